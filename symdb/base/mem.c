@@ -1,0 +1,174 @@
+#include "symdb/base/mem.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+enum {
+    ARENA_ALIGN = 8,
+    FIRST_BLOCK = 4096,
+    LARGEST_BLOCK = 256 * 1024
+};
+
+struct arena_block {
+    struct arena_block *next;
+    char data[];
+};
+
+void (*mem_exhausted)(void) = abort;
+
+NEVER_NULL static void *checked(void *memory)
+{
+    if (!memory) {
+        mem_exhausted();
+        abort();
+    }
+    return memory;
+}
+
+void *xcalloc(size_t count, size_t size)
+{
+    return checked(calloc(MAX(count, 1), MAX(size, 1)));
+}
+
+void *xrealloc(void *old, size_t count, size_t size)
+{
+    return checked(reallocarray(old, MAX(count, 1), size));
+}
+
+char *xstrdup(const char *text)
+{
+    return checked(strdup(text));
+}
+
+char *xstrndup(const char *text, size_t length)
+{
+    return checked(strndup(text, length));
+}
+
+char *xvformat(const char *format, va_list args)
+{
+    char *text;
+    return checked(vasprintf(&text, format, args) < 0 ? NULL : text);
+}
+
+char *xformat(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    char *text = xvformat(format, args);
+    va_end(args);
+    return text;
+}
+
+void free_pointee(void *pointer_to_pointer)
+{
+    void *pointer;
+    memcpy(&pointer, pointer_to_pointer, sizeof(pointer));
+    free(pointer);
+}
+
+void close_pointee(const int *fd)
+{
+    if (*fd >= 0)
+        close(*fd);
+}
+
+void *arena_alloc(struct arena *arena, size_t count, size_t size)
+{
+    size_t need;
+    if (__builtin_mul_overflow(count, size, &need) || need > SIZE_MAX / 2)
+        return checked(NULL);
+    need = (MAX(need, 1) + ARENA_ALIGN - 1) & ~(size_t)(ARENA_ALIGN - 1);
+    if (need > arena->left) {
+        size_t usual = MIN(arena->total + FIRST_BLOCK, LARGEST_BLOCK);
+        bool alone = need > usual / 4;
+        size_t room = alone ? need : usual;
+        struct arena_block *block = xcalloc(1, sizeof(*block) + room);
+        block->next = arena->blocks;
+        arena->blocks = block;
+        arena->total += room;
+        if (alone)
+            return block->data;
+        arena->next = block->data;
+        arena->left = room;
+    }
+    arena->next += need;
+    arena->left -= need;
+    return arena->next - need;
+}
+
+void *arena_copy(struct arena *arena, const void *items, size_t count, size_t size)
+{
+    void *copy = arena_alloc(arena, count, size);
+    return count ? memcpy(copy, items, count * size) : copy;
+}
+
+char *arena_strndup(struct arena *arena, const char *text, size_t length)
+{
+    return memcpy(arena_alloc(arena, length + 1, 1), text, length);
+}
+
+char *arena_strdup(struct arena *arena, const char *text)
+{
+    return arena_strndup(arena, text, strlen(text));
+}
+
+char *arena_format(struct arena *arena, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    char *text = xvformat(format, args);
+    va_end(args);
+    char *kept = arena_strdup(arena, text);
+    free(text);
+    return kept;
+}
+
+void arena_deinit(struct arena *arena)
+{
+    while (arena->blocks) {
+        struct arena_block *block = arena->blocks;
+        arena->blocks = block->next;
+        free(block);
+    }
+    *arena = (struct arena){0};
+}
+
+void sort_items(void *items, size_t count, size_t size, compare_fn *compare)
+{
+    if (count > 1)
+        qsort(items, count, size, compare);
+}
+
+size_t unique_items(void *items, size_t count, size_t size, compare_fn *compare)
+{
+    char *base = items;
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++)
+        if (!kept || compare(base + (kept - 1) * size, base + i * size) != 0)
+            memmove(base + kept++ * size, base + i * size, size);
+    return kept;
+}
+
+size_t count_below(const void *items, size_t count, size_t size, uint64_t key)
+{
+    size_t low = 0;
+    while (low < count) {
+        size_t middle = low + (count - low) / 2;
+        if (*(const uint64_t *)((const char *)items + middle * size) < key)
+            low = middle + 1;
+        else
+            count = middle;
+    }
+    return low;
+}
+
+int compare_leading_u64(const void *a, const void *b)
+{
+    return ORDER(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+int compare_leading_string(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}

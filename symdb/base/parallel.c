@@ -1,0 +1,57 @@
+#include "symdb/base/parallel.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+
+#include "symdb/base/mem.h"
+
+enum {
+    MOST_THREADS = 64
+};
+
+struct queue {
+    atomic_size_t next;
+    size_t jobs;
+    parallel_fn *run;
+    void *context;
+};
+
+struct worker {
+    pthread_t thread;
+    struct queue *queue;
+    unsigned number;
+};
+
+unsigned parallel_threads(unsigned asked)
+{
+    cpu_set_t cpus;
+    if (!asked)
+        asked =
+            sched_getaffinity(0, sizeof(cpus), &cpus) ? MOST_THREADS : (unsigned)CPU_COUNT(&cpus);
+    return MIN(asked, MOST_THREADS);
+}
+
+static void *work(void *argument)
+{
+    struct worker *worker = argument;
+    struct queue *queue = worker->queue;
+    for (size_t job; (job = atomic_fetch_add(&queue->next, 1)) < queue->jobs;)
+        queue->run(queue->context, job, worker->number);
+    return NULL;
+}
+
+void parallel_run(unsigned threads, size_t jobs, parallel_fn *run, void *context)
+{
+    struct queue queue = {.jobs = jobs, .run = run, .context = context};
+    struct worker workers[MOST_THREADS] = {{.queue = &queue}};
+    unsigned started = 1;
+    for (; started < MIN(threads, MOST_THREADS) && started < jobs; started++) {
+        workers[started] = (struct worker){.queue = &queue, .number = started};
+        if (pthread_create(&workers[started].thread, NULL, work, &workers[started]))
+            break;
+    }
+    work(&workers[0]);
+    while (--started)
+        pthread_join(workers[started].thread, NULL);
+}

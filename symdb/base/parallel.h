@@ -1,0 +1,12 @@
+/* Runs numbered jobs on several threads. */
+#pragma once
+
+#include <stddef.h>
+
+/* `worker` is below the thread count, and 0 on the calling thread. */
+typedef void parallel_fn(void *context, size_t job, unsigned worker);
+
+/* How many threads to use when `asked` for so many; 0 asks for all cores. */
+unsigned parallel_threads(unsigned asked);
+/* Jobs start in order. Returns when all are done, even if no thread could be created. */
+void parallel_run(unsigned threads, size_t jobs, parallel_fn *run, void *context);
