@@ -1,0 +1,298 @@
+/* The one BPF program. The attach cookie is the position of a site's first operation in `ops`.
+ * It is sleepable because only a read that may fault sees pages that were never touched. */
+#include <linux/bpf.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#include "bpf/control.h"
+#include "bpf/x86_64.h"
+
+enum {
+    MOST_STEPS = 1 << 23,
+    DEEPEST_PID_NAMESPACE = 32,
+    SIGNAL_STOP = 19
+};
+
+/* The kernel keeps the helpers that read memory for programs that say this. */
+char LICENSE[] SEC("license") = "Dual BSD/GPL";
+
+const volatile struct probe_settings settings;
+const volatile __u8 zeros[FETCH_LARGEST_RECORD];
+struct probe_state state;
+
+/* The runner sets every size of 1 below. */
+#define MAP(name, kind, key_type, value_type)                                                      \
+    struct {                                                                                       \
+        __uint(type, kind);                                                                        \
+        __uint(max_entries, 1);                                                                    \
+        __uint(key_size, sizeof(key_type));                                                        \
+        __uint(value_size, sizeof(value_type));                                                    \
+    } name SEC(".maps")
+#define PER_THREAD(name, value_type)                                                               \
+    struct {                                                                                       \
+        __uint(type, BPF_MAP_TYPE_TASK_STORAGE);                                                   \
+        __uint(map_flags, BPF_F_NO_PREALLOC);                                                      \
+        __type(key, int);                                                                          \
+        __type(value, value_type);                                                                 \
+    } name SEC(".maps")
+
+struct small_scratch {
+    __u64 words[(sizeof(struct machine) + FETCH_SMALL_EVENT + MACHINE_SLACK) / 8];
+};
+
+struct large_scratch {
+    __u64 words[(sizeof(struct machine) + FETCH_LARGE_EVENT + MACHINE_SLACK) / 8];
+};
+
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(map_flags, BPF_F_MMAPABLE);
+    __uint(max_entries, 1);
+    __type(key, __u32);
+    __type(value, struct fetch_op);
+} ops SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_RINGBUF);
+    __uint(max_entries, 1);
+} ring SEC(".maps");
+
+MAP(counters, BPF_MAP_TYPE_ARRAY, __u32, struct fetch_counters);
+MAP(notes, BPF_MAP_TYPE_LRU_HASH, struct fetch_key, struct fetch_note);
+MAP(stashes, BPF_MAP_TYPE_LRU_HASH, struct fetch_key, struct fetch_record);
+MAP(tallies, BPF_MAP_TYPE_HASH, struct fetch_record, struct fetch_tally);
+/* Per thread, not per CPU: another thread may run here while this one waits for a page. */
+PER_THREAD(small_scratch, struct small_scratch);
+PER_THREAD(large_scratch, struct large_scratch);
+PER_THREAD(descendants, __u32);
+
+/* The number that the runner's namespace has for a thread, or 0 if it has none. */
+static __noinline __u32 visible_id(struct task_struct *task)
+{
+    struct pid *pid = BPF_CORE_READ(task, thread_pid);
+    __u32 deepest = BPF_CORE_READ(pid, level);
+    for (__u32 level = 0; level <= DEEPEST_PID_NAMESPACE && level <= deepest; level++) {
+        struct upid *upid = (void *)pid->numbers + level * (__u64)bpf_core_type_size(struct upid);
+        if (BPF_CORE_READ(upid, ns, ns.inum) == settings.pid_namespace)
+            return BPF_CORE_READ(upid, nr);
+    }
+    return 0;
+}
+
+MACHINE_INLINE __u32 process_id(struct task_struct *task)
+{
+    return settings.pid_namespace ? visible_id(task->group_leader) : task->tgid;
+}
+
+MACHINE_INLINE bool is_traced(struct task_struct *task, __u32 pid)
+{
+    if (!settings.pid || pid == settings.pid)
+        return true;
+    return settings.follow && bpf_task_storage_get(&descendants, task, 0, 0);
+}
+
+MACHINE_INLINE __u32 host_room(void)
+{
+    return settings.room;
+}
+
+MACHINE_INLINE bool host_read(void *to, __u32 size, __u64 address)
+{
+    return bpf_copy_from_user(to, size, (const void *)address) == 0;
+}
+
+MACHINE_INLINE __u64 host_context(struct machine *m, __u32 which)
+{
+    switch (which) {
+    case FETCH_TIME:
+        return bpf_ktime_get_ns();
+    case FETCH_PID:
+        return m->event.pid;
+    case FETCH_TID:
+        return m->event.tid;
+    case FETCH_THREAD_POINTER:
+        return arch_thread_pointer(bpf_get_current_task_btf());
+    default:
+        bpf_get_current_comm(m->event.comm, sizeof(m->event.comm));
+        return which == FETCH_COMM_LOW ? *(__u64 *)m->event.comm : *(__u64 *)(m->event.comm + 8);
+    }
+}
+
+MACHINE_INLINE void host_count(struct machine *m, __u32 counter)
+{
+    struct fetch_counters *found = bpf_map_lookup_elem(&counters, &m->probe);
+    __u64 which = counter;
+    MACHINE_PIN(which);
+    if (found && which < FETCH_COUNTERS)
+        __sync_fetch_and_add(&found->of[which], 1);
+}
+
+/* When a note could not be written, an older one for the same frame would pass for it. */
+MACHINE_INLINE void forget_notes(void)
+{
+    __sync_fetch_and_add(&state.epoch, 1);
+}
+
+MACHINE_INLINE void host_key_process(struct machine *m)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    /* The start time tells apart two processes that had one id. */
+    m->key.process = task->group_leader->start_time << 22 ^ (__u64)task->tgid;
+    m->key.epoch = state.epoch;
+}
+
+MACHINE_INLINE void host_note_put(struct machine *m, struct fetch_note *note)
+{
+    if (bpf_map_update_elem(&notes, &m->key, note, BPF_ANY))
+        forget_notes();
+}
+
+MACHINE_INLINE struct fetch_note *host_note_get(struct machine *m)
+{
+    return bpf_map_lookup_elem(&notes, &m->key);
+}
+
+MACHINE_INLINE void host_note_drop(struct machine *m)
+{
+    bpf_map_delete_elem(&notes, &m->key);
+}
+
+MACHINE_INLINE void host_stash(struct machine *m)
+{
+    if (!settings.stash_size)
+        return;
+    /* Chunks past the stash's size are left behind, and reported as not having fitted. */
+    m->event.record.size =
+        fetch_least(m->event.record.size, settings.stash_size - sizeof(struct fetch_record));
+    if (bpf_map_update_elem(&stashes, &m->key, &m->event.record, BPF_ANY))
+        forget_notes();
+}
+
+MACHINE_INLINE bool host_unstash(struct machine *m)
+{
+    void *found = settings.stash_size ? bpf_map_lookup_elem(&stashes, &m->key) : 0;
+    return found && !bpf_probe_read_kernel(&m->event.record, settings.stash_size, found);
+}
+
+MACHINE_INLINE void host_pause(void)
+{
+    if (state.pause)
+        bpf_send_signal(SIGNAL_STOP);
+}
+
+MACHINE_INLINE bool has_had_enough(void)
+{
+    return settings.most_hits && __sync_fetch_and_add(&state.hits, 1) >= settings.most_hits;
+}
+
+MACHINE_INLINE void host_submit(struct machine *m)
+{
+    __u64 size = m->event.record.size, wake = BPF_RB_NO_WAKEUP;
+    MACHINE_PIN(size);
+    if (settings.tally_size || size > settings.room || has_had_enough())
+        return;
+    m->event.time = bpf_ktime_get_ns();
+    bpf_get_current_comm(m->event.comm, sizeof(m->event.comm));
+    /* Waking costs more than the trap. The reader polls, and is woken only by a filling ring. */
+    if (!state.woken && bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) >= settings.wake_at) {
+        state.woken = 1;
+        wake = BPF_RB_FORCE_WAKEUP;
+    }
+    if (bpf_ringbuf_output(&ring, &m->event, sizeof(m->event) + size, wake))
+        host_count(m, FETCH_LOST);
+}
+
+/* Makes the record a key: one bucket, and zeros after the chunks. */
+MACHINE_INLINE bool make_key(struct machine *m)
+{
+    __u64 room = settings.tally_size - sizeof(struct fetch_record), size = m->event.record.size;
+    MACHINE_PIN(size);
+    if (size > room)
+        return false;
+    if (settings.histogram) {
+        bool negative = m->measure_signed && (__s64)m->event.measure < 0;
+        m->event.measure = negative ? -m->event.measure : m->event.measure;
+        m->event.record.bucket =
+            fetch_bit_length(m->event.measure) + (negative ? FETCH_NEGATIVE_BUCKETS : 0);
+    }
+    return !room || !bpf_probe_read_kernel(m->data + size, room, (const void *)zeros);
+}
+
+MACHINE_INLINE void host_tally(struct machine *m)
+{
+    struct fetch_tally none = {0}, *tally = 0;
+    if (!settings.tally_size || has_had_enough())
+        return;
+    if (settings.histogram && m->measure_fault) {
+        host_count(m, FETCH_UNMEASURED);
+        return;
+    }
+    if (make_key(m) && !(tally = bpf_map_lookup_elem(&tallies, &m->event.record))) {
+        bpf_map_update_elem(&tallies, &m->event.record, &none, BPF_NOEXIST);
+        tally = bpf_map_lookup_elem(&tallies, &m->event.record);
+    }
+    if (!tally) {
+        host_count(m, FETCH_TABLE_FULL);
+        return;
+    }
+    __sync_fetch_and_add(&tally->count, 1);
+    if (settings.histogram) {
+        __sync_fetch_and_add(&tally->sum_low, (__u32)m->event.measure);
+        __sync_fetch_and_add(&tally->sum_high, m->event.measure >> 32);
+    }
+}
+
+static long step(__u32 count, struct machine **machine)
+{
+    struct machine *m = *machine;
+    const struct fetch_op *op = bpf_map_lookup_elem(&ops, &m->pc);
+    (void)count;
+    return !op || !machine_step(m, op);
+}
+
+SEC("uprobe.s")
+int on_hit(struct hit_registers *registers)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct machine *m;
+    __u32 pid = process_id(task);
+    if (!state.armed || !is_traced(task, pid))
+        return 0;
+    if (settings.room == FETCH_SMALL_EVENT)
+        m = bpf_task_storage_get(&small_scratch, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
+    else
+        m = bpf_task_storage_get(&large_scratch, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
+    if (!m) {
+        __sync_fetch_and_add(&state.starved, 1);
+        forget_notes();
+        return 0;
+    }
+    arch_load_registers(m, registers);
+    m->event.pid = pid;
+    m->event.tid = settings.pid_namespace ? visible_id(task) : task->pid;
+    m->pc = (__u32)bpf_get_attach_cookie(registers);
+    bpf_loop(MOST_STEPS, step, &m, 0);
+    return 0;
+}
+
+SEC("tp_btf/sched_process_fork")
+int on_fork(__u64 *arguments)
+{
+    struct task_struct *parent = (void *)arguments[0], *child = (void *)arguments[1];
+    if (!is_traced(parent, process_id(parent)))
+        return 0;
+    if (bpf_task_storage_get(&descendants, child, 0, BPF_LOCAL_STORAGE_GET_F_CREATE))
+        __sync_fetch_and_add(&state.descendants, 1);
+    else
+        __sync_fetch_and_add(&state.unfollowed, 1);
+    return 0;
+}
+
+SEC("tp_btf/sched_process_exit")
+int on_task_exit(__u64 *arguments)
+{
+    if (bpf_task_storage_get(&descendants, (void *)arguments[0], 0, 0))
+        __sync_fetch_and_add(&state.descendants, -1);
+    return 0;
+}
