@@ -1,0 +1,234 @@
+/* A reader for DWARF 2 to 5: units, entries and attributes, read in place.
+ *
+ * docs/architecture.md says why this is not libdw; tests/unit/test_dwarf.c holds it equal to
+ * libdw. A dw_source is immutable and may be shared. A struct dwarf caches what it has parsed and
+ * belongs to one thread; all that is reached through it lives until dwarf_forget.
+ *
+ * Damaged input never fails a call. It reads as "no such entry" and is counted in `damage`. */
+#pragma once
+
+#include <dwarf.h>
+
+#include "symdb/base/addr.h"
+#include "symdb/base/cursor.h"
+#include "symdb/base/table.h"
+
+enum dw_section {
+    SECTION_INFO,
+    SECTION_TYPES,
+    SECTION_ABBREV,
+    SECTION_STR,
+    SECTION_LINE_STR,
+    SECTION_STR_OFFSETS,
+    SECTION_ADDR,
+    SECTION_LINE,
+    SECTION_RANGES,
+    SECTION_RNGLISTS,
+    SECTION_LOC,
+    SECTION_LOCLISTS,
+    SECTION_FRAME,
+    SECTION_CU_INDEX,
+    SECTION_TU_INDEX,
+    SECTION_COUNT,
+};
+
+struct dw_sections {
+    struct bytes at[SECTION_COUNT];
+};
+
+/* Marks an offset as one in .debug_types. */
+#define DW_IN_TYPES (UINT64_C(1) << 62)
+
+struct dw_place {
+    uint64_t offset;    /* of a unit's header */
+    uint64_t signature; /* of a type unit, else 0 */
+};
+typedef VEC(struct dw_place) dw_places;
+
+/* One file's sections, and where its units start. */
+struct dw_object {
+    struct dw_sections sections;
+    const struct dw_place *units;
+    size_t unit_count;
+};
+
+struct dw_source {
+    struct dw_object main, alt; /* alt is dwz's common file */
+    struct dw_sections package; /* a .dwp */
+    /* The sections of a .dwo, or NULL. Called from any thread. */
+    const struct dw_sections *(*open_dwo)(void *context, const char *directory, const char *name);
+    void *context;
+};
+
+/* Set `source` and leave the rest zero. */
+struct dwarf {
+    const struct dw_source *source;
+    struct arena arena;
+    struct table units, abbreviations, signatures;
+    struct string_set paths;
+    size_t damage;
+};
+
+struct dw_spec {
+    uint16_t name, form;
+    int8_t size; /* or -1 if it varies */
+    int64_t implicit;
+};
+
+struct dw_abbrev {
+    const struct dw_spec *specs;
+    uint32_t spec_count;
+    int32_t size; /* of all attributes, or -1 if it varies */
+    uint16_t tag;
+    bool has_children, has_sibling;
+    bool has_code, has_location, is_declaration; /* by the attributes that it has */
+};
+
+struct dw_abbrevs {
+    const struct dw_abbrev *by_code;
+    size_t count;
+};
+
+struct dw_unit {
+    struct dwarf *dwarf;
+    const struct dw_object *object;
+    struct bytes bytes; /* from the header on */
+    uint32_t number;    /* main's units, then alt's; a split unit has its skeleton's */
+    uint32_t root, type_offset;
+    uint8_t version, kind, offset_size;
+    uint16_t language;
+    uint64_t id; /* pairs a skeleton with its split unit */
+    const struct dw_abbrevs *abbrevs;
+    uint64_t str_offsets_base, addr_base, rnglists_base, loclists_base, split_ranges_base;
+    link_addr base;
+    const char *directory, *producer, *dwo_name;
+    bool has_lines, looked_for_split;
+    uint64_t lines_offset;
+    struct dw_unit *skeleton, *split;
+    struct line_table *lines;
+    struct containers *containers;
+};
+
+/* An entry; a zeroed one is "none". */
+struct die {
+    struct dw_unit *unit;
+    const struct dw_abbrev *abbrev;
+    uint32_t offset, attributes; /* from the unit's header */
+};
+
+/* An entry as the index stores it. Offset 0 is "none". */
+struct die_ref {
+    uint32_t unit, offset;
+};
+
+/* An attribute; a zeroed one is "absent", and reads as 0, NULL or no entry. */
+struct attr {
+    struct dw_unit *unit;
+    uint16_t name, form;
+    uint64_t value;
+    struct bytes block;
+};
+
+/* Appends the places of all units. False if the sections end in something else. */
+bool dwarf_list_units(const struct dw_sections *sections, dw_places *places);
+/* Also releases everything; the handle stays usable. */
+void dwarf_forget(struct dwarf *dwarf);
+size_t dwarf_unit_count(const struct dwarf *dwarf);
+/* For a skeleton this is its split unit, if that can be found. NULL if it is damaged. */
+struct dw_unit *dwarf_unit(struct dwarf *dwarf, uint32_t number);
+struct die dwarf_die(struct dwarf *dwarf, struct die_ref ref);
+/* The entry at an offset in .debug_info, as seen from `unit`, or in the alt file. */
+struct die unit_follow(struct dw_unit *unit, uint64_t offset, bool in_alt);
+struct die unit_find_type(struct dw_unit *unit, uint64_t signature);
+/* Slot `index` of the unit's part of .debug_addr. */
+link_addr unit_address(struct dw_unit *unit, uint64_t index);
+
+static inline struct bytes unit_section(const struct dw_unit *unit, enum dw_section section)
+{
+    return unit->object->sections.at[section];
+}
+
+/* The unit that holds the addresses and lines of this one. */
+static inline struct dw_unit *unit_home(struct dw_unit *unit)
+{
+    return unit->skeleton ? unit->skeleton : unit;
+}
+
+static inline unsigned die_tag(struct die die)
+{
+    return die.abbrev ? die.abbrev->tag : 0;
+}
+
+static inline bool die_same(struct die a, struct die b)
+{
+    return a.unit == b.unit && a.offset == b.offset;
+}
+
+/* Unique among the entries of one handle. */
+static inline uint64_t die_key(struct die die)
+{
+    return die.unit ? (uintptr_t)die.unit->bytes.data + die.offset : 0;
+}
+
+static inline struct die_ref die_ref_of(struct die die)
+{
+    return (struct die_ref){die.unit->number, die.offset};
+}
+
+/* None at the null entry that ends a list of siblings; `attributes` is then just past it, or 0
+ * if the unit ends or is damaged there. */
+static inline struct die die_at(struct dw_unit *unit, uint64_t offset)
+{
+    if (offset < unit->root || offset >= unit->bytes.size)
+        return (struct die){0};
+    struct cursor c = cursor_at(unit->bytes, offset);
+    uint64_t code = cursor_uleb(&c);
+    uint32_t attributes = (uint32_t)(c.at - unit->bytes.data);
+    if (!code)
+        return (struct die){.attributes = attributes};
+    if (code >= unit->abbrevs->count || !unit->abbrevs->by_code[code].tag) {
+        unit->dwarf->damage++;
+        return (struct die){0};
+    }
+    return (struct die){unit, &unit->abbrevs->by_code[code], (uint32_t)offset, attributes};
+}
+
+static inline struct die unit_root(struct dw_unit *unit)
+{
+    return die_at(unit, unit->root);
+}
+
+/* The size of a form's value, or -1 if it varies. */
+int form_size(const struct dw_unit *unit, unsigned form);
+struct attr attr_read(struct dw_unit *unit, const struct dw_spec *spec, struct cursor *c);
+uint32_t die_measure(struct die die);
+
+/* The offset just past the entry's attributes. */
+static inline uint32_t die_end(struct die die)
+{
+    return die.abbrev->size >= 0 ? die.attributes + (uint32_t)die.abbrev->size : die_measure(die);
+}
+
+/* The offset just past the entry and all its descendants. */
+uint32_t die_tree_end(struct die die);
+struct die die_child(struct die die);
+struct die die_sibling(struct die die);
+#define die_each_child(child, parent)                                                              \
+    for (struct die child = die_child(parent); (child).abbrev; (child) = die_sibling(child))
+
+struct attr die_attr(struct die die, unsigned name);
+/* The entry that this one is an instance or the definition of, if any. */
+struct die die_origin(struct die die);
+/* The end of the chain of origins. */
+struct die die_declaration(struct die die);
+/* Looks along the chain of origins too. */
+struct attr die_inherited(struct die die, unsigned name);
+const char *die_name(struct die die);
+const char *die_linkage_name(struct die die);
+
+const char *attr_string(struct attr attr);
+link_addr attr_address(struct attr attr);
+struct die attr_die(struct attr attr);
+bool attr_is_address(struct attr attr);
+bool attr_is_constant(struct attr attr);
+bool attr_is_block(struct attr attr);
