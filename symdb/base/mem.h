@@ -60,7 +60,7 @@ void arena_deinit(struct arena *arena);
     ((v)->at = vec_grow((v)->at, (v)->count + 1, &(v)->room, sizeof(*(v)->at)),                    \
      (v)->at[(v)->count] = (__VA_ARGS__), (void)(v)->count++)
 #define vec_each(item, v)                                                                          \
-    for (__typeof__((v)->at) item = (v)->at; item && item < (v)->at + (v)->count; item++)
+    for (__auto_type item = (v)->at; item && item < (v)->at + (v)->count; item++)
 #define vec_sort(v, compare) sort_items((v)->at, (v)->count, sizeof(*(v)->at), compare)
 #define vec_unique(v, compare)                                                                     \
     ((v)->count = unique_items((v)->at, (v)->count, sizeof(*(v)->at), compare))

@@ -1,0 +1,276 @@
+#include "symdb/files/debug_files.h"
+
+#include <errno.h>
+#include <libdeflate.h>
+
+#include "symdb/base/path.h"
+#include "symdb/base/text.h"
+#include "symdb/files/debuginfod.h"
+
+static const char SYSTEM_DEBUG[] = "/usr/lib/debug";
+
+/* What the wanted file must be, and the search for it. */
+struct search {
+    struct debug_files *files;
+    const char *build_id;
+    bool has_crc;
+    uint32_t crc;
+    struct bytes sup_checksum;
+    const char *needed_section;
+    bool quiet;
+    struct elf_file *found;
+};
+
+struct dwo_file {
+    struct elf_file *file;
+    struct debug_sections debug;
+};
+
+/* DWARF 5's .debug_sup: the supplementary file's name and checksum. */
+static const char *read_sup(const struct elf_file *file, struct bytes *checksum)
+{
+    struct cursor c = cursor_at(elf_section_bytes(file, ".debug_sup"), 3);
+    const char *name = cursor_string(&c);
+    *checksum = cursor_take(&c, cursor_uleb(&c));
+    return name;
+}
+
+static const char *mismatch(const struct search *search, const struct elf_file *file)
+{
+    struct bytes checksum;
+    if (search->needed_section)
+        return elf_section(file, search->needed_section) ? NULL : "holds no split DWARF";
+    if (search->sup_checksum.size) {
+        read_sup(file, &checksum);
+        bool same = checksum.size == search->sup_checksum.size &&
+                    !memcmp(checksum.data, search->sup_checksum.data, checksum.size);
+        return same ? NULL : "belongs to another build (its checksum differs)";
+    }
+    if (search->build_id && !equal(file->build_id, search->build_id))
+        return "belongs to another build (its build-id differs)";
+    if (!search->build_id &&
+        !(search->has_crc &&
+          libdeflate_crc32(0, file->image.data, file->image.size) == search->crc))
+        return "belongs to another build (its CRC differs)";
+    if (file->is_cut)
+        return "is cut short";
+    return elf_has_dwarf(file) || elf_section(file, ".symtab") || elf_section(file, ".debug_str")
+               ? NULL
+               : "holds no debug information";
+}
+
+static void try_in_root(struct search *search, int root, const char *path)
+{
+    struct elf_file *file = NULL;
+    if (search->found)
+        return;
+    int fd = open_regular(root, path);
+    bool absent = fd < 0 && (errno == ENOENT || errno == ENOTDIR);
+    const char *why = absent            ? "not there"
+                      : errno == EINVAL ? "not a regular file"
+                                        : strerror(errno);
+    if (fd >= 0)
+        why = error_discard(elf_file_adopt(fd, path, &file)) ? "is not a sound ELF file"
+                                                             : mismatch(search, file);
+    if (!why) {
+        search->found = file;
+        return;
+    }
+    elf_file_close(file);
+    if (!search->quiet)
+        vec_push(
+            &search->files->tried,
+            xformat("%s%s: %s", path, root == HOST_ROOT ? "" : " (in the process's root)", why));
+}
+
+/* Inside the process's root first, then on the host. */
+PRINTF(2, 3) static void try_path(struct search *search, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    AUTO_FREE char *path = xvformat(format, args);
+    va_end(args);
+    if (search->files->root != HOST_ROOT)
+        try_in_root(search, search->files->root, path);
+    try_in_root(search, HOST_ROOT, path);
+}
+
+static void try_build_id(struct search *search)
+{
+    const char *id = search->build_id;
+    if (!id || strlen(id) < 4)
+        return;
+    for (const char *const *dir = search->files->env->options.debug_dirs; *dir; dir++)
+        try_path(search, "%s/.build-id/%.2s/%s.debug", *dir, id, id + 2);
+    try_path(search, "%s/.build-id/%.2s/%s.debug", SYSTEM_DEBUG, id, id + 2);
+}
+
+static void try_debug_dirs(struct search *search, const char *name)
+{
+    for (const char *const *dir = search->files->env->options.debug_dirs; *dir; dir++)
+        try_path(search, "%s/%s", *dir, name);
+}
+
+static void try_debuginfod(struct search *search)
+{
+    if (search->found || !search->build_id)
+        return;
+    struct symdb_error *error =
+        debuginfod_fetch(search->files->env, "debuginfo", search->build_id, &search->found);
+    if (error)
+        vec_push(&search->files->tried, xstrdup(error->message));
+    error_discard(error);
+}
+
+static char *real_directory(const struct debug_files *files, const char *path)
+{
+    AUTO_FREE char *real = files->root == HOST_ROOT ? realpath(path, NULL) : NULL;
+    return path_directory(real ?: path);
+}
+
+static struct elf_file *find_separate(struct debug_files *files)
+{
+    const struct elf_file *binary = files->binary;
+    struct bytes link = elf_section_bytes(binary, ".gnu_debuglink");
+    struct cursor c = cursor_at(link, link.size - 4);
+    struct search search = {files, binary->build_id, link.size > 4, (uint32_t)cursor_uint(&c, 4)};
+    AUTO_FREE char *directory = real_directory(files, binary->path);
+    AUTO_FREE char *usual = xformat("%s.debug", path_base(binary->path));
+    const char *name = (search.has_crc ? bytes_string(link, 0) : NULL) ?: usual;
+    try_build_id(&search);
+    if (search.has_crc || search.build_id) {
+        try_path(&search, "%s/%s", directory, name);
+        try_path(&search, "%s/.debug/%s", directory, name);
+        try_path(&search, "%s%s/%s", SYSTEM_DEBUG, directory, name);
+        AUTO_FREE char *mirrored = xformat("%s/%s", directory + (*directory == '/'), name);
+        try_debug_dirs(&search, name);
+        try_debug_dirs(&search, mirrored);
+        try_debug_dirs(&search, path_base(binary->path));
+    }
+    try_debuginfod(&search);
+    return search.found;
+}
+
+static void find_alt(struct debug_files *files, const struct elf_file *dwarf)
+{
+    struct cursor c = cursor_at(elf_section_bytes(dwarf, ".gnu_debugaltlink"), 0);
+    const char *name = cursor_string(&c);
+    AUTO_FREE char *build_id = hex_of(cursor_take(&c, MIN(cursor_left(&c), 64)));
+    struct search search = {files, *name ? build_id : NULL};
+    if (!*name && !*(name = read_sup(dwarf, &search.sup_checksum)))
+        return;
+    AUTO_FREE char *directory = real_directory(files, dwarf->path);
+    AUTO_FREE char *path = path_join(directory, name);
+    try_path(&search, "%s", path);
+    if (starts_with(name, SYSTEM_DEBUG) && name[strlen(SYSTEM_DEBUG)])
+        try_debug_dirs(&search, name + strlen(SYSTEM_DEBUG) + 1);
+    try_debug_dirs(&search, path_base(name));
+    try_build_id(&search);
+    try_debuginfod(&search);
+    files->alt = search.found;
+    files->missing_alt = search.found ? NULL : xstrdup(name);
+}
+
+/* A package needs no check here: each unit in it is looked up by its id. */
+static struct elf_file *find_package(struct debug_files *files, const struct elf_file *dwarf)
+{
+    struct search search = {files, .needed_section = ".debug_cu_index", .quiet = true};
+    AUTO_FREE char *real = realpath(files->binary->path, NULL);
+    AUTO_FREE char *name = xformat("%s.dwp", path_base(files->binary->path));
+    try_path(&search, "%s.dwp", files->binary->path);
+    try_path(&search, "%s.dwp", dwarf == files->binary && real ? real : dwarf->path);
+    try_debug_dirs(&search, name);
+    return search.found;
+}
+
+void debug_files_init(struct debug_files *files, struct env *env, const struct elf_file *binary,
+                      int root)
+{
+    *files = (struct debug_files){.env = env, .binary = binary, .root = root};
+    pthread_mutex_init(&files->dwo_lock, NULL);
+    if (!elf_has_dwarf(binary))
+        files->separate = find_separate(files);
+    const struct elf_file *dwarf = debug_files_dwarf(files);
+    if (dwarf) {
+        find_alt(files, dwarf);
+        files->package = find_package(files, dwarf);
+    }
+}
+
+const struct elf_file *debug_files_dwarf(const struct debug_files *files)
+{
+    const struct elf_file *file = files->separate ?: files->binary;
+    return elf_has_dwarf(file) ? file : NULL;
+}
+
+static struct dwo_file *find_dwo(struct debug_files *files, const char *path, const char *name)
+{
+    struct search search = {files, .needed_section = ".debug_info.dwo", .quiet = true};
+    AUTO_FREE char *directory = real_directory(files, files->binary->path);
+    try_debug_dirs(&search, name);
+    try_debug_dirs(&search, path_base(name));
+    try_path(&search, "%s", path);
+    try_path(&search, "%s/%s", directory, name);
+    try_path(&search, "%s/%s", directory, path_base(name));
+    struct dwo_file *dwo = xcalloc(1, sizeof(*dwo));
+    if ((dwo->file = search.found)) {
+        debug_sections_init(&dwo->debug, NULL, dwo->file);
+        elf_file_drop_descriptor(dwo->file);
+    }
+    return dwo;
+}
+
+static const struct dw_sections *open_dwo(void *context, const char *directory, const char *name)
+{
+    struct debug_files *files = context;
+    AUTO_FREE char *path = path_join(directory, name);
+    pthread_mutex_lock(&files->dwo_lock);
+    union table_value *slot = table_slot(&files->dwo_files, hash_string(path, 0));
+    struct dwo_file *dwo = slot->pointer = slot->pointer ?: find_dwo(files, path, name);
+    pthread_mutex_unlock(&files->dwo_lock);
+    return dwo->file ? &dwo->debug.sections : NULL;
+}
+
+static struct dw_sections load(struct env *env, struct debug_sections *debug,
+                               const struct elf_file *file)
+{
+    if (file)
+        debug_sections_init(debug, env, file);
+    if (file && debug->damaged)
+        env_warn(env, "%s has a debug section that can't be inflated; copy or install it again",
+                 file->path);
+    return debug->sections;
+}
+
+void debug_files_load(struct debug_files *files, struct dw_source *source)
+{
+    *source = (struct dw_source){.open_dwo = open_dwo, .context = files};
+    source->main.sections =
+        load(files->env, &files->main_sections, files->separate ?: files->binary);
+    source->alt.sections = load(files->env, &files->alt_sections, files->alt);
+    source->package = load(files->env, &files->package_sections, files->package);
+}
+
+void debug_files_deinit(struct debug_files *files)
+{
+    for (size_t i = 0; i < files->dwo_files.room; i++) {
+        struct dwo_file *dwo = files->dwo_files.entries[i].value.pointer;
+        if (dwo) {
+            debug_sections_deinit(&dwo->debug);
+            elf_file_close(dwo->file);
+        }
+        free(dwo);
+    }
+    table_deinit(&files->dwo_files);
+    debug_sections_deinit(&files->main_sections);
+    debug_sections_deinit(&files->alt_sections);
+    debug_sections_deinit(&files->package_sections);
+    elf_file_close(files->separate);
+    elf_file_close(files->alt);
+    elf_file_close(files->package);
+    vec_each (line, &files->tried)
+        free(*line);
+    free(files->tried.at);
+    free(files->missing_alt);
+    pthread_mutex_destroy(&files->dwo_lock);
+}

@@ -1,0 +1,29 @@
+/* Finds the files that describe a binary, and checks that they belong to it. */
+#pragma once
+
+#include <pthread.h>
+
+#include "symdb/files/inflate.h"
+
+struct debug_files {
+    struct env *env;
+    const struct elf_file *binary;
+    int root;                  /* of the binary's process, or HOST_ROOT */
+    struct elf_file *separate; /* found by build-id, debuglink or debuginfod */
+    struct elf_file *alt;      /* dwz's common file */
+    struct elf_file *package;  /* a .dwp */
+    char *missing_alt;         /* its name, if one is needed and was not found */
+    VEC(char *) tried;         /* each place that gave nothing, and why */
+    struct debug_sections main_sections, alt_sections, package_sections;
+    pthread_mutex_t dwo_lock;
+    struct table dwo_files;
+};
+
+/* Borrows `binary` and `root`. */
+void debug_files_init(struct debug_files *files, struct env *env, const struct elf_file *binary,
+                      int root);
+void debug_files_deinit(struct debug_files *files);
+/* The binary or the separate file; NULL if neither has DWARF. */
+const struct elf_file *debug_files_dwarf(const struct debug_files *files);
+/* Inflates what needs it and fills in all of `source` but the lists of units. */
+void debug_files_load(struct debug_files *files, struct dw_source *source);

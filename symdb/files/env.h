@@ -1,0 +1,25 @@
+/* What every stage shares: the options, the cache and the way to say something. */
+#pragma once
+
+#include "symdb/base/error.h"
+#include "symdb/base/table.h"
+
+struct env {
+    struct symdb_options options;
+    struct string_set said;
+    int cache_fd;
+    bool cache_tried;
+    char *cache_path;
+    struct debuginfod *debuginfod;
+};
+
+/* Fills in the defaults. */
+void env_init(struct env *env, const struct symdb_options *options);
+void env_deinit(struct env *env);
+/* Each warning is given once. */
+void env_warn(struct env *env, const char *format, ...) PRINTF(2, 3);
+/* Turns an error, if any, into a warning and frees it. */
+void env_warn_of(struct env *env, struct symdb_error *error);
+void env_detail(struct env *env, const char *format, ...) PRINTF(2, 3);
+/* False if the user has given up. */
+bool env_progress(struct env *env, const char *what, uint64_t done, uint64_t total);

@@ -1,0 +1,30 @@
+/* The files that a process maps, or that a command will map. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "symdb/files/elf_file.h"
+
+/* One executable mapping of a file. */
+struct mapping {
+    struct run_addr start, end;
+    struct file_offset offset;
+    uint64_t device, inode;
+    char *path; /* as the process sees it, without " (deleted)" */
+};
+typedef VEC(struct mapping) mapping_list;
+
+struct symdb_error *process_mappings(pid_t pid, mapping_list *mappings);
+void mappings_deinit(mapping_list *mappings);
+/* The very file that is mapped, even if it was deleted or replaced. -1 with errno on failure. */
+int process_open_mapping(pid_t pid, const struct mapping *mapping);
+/* A descriptor of the process's root, or HOST_ROOT if that is ours. */
+int process_open_root(pid_t pid);
+
+typedef VEC(struct elf_file *) elf_files;
+
+/* The executable first. The caller closes the files. */
+struct symdb_error *process_files(pid_t pid, elf_files *files);
+/* The libraries that the program starts with, as its own loader lists them. This runs the loader,
+ * so it is only for a program that is about to be run anyway. */
+void command_libraries(const struct elf_file *program, elf_files *files);
