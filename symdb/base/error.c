@@ -19,9 +19,9 @@ struct symdb_error *error_new(enum symdb_code code, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    AUTO_FREE char *line = xvformat(format, args);
+    AUTO_FREE char *line = must_vformat(format, args);
     va_end(args);
-    struct symdb_error *error = xcalloc(1, sizeof(*error));
+    struct symdb_error *error = must_calloc(1, sizeof(*error));
     error->code = code;
     add_line(error, line);
     return error;
@@ -32,7 +32,7 @@ struct symdb_error *error_errno(const char *format, ...)
     int cause = errno;
     va_list args;
     va_start(args, format);
-    AUTO_FREE char *line = xvformat(format, args);
+    AUTO_FREE char *line = must_vformat(format, args);
     va_end(args);
     return error_new(SYMDB_FAILED, "%s: %s", line, strerror(cause));
 }
@@ -41,7 +41,7 @@ struct symdb_error *error_hint(struct symdb_error *error, const char *format, ..
 {
     va_list args;
     va_start(args, format);
-    AUTO_FREE char *line = xvformat(format, args);
+    AUTO_FREE char *line = must_vformat(format, args);
     va_end(args);
     add_line(error, line);
     return error;

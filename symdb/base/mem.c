@@ -25,37 +25,37 @@ NEVER_NULL static void *checked(void *memory)
     return memory;
 }
 
-void *xcalloc(size_t count, size_t size)
+void *must_calloc(size_t count, size_t size)
 {
     return checked(calloc(MAX(count, 1), MAX(size, 1)));
 }
 
-void *xrealloc(void *old, size_t count, size_t size)
+void *must_realloc(void *old, size_t count, size_t size)
 {
     return checked(reallocarray(old, MAX(count, 1), size));
 }
 
-char *xstrdup(const char *text)
+char *must_strdup(const char *text)
 {
     return checked(strdup(text));
 }
 
-char *xstrndup(const char *text, size_t length)
+char *must_strndup(const char *text, size_t length)
 {
     return checked(strndup(text, length));
 }
 
-char *xvformat(const char *format, va_list args)
+char *must_vformat(const char *format, va_list args)
 {
     char *text;
     return checked(vasprintf(&text, format, args) < 0 ? NULL : text);
 }
 
-char *xformat(const char *format, ...)
+char *must_format(const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    char *text = xvformat(format, args);
+    char *text = must_vformat(format, args);
     va_end(args);
     return text;
 }
@@ -83,7 +83,7 @@ void *arena_alloc(struct arena *arena, size_t count, size_t size)
         size_t usual = MIN(arena->total + FIRST_BLOCK, LARGEST_BLOCK);
         bool alone = need > usual / 4;
         size_t room = alone ? need : usual;
-        struct arena_block *block = xcalloc(1, sizeof(*block) + room);
+        struct arena_block *block = must_calloc(1, sizeof(*block) + room);
         block->next = arena->blocks;
         arena->blocks = block;
         arena->total += room;
@@ -117,7 +117,7 @@ char *arena_format(struct arena *arena, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    char *text = xvformat(format, args);
+    char *text = must_vformat(format, args);
     va_end(args);
     char *kept = arena_strdup(arena, text);
     free(text);

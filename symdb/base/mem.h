@@ -22,12 +22,12 @@
 /* Must not return. It is abort() unless the program sets another. */
 extern void (*mem_exhausted)(void);
 
-NEVER_NULL void *xcalloc(size_t count, size_t size);
-NEVER_NULL void *xrealloc(void *old, size_t count, size_t size);
-NEVER_NULL char *xstrdup(const char *text);
-NEVER_NULL char *xstrndup(const char *text, size_t length);
-NEVER_NULL char *xvformat(const char *format, va_list args) PRINTF(1, 0);
-NEVER_NULL char *xformat(const char *format, ...) PRINTF(1, 2);
+NEVER_NULL void *must_calloc(size_t count, size_t size);
+NEVER_NULL void *must_realloc(void *old, size_t count, size_t size);
+NEVER_NULL char *must_strdup(const char *text);
+NEVER_NULL char *must_strndup(const char *text, size_t length);
+NEVER_NULL char *must_vformat(const char *format, va_list args) PRINTF(1, 0);
+NEVER_NULL char *must_format(const char *format, ...) PRINTF(1, 2);
 
 void free_pointee(void *pointer_to_pointer);
 void close_pointee(const int *fd);
@@ -72,7 +72,7 @@ NEVER_NULL static inline void *vec_grow(void *items, size_t need, size_t *room, 
     if (items && need <= *room)
         return items;
     *room = MAX(need, *room * 2 + 8);
-    return xrealloc(items, *room, size);
+    return must_realloc(items, *room, size);
 }
 
 typedef int compare_fn(const void *, const void *);

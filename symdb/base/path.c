@@ -41,7 +41,7 @@ char *path_join(const char *directory, const char *name)
 char *path_directory(const char *path)
 {
     const char *slash = strrchr(path, '/');
-    return slash ? xstrndup(path, MAX((size_t)(slash - path), 1)) : xstrdup(".");
+    return slash ? must_strndup(path, MAX((size_t)(slash - path), 1)) : must_strdup(".");
 }
 
 const char *path_base(const char *path)

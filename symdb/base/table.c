@@ -32,7 +32,7 @@ static void grow(struct table *table)
 {
     struct table old = *table;
     table->room = MAX(old.room * 2, 32);
-    table->entries = xcalloc(table->room, sizeof(*table->entries));
+    table->entries = must_calloc(table->room, sizeof(*table->entries));
     for (size_t i = 0; i < old.room; i++)
         if (old.entries[i].value.number)
             *probe(table, old.entries[i].key) = old.entries[i];

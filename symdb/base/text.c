@@ -15,7 +15,7 @@ void text_format(struct text *text, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    AUTO_FREE char *piece = xvformat(format, args);
+    AUTO_FREE char *piece = must_vformat(format, args);
     va_end(args);
     text_add(text, piece);
 }

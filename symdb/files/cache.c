@@ -37,7 +37,7 @@ static bool is_private(const struct stat *status, bool may_be_sticky)
 bool is_private_folder(const char *path)
 {
     struct stat status;
-    AUTO_FREE char *folder = xstrdup(path);
+    AUTO_FREE char *folder = must_strdup(path);
     while (stat(folder, &status)) {
         char *parent = path_directory(folder);
         bool stuck = equal(parent, folder);
@@ -52,17 +52,17 @@ bool is_private_folder(const char *path)
 char *user_cache_home(void)
 {
     const char *xdg = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
-    char *path = xdg && *xdg == '/'     ? xstrdup(xdg)
-                 : home && *home == '/' ? xformat("%s/.cache", home)
+    char *path = xdg && *xdg == '/'     ? must_strdup(xdg)
+                 : home && *home == '/' ? must_format("%s/.cache", home)
                                         : NULL;
-    AUTO_FREE char *own = path ? xformat("%s/symtap", path) : NULL;
+    AUTO_FREE char *own = path ? must_format("%s/symtap", path) : NULL;
     if (path && (geteuid() || is_private_folder(own)))
         return path;
     free(path);
     char buffer[4096];
     struct passwd entry, *found = NULL;
     getpwuid_r(geteuid(), &entry, buffer, sizeof(buffer), &found);
-    return found ? xformat("%s/.cache", entry.pw_dir) : NULL;
+    return found ? must_format("%s/.cache", entry.pw_dir) : NULL;
 }
 
 static void make_folders(const char *path)
@@ -82,7 +82,9 @@ static int cache_folder(struct env *env)
     env->cache_tried = true;
     const char *named = getenv("SYMTAP_CACHE_DIR");
     AUTO_FREE char *home = named && *named ? NULL : user_cache_home();
-    env->cache_path = named && *named ? xstrdup(named) : home ? xformat("%s/symtap", home) : NULL;
+    env->cache_path = named && *named ? must_strdup(named)
+                      : home          ? must_format("%s/symtap", home)
+                                      : NULL;
     if (!env->cache_path) {
         env_warn(env, "there is no home folder, so indexes are not kept; set SYMTAP_CACHE_DIR");
         return -1;
@@ -156,7 +158,7 @@ void cache_store(struct env *env, const char *name, const char *origin, struct b
     snprintf(trailer.origin, sizeof(trailer.origin), "%s", origin);
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
-    AUTO_FREE char *temporary = xformat("%s.%d-%ld.partial", name, gettid(), now.tv_nsec);
+    AUTO_FREE char *temporary = must_format("%s.%d-%ld.partial", name, gettid(), now.tv_nsec);
     AUTO_CLOSE int fd = openat(folder, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd < 0 || !write_all(fd, content.data, content.size) ||
         !write_all(fd, &trailer, sizeof(trailer)) ||

@@ -78,9 +78,9 @@ static void try_in_root(struct search *search, int root, const char *path)
     }
     elf_file_close(file);
     if (!search->quiet)
-        vec_push(
-            &search->files->tried,
-            xformat("%s%s: %s", path, root == HOST_ROOT ? "" : " (in the process's root)", why));
+        vec_push(&search->files->tried,
+                 must_format("%s%s: %s", path, root == HOST_ROOT ? "" : " (in the process's root)",
+                             why));
 }
 
 /* Inside the process's root first, then on the host. */
@@ -88,7 +88,7 @@ PRINTF(2, 3) static void try_path(struct search *search, const char *format, ...
 {
     va_list args;
     va_start(args, format);
-    AUTO_FREE char *path = xvformat(format, args);
+    AUTO_FREE char *path = must_vformat(format, args);
     va_end(args);
     if (search->files->root != HOST_ROOT)
         try_in_root(search, search->files->root, path);
@@ -118,7 +118,7 @@ static void try_debuginfod(struct search *search)
     struct symdb_error *error =
         debuginfod_fetch(search->files->env, "debuginfo", search->build_id, &search->found);
     if (error)
-        vec_push(&search->files->tried, xstrdup(error->message));
+        vec_push(&search->files->tried, must_strdup(error->message));
     error_discard(error);
 }
 
@@ -135,14 +135,14 @@ static struct elf_file *find_separate(struct debug_files *files)
     struct cursor c = cursor_at(link, link.size - 4);
     struct search search = {files, binary->build_id, link.size > 4, (uint32_t)cursor_uint(&c, 4)};
     AUTO_FREE char *directory = real_directory(files, binary->path);
-    AUTO_FREE char *usual = xformat("%s.debug", path_base(binary->path));
+    AUTO_FREE char *usual = must_format("%s.debug", path_base(binary->path));
     const char *name = (search.has_crc ? bytes_string(link, 0) : NULL) ?: usual;
     try_build_id(&search);
     if (search.has_crc || search.build_id) {
         try_path(&search, "%s/%s", directory, name);
         try_path(&search, "%s/.debug/%s", directory, name);
         try_path(&search, "%s%s/%s", SYSTEM_DEBUG, directory, name);
-        AUTO_FREE char *mirrored = xformat("%s/%s", directory + (*directory == '/'), name);
+        AUTO_FREE char *mirrored = must_format("%s/%s", directory + (*directory == '/'), name);
         try_debug_dirs(&search, name);
         try_debug_dirs(&search, mirrored);
         try_debug_dirs(&search, path_base(binary->path));
@@ -168,7 +168,7 @@ static void find_alt(struct debug_files *files, const struct elf_file *dwarf)
     try_build_id(&search);
     try_debuginfod(&search);
     files->alt = search.found;
-    files->missing_alt = search.found ? NULL : xstrdup(name);
+    files->missing_alt = search.found ? NULL : must_strdup(name);
 }
 
 /* A package needs no check here: each unit in it is looked up by its id. */
@@ -176,7 +176,7 @@ static struct elf_file *find_package(struct debug_files *files, const struct elf
 {
     struct search search = {files, .needed_section = ".debug_cu_index", .quiet = true};
     AUTO_FREE char *real = realpath(files->binary->path, NULL);
-    AUTO_FREE char *name = xformat("%s.dwp", path_base(files->binary->path));
+    AUTO_FREE char *name = must_format("%s.dwp", path_base(files->binary->path));
     try_path(&search, "%s.dwp", files->binary->path);
     try_path(&search, "%s.dwp", dwarf == files->binary && real ? real : dwarf->path);
     try_debug_dirs(&search, name);
@@ -212,7 +212,7 @@ static struct dwo_file *find_dwo(struct debug_files *files, const char *path, co
     try_path(&search, "%s", path);
     try_path(&search, "%s/%s", directory, name);
     try_path(&search, "%s/%s", directory, path_base(name));
-    struct dwo_file *dwo = xcalloc(1, sizeof(*dwo));
+    struct dwo_file *dwo = must_calloc(1, sizeof(*dwo));
     if ((dwo->file = search.found)) {
         debug_sections_init(&dwo->debug, NULL, dwo->file);
         elf_file_drop_descriptor(dwo->file);

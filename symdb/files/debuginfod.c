@@ -26,9 +26,9 @@ static char *choose_folder(void)
 {
     const char *named = getenv("DEBUGINFOD_CACHE_PATH");
     if (named && *named && is_private_folder(named))
-        return xstrdup(named);
+        return must_strdup(named);
     AUTO_FREE char *home = user_cache_home();
-    char *folder = home ? xformat("%s/debuginfod_client", home) : NULL;
+    char *folder = home ? must_format("%s/debuginfod_client", home) : NULL;
     if (!folder || is_private_folder(folder))
         return folder;
     free(folder);
@@ -38,7 +38,7 @@ static char *choose_folder(void)
 static struct debuginfod *state_of(struct env *env)
 {
     if (!env->debuginfod) {
-        env->debuginfod = xcalloc(1, sizeof(*env->debuginfod));
+        env->debuginfod = must_calloc(1, sizeof(*env->debuginfod));
         env->debuginfod->folder = choose_folder();
     }
     return env->debuginfod;
@@ -84,7 +84,7 @@ static int ask_server(struct env *env, const char *kind, const char *build_id, c
     char *before[COUNT_OF(names)];
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         const char *value = getenv(names[i]);
-        before[i] = value ? xstrdup(value) : NULL;
+        before[i] = value ? must_strdup(value) : NULL;
         setenv(names[i], values[i], i == 0);
     }
     fetching_for = env;
@@ -139,7 +139,7 @@ struct symdb_error *debuginfod_fetch(struct env *env, const char *kind, const ch
                                      struct elf_file **file)
 {
     struct debuginfod *state = state_of(env);
-    AUTO_FREE char *path = xformat("%s/%s/%s", state->folder ?: "", build_id, kind);
+    AUTO_FREE char *path = must_format("%s/%s/%s", state->folder ?: "", build_id, kind);
     if (state->folder && take_download(path, build_id, file))
         return NULL;
     TRY(start_client(env));

@@ -15,7 +15,7 @@ static struct symdb_error *not_elf(const struct elf_file *file)
 {
     struct bytes image = file->image;
     if (image.size > 2 && !memcmp(image.data, "#!", 2)) {
-        AUTO_FREE char *line = xstrndup((const char *)image.data, MIN(image.size, 80));
+        AUTO_FREE char *line = must_strndup((const char *)image.data, MIN(image.size, 80));
         line[strcspn(line, "\r\n")] = 0;
         return error_hint(
             error_new(SYMDB_FAILED, "%s is a script (%s), not an ELF file", file->path, line),
@@ -127,9 +127,9 @@ static struct symdb_error *read_headers(struct elf_file *file)
 static struct symdb_error *create(int fd, struct bytes image, const char *path,
                                   struct elf_file **result)
 {
-    struct elf_file *file = xcalloc(1, sizeof(*file));
-    *file =
-        (struct elf_file){.path = xstrdup(path), .fd = fd, .is_mapped = fd >= 0, .image = image};
+    struct elf_file *file = must_calloc(1, sizeof(*file));
+    *file = (struct elf_file){
+        .path = must_strdup(path), .fd = fd, .is_mapped = fd >= 0, .image = image};
     struct symdb_error *error = read_headers(file);
     if (error)
         elf_file_close(file);

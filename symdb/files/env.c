@@ -42,7 +42,7 @@ static void say(struct env *env, enum symdb_level level, const char *message)
 PRINTF(3, 0)
 static void say_formatted(struct env *env, enum symdb_level level, const char *format, va_list args)
 {
-    AUTO_FREE char *line = xvformat(format, args);
+    AUTO_FREE char *line = must_vformat(format, args);
     AUTO_TEXT struct text text = {0};
     text_add_printable(&text, line);
     say(env, level, text_string(&text));

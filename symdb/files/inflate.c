@@ -168,7 +168,7 @@ static void inflate_or_load(struct debug_sections *debug, struct env *env,
                             struct range *places)
 {
     AUTO_FREE char *name =
-        xformat("%s-%016" PRIx64 ".dwarf", file->build_id ?: "0", elf_fingerprint(file));
+        must_format("%s-%016" PRIx64 ".dwarf", file->build_id ?: "0", elf_fingerprint(file));
     struct cached cached = {0};
     if (cache_load(env, name, &cached) && cached.content.size == work->total) {
         debug->mapping = cached.mapping;
@@ -215,7 +215,7 @@ struct elf_file *elf_open_minidebug(const struct elf_file *file)
     uint8_t *image = NULL;
     lzma_ret result = LZMA_OK;
     for (size_t room = 1 << 16; result == LZMA_OK && room <= LARGEST_MINIDEBUG; room *= 2) {
-        image = xrealloc(image, room, 1);
+        image = must_realloc(image, room, 1);
         stream.next_out = image + stream.total_out;
         stream.avail_out = room - stream.total_out;
         result = lzma_code(&stream, LZMA_FINISH);

@@ -16,10 +16,10 @@ static bool is_file(const char *path)
 char *locate_command(const char *name)
 {
     if (strchr(name, '/'))
-        return xstrdup(name);
-    AUTO_FREE char *folders = xstrdup(getenv("PATH") ?: "/usr/local/bin:/usr/bin:/bin");
+        return must_strdup(name);
+    AUTO_FREE char *folders = must_strdup(getenv("PATH") ?: "/usr/local/bin:/usr/bin:/bin");
     for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));) {
-        char *path = xformat("%s/%s", *folder ? folder : ".", name);
+        char *path = must_format("%s/%s", *folder ? folder : ".", name);
         if (is_file(path) && !access(path, X_OK))
             return path;
         free(path);
@@ -47,19 +47,19 @@ static void consider(char **best, const char *path)
         return;
     elf_file_close(file);
     free(*best);
-    *best = xstrdup(path);
+    *best = must_strdup(path);
 }
 
 static char *search_library_path(const char *name)
 {
-    AUTO_FREE char *folders = xstrdup(getenv("LD_LIBRARY_PATH") ?: "");
+    AUTO_FREE char *folders = must_strdup(getenv("LD_LIBRARY_PATH") ?: "");
     char *best = NULL;
     for (char *rest = folders, *folder; !best && (folder = strsep(&rest, ":"));) {
         DIR *listing = opendir(folder);
         if (!listing)
             continue;
         for (struct dirent *entry; (entry = readdir(listing));) {
-            AUTO_FREE char *path = xformat("%s/%s", folder, entry->d_name);
+            AUTO_FREE char *path = must_format("%s/%s", folder, entry->d_name);
             if (library_is_called(entry->d_name, name))
                 consider(&best, path);
         }
@@ -104,7 +104,7 @@ static char *search_loader_cache(const char *name)
 
 struct symdb_error *locate_target(const char *name, char **path)
 {
-    *path = is_file(name) ? xstrdup(name) : locate_command(name) ?: search_library_path(name) ?: search_loader_cache(name);
+    *path = is_file(name) ? must_strdup(name) : locate_command(name) ?: search_library_path(name) ?: search_loader_cache(name);
     if (*path)
         return NULL;
     return error_hint(

@@ -26,13 +26,13 @@ static bool parse_mapping(char *at, struct mapping *mapping)
     at += strspn(at, " ");
     if (*at != '/' && !equal(at, "[vdso]"))
         return false;
-    mapping->path = xstrndup(at, strlen(at) - (ends_with(at, DELETED) ? strlen(DELETED) : 0));
+    mapping->path = must_strndup(at, strlen(at) - (ends_with(at, DELETED) ? strlen(DELETED) : 0));
     return true;
 }
 
 struct symdb_error *process_mappings(pid_t pid, mapping_list *mappings)
 {
-    AUTO_FREE char *path = xformat("/proc/%d/maps", pid);
+    AUTO_FREE char *path = must_format("/proc/%d/maps", pid);
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0 && errno == ENOENT)
         return error_hint(error_new(SYMDB_FAILED, "there is no process %d", pid),
@@ -64,8 +64,8 @@ static bool is_same_file(const char *a, const char *b)
 
 int process_open_root(pid_t pid)
 {
-    AUTO_FREE char *root = xformat("/proc/%d/root", pid);
-    AUTO_FREE char *mounts = xformat("/proc/%d/ns/mnt", pid);
+    AUTO_FREE char *root = must_format("/proc/%d/root", pid);
+    AUTO_FREE char *mounts = must_format("/proc/%d/ns/mnt", pid);
     if (is_same_file(root, "/") && is_same_file(mounts, "/proc/self/ns/mnt"))
         return HOST_ROOT;
     return open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -84,13 +84,13 @@ static int open_if_inode(int root, const char *path, uint64_t inode)
 
 int process_open_mapping(pid_t pid, const struct mapping *mapping)
 {
-    AUTO_FREE char *link = xformat("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid,
-                                   mapping->start.value, mapping->end.value);
+    AUTO_FREE char *link = must_format("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid,
+                                       mapping->start.value, mapping->end.value);
     int fd = open_regular(HOST_ROOT, link);
     if (fd >= 0)
         return fd;
     /* Only root may follow those links, and only while the process lives. */
-    AUTO_FREE char *exe = xformat("/proc/%d/exe", pid);
+    AUTO_FREE char *exe = must_format("/proc/%d/exe", pid);
     AUTO_CLOSE int root = process_open_root(pid);
     fd = open_if_inode(root, mapping->path, mapping->inode);
     return fd >= 0 ? fd : open_if_inode(HOST_ROOT, exe, mapping->inode);
@@ -108,7 +108,7 @@ struct symdb_error *process_files(pid_t pid, elf_files *files)
 {
     mapping_list mappings = {0};
     TRY(process_mappings(pid, &mappings));
-    AUTO_FREE char *exe = xformat("/proc/%d/exe", pid);
+    AUTO_FREE char *exe = must_format("/proc/%d/exe", pid);
     struct stat program = {0}, status;
     stat(exe, &program);
     vec_each (mapping, &mappings) {

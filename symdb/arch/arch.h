@@ -1,0 +1,116 @@
+/* All that differs between processors, as one table each. Registers go by their DWARF numbers. */
+#pragma once
+
+#include <capstone/capstone.h>
+
+#include "symdb/base/cursor.h"
+#include "symdb/base/text.h"
+#include "symdb/ir/ir.h"
+
+enum flow {
+    FLOW_NEXT,
+    FLOW_CALL, /* `target` is 0 if it is indirect */
+    FLOW_JUMP,
+    FLOW_BRANCH, /* to `target` or to the next */
+    FLOW_INDIRECT_JUMP,
+    FLOW_RETURN,
+    FLOW_STOP, /* a trap */
+};
+
+enum {
+    LONGEST_INSTRUCTION = 15
+};
+
+struct insn {
+    link_addr address, target;
+    const uint8_t *bytes;
+    const char *hazard; /* why the kernel would refuse or mishandle a probe here, or NULL */
+    uint8_t length, flow;
+    bool is_emulated; /* the kernel need not single-step it */
+    bool is_padding;
+    /* These come from the function as a whole. */
+    bool is_proven, is_target;
+    uint32_t block;
+};
+
+/* What an instruction does, for the few kinds that a site may move across. */
+struct effects {
+    bool known, stores, may_fault;
+    uint64_t writes; /* a bit for each cell */
+};
+
+/* Set `arch` and leave the rest zero. */
+struct decoder {
+    const struct arch *arch;
+    csh capstone;
+    cs_insn *scratch;
+};
+
+/* Gives the address of a symbol that a USDT operand names. */
+struct operand_symbols {
+    bool (*find)(void *context, const char *name, link_addr *address);
+    void *context;
+};
+
+struct register_list {
+    const uint8_t *at;
+    size_t count;
+};
+
+struct arch {
+    const char *name;
+    uint16_t machine;
+    cs_arch capstone_arch;
+    cs_mode capstone_mode;
+    bool can_trace; /* whether bpf/ knows it */
+
+    const char *const *register_names;
+    unsigned register_count; /* of those that a probe can read */
+    unsigned stack_pointer, frame_pointer, program_counter, goroutine;
+    unsigned entry_frame_size; /* the CFA less the stack pointer, at a function's entry */
+    uint64_t callee_saved;
+    struct register_list arguments, results, go_arguments;
+    struct {
+        uint32_t relative, global_data, jump_slot, indirect, thread_offset, thread_module;
+    } relocations;
+
+    /* Fills in all but `address` and `bytes`, which are set. False if nothing proves its length. */
+    bool (*decode)(struct decoder *decoder, size_t available, struct insn *insn);
+    struct effects (*effects)(const struct insn *insn);
+    /* Whether a FLOW_BRANCH will be taken, and where a FLOW_INDIRECT_JUMP will go. */
+    const struct ir *(*branch_taken)(struct arena *arena, const struct insn *insn);
+    const struct ir *(*jump_target)(struct arena *arena, const struct insn *insn);
+    /* The address that an instruction forms or reads, or 0. `before` is the one before it. */
+    link_addr (*named_address)(const struct insn *insn, const struct insn *before);
+    /* The next direct call or jump to `target` in raw code, from `*offset` on. Unproven. */
+    bool (*find_call)(struct bytes code, link_addr base, link_addr target, size_t *offset);
+    /* A general register or a part of one, by name. */
+    bool (*find_register)(const char *name, unsigned *number, unsigned *bits, unsigned *shift);
+    /* A USDT operand: its value, or if `*in_memory` its address. */
+    const struct ir *(*parse_operand)(struct arena *arena, const char *text,
+                                      const struct operand_symbols *symbols, bool *in_memory);
+    /* From the thread pointer to the executable's thread-locals, given their PT_TLS. */
+    int64_t (*thread_block)(uint64_t address, uint64_t size, uint64_t alignment);
+    unsigned thread_vector_offset; /* from the thread pointer to the pointer to the DTV */
+};
+
+#define ARCH_NAMES "x86-64"
+extern const struct arch ARCH_X86_64;
+
+/* NULL if it is not supported. */
+const struct arch *arch_for(uint16_t machine);
+const char *machine_name(uint16_t machine);
+
+bool decoder_decode(struct decoder *decoder, struct bytes code, link_addr address,
+                    struct insn *insn);
+/* Capstone's reading of the bytes, valid until the next call, or NULL. */
+const cs_insn *decoder_ask_capstone(struct decoder *decoder, const struct insn *insn,
+                                    size_t available);
+void decoder_describe(struct decoder *decoder, const struct insn *insn, struct text *out);
+/* Whether the instruction reads, and whether it writes, any part of a register. False if unknown.
+ */
+bool decoder_register_use(struct decoder *decoder, const struct insn *insn, unsigned number,
+                          bool *reads, bool *writes);
+void decoder_deinit(struct decoder *decoder);
+/* A tree as text: "[rbp-20]". */
+void ir_describe(const struct arch *arch, const struct ir *node, struct text *out);

@@ -1,0 +1,68 @@
+/* How a number is got at a site: a tree over registers, memory and constants.
+ *
+ * DWARF expressions, USDT operands and the user's expressions all become these trees, and the
+ * trees become fetch programs or text. The constructors fold constants, and pass an unavailable
+ * operand on as their result, so that "can't be read, because ..." needs no error path. Nodes are
+ * immutable and belong to the arena. */
+#pragma once
+
+#include "bpf/fetch.h"
+#include "symdb/base/addr.h"
+#include "symdb/base/mem.h"
+
+enum ir_kind {
+    IR_CONSTANT,    /* value */
+    IR_CELL,        /* value: a register, the load bias, or a result that was kept */
+    IR_CONTEXT,     /* value: an enum fetch_context */
+    IR_ARITHMETIC,  /* a `code` b */
+    IR_LOAD,        /* value bytes at a; text names the pointer, if the user would know it */
+    IR_SELECT,      /* a ? b : c */
+    IR_KNOWN,       /* whether a could be read */
+    IR_AT_ENTRY,    /* a, as it was when the function was entered */
+    IR_NOTE,        /* what an earlier hit left under the tag `value` */
+    IR_UNAVAILABLE, /* text says why */
+};
+
+struct ir {
+    uint8_t kind, code;
+    uint32_t weight; /* nodes in the tree, counting shared ones each time */
+    uint64_t value;
+    const struct ir *a, *b, *c;
+    const char *text;
+};
+
+/* Reasons that several stages give. */
+extern const char OPTIMIZED_OUT[], NOT_LIVE[], IN_VECTOR_REGISTER[];
+
+const struct ir *ir_leaf(struct arena *arena, enum ir_kind kind, uint64_t value);
+const struct ir *ir_constant(struct arena *arena, uint64_t value);
+const struct ir *ir_cell(struct arena *arena, unsigned cell);
+/* Where the address is at run time. */
+const struct ir *ir_address(struct arena *arena, link_addr address);
+const struct ir *ir_unavailable(struct arena *arena, const char *why);
+const struct ir *ir_binary(struct arena *arena, enum fetch_code code, const struct ir *a,
+                           const struct ir *b);
+/* The same with a constant for b. */
+const struct ir *ir_with(struct arena *arena, enum fetch_code code, const struct ir *a, uint64_t b);
+const struct ir *ir_not(struct arena *arena, const struct ir *a);
+/* These two evaluate b only where a doesn't decide. */
+const struct ir *ir_and(struct arena *arena, const struct ir *a, const struct ir *b);
+const struct ir *ir_or(struct arena *arena, const struct ir *a, const struct ir *b);
+/* The low bits of a, extended to 64. */
+const struct ir *ir_narrow(struct arena *arena, const struct ir *a, unsigned bits, bool is_signed);
+const struct ir *ir_load(struct arena *arena, const struct ir *address, unsigned size,
+                         const char *pointer);
+const struct ir *ir_select(struct arena *arena, const struct ir *a, const struct ir *b,
+                           const struct ir *c);
+/* IR_KNOWN or IR_AT_ENTRY. */
+const struct ir *ir_unary(struct arena *arena, enum ir_kind kind, const struct ir *a);
+
+static inline bool ir_failed(const struct ir *node)
+{
+    return node->kind == IR_UNAVAILABLE;
+}
+
+/* Splits a tree into a base, which is NULL for a constant, and an offset. */
+const struct ir *ir_split(const struct ir *node, uint64_t *offset);
+bool ir_same(const struct ir *a, const struct ir *b);
+bool ir_contains(const struct ir *node, enum ir_kind kind);
