@@ -1,0 +1,74 @@
+#include "symdb/index/findings.h"
+
+#include "symdb/index/spelling.h"
+
+uint32_t findings_function(struct findings *found, const char *name, const char *file,
+                           uint32_t line, uint32_t flags)
+{
+    uint64_t identity = hash_string(name, hash_string(file ?: "", (uint64_t)flags << 32 | line));
+    union table_value *slot = table_slot(&found->function_numbers, identity);
+    if (!slot->number) {
+        struct arena *arena = &found->strings.arena;
+        struct found_function function = {
+            .name = arena_strdup(arena, name), .line = line, .flags = flags};
+        AUTO_FREE char *key = strpbrk(name, "<[(") ? name_key(name) : NULL;
+        function.key = key ? arena_strdup(arena, key) : function.name;
+        function.file = string_set_keep(&found->strings, file ?: "");
+        vec_push(&found->functions, function);
+        slot->number = found->functions.count;
+    }
+    return (uint32_t)slot->number - 1;
+}
+
+void use_add_line(struct ix_use *use, uint32_t line)
+{
+    use->first_line = use->lines ? MIN(use->first_line, line) : line;
+    use->last_line = MAX(use->last_line, line);
+    use->lines |= UINT64_C(1) << line % 64;
+}
+
+void findings_absorb(struct findings *to, struct findings *from)
+{
+    vec_each (instance, &from->instances)
+        instance->function += (uint32_t)to->functions.count;
+    vec_each (body, &from->bodies)
+        body->function += (uint32_t)to->functions.count;
+    vec_each (use, &from->uses)
+        use->use.sequence += (uint32_t)to->sequences.count;
+#define MOVE(list)                                                                                 \
+    do {                                                                                           \
+        vec_each (item, &from->list)                                                               \
+            vec_push(&to->list, *item);                                                            \
+        free(from->list.at);                                                                       \
+        memset(&from->list, 0, sizeof(from->list));                                                \
+    } while (0)
+    MOVE(functions);
+    MOVE(instances);
+    MOVE(bodies);
+    MOVE(symbols);
+    MOVE(extents);
+    MOVE(sequences);
+    MOVE(uses);
+    MOVE(globals);
+    MOVE(types);
+    MOVE(missing);
+#undef MOVE
+    to->damaged_units += from->damaged_units;
+}
+
+void findings_deinit(struct findings *found)
+{
+    string_set_deinit(&found->strings);
+    table_deinit(&found->function_numbers);
+    table_deinit(&found->names_seen);
+    free(found->functions.at);
+    free(found->instances.at);
+    free(found->bodies.at);
+    free(found->symbols.at);
+    free(found->extents.at);
+    free(found->sequences.at);
+    free(found->uses.at);
+    free(found->globals.at);
+    free(found->types.at);
+    free(found->missing.at);
+}

@@ -1,0 +1,71 @@
+/* What indexing collects before it is sorted into tables. Each thread fills its own. */
+#pragma once
+
+#include "symdb/files/elf_file.h"
+#include "symdb/index/index.h"
+
+struct found_function {
+    const char *key, *name, *file;
+    uint32_t line, flags;
+    uint32_t number;        /* its position when found */
+    uint32_t last_instance; /* 1 + the position of its latest */
+};
+
+struct found_instance {
+    link_addr entry;
+    uint32_t function, inlined;
+};
+
+struct found_symbol {
+    link_addr address;
+    const char *name, *version;
+    uint32_t size, flags;
+};
+
+struct found_use {
+    const char *path;
+    struct ix_use use;
+};
+
+struct found_name {
+    const char *name;
+    struct ix_name record;
+    bool may_repeat; /* equal ones from other units are the same thing */
+};
+typedef VEC(struct found_name) found_names;
+
+struct findings {
+    struct string_set strings; /* owns every string below */
+    struct table function_numbers, names_seen;
+    VEC(struct found_function) functions;
+    VEC(struct found_instance) instances;
+    VEC(struct ix_body) bodies;
+    VEC(struct found_symbol) symbols;
+    VEC(struct range) extents;
+    VEC(struct ix_sequence) sequences;
+    VEC(struct found_use) uses;
+    found_names globals, types;
+    VEC(uint32_t) missing;
+    uint32_t damaged_units;
+};
+
+/* The function's number; it is added if it is new. `file` may be NULL. */
+uint32_t findings_function(struct findings *found, const char *name, const char *file,
+                           uint32_t line, uint32_t flags);
+/* Adds a statement's line to a use. */
+void use_add_line(struct ix_use *use, uint32_t line);
+/* Moves the records of `from` to `to`. Their strings stay with `from`. */
+void findings_absorb(struct findings *to, struct findings *from);
+void findings_deinit(struct findings *found);
+
+/* The passes. Each adds to `found`. */
+void scan_entries(struct findings *found, struct dw_unit *unit, const struct elf_file *binary);
+void scan_lines(struct findings *found, struct dw_unit *unit, const struct elf_file *binary);
+void scan_symbol_table(struct findings *found, const struct elf_file *file,
+                       const struct elf_file *binary);
+void scan_go_table(struct findings *found, const struct elf_file *binary);
+void scan_frames(struct findings *found, const struct elf_file *binary);
+/* Last, when all is in one place: makes functions of the symbols that DWARF doesn't name. */
+void reconcile_symbols(struct findings *found);
+/* The index, from malloc. The same findings in any order give the same bytes. */
+struct bytes findings_write(struct findings *found, const dw_places *units, uint32_t main_units);

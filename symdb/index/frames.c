@@ -1,0 +1,84 @@
+#include "symdb/index/frames.h"
+
+struct frame_tables {
+    Dwarf_CFI *eh_frame;
+    bool tried_debug_frame;
+    struct elf_file *wrapper;
+    Dwarf *debug_frame;
+};
+
+/* libdw would inflate every section of the real file, so it gets a file of this one alone. */
+static struct elf_file *wrap_section(const struct elf_file *binary, struct bytes frames)
+{
+    struct head {
+        Elf64_Ehdr file;
+        Elf64_Shdr sections[3];
+        char names[16];
+    } head = {
+        .file = binary->header,
+        .sections = {{0},
+                     {.sh_type = SHT_STRTAB,
+                      .sh_offset = offsetof(struct head, names),
+                      .sh_size = sizeof(head.names)},
+                     {.sh_name = 1,
+                      .sh_type = SHT_PROGBITS,
+                      .sh_offset = sizeof(head),
+                      .sh_size = frames.size}},
+        .names = "\0.debug_frame",
+    };
+    head.file.e_phoff = head.file.e_phnum = 0;
+    head.file.e_shoff = offsetof(struct head, sections);
+    head.file.e_shentsize = sizeof(Elf64_Shdr);
+    head.file.e_shnum = COUNT_OF(head.sections);
+    head.file.e_shstrndx = 1;
+    uint8_t *image = must_calloc(1, sizeof(head) + frames.size);
+    memcpy(mempcpy(image, &head, sizeof(head)), frames.data, frames.size);
+    struct elf_file *wrapper;
+    error_discard(elf_file_from_memory((struct bytes){image, sizeof(head) + frames.size},
+                                       ".debug_frame", &wrapper));
+    return wrapper;
+}
+
+static Dwarf_CFI *debug_frame(struct module *module)
+{
+    struct frame_tables *tables = module->frames;
+    struct bytes frames = module->source.main.sections.at[SECTION_FRAME];
+    if (!tables->tried_debug_frame && frames.size &&
+        (tables->wrapper = wrap_section(module->elf, frames)))
+        tables->debug_frame = dwarf_begin_elf(tables->wrapper->elf, DWARF_C_READ, NULL);
+    tables->tried_debug_frame = true;
+    return tables->debug_frame ? dwarf_getcfi(tables->debug_frame) : NULL;
+}
+
+Dwarf_Frame *module_frame(struct module *module, link_addr address)
+{
+    if (!module->frames) {
+        module->frames = arena_new(&module->arena, struct frame_tables);
+        module->frames->eh_frame = dwarf_getcfi_elf(module->elf->elf);
+    }
+    Dwarf_Frame *frame;
+    if (!dwarf_cfi_addrframe(module->frames->eh_frame, address, &frame))
+        return frame;
+    return dwarf_cfi_addrframe(debug_frame(module), address, &frame) ? NULL : frame;
+}
+
+bool module_frame_rule(struct module *module, link_addr address, unsigned *base, int64_t *offset)
+{
+    AUTO_FREE Dwarf_Frame *frame = module_frame(module, address);
+    Dwarf_Op *ops;
+    size_t count;
+    if (!frame || dwarf_frame_cfa(frame, &ops, &count) || count != 1 || ops->atom != DW_OP_bregx)
+        return false;
+    *base = (unsigned)ops->number;
+    *offset = (int64_t)ops->number2;
+    return true;
+}
+
+void frames_release(struct module *module)
+{
+    if (!module->frames)
+        return;
+    dwarf_cfi_end(module->frames->eh_frame);
+    dwarf_end(module->frames->debug_frame);
+    elf_file_close(module->frames->wrapper);
+}

@@ -1,0 +1,100 @@
+#include "symdb/index/gotable.h"
+
+static const uint32_t MAGIC_1_18 = 0xfffffff0, MAGIC_1_20 = 0xfffffff1;
+
+/* A value that changes along the code, stored as pairs of differences. */
+struct run {
+    struct cursor c;
+    link_addr end;
+    uint32_t value;
+};
+
+static struct bytes rest_from(struct bytes whole, uint64_t offset)
+{
+    return bytes_part(whole, offset, whole.size - offset);
+}
+
+static bool read_header(struct go_table *table, struct bytes bytes, link_addr text)
+{
+    struct cursor c = cursor_at(bytes, 0);
+    uint64_t magic = cursor_uint(&c, 6);
+    table->quantum = cursor_u8(&c);
+    if ((magic != MAGIC_1_18 && magic != MAGIC_1_20) || cursor_u8(&c) != 8)
+        return false;
+    table->count = cursor_uint(&c, 8);
+    cursor_take(&c, 8);
+    table->text = cursor_uint(&c, 8) ?: text;
+    table->names = rest_from(bytes, cursor_uint(&c, 8));
+    table->units = rest_from(bytes, cursor_uint(&c, 8));
+    table->files = rest_from(bytes, cursor_uint(&c, 8));
+    table->values = rest_from(bytes, cursor_uint(&c, 8));
+    table->functions = rest_from(bytes, cursor_uint(&c, 8));
+    return !c.failed && table->quantum && table->count && table->count < table->functions.size / 8;
+}
+
+bool go_table_init(struct go_table *table, const struct elf_file *file)
+{
+    const struct section *text = elf_section(file, ".text");
+    const struct section *own =
+        elf_section(file, ".gopclntab") ?: elf_section(file, ".data.rel.ro.gopclntab");
+    if (!text || own)
+        return text && read_header(table, own->bytes, text->header.sh_addr);
+    /* An external linker merges the table into other data. */
+    struct bytes data = elf_section(file, ".go.buildinfo") ? elf_section_bytes(file, ".data.rel.ro")
+                                                           : (struct bytes){0};
+    for (size_t at = 0; at < data.size; at += 8)
+        if (read_header(table, rest_from(data, at), text->header.sh_addr))
+            return true;
+    return false;
+}
+
+bool go_table_function(const struct go_table *table, uint64_t index, struct go_function *function)
+{
+    if (index >= table->count)
+        return false;
+    struct cursor entry = cursor_at(table->functions, index * 8);
+    function->range.low = table->text + cursor_uint(&entry, 4);
+    struct cursor c = cursor_at(table->functions, cursor_uint(&entry, 4) + 4);
+    function->range.high = table->text + cursor_uint(&entry, 4);
+    function->name = bytes_string(table->names, cursor_uint(&c, 4));
+    cursor_take(&c, 12); /* argument size, deferreturn, stack depths */
+    function->files_at = (uint32_t)cursor_uint(&c, 4);
+    function->lines_at = (uint32_t)cursor_uint(&c, 4);
+    cursor_take(&c, 4);
+    function->unit = (uint32_t)cursor_uint(&c, 4);
+    return !c.failed && !entry.failed && function->name &&
+           function->range.low < function->range.high;
+}
+
+static bool run_advance(struct run *run, const struct go_table *table, bool first)
+{
+    uint64_t zigzag = cursor_uleb(&run->c);
+    if (!zigzag && !first)
+        return false;
+    run->value += (uint32_t)(zigzag >> 1 ^ -(zigzag & 1));
+    run->end += (cursor_uleb(&run->c) & UINT32_MAX) * table->quantum;
+    return !run->c.failed;
+}
+
+static const char *file_name(const struct go_table *table, uint64_t index)
+{
+    struct cursor c = cursor_at(table->units, index * 4);
+    uint64_t offset = cursor_uint(&c, 4);
+    return c.failed ? NULL : bytes_string(table->files, offset);
+}
+
+void go_table_rows(const struct go_table *table, const struct go_function *function, go_rows *rows)
+{
+    link_addr at = function->range.low;
+    struct run file = {cursor_at(table->values, function->files_at), at, UINT32_MAX};
+    struct run line = {cursor_at(table->values, function->lines_at), at, UINT32_MAX};
+    bool more = function->files_at && function->lines_at && run_advance(&file, table, true) &&
+                run_advance(&line, table, true);
+    while (more && at < function->range.high) {
+        vec_push(rows, (struct go_row){at, file_name(table, (uint64_t)function->unit + file.value),
+                                       line.value});
+        at = MIN(file.end, line.end);
+        more = (file.end > at || run_advance(&file, table, false)) &&
+               (line.end > at || run_advance(&line, table, false));
+    }
+}

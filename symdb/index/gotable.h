@@ -1,0 +1,31 @@
+/* The function and line table that the Go runtime keeps in every binary, stripped or not.
+ * This is the layout of Go 1.18 and later. */
+#pragma once
+
+#include "symdb/files/elf_file.h"
+
+struct go_table {
+    uint64_t count;
+    unsigned quantum;
+    link_addr text;
+    struct bytes names, units, files, values, functions;
+};
+
+struct go_function {
+    struct range range;
+    const char *name;
+    uint32_t files_at, lines_at, unit;
+};
+
+struct go_row {
+    link_addr address;
+    const char *file;
+    uint32_t line;
+};
+typedef VEC(struct go_row) go_rows;
+
+/* False if the file has none. All that follows points into the file. */
+bool go_table_init(struct go_table *table, const struct elf_file *file);
+bool go_table_function(const struct go_table *table, uint64_t index, struct go_function *function);
+/* Appends a row wherever the file or line changes. */
+void go_table_rows(const struct go_table *table, const struct go_function *function, go_rows *rows);

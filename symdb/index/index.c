@@ -1,0 +1,157 @@
+#include "symdb/index/index.h"
+
+const size_t IX_ITEM_SIZES[IX_TABLES] = {
+    [IX_STRINGS] = 1,
+    [IX_UNITS] = sizeof(struct dw_place),
+    [IX_FUNCTIONS] = sizeof(struct ix_function),
+    [IX_INSTANCES] = sizeof(struct ix_instance),
+    [IX_BODIES] = sizeof(struct ix_body),
+    [IX_SYMBOLS] = sizeof(struct ix_symbol),
+    [IX_EXTENTS] = sizeof(struct range),
+    [IX_SEQUENCES] = sizeof(struct ix_sequence),
+    [IX_FILES] = sizeof(struct ix_file),
+    [IX_USES] = sizeof(struct ix_use),
+    [IX_GLOBALS] = sizeof(struct ix_name),
+    [IX_TYPES] = sizeof(struct ix_name),
+    [IX_MISSING] = sizeof(uint32_t),
+};
+
+static bool is_sound(struct bytes bytes)
+{
+    const struct ix_header *header = (const void *)bytes.data;
+    if (bytes.size < sizeof(*header) || header->version != INDEX_VERSION ||
+        header->main_units > header->tables[IX_UNITS].count)
+        return false;
+    for (int i = 0; i < IX_TABLES; i++)
+        if (header->tables[i].offset % 8 || header->tables[i].count > UINT32_MAX ||
+            !bytes_part(bytes, header->tables[i].offset, header->tables[i].count * IX_ITEM_SIZES[i])
+                 .data)
+            return false;
+    return true;
+}
+
+bool index_init(struct index *index, struct bytes bytes)
+{
+    const struct ix_header *header = (const void *)bytes.data;
+    if (!is_sound(bytes))
+        return false;
+#define TABLE(which)                                                                               \
+    {(const void *)(bytes.data + header->tables[which].offset), header->tables[which].count}
+    *index = (struct index){
+        .bytes = bytes,
+        .header = header,
+        .strings = TABLE(IX_STRINGS),
+        .units = TABLE(IX_UNITS),
+        .functions = TABLE(IX_FUNCTIONS),
+        .instances = TABLE(IX_INSTANCES),
+        .bodies = TABLE(IX_BODIES),
+        .symbols = TABLE(IX_SYMBOLS),
+        .extents = TABLE(IX_EXTENTS),
+        .sequences = TABLE(IX_SEQUENCES),
+        .files = TABLE(IX_FILES),
+        .uses = TABLE(IX_USES),
+        .globals = TABLE(IX_GLOBALS),
+        .types = TABLE(IX_TYPES),
+        .missing = TABLE(IX_MISSING),
+    };
+#undef TABLE
+    return true;
+}
+
+const char *index_string(const struct index *index, uint32_t offset)
+{
+    return bytes_string(index->strings, offset) ?: "";
+}
+
+/* In a table sorted by the string that each item starts with: the first item whose leading
+ * `length` bytes compare as at least `least` to `name`. */
+static size_t bound(const struct index *index, enum ix_table table, const char *name, size_t length,
+                    int least)
+{
+    const uint8_t *items = index->bytes.data + index->header->tables[table].offset;
+    size_t low = 0, high = index->header->tables[table].count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        uint32_t string = *(const uint32_t *)(items + middle * IX_ITEM_SIZES[table]);
+        if (strncmp(index_string(index, string), name, length) < least)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static size_t find_named(const struct index *index, enum ix_table table, const char *name,
+                         bool as_prefix, size_t *first)
+{
+    size_t length = strlen(name) + !as_prefix, end = bound(index, table, name, length, 1);
+    *first = bound(index, table, name, length, 0);
+    return end > *first ? end - *first : 0;
+}
+
+ix_functions index_functions(const struct index *index, const char *key, bool as_prefix)
+{
+    size_t first, count = find_named(index, IX_FUNCTIONS, key, as_prefix, &first);
+    return (ix_functions){index->functions.at + first, count};
+}
+
+ix_names index_globals(const struct index *index, const char *name)
+{
+    size_t first, count = find_named(index, IX_GLOBALS, name, false, &first);
+    return (ix_names){index->globals.at + first, count};
+}
+
+ix_names index_types(const struct index *index, const char *name)
+{
+    size_t first, count = find_named(index, IX_TYPES, name, false, &first);
+    return (ix_names){index->types.at + first, count};
+}
+
+ix_instances index_instances(const struct index *index, const struct ix_function *function)
+{
+    if ((uint64_t)function->first + function->count > index->instances.count)
+        return (ix_instances){0};
+    return (ix_instances){index->instances.at + function->first, function->count};
+}
+
+ix_uses index_uses(const struct index *index, const struct ix_file *file)
+{
+    if ((uint64_t)file->first + file->count > index->uses.count)
+        return (ix_uses){0};
+    return (ix_uses){index->uses.at + file->first, file->count};
+}
+
+ix_bodies index_bodies_at(const struct index *index, link_addr address)
+{
+    const struct ix_body *all = index->bodies.at;
+    size_t end = count_below(all, index->bodies.count, sizeof(*all), address + 1), first = end;
+    while (first && all[first - 1].low == all[end - 1].low &&
+           address - all[first - 1].low < all[first - 1].size)
+        first--;
+    return (ix_bodies){all + first, end - first};
+}
+
+ix_symbols index_symbols_at(const struct index *index, link_addr address)
+{
+    const struct ix_symbol *all = index->symbols.at;
+    size_t first = count_below(all, index->symbols.count, sizeof(*all), address), end = first;
+    while (end < index->symbols.count && all[end].address == address)
+        end++;
+    return (ix_symbols){all + first, end - first};
+}
+
+ix_symbols index_symbols_before(const struct index *index, link_addr address)
+{
+    const struct ix_symbol *all = index->symbols.at;
+    size_t end = count_below(all, index->symbols.count, sizeof(*all), address + 1);
+    while (end && !(all[end - 1].flags & SYMBOL_CODE))
+        end--;
+    return end ? index_symbols_at(index, all[end - 1].address) : (ix_symbols){0};
+}
+
+const struct range *index_extent_at(const struct index *index, link_addr address)
+{
+    const struct range *all = index->extents.at;
+    size_t end = count_below(all, index->extents.count, sizeof(*all), address + 1);
+    return end && address < all[end - 1].high ? &all[end - 1] : NULL;
+}

@@ -1,0 +1,66 @@
+#include "symdb/index/markers.h"
+
+#include "symdb/base/text.h"
+
+enum {
+    NT_STAPSDT = 3
+};
+
+/* Spaces part the arguments, except inside an operand such as "8@[sp, 16]". */
+static void split_arguments(struct arena *arena, const char *text, struct marker *marker)
+{
+    AUTO_VEC VEC(const char *) arguments = {0};
+    while (*(text += strspn(text, " "))) {
+        size_t length = 0;
+        for (int depth = 0; text[length] && (text[length] != ' ' || depth > 0); length++)
+            depth += (text[length] == '[' || text[length] == '(') -
+                     (text[length] == ']' || text[length] == ')');
+        vec_push(&arguments, arena_strndup(arena, text, length));
+        text += length;
+    }
+    marker->arguments = vec_keep(arena, &arguments);
+    marker->argument_count = arguments.count;
+}
+
+static bool read_marker(struct module *module, struct bytes body, struct marker *marker)
+{
+    const struct section *base = elf_section(module->elf, ".stapsdt.base");
+    struct cursor c = cursor_at(body, 0);
+    marker->address = cursor_uint(&c, 8);
+    link_addr noted_base = cursor_uint(&c, 8);
+    marker->semaphore = cursor_uint(&c, 8);
+    marker->provider = cursor_string(&c);
+    marker->name = cursor_string(&c);
+    split_arguments(&module->arena, cursor_string(&c), marker);
+    if (c.failed || !marker->address)
+        return false;
+    /* A file that was moved after linking keeps its old addresses in the notes. */
+    uint64_t moved = base && noted_base ? base->header.sh_addr - noted_base : 0;
+    marker->address += moved;
+    marker->semaphore += marker->semaphore ? moved : 0;
+    return elf_is_code(module->elf, marker->address);
+}
+
+static int compare_markers(const void *a, const void *b)
+{
+    const struct marker *x = a, *y = b;
+    return strcmp(x->provider, y->provider) ?: strcmp(x->name, y->name) ?: ORDER(x->address, y->address);
+}
+
+const struct marker_list *module_markers(struct module *module)
+{
+    if (module->markers)
+        return module->markers;
+    AUTO_VEC VEC(struct marker) found = {0};
+    struct cursor notes = cursor_at(elf_section_bytes(module->elf, ".note.stapsdt"), 0);
+    struct marker marker;
+    for (struct elf_note note; elf_next_note(&notes, 4, &note);)
+        if (note.type == NT_STAPSDT && equal(note.owner, "stapsdt") &&
+            read_marker(module, note.body, &marker))
+            vec_push(&found, marker);
+    vec_sort(&found, compare_markers);
+    vec_unique(&found, compare_markers);
+    module->markers = arena_new(&module->arena, struct marker_list);
+    *module->markers = (struct marker_list){vec_keep(&module->arena, &found), found.count};
+    return module->markers;
+}

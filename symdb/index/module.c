@@ -1,0 +1,250 @@
+#include "symdb/index/module.h"
+
+#include <inttypes.h>
+
+#include "symdb/base/text.h"
+#include "symdb/dwarf/lines.h"
+#include "symdb/files/cache.h"
+#include "symdb/index/build.h"
+#include "symdb/index/frames.h"
+#include "symdb/index/gotable.h"
+
+typedef VEC(struct row) row_list;
+
+static struct symdb_error *check_runnable(const struct elf_file *elf)
+{
+    if (!arch_for(elf->header.e_machine))
+        return error_hint(
+            error_new(SYMDB_FAILED, "%s is for %s", elf->path, machine_name(elf->header.e_machine)),
+            "symtap reads programs for %s", ARCH_NAMES);
+    if (elf->header.e_type != ET_EXEC && elf->header.e_type != ET_DYN)
+        return error_hint(error_new(SYMDB_FAILED, "%s is %s", elf->path,
+                                    elf->header.e_type == ET_CORE
+                                        ? "a core dump"
+                                        : "an object file that is not linked"),
+                          "a target is an executable or a shared library");
+    vec_each (section, &elf->sections)
+        if (section->header.sh_type == SHT_NOBITS && section->header.sh_flags & SHF_EXECINSTR)
+            return error_hint(
+                error_new(SYMDB_FAILED, "%s is a debug file: it holds no code", elf->path),
+                "name the program itself, and this file's folder with --debug-dir");
+    vec_each (segment, &elf->segments)
+        if (segment->p_type == PT_LOAD && segment->p_flags & PF_X &&
+            !bytes_part(elf->image, segment->p_offset, segment->p_filesz).data)
+            return error_hint(
+                error_new(SYMDB_FAILED, "%s is cut short: part of its code is missing", elf->path),
+                "copy or install it again");
+    if (!elf_segment_of_type(elf, PT_LOAD))
+        return error_hint(
+            error_new(SYMDB_FAILED, "%s is damaged: it has nothing to load", elf->path),
+            "copy or install it again");
+    return NULL;
+}
+
+struct symdb_error *module_create(struct env *env, struct elf_file *elf, int root,
+                                  struct module **module)
+{
+    struct symdb_error *error = check_runnable(elf);
+    if (error) {
+        elf_file_close(elf);
+        return error;
+    }
+    *module = must_calloc(1, sizeof(**module));
+    **module = (struct module){
+        .env = env, .elf = elf, .root = root, .arch = arch_for(elf->header.e_machine)};
+    (*module)->decoder.arch = (*module)->arch;
+    return NULL;
+}
+
+static void forget_index(struct module *module)
+{
+    dwarf_forget(&module->dwarf);
+    if (!module->index_mapping.data)
+        free((void *)module->index.bytes.data);
+    unmap(&module->index_mapping);
+    module->index = (struct index){0};
+}
+
+void module_destroy(struct module *module)
+{
+    frames_release(module);
+    decoder_deinit(&module->decoder);
+    forget_index(module);
+    if (module->is_loaded)
+        debug_files_deinit(&module->files);
+    table_deinit(&module->sequence_rows);
+    table_deinit(&module->routines);
+    table_deinit(&module->types);
+    free(module->relocations.at);
+    arena_deinit(&module->arena);
+    elf_file_close(module->elf);
+    free(module);
+}
+
+static bool use_index(struct module *module, struct bytes bytes)
+{
+    struct index *index = &module->index;
+    if (!index_init(index, bytes))
+        return false;
+    size_t main_units = index->header->main_units;
+    module->source.main =
+        (struct dw_object){module->source.main.sections, index->units.at, main_units};
+    module->source.alt = (struct dw_object){
+        module->source.alt.sections, index->units.at + main_units, index->units.count - main_units};
+    return true;
+}
+
+static bool has_gained_a_dwo(struct module *module)
+{
+    vec_each (number, &module->index.missing) {
+        struct dw_unit *unit = dwarf_unit(&module->dwarf, *number);
+        if (unit && unit->skeleton)
+            return true;
+    }
+    return false;
+}
+
+/* A stripped file and its debug file share a build-id, so the name says which inputs were read. */
+static char *index_name(const struct module *module)
+{
+    const struct debug_files *files = &module->files;
+    uint64_t inputs[] = {INDEX_VERSION, elf_fingerprint(module->elf),
+                         elf_fingerprint(files->separate), elf_fingerprint(files->alt),
+                         files->package ? files->package->image.size : 0};
+    return must_format("%s-%016" PRIx64 ".index", module->elf->build_id ?: "0",
+                       hash_bytes(inputs, sizeof(inputs), 0));
+}
+
+static void open_index(struct module *module)
+{
+    AUTO_FREE char *name = index_name(module);
+    struct cached cached = {0};
+    if (cache_load(module->env, name, &cached)) {
+        module->index_mapping = cached.mapping;
+        module->was_cached = use_index(module, cached.content) && !has_gained_a_dwo(module);
+    }
+    if (module->was_cached)
+        return;
+    forget_index(module);
+    use_index(module, index_build(&module->files, &module->source));
+    if (!module->files.main_sections.damaged && !module->index.header->damaged_units)
+        cache_store(module->env, name, module->elf->path, module->index.bytes);
+}
+
+static void warn_of_gaps(struct module *module)
+{
+    const char *path = module->elf->path;
+    const struct index *index = &module->index;
+    if (module->elf->is_cut)
+        env_warn(module->env, "%s is cut short, so symbols or debug information may be missing",
+                 path);
+    if (index->header->damaged_units)
+        env_warn(module->env,
+                 "%s has damaged debug information, so functions and lines may be missing", path);
+    if (module->files.missing_alt)
+        env_warn(module->env,
+                 "%s keeps part of its debug information in %s, which was not found, so variables "
+                 "can't be read; name its folder with --debug-dir",
+                 path, module->files.missing_alt);
+    struct dw_unit *unit =
+        index->missing.count ? dwarf_unit(&module->dwarf, index->missing.at[0]) : NULL;
+    if (unit && unit->dwo_name)
+        env_warn(
+            module->env,
+            "%s lacks %zu split DWARF file%s (%s), so variables and inlined functions are missing "
+            "there; name the folder of the .dwo or .dwp with --debug-dir",
+            path, index->missing.count, plural(index->missing.count), unit->dwo_name);
+}
+
+void module_load(struct module *module)
+{
+    if (module->is_loaded)
+        return;
+    module->is_loaded = true;
+    debug_files_init(&module->files, module->env, module->elf, module->root);
+    debug_files_load(&module->files, &module->source);
+    module->dwarf.source = &module->source;
+    open_index(module);
+    const struct elf_file *dwarf = debug_files_dwarf(&module->files);
+    env_detail(module->env, "%s: %s%s; index %s", module->elf->path,
+               dwarf ? "DWARF in " : "no DWARF", dwarf ? dwarf->path : "",
+               module->was_cached ? "from the cache" : "built");
+    warn_of_gaps(module);
+}
+
+bool module_has_dwarf(const struct module *module)
+{
+    return module->index.units.count > 0;
+}
+
+struct symdb_error *module_explain_dwarf(const struct module *module, struct symdb_error *error)
+{
+    if (module_has_dwarf(module))
+        return error;
+    error_hint(error, "%s has no debug information%s", module->elf->path,
+               module->files.tried.count ? "; tried:" : "");
+    vec_each (line, &module->files.tried)
+        error_hint(error, "  %s", *line);
+    error_hint(error, "to get it, install its -dbgsym or -dbg package, set DEBUGINFOD_URLS, pass "
+                      "--debug-dir, or build with -g");
+    return error_hint(error,
+                      "its symbols can still be probed, with $arg1 and registers: symtap funcs %s",
+                      module->elf->path);
+}
+
+static void read_go_rows(struct module *module, const struct ix_sequence *sequence, row_list *rows)
+{
+    struct go_table table;
+    struct go_function function;
+    AUTO_VEC go_rows found = {0};
+    if (go_table_init(&table, module->elf) &&
+        go_table_function(&table, sequence->position, &function))
+        go_table_rows(&table, &function, &found);
+    vec_each (row, &found)
+        if (row->file)
+            vec_push(rows,
+                     (struct row){row->address, string_set_keep(&module->dwarf.paths, row->file),
+                                  row->line, .is_stmt = true});
+}
+
+static void read_dwarf_rows(struct module *module, const struct ix_sequence *sequence,
+                            row_list *rows)
+{
+    struct dw_unit *unit = dwarf_unit(&module->dwarf, sequence->unit);
+    struct line_table *table = unit ? unit_lines(unit) : NULL;
+    if (!table)
+        return;
+    struct line_reader reader = lines_open(table, sequence->position);
+    link_addr last = 0;
+    for (struct line_row row;
+         lines_next(&reader, &row) && !row.ends_sequence && row.address >= last;
+         last = row.address) {
+        const char *file = line_file_path(table, row.file);
+        vec_push(rows, (struct row){row.address, file, file ? row.line : 0, row.view,
+                                    (uint16_t)row.column, row.is_stmt && file && row.line,
+                                    row.prologue_end});
+    }
+}
+
+struct rows module_rows(struct module *module, uint32_t sequence)
+{
+    if (sequence >= module->index.sequences.count)
+        return (struct rows){0};
+    union table_value *slot = table_slot(&module->sequence_rows, sequence);
+    if (!slot->pointer) {
+        const struct ix_sequence *entry = &module->index.sequences.at[sequence];
+        AUTO_VEC row_list found = {0};
+        (entry->unit == SEQUENCE_OF_GO ? read_go_rows : read_dwarf_rows)(module, entry, &found);
+        struct rows rows = {vec_keep(&module->arena, &found), found.count};
+        slot->pointer = arena_copy(&module->arena, &rows, 1, sizeof(rows));
+    }
+    return *(struct rows *)slot->pointer;
+}
+
+const elf_relocations *module_relocations(struct module *module)
+{
+    if (!module->has_relocations)
+        elf_list_relocations(module->elf, module->arch->relocations.relative, &module->relocations);
+    module->has_relocations = true;
+    return &module->relocations;
+}

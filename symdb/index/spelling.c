@@ -1,0 +1,152 @@
+#include "symdb/index/spelling.h"
+
+#include <ctype.h>
+#include <libiberty/demangle.h>
+
+#include "symdb/base/text.h"
+
+static const char ANONYMOUS[] = "(anonymous namespace)::";
+/* The demangler recurses on the stack. */
+enum {
+    LONGEST_MANGLED = 8192
+};
+
+static bool is_word(char c)
+{
+    return isalnum((uint8_t)c) || c == '_';
+}
+
+static bool follows_operator(const char *name, const char *at)
+{
+    return at - name >= 8 && starts_with(at - 8, "operator") &&
+           (at - name == 8 || !is_word(at[-9]));
+}
+
+/* Just past the bracket that closes the one at `at`. */
+static const char *skip_group(const char *at)
+{
+    char open = *at, close = open == '<' ? '>' : ']';
+    for (int depth = 0; *at; at++) {
+        depth += (*at == open) - (*at == close && at[-1] != '-');
+        if (!depth)
+            return at + 1;
+    }
+    return at;
+}
+
+char *name_key(const char *name)
+{
+    struct text key = {0};
+    for (const char *at = name; *at;) {
+        size_t plain = strcspn(at, "<[(");
+        if (!plain && starts_with(at, ANONYMOUS)) {
+            at += strlen(ANONYMOUS);
+        } else if (!plain && *at != '(' && at > name && (is_word(at[-1]) || at[-1] == ']') &&
+                   !follows_operator(name, at)) {
+            at = skip_group(at);
+        } else {
+            text_add_bytes(&key, at, MAX(plain, 1));
+            at += MAX(plain, 1);
+        }
+    }
+    return text_release(&key);
+}
+
+/* Without a version, or what gcc and LLVM add to the copies that they make. */
+static char *without_suffix(const char *symbol)
+{
+    static const char *const marks[] = {".constprop.", ".isra.",  ".part.",      ".cold",
+                                        ".lto_priv.",  ".llvm.",  ".localalias", ".specialized.",
+                                        ".__uniq.",    ".argprom"};
+    size_t length = strcspn(symbol + (*symbol != 0), "@") + (*symbol != 0);
+    const char *dot = strchr(symbol, '.');
+    for (size_t i = 0; dot && i < COUNT_OF(marks); i++)
+        if (starts_with(dot, marks[i]) && !isalpha((uint8_t)dot[strlen(marks[i])]))
+            length = MIN(length, (size_t)(dot - symbol));
+    return must_strndup(symbol, length);
+}
+
+static char *demangle(const char *name, int options)
+{
+    if ((!starts_with(name, "_Z") && !starts_with(name, "_R")) || strlen(name) > LONGEST_MANGLED)
+        return NULL;
+    return rust_demangle(name, options) ?: cplus_demangle_v3(name, options);
+}
+
+char *symbol_plain_name(const char *symbol)
+{
+    char *bare = without_suffix(symbol), *plain = demangle(bare, DMGL_ANSI);
+    if (!plain)
+        return bare;
+    free(bare);
+    return plain;
+}
+
+char *symbol_signature(const char *symbol)
+{
+    AUTO_FREE char *bare = without_suffix(symbol);
+    char *signature = demangle(bare, DMGL_ANSI | DMGL_PARAMS | DMGL_RET_DROP);
+    if (!signature || find_parameters(signature))
+        return signature;
+    free(signature);
+    return NULL;
+}
+
+const char *find_parameters(const char *name)
+{
+    const char *close = strrchr(name, ')');
+    if (!close || close[1 + strspn(close + 1, " &constvlaie")])
+        return NULL;
+    int depth = 0;
+    for (const char *at = close; at > name; at--) {
+        depth += (*at == ')') - (*at == '(');
+        if (!depth)
+            return follows_operator(name, at) ? NULL : at;
+    }
+    return NULL;
+}
+
+/* Drops spaces, and writes "const T" as the demangler does: "Tconst". */
+static char *canonical_parameters(const char *list)
+{
+    struct text out = {0};
+    uint64_t pending = 0; /* a bit for each level of brackets */
+    unsigned depth = 0;
+    for (const char *at = list; *at; at++) {
+        if (starts_with(at, "const ") && out.length && strchr("(<,", out.at[out.length - 1])) {
+            pending |= UINT64_C(1) << depth % 64;
+            at += strlen("const");
+        }
+        if (strchr("*&,)>", *at) && pending >> depth % 64 & 1) {
+            pending &= ~(UINT64_C(1) << depth % 64);
+            text_add(&out, "const");
+        }
+        depth += (*at == '<' || *at == '(') - (*at == '>' || *at == ')');
+        if (*at != ' ')
+            text_add_char(&out, *at);
+    }
+    if (equal(text_string(&out), "(void)"))
+        memcpy(out.at, "()", (out.length = 2));
+    return text_release(&out);
+}
+
+bool same_parameters(const char *typed, const char *demangled)
+{
+    AUTO_FREE char *a = canonical_parameters(typed);
+    AUTO_FREE char *b = canonical_parameters(demangled);
+    char *close = strrchr(b, ')');
+    if (close && ends_with(a, ")"))
+        close[1] = 0;
+    return equal(a, b);
+}
+
+bool symbol_continues_call(const char *symbol)
+{
+    const char *cold = strstr(symbol, ".cold"), *part = strstr(symbol, ".part.");
+    return (cold && (!cold[5] || cold[5] == '.')) || (part && isdigit((uint8_t)part[6]));
+}
+
+bool symbol_is_clone(const char *symbol)
+{
+    return strstr(symbol, ".isra.") || strstr(symbol, ".constprop.") || strstr(symbol, ".part.");
+}

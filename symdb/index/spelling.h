@@ -1,0 +1,22 @@
+/* How compilers spell names, and the forms that users type. Results are the caller's to free. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Without template arguments, ABI tags or anonymous namespaces: what functions are sorted by. */
+char *name_key(const char *name);
+/* A symbol as its programmer knows it: demangled, and without a clone's suffix, a version, Rust's
+ * hash or C++'s parameters. */
+char *symbol_plain_name(const char *symbol);
+/* Demangled with its parameters, or NULL if it is not a C++ name. */
+char *symbol_signature(const char *symbol);
+/* Where the parameter list of "ns::f(int) const" starts, or NULL. */
+const char *find_parameters(const char *name);
+/* Whether two parameter lists are the same but for spaces and where `const` stands. Qualifiers
+ * after the list count only if `typed` has some. */
+bool same_parameters(const char *typed, const char *demangled);
+/* .cold and .part go on with a call that has begun elsewhere. */
+bool symbol_continues_call(const char *symbol);
+/* Clones may have lost parameters and their result. */
+bool symbol_is_clone(const char *symbol);
