@@ -1,0 +1,95 @@
+/* The probe language, parsed but not looked up:  POINT [EXPR[, EXPR...]] [if CONDITION]
+ * Everything here belongs to the arena that was passed to the parser. */
+#pragma once
+
+#include "symdb/base/error.h"
+
+enum point_kind {
+    POINT_FUNCTION,
+    POINT_LINES, /* X:N, X:N:COL, X:A-B and X:*, where X is a file or a function */
+    POINT_RELATIVE_LINE,
+    POINT_LABEL,
+    POINT_FUNCTION_OFFSET,
+    POINT_ADDRESS,
+    POINT_FILE_OFFSET,
+    POINT_MARKER,
+    POINT_PLT,
+};
+
+struct point {
+    enum point_kind kind;
+    const char *text;      /* as typed */
+    const char *subject;   /* all that stands before the line, label or offset */
+    const char *name;      /* the subject up to '@' */
+    const char *qualifier; /* what follows '@': a file or a version. Or a marker's provider */
+    const char *label;
+    uint32_t first_line, last_line, column;
+    uint64_t number;
+    bool is_return, is_span;
+    /* Only other tools' spellings set these. */
+    const char *target;
+    bool nearest, only_calls, only_inlined;
+};
+
+enum expr_kind {
+    EXPR_NAME,    /* text, and perhaps the `file` that it is static in */
+    EXPR_SPECIAL, /* $text */
+    EXPR_NUMBER,
+    EXPR_REAL,
+    EXPR_STRING, /* text, of `number` bytes */
+    EXPR_MEMBER, /* a.text */
+    EXPR_INDEX,  /* a[b] */
+    EXPR_SLICE,  /* a[b..c] */
+    EXPR_DEREFERENCE,
+    EXPR_ADDRESS,
+    EXPR_CAST, /* (text and `number` stars)a */
+    EXPR_AT_ENTRY,
+    EXPR_NOT,
+    EXPR_NEGATE,
+    /* a OP b */
+    EXPR_ADD,
+    EXPR_SUBTRACT,
+    EXPR_MULTIPLY,
+    EXPR_BIT_AND,
+    EXPR_EQ,
+    EXPR_NE,
+    EXPR_LT,
+    EXPR_LE,
+    EXPR_GT,
+    EXPR_GE,
+    EXPR_AND,
+    EXPR_OR,
+};
+
+struct expr {
+    enum expr_kind kind;
+    const struct expr *a, *b, *c;
+    const char *text, *file;
+    uint64_t number;
+    double real;
+    uint32_t start, end; /* in the probe's text */
+    uint32_t word;       /* where the part to underline starts */
+    uint32_t depth;
+};
+
+struct probe_value {
+    const char *label; /* NAME, or the expression as typed */
+    const struct expr *expr;
+    char format; /* one of "duxcsp", or 0 */
+};
+
+struct probe {
+    const char *text;
+    struct point point;
+    const struct point *until; /* after "~~" */
+    const struct probe_value *values;
+    size_t value_count;
+    const struct expr *condition;
+};
+
+struct symdb_error *probe_parse(struct arena *arena, const char *text, struct probe *probe);
+struct symdb_error *point_parse(struct arena *arena, const char *text, struct point *point);
+/* The values and the condition, which start at `offset` in probe->text. */
+struct symdb_error *probe_parse_values(struct arena *arena, size_t offset, struct probe *probe);
+/* Whether it is $params, $locals or $vars. */
+bool expr_is_group(const struct expr *expr);
