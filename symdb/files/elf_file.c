@@ -231,6 +231,20 @@ bool elf_is_code(const struct elf_file *file, link_addr address)
            address >= MAX(file->first_code, sizeof(Elf64_Ehdr));
 }
 
+bool section_is_plt(const struct section *section)
+{
+    return section->header.sh_flags & SHF_EXECINSTR &&
+           (starts_with(section->name, ".plt") || equal(section->name, ".iplt"));
+}
+
+bool elf_is_plt(const struct elf_file *file, link_addr address)
+{
+    vec_each (section, &file->sections)
+        if (address - section->header.sh_addr < section->header.sh_size && section_is_plt(section))
+            return true;
+    return false;
+}
+
 struct file_offset elf_offset_of(const struct elf_file *file, link_addr address)
 {
     const Elf64_Phdr *segment = elf_segment_at(file, address);

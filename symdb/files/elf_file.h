@@ -49,6 +49,8 @@ const Elf64_Phdr *elf_segment_at(const struct elf_file *file, link_addr address)
 /* From the address to the end of its segment. */
 struct bytes elf_bytes_at(const struct elf_file *file, link_addr address);
 bool elf_is_code(const struct elf_file *file, link_addr address);
+bool section_is_plt(const struct section *section);
+bool elf_is_plt(const struct elf_file *file, link_addr address);
 /* 0 if the file does not hold that address. */
 struct file_offset elf_offset_of(const struct elf_file *file, link_addr address);
 bool elf_code_address_of(const struct elf_file *file, struct file_offset offset,

@@ -1,0 +1,32 @@
+/* A routine's instructions and basic blocks, and the proof of where instructions start.
+ *
+ * Decoding runs from the routine's start. What control can reach from there, or from a line row,
+ * is proven. The rest (cases of a jump table, exception handlers) is proven only if the whole
+ * routine decodes with no sign of data in it. */
+#pragma once
+
+#include "symdb/sites/routine.h"
+
+struct block {
+    uint32_t first, end; /* instructions */
+    uint32_t *predecessors, predecessor_count;
+    uint32_t successors[2], successor_count;
+    uint32_t order; /* in reverse postorder */
+};
+
+struct code {
+    struct insn *insns; /* by address */
+    struct block *blocks;
+    size_t count, block_count;
+    bool has_unknown_targets; /* some instruction may be jumped to without that showing */
+    bool is_whole;            /* every byte was decoded */
+};
+
+/* Owned by the module. */
+struct code *routine_code(struct routine *routine);
+/* The instruction that starts at the address, or NULL. */
+struct insn *code_find(const struct code *code, link_addr address);
+/* The last instruction that starts at or before it, or NULL. */
+struct insn *code_find_before(const struct code *code, link_addr address);
+/* The instruction that this one falls through to, or NULL. */
+struct insn *code_next(const struct code *code, const struct insn *insn);

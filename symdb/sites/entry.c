@@ -1,0 +1,187 @@
+#include "symdb/sites/entry.h"
+
+#include "symdb/dwarf/lines.h"
+#include "symdb/sites/owner.h"
+#include "symdb/sites/statements.h"
+
+enum {
+    LONGEST_STACK_CHECK = 8,
+    LONGEST_STACK_GROWTH = 64
+};
+
+typedef VEC(const struct insn *) insn_pointers;
+
+/* Go grows the stack by a call, and then starts the function again. */
+static bool restarts(const struct routine *routine, const struct insn *insn)
+{
+    bool called = false;
+    for (int i = 0; insn && i < LONGEST_STACK_GROWTH && insn->flow != FLOW_BRANCH;
+         i++, insn = code_next(routine->code, insn)) {
+        called |= insn->flow == FLOW_CALL;
+        if (insn->flow == FLOW_JUMP)
+            return called && insn->target == routine->entry;
+    }
+    return false;
+}
+
+static link_addr after_stack_check(struct routine *routine)
+{
+    const struct code *code = routine_code(routine);
+    const struct insn *insn = code_find(code, routine->entry);
+    link_addr after = routine->entry;
+    for (int i = 0; insn && i < LONGEST_STACK_CHECK; i++, insn = code_next(code, insn)) {
+        if (insn->flow == FLOW_BRANCH && !restarts(routine, code_find(code, insn->target)))
+            break;
+        if (insn->flow == FLOW_BRANCH)
+            after = insn->address + insn->length;
+    }
+    return after;
+}
+
+static bool keeps_variables_in_frame(const struct routine *routine)
+{
+    if (!routine->scopes || routine->is_optimized)
+        return false;
+    die_each_child (child, routine->scopes->die) {
+        struct bytes location = die_attr(child, DW_AT_location).block;
+        if (die_tag(child) == DW_TAG_formal_parameter && location.size &&
+            (*location.data == DW_OP_fbreg ||
+             (*location.data >= DW_OP_breg0 && *location.data <= DW_OP_breg31)))
+            return true;
+    }
+    return false;
+}
+
+/* clang says where it is. gcc starts a second row there. */
+static link_addr prologue_end(const struct routine *routine)
+{
+    link_addr second = 0;
+    vec_each (row, &routine->rows) {
+        if (row->prologue_end && row->address >= routine->entry)
+            return row->address;
+        if (!second && row->address > routine->entry && row->is_stmt)
+            second = row->address;
+    }
+    return second ?: routine->entry;
+}
+
+link_addr routine_body(struct routine *routine)
+{
+    if (!routine->body)
+        routine->body = routine->language == LANGUAGE_GO    ? after_stack_check(routine)
+                        : keeps_variables_in_frame(routine) ? prologue_end(routine)
+                                                            : routine->entry;
+    return routine->body;
+}
+
+uint32_t routine_first_line(const struct routine *routine)
+{
+    size_t first =
+        count_below(routine->rows.at, routine->rows.count, sizeof(struct row), routine->entry);
+    return first < routine->rows.count ? routine->rows.at[first].line : 0;
+}
+
+/* Whether control gets from the site to `jump` with no instruction of another function between.
+ * Then the loop is the instance's own, and not one in which the caller calls it again. */
+static bool loops_within(const struct site *site, const struct insn *jump)
+{
+    const struct code *code = site->routine->code;
+    AUTO_FREE bool *seen = must_calloc(code->block_count, sizeof(bool));
+    AUTO_VEC VEC(uint32_t) pending = {0};
+    vec_push(&pending, jump->block);
+    while (pending.count) {
+        const struct block *block = &code->blocks[pending.at[--pending.count]];
+        for (uint32_t i = block->first; i < block->end; i++)
+            if (!code->insns[i].is_padding && !scope_holds(site->scope, code->insns[i].address))
+                return false;
+        if (block == &code->blocks[site->insn->block])
+            continue;
+        if (!block->predecessor_count || code->insns[block->first].address == site->routine->entry)
+            return false;
+        for (uint32_t i = 0; i < block->predecessor_count; i++) {
+            if (!seen[block->predecessors[i]])
+                vec_push(&pending, block->predecessors[i]);
+            seen[block->predecessors[i]] = true;
+        }
+    }
+    return true;
+}
+
+static void find_back_edges(struct site *site)
+{
+    const struct routine *routine = site->routine;
+    const struct code *code = routine->code;
+    AUTO_VEC insn_pointers edges = {0};
+    if (!site->insn || !site->insn->is_target)
+        return;
+    const struct block *block = &code->blocks[site->insn->block];
+    for (uint32_t i = 0; i < block->predecessor_count; i++) {
+        const struct insn *jump = &code->insns[code->blocks[block->predecessors[i]].end - 1];
+        bool in_prologue = jump->address >= routine->entry && jump->address < site->address;
+        if (jump->target == site->address && jump->flow != FLOW_CALL &&
+            (site_is_inlined(site) ? loops_within(site, jump) : !in_prologue))
+            vec_push(&edges, jump);
+    }
+    site->back_edges = vec_keep(&routine->module->arena, &edges);
+    site->back_edge_count = edges.count;
+}
+
+static struct site routine_site(struct routine *routine, link_addr address)
+{
+    struct site site = site_at(routine, address, SITE_ENTRY);
+    size_t first =
+        count_below(routine->rows.at, routine->rows.count, sizeof(struct row), routine->entry);
+    site.scope = routine->scopes;
+    site.function = routine->name;
+    site.view = routine->marks_statements ? 0 : LAST_VIEW;
+    if (site.scope && site.scope->file) {
+        site.file = site.scope->file;
+        site.line = site.scope->line;
+    } else if (first < routine->rows.count) {
+        site.file = routine->rows.at[first].file;
+        site.line = routine->rows.at[first].line;
+    }
+    find_back_edges(&site);
+    return site;
+}
+
+struct site entry_site(struct routine *routine)
+{
+    return routine_site(routine, routine_body(routine));
+}
+
+struct site call_site(struct routine *routine)
+{
+    return routine_site(routine,
+                        routine->language == LANGUAGE_GO ? routine_body(routine) : routine->entry);
+}
+
+bool instance_continues_call(const struct scope *instance)
+{
+    struct attr line = die_attr(instance->die, DW_AT_call_line),
+                column = die_attr(instance->die, DW_AT_call_column);
+    if (!line.form)
+        return die_same(die_declaration(instance->die),
+                        die_declaration(instance->parent->instance->die));
+    /* The call of the second part has the position of the function's own name. */
+    return line.value == instance->line && column.form &&
+           column.value == die_inherited(instance->die, DW_AT_decl_column).value &&
+           attr_path(die_attr(instance->die, DW_AT_call_file)) == instance->file &&
+           die_same(die_declaration(instance->die),
+                    die_declaration(instance->parent->instance->die));
+}
+
+void inlined_entry_sites(struct routine *routine, struct scope *instance, site_list *sites)
+{
+    if (!instance->entry || instance_continues_call(instance))
+        return;
+    struct site site = site_at(routine, instance->entry, SITE_ENTRY);
+    site.scope = instance;
+    site.function = scope_name(instance);
+    site.view = instance_entry_view(instance);
+    site.file = instance->file ?: site.file;
+    site.line = instance->file ? instance->line : site.line;
+    find_back_edges(&site);
+    vec_push(sites, site);
+    statement_copies(routine, &site, sites);
+}

@@ -1,0 +1,316 @@
+#include "symdb/sites/functions.h"
+
+#include "symdb/base/path.h"
+#include "symdb/index/spelling.h"
+#include "symdb/sites/stubs.h"
+
+struct search {
+    struct module *module;
+    const char *parameters; /* as typed, or NULL */
+    const char *linkage;    /* a mangled name, or NULL */
+    const char *file;
+    bool is_exact;
+    struct table seen;
+    instance_list *found;
+    struct symdb_error *error;
+};
+
+char *source_pattern(const char *typed)
+{
+    char *path = path_join(NULL, typed), *rest = path;
+    while (starts_with(rest, "../"))
+        rest += 3;
+    return memmove(path, rest, strlen(rest) + 1);
+}
+
+static bool same_but_spaces(const char *a, const char *b)
+{
+    for (;; a++, b++) {
+        a += strspn(a, " ");
+        b += strspn(b, " ");
+        if (*a != *b || !*a)
+            return *a == *b;
+    }
+}
+
+void functions_matching(const struct module *module, const char *pattern, function_list *functions)
+{
+    const struct index *index = &module->index;
+    size_t before = functions->count;
+    pattern += starts_with(pattern, "::") ? 2 : 0;
+    AUTO_FREE char *key = name_key(pattern);
+    ix_functions exact = index_functions(index, key, false);
+    vec_each (function, &exact)
+        if (equal(key, pattern) || same_but_spaces(pattern, index_string(index, function->name)))
+            vec_push(functions, function);
+    /* An exact name wins, since "main.(*T).Get" and "operator*" look like globs. */
+    if (functions->count > before || !is_glob(pattern))
+        return;
+    AUTO_FREE char *prefix = must_strndup(pattern, strcspn(pattern, "*?[<\\"));
+    ix_functions candidates = index_functions(index, prefix, true);
+    vec_each (function, &candidates)
+        if (glob_matches(pattern, index_string(index, function->key)) ||
+            (function->name != function->key &&
+             glob_matches(pattern, index_string(index, function->name))))
+            vec_push(functions, function);
+}
+
+const char *entry_signature(struct module *module, link_addr entry)
+{
+    ix_symbols symbols = index_symbols_at(&module->index, entry);
+    AUTO_FREE char *signature =
+        symbols.count ? symbol_signature(index_string(&module->index, symbols.at->name)) : NULL;
+    return signature ? arena_strdup(&module->arena, signature) : NULL;
+}
+
+static const char *linkage_of(const struct instance *instance)
+{
+    const char *name =
+        instance->scope && !instance->is_foreign ? die_linkage_name(instance->scope->die) : NULL;
+    return name ?: instance->scope && instance->scope->parent ? name : instance->routine->symbol;
+}
+
+static bool is_right_overload(struct search *search, const struct instance *instance)
+{
+    if (!search->linkage && !search->parameters && !strchr(instance->name, '~'))
+        return true;
+    const char *linkage = linkage_of(instance);
+    if (search->linkage)
+        return linkage && starts_with(linkage, search->linkage);
+    /* The deleting destructor only calls the ordinary one. */
+    if (linkage && ends_with(linkage, "D0Ev"))
+        return false;
+    AUTO_FREE char *signature = linkage && search->parameters ? symbol_signature(linkage) : NULL;
+    if (search->parameters && !linkage)
+        env_warn(
+            search->module->env,
+            "an inlined copy of %s is left out, since DWARF does not say which overload it is; "
+            "name the function without its parameters",
+            instance->name);
+    return !search->parameters ||
+           (signature && same_parameters(search->parameters, find_parameters(signature)));
+}
+
+static void add(struct search *search, struct instance instance)
+{
+    uintptr_t key = instance.scope ? (uintptr_t)instance.scope : (uintptr_t)instance.routine;
+    if (is_right_overload(search, &instance) && !table_slot(&search->seen, key)->number++)
+        vec_push(search->found, instance);
+}
+
+static bool is_defined_apart(const struct index *index, const char *name)
+{
+    AUTO_FREE char *key = name_key(name);
+    ix_functions namesakes = index_functions(index, key, false);
+    vec_each (function, &namesakes)
+        if (!(function->flags & FUNCTION_FROM_SYMBOL) && !function->count)
+            return true;
+    return false;
+}
+
+/* An alias has no definition of its own. A function that was folded into another has one, which
+ * the linker left with the same address or with none. */
+static void warn_if_folded(struct module *module, const struct routine *routine, const char *name)
+{
+    const struct index *index = &module->index;
+    ix_bodies bodies = index_bodies_at(index, routine->entry);
+    ix_symbols symbols = index_symbols_at(index, routine->entry);
+    const char *other =
+        equal(name, routine->name) || !is_defined_apart(index, name) ? NULL : routine->name;
+    vec_each (body, &bodies)
+        if (body->function != bodies.at->function && body->function < index->functions.count &&
+            bodies.at->function < index->functions.count) {
+            const char *first = index_string(index, index->functions.at[bodies.at->function].name);
+            const char *second = index_string(index, index->functions.at[body->function].name);
+            other = equal(first, second) ? other : equal(first, name) ? second : first;
+        }
+    for (size_t i = 0; !other && symbols.count > 1 && i < symbols.count; i++) {
+        AUTO_FREE char *plain = symbol_plain_name(index_string(index, symbols.at[i].name));
+        if (!equal(plain, name) && !equal(plain, routine->name) && is_defined_apart(index, plain))
+            other = arena_strdup(&module->arena, plain);
+    }
+    if (other)
+        env_warn(
+            module->env,
+            "%s shares its address with %s: they were folded into one, and a probe fires for both",
+            strcmp(name, other) < 0 ? name : other, strcmp(name, other) < 0 ? other : name);
+}
+
+static struct routine *routine_for(struct module *module, link_addr entry,
+                                   const struct ix_function *function)
+{
+    ix_bodies bodies = index_bodies_at(&module->index, entry);
+    vec_each (body, &bodies)
+        if (body->function == function - module->index.functions.at)
+            return routine_of_body(module, body);
+    return routine_at(module, entry);
+}
+
+static void add_inlined(struct search *search, const struct ix_function *function, link_addr holder)
+{
+    struct routine *routine = routine_at(search->module, holder);
+    const char *name = index_string(&search->module->index, function->name),
+               *file = index_string(&search->module->index, function->file);
+    for (size_t i = 1; routine && i < routine->scope_count; i++) {
+        struct scope *scope = &routine->scopes[i];
+        if (scope->instance == scope && scope->line == function->line &&
+            equal(scope_name(scope), name) && equal(scope->file ?: "", file))
+            add(search, (struct instance){routine, scope, name});
+    }
+}
+
+static void add_implementations(struct search *search, link_addr resolver, const char *name)
+{
+    struct routine *routine = routine_at(search->module, resolver);
+    AUTO_VEC routine_list choices = {0};
+    if (routine)
+        resolver_choices(routine, &choices);
+    vec_each (choice, &choices)
+        add(search, (struct instance){*choice, (*choice)->scopes,
+                                      starts_with((*choice)->name, "0x") ? name : (*choice)->name});
+    if (choices.count)
+        return;
+    struct symdb_error *error = error_new(
+        SYMDB_NO_MATCH, "%s is an IFUNC, and its resolver names no function of this file", name);
+    error_hint(error,
+               "probe the implementation by its own name, or the calls with plt:%s in the caller",
+               name);
+    if (search->is_exact && !search->error)
+        search->error = error;
+    else
+        env_warn_of(search->module->env, error);
+}
+
+static void add_function(struct search *search, const struct ix_function *function,
+                         bool only_inlined);
+
+/* An alias also stands for the places where its function is inlined under the other name. */
+static void add_entry(struct search *search, struct routine *routine, link_addr entry,
+                      const char *name)
+{
+    const struct index *index = &search->module->index;
+    if (!routine || routine->entry != entry) {
+        /* A second way into hand-written code. */
+        routine = routine_of_range(
+            search->module,
+            (struct range){entry, routine ? routine->ranges[routine->range_count - 1].high : entry},
+            name);
+    }
+    bool is_alias = routine->scopes && !equal(name, routine->name);
+    bool is_foreign = is_alias && is_defined_apart(index, name);
+    size_t before = search->found->count;
+    add(search, (struct instance){routine, routine->scopes, name, is_foreign});
+    if (search->found->count > before)
+        warn_if_folded(search->module, routine, name);
+    ix_bodies bodies = index_bodies_at(index, entry);
+    if (is_alias && !is_foreign && search->is_exact && bodies.count &&
+        bodies.at->function < index->functions.count)
+        add_function(search, &index->functions.at[bodies.at->function], true);
+}
+
+static bool is_resolver(const struct index *index, link_addr entry, const char *name)
+{
+    ix_symbols symbols = index_symbols_at(index, entry);
+    vec_each (symbol, &symbols)
+        if (symbol->flags & SYMBOL_INDIRECT && equal(index_string(index, symbol->name), name))
+            return true;
+    return false;
+}
+
+static void add_function(struct search *search, const struct ix_function *function,
+                         bool only_inlined)
+{
+    const struct index *index = &search->module->index;
+    const char *name = index_string(index, function->name);
+    ix_instances instances = index_instances(index, function);
+    if (search->file && !path_matches(search->file, index_string(index, function->file)))
+        return;
+    vec_each (instance, &instances) {
+        if (instance->inlined)
+            add_inlined(search, function, instance->entry);
+        else if (only_inlined)
+            continue;
+        else if (function->flags & FUNCTION_INDIRECT || is_resolver(index, instance->entry, name))
+            add_implementations(search, instance->entry, name);
+        else
+            add_entry(search, routine_for(search->module, instance->entry, function),
+                      instance->entry, name);
+    }
+}
+
+/* `version` is NULL, "VER" or "@VER". Returns whether any symbol matched. */
+static bool add_symbols(struct search *search, const char *pattern, const char *version)
+{
+    const struct index *index = &search->module->index;
+    bool only_default = version && *version == '@', any = false;
+    vec_each (symbol, &index->symbols) {
+        const char *name = index_string(index, symbol->name);
+        if (!(symbol->flags & SYMBOL_CODE) ||
+            (only_default && !(symbol->flags & SYMBOL_DEFAULT_VERSION)) ||
+            (version && !equal(index_string(index, symbol->version), version + only_default)) ||
+            !(search->is_exact ? equal(pattern, name)
+                               : glob_matches(pattern, name) && !symbol_continues_call(name)))
+            continue;
+        AUTO_FREE char *plain = symbol_plain_name(name);
+        const char *kept = arena_strdup(&search->module->arena, plain);
+        struct routine *routine = routine_at(search->module, symbol->address);
+        any = true;
+        if (symbol->flags & SYMBOL_INDIRECT)
+            add_implementations(search, symbol->address, kept);
+        else
+            add_entry(search, routine, symbol->address,
+                      routine && routine->entry != symbol->address ? name : kept);
+    }
+    return any;
+}
+
+static void add_by_name(struct search *search, const char *name, bool only_inlined)
+{
+    AUTO_VEC function_list functions = {0};
+    functions_matching(search->module, name, &functions);
+    /* Where several names share an address, the one in the source is the one shown. */
+    for (unsigned from_symbol = 0; from_symbol < 2; from_symbol++)
+        vec_each (function, &functions)
+            if (((*function)->flags & FUNCTION_FROM_SYMBOL) == from_symbol)
+                add_function(search, *function, only_inlined);
+}
+
+static void add_unversioned(struct search *search, const char *pattern)
+{
+    size_t before = search->found->count;
+    const char *parameters = find_parameters(pattern);
+    AUTO_FREE char *name =
+        must_strndup(pattern, parameters ? (size_t)(parameters - pattern) : strlen(pattern));
+    search->is_exact = !is_glob(name);
+    search->parameters = parameters;
+    add_by_name(search, name, false);
+    if (search->found->count > before || parameters || search->file || search->error)
+        return;
+    bool has_symbol = add_symbols(search, name, NULL);
+    if (search->is_exact && (starts_with(name, "_Z") || starts_with(name, "_R"))) {
+        AUTO_FREE char *plain = symbol_plain_name(name);
+        AUTO_FREE char *key = name_key(plain);
+        search->linkage = name;
+        add_by_name(search, key, has_symbol);
+    }
+}
+
+struct symdb_error *instances_matching(struct module *module, const char *pattern,
+                                       const char *qualifier, instance_list *instances)
+{
+    struct search search = {module, .is_exact = !is_glob(pattern), .found = instances};
+    bool is_version = qualifier && add_symbols(&search, pattern, qualifier);
+    size_t versioned = instances->count;
+    AUTO_FREE char *file = qualifier ? source_pattern(qualifier) : NULL;
+    search.file = file;
+    table_deinit(&search.seen);
+    add_unversioned(&search, pattern);
+    table_deinit(&search.seen);
+    if (is_version && instances->count > versioned && !search.error)
+        return error_hint(error_new(SYMDB_FAILED,
+                                    "%s is both a symbol version and a source file of %s",
+                                    qualifier, pattern),
+                          "for the file, give more of its path; for the version, use the address "
+                          "that funcs shows");
+    return search.error;
+}

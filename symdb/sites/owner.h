@@ -1,0 +1,19 @@
+/* Which function instance a line row belongs to.
+ *
+ * The address alone does not say. gcc puts the rows of a caller and of the functions that it
+ * inlines at one address, and gives a statement that needs no instruction the address of whatever
+ * comes next. */
+#pragma once
+
+#include "symdb/sites/routine.h"
+
+/* The routine's instances by file and falling line. A zeroed one is filled on first use. */
+struct owners {
+    struct scope **at;
+    size_t count;
+};
+
+/* The routine must have scopes. */
+struct scope *row_owner(struct routine *routine, struct owners *owners, const struct row *row);
+/* The view at which an inlined instance begins. */
+uint32_t instance_entry_view(const struct scope *instance);

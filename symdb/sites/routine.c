@@ -1,0 +1,276 @@
+#include "symdb/sites/routine.h"
+
+#include <inttypes.h>
+
+#include "symdb/dwarf/lines.h"
+#include "symdb/dwarf/lists.h"
+#include "symdb/index/spelling.h"
+
+enum {
+    DEEPEST_SCOPE = 512,
+    MOST_OVERLAPPING = 64
+};
+
+/* Scopes while they are collected, linked by position. */
+struct draft {
+    struct scope scope;
+    size_t parent, end;
+};
+
+struct scope_reader {
+    struct routine *routine;
+    VEC(struct draft) drafts;
+    range_list ranges;
+};
+
+bool ranges_hold(const struct range *ranges, size_t count, link_addr address)
+{
+    for (size_t i = 0; i < count; i++)
+        if (address >= ranges[i].low && address < ranges[i].high)
+            return true;
+    return false;
+}
+
+static void read_scope(struct scope_reader *reader, struct die die, size_t parent, int depth)
+{
+    size_t position = reader->drafts.count;
+    reader->ranges.count = 0;
+    die_ranges(die, &reader->ranges);
+    struct scope scope = {die, .ranges = vec_keep(&reader->routine->module->arena, &reader->ranges),
+                          .range_count = reader->ranges.count};
+    if (die_tag(die) != DW_TAG_lexical_block) {
+        scope.entry = die_entry(die, scope.ranges, scope.range_count);
+        scope.file = attr_path(die_inherited(die, DW_AT_decl_file));
+        scope.line = (uint32_t)die_inherited(die, DW_AT_decl_line).value;
+    }
+    vec_push(&reader->drafts, (struct draft){scope, parent});
+    die_each_child (child, die) {
+        unsigned tag = die_tag(child);
+        if ((tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine) &&
+            depth < DEEPEST_SCOPE)
+            read_scope(reader, child, position, depth + 1);
+        if (tag == DW_TAG_inlined_subroutine)
+            reader->routine->is_optimized = true;
+        if (child.abbrev->has_location && !reader->routine->is_optimized) {
+            struct attr location = die_attr(child, DW_AT_location);
+            reader->routine->is_optimized = location.form && !attr_is_block(location);
+        }
+    }
+    reader->drafts.at[position].end = reader->drafts.count;
+}
+
+static void read_scopes(struct routine *routine, struct die die)
+{
+    struct scope_reader reader = {routine};
+    read_scope(&reader, die, 0, 0);
+    struct scope *all = routine->scopes =
+        arena_alloc(&routine->module->arena, reader.drafts.count, sizeof(*all));
+    vec_each (draft, &reader.drafts) {
+        struct scope *scope = &all[routine->scope_count++];
+        *scope = draft->scope;
+        scope->parent = scope == all ? NULL : all + draft->parent;
+        scope->end = all + draft->end;
+        scope->instance = scope->parent && die_tag(scope->die) == DW_TAG_lexical_block
+                              ? scope->parent->instance
+                              : scope;
+    }
+    free(reader.drafts.at);
+    free(reader.ranges.at);
+}
+
+/* Linkers leave a sequence for each copy of a shared function: the routine's own unit wins. */
+static size_t find_sequence(const struct routine *routine, link_addr address)
+{
+    const struct index *index = &routine->module->index;
+    const struct ix_sequence *all = index->sequences.at;
+    size_t end = count_below(all, index->sequences.count, sizeof(*all), address + 1),
+           best = SIZE_MAX;
+    for (size_t i = end; i-- && (all[i].range.high > address || end - i < MOST_OVERLAPPING);) {
+        if (all[i].range.high <= address)
+            continue;
+        best = i;
+        if (!routine->scopes || all[i].unit == routine->scopes->die.unit->number)
+            break;
+    }
+    return best;
+}
+
+static void read_rows(struct routine *routine)
+{
+    struct module *module = routine->module;
+    AUTO_VEC VEC(struct row) own = {0};
+    for (const struct range *range = routine->ranges;
+         range < routine->ranges + routine->range_count; range++) {
+        size_t sequence = find_sequence(routine, range->low);
+        struct rows rows =
+            sequence == SIZE_MAX ? (struct rows){0} : module_rows(module, (uint32_t)sequence);
+        for (size_t i = count_below(rows.at, rows.count, sizeof(*rows.at), range->low);
+             i < rows.count && rows.at[i].address < range->high; i++)
+            vec_push(&own, rows.at[i]);
+    }
+    routine->rows = (struct rows){vec_keep(&module->arena, &own), own.count};
+    const char *producer = routine->scopes ? routine->scopes->die.unit->producer : NULL;
+    if (!producer || !starts_with(producer, "GNU ") || routine->language == LANGUAGE_ASSEMBLY)
+        return;
+    vec_each (row, &own)
+        routine->marks_statements |= row->line && !row->is_stmt;
+    routine->is_optimized |= routine->marks_statements;
+}
+
+/* A global name is the better known, and of those the one with the fewest underscores. */
+static const struct ix_symbol *best_symbol(const struct index *index, ix_symbols symbols)
+{
+    const struct ix_symbol *best = NULL;
+    size_t best_rank = SIZE_MAX;
+    vec_each (symbol, &symbols) {
+        size_t rank = strspn(index_string(index, symbol->name), "_") +
+                      (symbol->flags & SYMBOL_GLOBAL ? 0 : 100) +
+                      (symbol->flags & SYMBOL_INDIRECT ? 200 : 0);
+        if (symbol->flags & SYMBOL_CODE && rank < best_rank) {
+            best = symbol;
+            best_rank = rank;
+        }
+    }
+    return best;
+}
+
+static void complete(struct routine *routine, const struct range *ranges, size_t count)
+{
+    struct module *module = routine->module;
+    AUTO_VEC range_list sorted = {0};
+    for (size_t i = 0; i < count; i++)
+        if (elf_is_code(module->elf, ranges[i].low) && ranges[i].low < ranges[i].high)
+            vec_push(
+                &sorted,
+                (struct range){ranges[i].low,
+                               MIN(ranges[i].high,
+                                   ranges[i].low + elf_bytes_at(module->elf, ranges[i].low).size)});
+    vec_sort(&sorted, compare_leading_u64);
+    for (size_t i = 1; i < sorted.count; i++)
+        sorted.at[i - 1].high = MIN(sorted.at[i - 1].high, sorted.at[i].low);
+    routine->ranges = vec_keep(&module->arena, &sorted);
+    routine->range_count = sorted.count;
+    const struct ix_symbol *symbol =
+        best_symbol(&module->index, index_symbols_at(&module->index, routine->entry));
+    routine->symbol = index_string(&module->index, symbol ? symbol->name : 0);
+    routine->is_fragment = symbol_continues_call(routine->symbol);
+    if (!routine->name || !*routine->name) {
+        AUTO_FREE char *name =
+            symbol ? symbol_plain_name(routine->symbol) : must_format("0x%" PRIx64, routine->entry);
+        routine->name = arena_strdup(&module->arena, name);
+    }
+    read_rows(routine);
+}
+
+static struct routine *new_routine(struct module *module, uint64_t key, link_addr entry)
+{
+    struct routine *routine = arena_new(&module->arena, struct routine);
+    *routine = (struct routine){.module = module, .entry = entry};
+    return table_slot(&module->routines, key)->pointer = routine;
+}
+
+struct routine *routine_of_range(struct module *module, struct range range, const char *name)
+{
+    uint64_t key = range.low | UINT64_C(1) << 63;
+    struct routine *routine = table_get(&module->routines, key).pointer;
+    if (!routine) {
+        routine = new_routine(module, key, range.low);
+        routine->name = name;
+        complete(routine, &range, 1);
+    }
+    return routine;
+}
+
+struct routine *routine_of_body(struct module *module, const struct ix_body *body)
+{
+    const struct index *index = &module->index;
+    const char *name = body->function < index->functions.count
+                           ? index_string(index, index->functions.at[body->function].name)
+                           : NULL;
+    struct die die = dwarf_die(&module->dwarf, body->die);
+    if (die_tag(die) != DW_TAG_subprogram) {
+        struct routine *routine =
+            routine_of_range(module, (struct range){body->low, body->low + body->size}, name);
+        routine->language = body->die.offset ? LANGUAGE_UNKNOWN : LANGUAGE_GO;
+        return routine;
+    }
+    struct routine *routine = table_get(&module->routines, die_key(die)).pointer;
+    if (!routine) {
+        routine = new_routine(module, die_key(die), 0);
+        routine->name = name;
+        routine->language = unit_language(die.unit);
+        read_scopes(routine, die);
+        routine->entry = routine->scopes->entry;
+        routine->scopes->name = name;
+        complete(routine, routine->scopes->ranges, routine->scopes->range_count);
+    }
+    return routine;
+}
+
+/* Hand-written code often has no size: it then reaches to whatever comes next. */
+static link_addr symbol_end(struct module *module, ix_symbols symbols)
+{
+    const struct index *index = &module->index;
+    link_addr start = symbols.at->address, end = start;
+    vec_each (symbol, &symbols)
+        end = MAX(end, start + symbol->size);
+    if (end > start)
+        return end;
+    end = start + elf_bytes_at(module->elf, start).size;
+    vec_each (section, &module->elf->sections)
+        if (section->header.sh_flags & SHF_EXECINSTR &&
+            start - section->header.sh_addr < section->header.sh_size)
+            end = section->header.sh_addr + section->header.sh_size;
+    size_t next =
+        count_below(index->extents.at, index->extents.count, sizeof(struct range), start + 1);
+    if (next < index->extents.count)
+        end = MIN(end, index->extents.at[next].low);
+    const struct ix_symbol *following = symbols.at + symbols.count;
+    return following < index->symbols.at + index->symbols.count ? MIN(end, following->address)
+                                                                : end;
+}
+
+struct routine *routine_at(struct module *module, link_addr address)
+{
+    const struct index *index = &module->index;
+    ix_bodies bodies = index_bodies_at(index, address);
+    if (bodies.count)
+        return routine_of_body(module, bodies.at);
+    ix_symbols symbols = index_symbols_before(index, address);
+    link_addr end = symbols.count ? symbol_end(module, symbols) : 0;
+    if (address < end)
+        return routine_of_range(module, (struct range){symbols.at->address, end}, NULL);
+    const struct range *extent = index_extent_at(index, address);
+    return extent ? routine_of_range(module, *extent, NULL) : NULL;
+}
+
+const struct row *routine_row_at(const struct routine *routine, link_addr address)
+{
+    size_t end =
+        count_below(routine->rows.at, routine->rows.count, sizeof(struct row), address + 1);
+    return end && routine->rows.at[end - 1].line ? &routine->rows.at[end - 1] : NULL;
+}
+
+struct scope *scope_descend(struct scope *from, link_addr address, bool into_inlined)
+{
+    for (struct scope *child = from + 1; child < from->end; child = child->end) {
+        if (child->instance == child && !into_inlined)
+            continue;
+        if (scope_holds(child, address))
+            return scope_descend(child, address, into_inlined);
+        /* A block without ranges only groups what is in it. */
+        struct scope *inner = child->instance == child || child->die.abbrev->has_code
+                                  ? child
+                                  : scope_descend(child, address, into_inlined);
+        if (inner != child)
+            return inner;
+    }
+    return from;
+}
+
+const char *scope_name(struct scope *instance)
+{
+    if (!instance->name)
+        instance->name = die_qualified_name(instance->die) ?: "?";
+    return instance->name;
+}

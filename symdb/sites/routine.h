@@ -1,0 +1,71 @@
+/* A routine is a function as it lies in the binary: its ranges, what is inlined in it, its line
+ * rows and its instructions. Each is read on first use and belongs to its module. */
+#pragma once
+
+#include "symdb/dwarf/names.h"
+#include "symdb/index/module.h"
+
+/* The routine itself, an inlined instance, or a block. They are stored in preorder. */
+struct scope {
+    struct die die;
+    struct scope *parent;
+    struct scope *instance; /* the nearest that is not a block, perhaps itself */
+    struct scope *end;      /* just past its descendants */
+    const struct range *ranges;
+    size_t range_count;
+    /* Of an instance: */
+    link_addr entry;
+    const char *file;
+    uint32_t line;
+    const char *name; /* use scope_name */
+};
+
+struct routine {
+    struct module *module;
+    link_addr entry;
+    const char *name;
+    const char *symbol; /* at the entry; "" if there is none */
+    enum language language;
+    const struct range *ranges; /* sorted */
+    size_t range_count;
+    struct scope *scopes; /* NULL without DWARF */
+    size_t scope_count;
+    struct rows rows;
+    bool is_optimized;
+    /* When it optimizes, gcc marks exactly where each statement begins. Elsewhere is_stmt says only
+     * that the line has changed. */
+    bool marks_statements;
+    bool is_fragment; /* .cold or .part */
+
+    struct code *code;
+    struct statements *statements;
+    link_addr body; /* use routine_body */
+};
+
+/* The routine that holds the address, by DWARF, else by symbol, else by .eh_frame; or NULL. */
+struct routine *routine_at(struct module *module, link_addr address);
+struct routine *routine_of_body(struct module *module, const struct ix_body *body);
+/* For code that is no function: a PLT stub. */
+struct routine *routine_of_range(struct module *module, struct range range, const char *name);
+bool ranges_hold(const struct range *ranges, size_t count, link_addr address);
+/* The row that covers the address, or NULL. */
+const struct row *routine_row_at(const struct routine *routine, link_addr address);
+
+static inline bool routine_holds(const struct routine *routine, link_addr address)
+{
+    return ranges_hold(routine->ranges, routine->range_count, address);
+}
+
+static inline bool scope_holds(const struct scope *scope, link_addr address)
+{
+    return ranges_hold(scope->ranges, scope->range_count, address);
+}
+
+static inline bool scope_encloses(const struct scope *outer, const struct scope *inner)
+{
+    return inner >= outer && inner < outer->end;
+}
+
+/* The innermost scope under `from` that holds the address. */
+struct scope *scope_descend(struct scope *from, link_addr address, bool into_inlined);
+const char *scope_name(struct scope *instance);

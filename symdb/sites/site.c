@@ -1,0 +1,36 @@
+#include "symdb/sites/site.h"
+
+#include <inttypes.h>
+
+#include "symdb/base/path.h"
+#include "symdb/dwarf/lines.h"
+
+struct site site_at(struct routine *routine, link_addr address, enum site_role role)
+{
+    const struct insn *insn = code_find(routine_code(routine), address);
+    const struct row *row = routine_row_at(routine, address);
+    struct site site = {routine, address, insn && insn->is_proven ? insn : NULL, role, LAST_VIEW};
+    site.scope = routine->scopes ? scope_descend(routine->scopes, address, true) : NULL;
+    site.function = site.scope ? scope_name(site.scope->instance) : routine->name;
+    site.file = row ? row->file : NULL;
+    site.line = row ? row->line : 0;
+    return site;
+}
+
+const char *site_describe(const struct site *site)
+{
+    struct arena *arena = &site->routine->module->arena;
+    if (!site->file)
+        return arena_format(arena, "%s at 0x%" PRIx64, site->function, site->address);
+    return arena_format(arena, "%s at %s:%u", site->function, path_base(site->file), site->line);
+}
+
+void site_callers(const struct site *site, frame_list *frames)
+{
+    for (struct scope *inner = site_instance(site); inner && inner->parent;
+         inner = inner->parent->instance)
+        vec_push(frames,
+                 (struct symdb_frame){scope_name(inner->parent->instance),
+                                      attr_path(die_attr(inner->die, DW_AT_call_file)),
+                                      (unsigned)die_attr(inner->die, DW_AT_call_line).value});
+}

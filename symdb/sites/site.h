@@ -1,0 +1,55 @@
+/* A site is one instruction that a point stands for, with its place in the source. */
+#pragma once
+
+#include "symdb/index/markers.h"
+#include "symdb/sites/code.h"
+
+enum site_role {
+    SITE_INSTRUCTION, /* named by its address: never moved */
+    SITE_STATEMENT,
+    SITE_ENTRY,
+    SITE_RETURN,
+    SITE_MARKER,
+};
+
+/* After every statement that begins at an address: the state in which its instruction runs. */
+#define LAST_VIEW UINT32_MAX
+
+struct site {
+    struct routine *routine;
+    link_addr address;
+    const struct insn *insn; /* NULL if no proven instruction starts there */
+    enum site_role role;
+    uint32_t view;
+    struct scope *scope; /* the innermost; NULL without DWARF */
+    const char *function, *file;
+    uint32_t line;
+    bool is_foreign; /* the code is shared with another function, whose variables DWARF describes */
+    const struct marker *marker;
+    /* Jumps that come back here without that being a new call. */
+    const struct insn *const *back_edges;
+    size_t back_edge_count;
+    /* Of a return: */
+    const struct exits *exits;
+    const struct exit *exit;
+};
+typedef VEC(struct site) site_list;
+
+/* With the scope and line that cover the address. */
+struct site site_at(struct routine *routine, link_addr address, enum site_role role);
+
+static inline struct scope *site_instance(const struct site *site)
+{
+    return site->scope ? site->scope->instance : NULL;
+}
+
+static inline bool site_is_inlined(const struct site *site)
+{
+    return site->scope && site->scope->instance->parent;
+}
+
+/* "handle at server.c:42", for messages. Owned by the module. */
+const char *site_describe(const struct site *site);
+/* Appends the callers that the site's function is inlined in, innermost first. */
+typedef VEC(struct symdb_frame) frame_list;
+void site_callers(const struct site *site, frame_list *frames);

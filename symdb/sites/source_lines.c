@@ -1,0 +1,91 @@
+#include "symdb/sites/source_lines.h"
+
+#include "symdb/base/path.h"
+#include "symdb/sites/functions.h"
+#include "symdb/sites/statements.h"
+
+void files_matching(const struct module *module, const char *typed, file_list *files)
+{
+    AUTO_FREE char *pattern = source_pattern(typed);
+    const struct index *index = &module->index;
+    vec_each (file, &index->files)
+        if (path_matches(pattern, index_string(index, file->path)))
+            vec_push(files, file);
+    if (files->count || *pattern != '/')
+        return;
+    /* Distributions record paths relative to the source tree, which may be anywhere here. */
+    vec_each (file, &index->files)
+        if (*index_string(index, file->path) != '/' &&
+            path_matches(index_string(index, file->path), pattern))
+            vec_push(files, file);
+}
+
+static bool may_have(const struct ix_use *use, uint32_t first, uint32_t last)
+{
+    return use->first_line <= last && use->last_line >= first &&
+           (first != last || use->lines >> first % 64 & 1);
+}
+
+/* Where functions were folded, the one whose rows these are. */
+static struct routine *routine_of_row(struct module *module, const struct row *row,
+                                      uint32_t sequence)
+{
+    ix_bodies bodies = index_bodies_at(&module->index, row->address);
+    vec_each (body, &bodies)
+        if (body->die.unit == module->index.sequences.at[sequence].unit)
+            return routine_of_body(module, body);
+    return routine_at(module, row->address);
+}
+
+void file_sites(struct module *module, const struct ix_file *file, uint32_t first, uint32_t last,
+                uint32_t column, site_list *sites)
+{
+    struct line_query query = {
+        string_set_keep(&module->dwarf.paths, index_string(&module->index, file->path)), first,
+        last, column};
+    ix_uses uses = index_uses(&module->index, file);
+    struct table done = {0};
+    vec_each (use, &uses) {
+        struct rows rows =
+            may_have(use, first, last) ? module_rows(module, use->sequence) : (struct rows){0};
+        struct routine *routine = NULL;
+        vec_each (row, &rows) {
+            if (!row->is_stmt || row->file != query.file || row->line < first || row->line > last ||
+                (routine && routine_holds(routine, row->address)))
+                continue;
+            /* A row may stand at the very end of a function, where it has no instruction. */
+            routine = routine_of_row(module, row, use->sequence);
+            if (routine &&
+                !table_slot(&done, hash_mix(routine->entry, hash_string(routine->name, 0)))
+                     ->number++)
+                statement_sites(routine, &query, sites);
+        }
+    }
+    table_deinit(&done);
+}
+
+static void narrow(uint32_t found, uint32_t line, uint32_t *below, uint32_t *above)
+{
+    if (found < line)
+        *below = MAX(*below, found);
+    else if (found > line)
+        *above = *above ? MIN(*above, found) : found;
+}
+
+void file_nearest_lines(struct module *module, const struct ix_file *file, uint32_t line,
+                        uint32_t *below, uint32_t *above)
+{
+    const char *path =
+        string_set_keep(&module->dwarf.paths, index_string(&module->index, file->path));
+    ix_uses uses = index_uses(&module->index, file);
+    vec_each (use, &uses) {
+        narrow(use->first_line, line, below, above);
+        narrow(use->last_line, line, below, above);
+        struct rows rows = use->first_line <= line && line <= use->last_line
+                               ? module_rows(module, use->sequence)
+                               : (struct rows){0};
+        vec_each (row, &rows)
+            if (row->is_stmt && row->file == path)
+                narrow(row->line, line, below, above);
+    }
+}

@@ -1,0 +1,14 @@
+/* From a source file's name and lines to sites, across all routines. */
+#pragma once
+
+#include "symdb/sites/site.h"
+
+typedef VEC(const struct ix_file *) file_list;
+
+/* The files with code that a typed path suffix or glob stands for. */
+void files_matching(const struct module *module, const char *typed, file_list *files);
+void file_sites(struct module *module, const struct ix_file *file, uint32_t first, uint32_t last,
+                uint32_t column, site_list *sites);
+/* Narrows `*below` and `*above`, which start as 0, to the nearest lines with a statement. */
+void file_nearest_lines(struct module *module, const struct ix_file *file, uint32_t line,
+                        uint32_t *below, uint32_t *above);
