@@ -125,7 +125,7 @@ MACHINE_INLINE bool machine_copy(struct machine *m, const struct fetch_op *op, _
         if (op->code == FETCH_PUT_STACK)
             machine_end_chunk(m, op->slot, copied, FETCH_OK);
         else
-            machine_put_words(m, op->slot, pointer, 0, 8, machine_read_fault(op, pointer));
+            machine_put_words(m, op->slot, from, 0, 8, machine_read_fault(op, pointer));
         return true;
     }
     __u32 nul = string ? machine_find_nul(to) : MACHINE_COPY_STEP;
@@ -208,8 +208,9 @@ MACHINE_INLINE bool machine_step(struct machine *m, const struct fetch_op *op)
         __u64 size = op->size;
         MACHINE_PIN(size);
         if (!fault && (size > 8 || !host_read(&word, (__u32)size, x + op->imm)))
-            fault = machine_read_fault(op, x);
-        machine_set(m, op->dst, fault ? x : word, fault);
+            machine_set(m, op->dst, x + op->imm, machine_read_fault(op, x));
+        else
+            machine_set(m, op->dst, fault ? x : word, fault);
         break;
     }
     case FETCH_CONTEXT:

@@ -39,7 +39,8 @@ struct routine {
 
     struct code *code;
     struct statements *statements;
-    link_addr body; /* use routine_body */
+    link_addr body;      /* use routine_body */
+    int64_t frame_depth; /* of the stack pointer below the CFA, after the prologue */
 };
 
 /* The routine that holds the address, by DWARF, else by symbol, else by .eh_frame; or NULL. */

@@ -1,0 +1,229 @@
+#include "symdb/values/location.h"
+
+#include "symdb/dwarf/lists.h"
+#include "symdb/index/frames.h"
+#include "symdb/sites/entry.h"
+#include "symdb/sites/exits.h"
+#include "symdb/values/abi.h"
+#include "symdb/values/expression.h"
+
+static const char NO_FRAME[] = "not live here: the function's frame is not in place";
+
+static bool is_at_call(const struct site *site)
+{
+    struct routine *routine = site->routine;
+    link_addr call = routine->language == LANGUAGE_GO ? routine_body(routine) : routine->entry;
+    return site->address == call &&
+           (site->role == SITE_ENTRY
+                ? !site_is_inlined(site) || !site->insn || !site->insn->is_target
+                : site->insn && !site->insn->is_target);
+}
+
+const struct ir *context_cfa(struct context *cx)
+{
+    if (cx->cfa)
+        return cx->cfa;
+    const struct arch *arch = cx->module->arch;
+    const struct site *site = cx->site;
+    AUTO_FREE Dwarf_Frame *frame = module_frame(cx->module, site->address);
+    Dwarf_Op *ops;
+    size_t count;
+    cx->cfa = ir_unavailable(cx->arena, "unsupported: there is no call frame information here");
+    /* Where a call begins or ends the convention says it all. Hand-written CFI can be wrong. */
+    if (is_at_call(site) ? !site->routine->is_fragment || !frame
+                         : site->insn && site->insn->flow == FLOW_RETURN)
+        cx->cfa = ir_with(cx->arena, FETCH_ADD, ir_cell(cx->arena, arch->stack_pointer),
+                          arch->entry_frame_size);
+    else if (frame && !dwarf_frame_cfa(frame, &ops, &count) && count)
+        cx->cfa = frame_rule_place(cx, ops, count).ir ?: cx->cfa;
+    else if (site->exit)
+        cx->cfa = ir_with(cx->arena, FETCH_ADD, ir_cell(cx->arena, arch->stack_pointer),
+                          arch->entry_frame_size);
+    return cx->cfa;
+}
+
+const struct ir *value_at_entry(struct context *cx, const struct ir *value)
+{
+    return is_at_call(cx->site) ? value : ir_unary(cx->arena, IR_AT_ENTRY, value);
+}
+
+/* How far the stack pointer is below the CFA once the prologue has run: as at a call that pushes
+ * no arguments, or in a leaf, the farthest that it gets. */
+static int64_t settled_depth(struct routine *routine)
+{
+    const struct code *code = routine_code(routine);
+    int64_t deepest = 0, at_calls = INT64_MAX, offset;
+    unsigned base;
+    for (size_t i = 0; !routine->frame_depth && i < code->count; i++) {
+        if (!module_frame_rule(routine->module, code->insns[i].address, &base, &offset))
+            continue;
+        deepest = MAX(deepest, offset);
+        at_calls = code->insns[i].flow == FLOW_CALL ? MIN(at_calls, offset) : at_calls;
+    }
+    return routine->frame_depth = routine->frame_depth ?: MIN(deepest, at_calls);
+}
+
+/* LLVM names one register as the frame base for the whole function, also where the prologue has
+ * not yet set it or the epilogue has restored it. */
+static bool frame_register_is_set(struct context *cx, uint64_t number)
+{
+    const struct arch *arch = cx->module->arch;
+    unsigned base;
+    int64_t offset;
+    if (!module_frame_rule(cx->module, cx->site->address, &base, &offset))
+        return true;
+    if (base != arch->stack_pointer || number != arch->stack_pointer)
+        return base != arch->stack_pointer;
+    return offset == settled_depth(cx->site->routine);
+}
+
+static bool holds(const struct location_entry *entry, link_addr address, uint32_t view)
+{
+    bool begun =
+        entry->range.low < address || (entry->range.low == address && entry->low_view <= view);
+    return begun && (address < entry->range.high ||
+                     (address == entry->range.high && view < entry->high_view));
+}
+
+/* At an entry, a parameter has the first location that starts there, even in an empty range. */
+static bool find_in_list(struct context *cx, struct die die, struct attr attr,
+                         struct bytes *expression)
+{
+    const struct site *site = cx->site;
+    struct list_reader reader = locations_open(die, attr);
+    bool has_views = reader.views.at, found = false;
+    bool at_entry = site->role == SITE_ENTRY && die_tag(die) == DW_TAG_formal_parameter;
+    for (struct location_entry entry; list_next(&reader, &entry);) {
+        if (holds(&entry, site->address, has_views ? site->view : LAST_VIEW)) {
+            *expression = entry.expression;
+            return true;
+        }
+        if (at_entry && !found && entry.range.low == site->address &&
+            (site->view == LAST_VIEW || !has_views || entry.low_view == site->view ||
+             !site_is_inlined(site))) {
+            *expression = entry.expression;
+            found = true;
+        }
+    }
+    return found;
+}
+
+static struct place attribute_place(struct context *cx, struct die die, struct attr attr)
+{
+    struct bytes expression = attr.block;
+    if (!attr.form || (!attr_is_block(attr) && !find_in_list(cx, die, attr, &expression)))
+        return place_missing(cx, NULL, attr.form ? NOT_LIVE : OPTIMIZED_OUT);
+    return expression_place(cx, attr.unit, expression, NULL);
+}
+
+const struct ir *context_frame_base(struct context *cx)
+{
+    const struct scope *function = cx->site->routine->scopes;
+    struct die die = function ? function->die : (struct die){0};
+    struct place base = attribute_place(cx, die, die_attr(die, DW_AT_frame_base));
+    if (!base.ir || (base.kind == PLACE_VALUE && base.ir->kind == IR_CELL &&
+                     !frame_register_is_set(cx, base.ir->value)))
+        return ir_unavailable(cx->arena, NO_FRAME);
+    return base.ir;
+}
+
+static struct place constant_place(struct context *cx, struct type *type, struct attr constant)
+{
+    const char *string = attr_string(constant);
+    if (string || attr_is_block(constant)) {
+        struct bytes bytes =
+            string ? (struct bytes){(const uint8_t *)string, strlen(string) + 1} : constant.block;
+        return (struct place){PLACE_BYTES, type, .bytes = bytes};
+    }
+    if (attr_is_address(constant))
+        return place_value(type, ir_address(cx->arena, attr_address(constant)));
+    bool negative = (constant.form == DW_FORM_sdata || constant.form == DW_FORM_implicit_const) &&
+                    (int64_t)constant.value < 0;
+    const struct ir *words[] = {ir_constant(cx->arena, constant.value),
+                                ir_constant(cx->arena, negative ? UINT64_MAX : 0)};
+    return place_words(cx, type, words, type->size == 16 && type->kind == TYPE_INTEGER ? 2 : 1);
+}
+
+/* One location for the whole function says nothing of the prologue that fills it. */
+static bool is_before_its_store(struct context *cx, struct place place, struct attr location)
+{
+    const struct site *site = cx->site;
+    const struct arch *arch = cx->module->arch;
+    struct routine *routine = site->routine;
+    if (place.kind != PLACE_MEMORY || !attr_is_block(location) || site->address < routine->entry ||
+        (site->address > routine->entry && site->address >= routine_body(routine)))
+        return false;
+    uint64_t offset;
+    const struct ir *base = ir_split(place.ir, &offset);
+    if (!base || base->kind != IR_CELL ||
+        (base->value != arch->stack_pointer && base->value != arch->frame_pointer))
+        return ir_failed(place.ir) && place.ir->text == NO_FRAME;
+    /* Arguments that came on the stack are in place from the start. */
+    uint64_t cfa_offset;
+    const struct ir *cfa_base = ir_split(context_cfa(cx), &cfa_offset);
+    return !ir_same(base, cfa_base) || (int64_t)(offset - cfa_offset) < 0;
+}
+
+static bool pieces_fit(const struct context *cx, struct place place)
+{
+    uint64_t bits = 0;
+    for (size_t i = 0; i < place.piece_count; i++)
+        bits += place.pieces[i].bits;
+    /* Go leaves out pieces that are dead, which shifts those after them. */
+    return place.kind != PLACE_PIECES || cx->site->routine->language != LANGUAGE_GO ||
+           (bits <= place.type->size * 8 && bits + 64 > place.type->size * 8);
+}
+
+struct place variable_place(struct context *cx, struct die variable)
+{
+    struct type *type = type_of(cx->module, variable);
+    struct attr location = die_attr(variable, DW_AT_location),
+                constant = die_inherited(variable, DW_AT_const_value);
+    if (!location.form && constant.form)
+        return constant_place(cx, type, constant);
+    struct place place = attribute_place(cx, variable, location);
+    place.type = type;
+    if (is_before_its_store(cx, place, location))
+        return abi_parameter(cx, variable, NO_FRAME);
+    if (!pieces_fit(cx, place))
+        return place_missing(cx, type, "optimized out: DWARF does not say which parts are left");
+    return place.kind == PLACE_PIECES ? place_part(cx, place, 0, 0, type) : place;
+}
+
+/* A bound may name a variable of the abstract function; its instance here has the location. */
+static struct die concrete_variable(const struct context *cx, struct die variable)
+{
+    for (const struct scope *scope = cx->site->scope;
+         scope && variable.abbrev && !variable.abbrev->has_location; scope = scope->parent)
+        die_each_child (child, scope->die)
+            if (die_same(die_origin(child), variable))
+                return child;
+    return variable;
+}
+
+const struct ir *array_length(struct context *cx, const struct type *array)
+{
+    if (array->has_count || !array->bound.form)
+        return array->has_count ? ir_constant(cx->arena, array->count) : array->length;
+    const struct ir *bound;
+    if (attr_is_block(array->bound))
+        bound = expression_place(cx, array->bound.unit, array->bound.block, NULL).ir
+                    ?: ir_unavailable(cx->arena, OPTIMIZED_OUT);
+    else
+        bound = place_number(cx, variable_place(cx, concrete_variable(cx, attr_die(array->bound))));
+    return ir_failed(bound)
+               ? ir_unavailable(cx->arena,
+                                "optimized out: its length is gone; read a slice such as a[0..4]")
+               : ir_with(cx->arena, FETCH_ADD, bound, array->bound.name == DW_AT_upper_bound);
+}
+
+const struct ir *type_size_at(struct context *cx, struct type *type)
+{
+    const struct ir *length =
+        type->kind == TYPE_ARRAY && !type->size ? array_length(cx, type) : NULL;
+    if (length)
+        return ir_binary(cx->arena, FETCH_MUL, length, type_size_at(cx, type_target(type)));
+    if (type->is_incomplete || type->kind == TYPE_UNKNOWN)
+        return ir_unavailable(cx->arena, "unsupported: the size of its type is not known");
+    return ir_constant(cx->arena, type->kind == TYPE_VOID ? 1 : type->size);
+}

@@ -1,0 +1,14 @@
+/* Where a variable is at one site. A location is never borrowed from another address. */
+#pragma once
+
+#include "symdb/values/place.h"
+
+struct place variable_place(struct context *cx, struct die variable);
+/* The canonical frame address of the physical function. */
+const struct ir *context_cfa(struct context *cx);
+const struct ir *context_frame_base(struct context *cx);
+/* What a tree over registers gave when the physical function was entered. */
+const struct ir *value_at_entry(struct context *cx, const struct ir *value);
+/* An array's length, which may be known only at run time; NULL if it has none. */
+const struct ir *array_length(struct context *cx, const struct type *array);
+const struct ir *type_size_at(struct context *cx, struct type *type);

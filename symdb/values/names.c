@@ -1,0 +1,122 @@
+/* Locals and parameters. */
+#include "symdb/values/names.h"
+
+#include "symdb/dwarf/lines.h"
+#include "symdb/sites/exits.h"
+#include "symdb/values/location.h"
+
+static enum variable_kind kind_of(struct die die)
+{
+    if (die_tag(die) == DW_TAG_formal_parameter)
+        return die_inherited(die, DW_AT_variable_parameter).value ? VARIABLE_RESULT
+                                                                  : VARIABLE_PARAMETER;
+    struct bytes location = die_attr(die, DW_AT_location).block;
+    uint8_t first = location.size ? location.data[0] : 0,
+            last = location.size ? location.data[location.size - 1] : 0;
+    bool at_address =
+        (first == DW_OP_addr && location.size == 9) ||
+        ((first == DW_OP_addrx || first == DW_OP_GNU_addr_index) && last != DW_OP_stack_value);
+    bool in_thread = location.size > 1 && first != DW_OP_fbreg &&
+                     (last == DW_OP_form_tls_address || last == DW_OP_GNU_push_tls_address);
+    return at_address || in_thread ? VARIABLE_STATIC : VARIABLE_LOCAL;
+}
+
+static struct variable variable_of(struct die die)
+{
+    const char *name = die_name(die);
+    bool is_escaped = name && *name == '&';
+    return (struct variable){is_escaped ? name + 1 : name, die, kind_of(die), is_escaped};
+}
+
+/* A concrete entry takes the place of its abstract one, unless only that one has a location. */
+static void add_declared(struct die parent, variable_list *variables, size_t first,
+                         bool is_concrete)
+{
+    size_t abstract_end = variables->count;
+    die_each_child (child, parent) {
+        unsigned tag = die_tag(child);
+        if (tag == DW_TAG_GNU_formal_parameter_pack && die_tag(parent) != tag)
+            add_declared(child, variables, first, is_concrete);
+        if ((tag != DW_TAG_variable && tag != DW_TAG_formal_parameter && tag != DW_TAG_constant) ||
+            child.abbrev->is_declaration)
+            continue;
+        struct die declaration = is_concrete ? die_declaration(child) : child;
+        size_t i = first;
+        while (i < abstract_end && !die_same(die_declaration(variables->at[i].die), declaration))
+            i++;
+        if (i == abstract_end)
+            vec_push(variables, variable_of(child));
+        else if (child.abbrev->has_location || !variables->at[i].die.abbrev->has_location)
+            variables->at[i] = variable_of(child);
+    }
+}
+
+void scope_variables(const struct scope *scope, variable_list *variables)
+{
+    AUTO_VEC variable_list declared = {0};
+    struct die origin = attr_die(die_attr(scope->die, DW_AT_abstract_origin));
+    /* The abstract entry has the order of the source, and what was optimized away altogether. */
+    if (!origin.abbrev || !origin.abbrev->has_code)
+        add_declared(origin, &declared, 0, false);
+    add_declared(scope->die, &declared, 0, true);
+    for (int parameters = 1; parameters >= 0; parameters--)
+        vec_each (variable, &declared)
+            if ((variable->kind == VARIABLE_PARAMETER) == parameters)
+                vec_push(variables, *variable);
+}
+
+const char *site_lacks_variables(const struct site *site)
+{
+    if (!site->scope || site->routine->language == LANGUAGE_ASSEMBLY)
+        return "there is no debug information on its variables";
+    if (site->routine->module->files.missing_alt)
+        return "part of the debug information was not found";
+    if (site->is_foreign)
+        return "it was folded into another function, whose variables DWARF describes";
+    return site->exit && site->exit->in != site->exits->of
+               ? "its frame is gone after a tail call; use @entry"
+               : NULL;
+}
+
+/* A declaration further down does not yet hide the outer one. */
+static bool is_declared_later(const struct site *site, struct die die)
+{
+    return die_inherited(die, DW_AT_decl_line).value > site->line &&
+           site->role != SITE_INSTRUCTION &&
+           (attr_path(die_inherited(die, DW_AT_decl_file)) ?: site->file) == site->file;
+}
+
+static void add_visible(const struct site *site, const struct scope *scope,
+                        variable_list *variables)
+{
+    AUTO_VEC variable_list own = {0};
+    if (scope != scope->instance)
+        add_visible(site, scope->parent, variables);
+    scope_variables(scope, &own);
+    vec_each (variable, &own) {
+        if (!variable->name || strchr("~.", *variable->name) ||
+            starts_with(variable->name, "__vla_expr"))
+            continue;
+        size_t i = 0;
+        while (i < variables->count && !equal(variables->at[i].name, variable->name))
+            i++;
+        if (i == variables->count)
+            vec_push(variables, *variable);
+        else if (!is_declared_later(site, variable->die))
+            variables->at[i] = *variable;
+    }
+}
+
+void site_variables(const struct site *site, variable_list *variables)
+{
+    if (!site_lacks_variables(site))
+        add_visible(site, site->scope, variables);
+}
+
+struct place local_place(struct context *cx, const struct variable *variable)
+{
+    struct place place = variable_place(cx, variable->die);
+    return variable->is_escaped && place.type->kind == TYPE_POINTER
+               ? place_dereference(cx, place, NULL)
+               : place;
+}

@@ -1,0 +1,114 @@
+#include "symdb/values/operations.h"
+
+static bool has_no_operand(uint8_t code)
+{
+    switch (code) {
+    case DW_OP_deref:
+    case DW_OP_nop:
+    case DW_OP_push_object_address:
+    case DW_OP_form_tls_address:
+    case DW_OP_call_frame_cfa:
+    case DW_OP_stack_value:
+    case DW_OP_GNU_push_tls_address:
+    case DW_OP_GNU_uninit:
+        return true;
+    default:
+        return code >= DW_OP_dup && code <= DW_OP_reg31;
+    }
+}
+
+static bool read_operands(struct cursor *c, unsigned offset_size, struct operation *op)
+{
+    switch (op->code) {
+    case DW_OP_addr:
+        op->first = cursor_uint(c, 8);
+        break;
+    case DW_OP_const1u:
+    case DW_OP_const2u:
+    case DW_OP_const4u:
+    case DW_OP_const8u:
+        op->first = cursor_uint(c, 1U << (op->code - DW_OP_const1u) / 2);
+        break;
+    case DW_OP_const1s:
+    case DW_OP_const2s:
+    case DW_OP_const4s:
+    case DW_OP_const8s:
+        op->first = (uint64_t)cursor_int(c, 1U << (op->code - DW_OP_const1s) / 2);
+        break;
+    case DW_OP_pick:
+    case DW_OP_deref_size:
+        op->first = cursor_u8(c);
+        break;
+    case DW_OP_skip:
+    case DW_OP_bra:
+        op->first = op->offset + 3 + (uint64_t)cursor_int(c, 2);
+        break;
+    case DW_OP_GNU_parameter_ref:
+        op->first = cursor_uint(c, 4);
+        break;
+    case DW_OP_GNU_variable_value:
+        op->first = cursor_uint(c, offset_size);
+        break;
+    case DW_OP_constu:
+    case DW_OP_plus_uconst:
+    case DW_OP_regx:
+    case DW_OP_piece:
+    case DW_OP_addrx:
+    case DW_OP_constx:
+    case DW_OP_GNU_addr_index:
+    case DW_OP_GNU_const_index:
+    case DW_OP_convert:
+    case DW_OP_GNU_convert:
+    case DW_OP_reinterpret:
+    case DW_OP_GNU_reinterpret:
+        op->first = cursor_uleb(c);
+        break;
+    case DW_OP_consts:
+    case DW_OP_fbreg:
+    case DW_OP_breg0 ... DW_OP_breg31:
+        op->first = (uint64_t)cursor_sleb(c);
+        break;
+    case DW_OP_bregx:
+    case DW_OP_bit_piece:
+    case DW_OP_regval_type:
+    case DW_OP_GNU_regval_type:
+        op->first = cursor_uleb(c);
+        op->second = cursor_leb(c, op->code == DW_OP_bregx);
+        break;
+    case DW_OP_deref_type:
+    case DW_OP_GNU_deref_type:
+        op->first = cursor_u8(c);
+        op->second = cursor_uleb(c);
+        break;
+    case DW_OP_const_type:
+    case DW_OP_GNU_const_type:
+        op->second = cursor_uleb(c);
+        op->block = cursor_take(c, cursor_u8(c));
+        break;
+    case DW_OP_implicit_pointer:
+    case DW_OP_GNU_implicit_pointer:
+        op->first = cursor_uint(c, offset_size);
+        op->second = (uint64_t)cursor_sleb(c);
+        break;
+    case DW_OP_implicit_value:
+    case DW_OP_entry_value:
+    case DW_OP_GNU_entry_value:
+        op->block = cursor_take(c, cursor_uleb(c));
+        break;
+    default:
+        return has_no_operand(op->code);
+    }
+    return !c->failed;
+}
+
+bool operations_decode(struct bytes expression, unsigned offset_size, operation_list *operations)
+{
+    for (struct cursor c = cursor_at(expression, 0); cursor_left(&c);) {
+        struct operation op = {.offset = (size_t)(c.at - expression.data)};
+        op.code = cursor_u8(&c);
+        if (!read_operands(&c, offset_size, &op))
+            return false;
+        vec_push(operations, op);
+    }
+    return true;
+}

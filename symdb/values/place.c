@@ -1,0 +1,194 @@
+#include "symdb/values/place.h"
+
+static const char PARTLY_LOST[] = "optimized out: this part of it is gone";
+
+struct context context_at(const struct site *site, struct arena *arena)
+{
+    return (struct context){site, site->routine->module, arena};
+}
+
+struct place place_value(struct type *type, const struct ir *value)
+{
+    return (struct place){PLACE_VALUE, type, value};
+}
+
+struct place place_memory(struct type *type, const struct ir *address, const char *pointer)
+{
+    return (struct place){PLACE_MEMORY, type, address, .pointer = pointer};
+}
+
+struct place place_missing(struct context *cx, struct type *type, const char *why)
+{
+    return place_value(type, ir_unavailable(cx->arena, why));
+}
+
+struct place place_words(struct context *cx, struct type *type, const struct ir *const *words,
+                         size_t count)
+{
+    if (count == 1)
+        return place_value(type, words[0]);
+    struct piece *pieces = arena_alloc(cx->arena, count, sizeof(*pieces));
+    for (size_t i = 0; i < count; i++)
+        pieces[i] = (struct piece){place_value(type, words[i]), 64};
+    return (struct place){PLACE_PIECES, type, .pieces = pieces, .piece_count = count};
+}
+
+struct place place_part(struct context *cx, struct place whole, uint64_t bit_offset,
+                        uint64_t bit_size, struct type *type)
+{
+    struct place part = whole;
+    uint64_t bits = bit_size ?: type->size * 8;
+    part.type = type;
+    part.bit_size = bit_size;
+    part.bit_offset += bit_offset;
+    if (part.kind == PLACE_MEMORY) {
+        part.ir = ir_with(cx->arena, FETCH_ADD, part.ir, (uint64_t)((int64_t)part.bit_offset >> 3));
+        part.bit_offset %= 8;
+    }
+    uint64_t start = 0;
+    for (size_t i = 0; part.kind == PLACE_PIECES && i < whole.piece_count;
+         start += whole.pieces[i++].bits)
+        if (part.bit_offset >= start &&
+            part.bit_offset + MAX(bits, 1) <= start + whole.pieces[i].bits)
+            return place_part(cx, whole.pieces[i].place, part.bit_offset - start, bit_size, type);
+    return part;
+}
+
+static const struct ir *combine(struct context *cx, const struct ir *low, const struct ir *high,
+                                uint64_t shift)
+{
+    return shift ? ir_binary(cx->arena, FETCH_OR, low, ir_with(cx->arena, FETCH_SHL, high, shift))
+                 : high;
+}
+
+static const struct ir *memory_bits(struct context *cx, struct place place, uint64_t offset,
+                                    uint64_t bits)
+{
+    uint64_t skip = offset % 8, size = (skip + bits + 7) / 8;
+    if (size > 8)
+        return combine(cx, memory_bits(cx, place, offset, 32),
+                       memory_bits(cx, place, offset + 32, bits - 32), 32);
+    const struct ir *word = ir_load(cx->arena, ir_with(cx->arena, FETCH_ADD, place.ir, offset / 8),
+                                    (unsigned)size, place.pointer);
+    return ir_narrow(cx->arena, ir_with(cx->arena, FETCH_SHR, word, skip), (unsigned)bits, false);
+}
+
+static const struct ir *constant_bits(struct context *cx, struct bytes bytes, uint64_t offset,
+                                      uint64_t bits)
+{
+    uint64_t value = 0;
+    if (offset > bytes.size * 8 || bits > bytes.size * 8 - offset)
+        return ir_unavailable(cx->arena, PARTLY_LOST);
+    for (uint64_t i = 0; i < bits; i++)
+        value |= (uint64_t)(bytes.data[(offset + i) / 8] >> (offset + i) % 8 & 1) << i;
+    return ir_constant(cx->arena, value);
+}
+
+static const struct ir *piece_bits(struct context *cx, struct place place, uint64_t offset,
+                                   uint64_t bits)
+{
+    const struct ir *value = NULL;
+    uint64_t start = 0, got = 0;
+    for (size_t i = 0; i < place.piece_count && got < bits; start += place.pieces[i++].bits) {
+        uint64_t from = offset + got - start;
+        if (from >= place.pieces[i].bits)
+            continue;
+        uint64_t taken = MIN(bits - got, place.pieces[i].bits - from);
+        value = combine(cx, value, place_bits(cx, place.pieces[i].place, from, taken), got);
+        got += taken;
+    }
+    return got == bits ? value : ir_unavailable(cx->arena, PARTLY_LOST);
+}
+
+const struct ir *place_bits(struct context *cx, struct place place, uint64_t offset, uint64_t bits)
+{
+    offset += place.bit_offset;
+    if (place.ir && ir_failed(place.ir))
+        return place.ir;
+    if (!bits || bits > 64)
+        return ir_unavailable(cx->arena, "unsupported: not a number of at most 64 bits");
+    switch (place.kind) {
+    case PLACE_MEMORY:
+        return memory_bits(cx, place, offset, bits);
+    case PLACE_BYTES:
+        return constant_bits(cx, place.bytes, offset, bits);
+    case PLACE_PIECES:
+        return piece_bits(cx, place, offset, bits);
+    case PLACE_POINTER_TO:
+        return ir_unavailable(cx->arena, "optimized out: only what it points to can be read");
+    default:
+        if (offset > 64 - bits)
+            return ir_unavailable(cx->arena, PARTLY_LOST);
+        return ir_narrow(cx->arena, ir_with(cx->arena, FETCH_SHR, place.ir, offset), (unsigned)bits,
+                         false);
+    }
+}
+
+const struct ir *place_number(struct context *cx, struct place place)
+{
+    uint64_t bits = place.bit_size ?: place.type->size * 8;
+    const struct ir *value = place_bits(cx, place, 0, bits);
+    if (!place.type->is_signed)
+        return value;
+    bool is_masked = value->kind == IR_ARITHMETIC && value->code == FETCH_AND &&
+                     value->b->kind == IR_CONSTANT && value->b->value == low_mask((unsigned)bits);
+    return ir_narrow(cx->arena, is_masked ? value->a : value, (unsigned)bits, true);
+}
+
+const struct ir *place_address(struct context *cx, struct place place)
+{
+    if (place.kind == PLACE_MEMORY && !place.bit_size)
+        return place.ir;
+    return ir_unavailable(cx->arena,
+                          place_failure(place) ?: "it has no address here: it is not in memory");
+}
+
+struct place place_dereference(struct context *cx, struct place pointer, const char *name)
+{
+    struct type *target = type_target(pointer.type);
+    if (pointer.kind == PLACE_POINTER_TO)
+        return place_part(cx, *pointer.pointee, 0, 0, target);
+    return place_memory(target, place_bits(cx, pointer, 0, 64), name);
+}
+
+const char *place_failure(struct place place)
+{
+    if (place.ir)
+        return ir_failed(place.ir) ? place.ir->text : NULL;
+    const char *failure = NULL;
+    for (size_t i = 0; i < place.piece_count; i++) {
+        const char *own = place_failure(place.pieces[i].place);
+        if (!own)
+            return NULL;
+        failure = failure == IN_VECTOR_REGISTER ? failure : own;
+    }
+    return failure;
+}
+
+void place_describe(const struct arch *arch, struct place place, struct text *out)
+{
+    switch (place.kind) {
+    case PLACE_VALUE:
+        text_add(out, place.ir->kind == IR_CONSTANT ? "constant " : "");
+        ir_describe(arch, place.ir, out);
+        break;
+    case PLACE_MEMORY:
+        text_add_char(out, '[');
+        ir_describe(arch, place.ir, out);
+        text_add_char(out, ']');
+        break;
+    case PLACE_BYTES:
+        text_add(out, "constant");
+        break;
+    case PLACE_PIECES:
+        for (size_t i = 0; i < place.piece_count; i++) {
+            text_add(out, i ? ", " : "pieces: ");
+            place_describe(arch, place.pieces[i].place, out);
+        }
+        break;
+    case PLACE_POINTER_TO:
+        text_add(out, "points to ");
+        place_describe(arch, *place.pointee, out);
+        break;
+    }
+}

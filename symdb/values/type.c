@@ -1,0 +1,365 @@
+#include "symdb/values/type.h"
+
+#include <elf.h>
+
+enum {
+    DEEPEST = 64
+};
+
+static struct type *read_type(struct module *module, struct die die, int depth);
+
+static struct type *new_type(struct module *module, struct type type)
+{
+    type.module = module;
+    return arena_copy(&module->arena, &type, 1, sizeof(type));
+}
+
+struct type *type_unknown(struct module *module)
+{
+    return new_type(module, (struct type){TYPE_UNKNOWN, .name = "?"});
+}
+
+static struct type *type_behind(struct module *module, struct attr attr, int depth)
+{
+    return attr.form ? read_type(module, attr_die(attr), depth + 1) : type_builtin(module, "void");
+}
+
+static void read_base(struct type *type)
+{
+    const char *name = die_name(type->die) ?: "";
+    uint64_t encoding = die_attr(type->die, DW_AT_encoding).value;
+    type->is_signed = encoding == DW_ATE_signed || encoding == DW_ATE_signed_char;
+    switch (encoding) {
+    case DW_ATE_boolean:
+        type->kind = TYPE_BOOL;
+        break;
+    case DW_ATE_float:
+    case DW_ATE_complex_float:
+        type->kind = encoding == DW_ATE_float ? TYPE_FLOAT : TYPE_COMPLEX;
+        /* clang calls every complex type just "complex". */
+        type->is_x87 = type->module->arch->machine == EM_X86_64 &&
+                       type->size == (encoding == DW_ATE_float ? 16 : 32) && !strstr(name, "128");
+        type->kind = strstr(name, "bf16") ? TYPE_UNKNOWN : type->kind;
+        break;
+    case DW_ATE_signed_char:
+    case DW_ATE_unsigned_char:
+    case DW_ATE_UTF:
+        type->character = type->size > 1              ? CHARACTER_WIDE
+                          : starts_with(name, "char") ? CHARACTER_TEXT
+                                                      : CHARACTER_BYTE;
+        __attribute__((fallthrough));
+    case DW_ATE_signed:
+    case DW_ATE_unsigned:
+        type->kind = type->size ? TYPE_INTEGER : TYPE_RECORD; /* Rust's () */
+        break;
+    default:
+        break;
+    }
+    if (type->size > (type->kind == TYPE_COMPLEX ? 32 : 16))
+        type->kind = TYPE_UNKNOWN;
+}
+
+static void read_enum(struct type *type, int depth)
+{
+    struct attr underlying = die_attr(type->die, DW_AT_type);
+    struct type *base = underlying.form ? type_behind(type->module, underlying, depth) : NULL;
+    type->size = type->size ?: base ? base->size : 0;
+    type->is_signed =
+        base ? base->is_signed : die_attr(type->die, DW_AT_encoding).value == DW_ATE_signed;
+    type->kind = type->size && type->size <= 8 ? TYPE_ENUM : TYPE_UNKNOWN;
+}
+
+/* `dimension` and those after it make up the array. */
+static void read_array(struct type *type, struct die dimension, int depth)
+{
+    struct die next = dimension.abbrev ? die_sibling(dimension) : dimension;
+    type->kind = TYPE_ARRAY;
+    if (die_tag(next) == DW_TAG_subrange_type && depth < DEEPEST) {
+        type->target = new_type(type->module, (struct type){.die = type->die});
+        read_array(type->target, next, depth + 1);
+    } else {
+        type->target = type_behind(type->module, die_attr(type->die, DW_AT_type), depth);
+    }
+    struct attr bound = die_attr(dimension, DW_AT_count);
+    bound = bound.form ? bound : die_attr(dimension, DW_AT_upper_bound);
+    type->has_count = attr_is_constant(bound);
+    if (type->has_count)
+        type->count = bound.value + (bound.name == DW_AT_upper_bound);
+    else
+        type->bound = bound;
+    if (__builtin_mul_overflow(type->count, type->target->size, &type->size))
+        *type = (struct type){TYPE_UNKNOWN, type->module};
+}
+
+/* A type that this unit only declares may be defined in another. Where units define the name
+ * differently, nothing says which is meant. */
+static struct die find_definition(struct module *module, struct die declaration)
+{
+    ix_names candidates = index_types(&module->index, die_qualified_name(declaration) ?: "");
+    struct die found = {0};
+    vec_each (candidate, &candidates) {
+        struct die die = dwarf_die(&module->dwarf, candidate->die);
+        if (die_tag(die) != die_tag(declaration) &&
+            !(tag_is_record(die_tag(die)) && tag_is_record(die_tag(declaration))))
+            continue;
+        if (found.abbrev)
+            return (struct die){0};
+        found = die;
+    }
+    return found;
+}
+
+static bool is_alias(unsigned tag)
+{
+    return tag == DW_TAG_typedef || tag == DW_TAG_const_type || tag == DW_TAG_volatile_type ||
+           tag == DW_TAG_restrict_type || tag == DW_TAG_atomic_type || tag == DW_TAG_immutable_type;
+}
+
+static struct die stands_for(struct module *module, struct die die)
+{
+    if (is_alias(die_tag(die)))
+        return attr_die(die_attr(die, DW_AT_type));
+    struct die typed = attr_die(die_attr(die, DW_AT_signature));
+    return typed.abbrev || !die.abbrev->is_declaration ? typed : find_definition(module, die);
+}
+
+static void read_own(struct type *type, int depth)
+{
+    unsigned tag = die_tag(type->die);
+    type->size = die_attr(type->die, DW_AT_byte_size).value;
+    switch (tag) {
+    case DW_TAG_base_type:
+        read_base(type);
+        break;
+    case DW_TAG_enumeration_type:
+        read_enum(type, depth);
+        break;
+    case DW_TAG_array_type:
+        read_array(type, die_child(type->die), depth);
+        break;
+    case DW_TAG_subroutine_type:
+        /* A Go func value is a pointer to a closure. */
+        type->kind = type->size ? TYPE_POINTER : TYPE_FUNCTION;
+        type->target = type_builtin(type->module, "void");
+        break;
+    case DW_TAG_unspecified_type:
+    case DW_TAG_pointer_type:
+    case DW_TAG_reference_type:
+    case DW_TAG_rvalue_reference_type:
+        type->kind = tag == DW_TAG_reference_type || tag == DW_TAG_rvalue_reference_type
+                         ? TYPE_REFERENCE
+                         : TYPE_POINTER;
+        type->size = 8;
+        break;
+    case DW_TAG_ptr_to_member_type:
+        type->kind = TYPE_INTEGER;
+        type->is_signed = true;
+        type->size =
+            die_tag(attr_die(die_attr(type->die, DW_AT_type))) == DW_TAG_subroutine_type ? 16 : 8;
+        break;
+    default:
+        type->kind = tag_is_record(tag)                                       ? TYPE_RECORD
+                     : is_alias(tag) && !die_attr(type->die, DW_AT_type).form ? TYPE_VOID
+                                                                              : TYPE_UNKNOWN;
+        type->is_incomplete = type->die.abbrev->is_declaration;
+    }
+}
+
+static struct type *read_type(struct module *module, struct die die, int depth)
+{
+    if (!die.abbrev || depth > DEEPEST)
+        return type_unknown(module);
+    struct type *type = table_get(&module->types, die_key(die)).pointer;
+    if (type)
+        return type;
+    /* It is listed before it is read, so that a type that contains itself finds an unknown one. */
+    type = table_slot(&module->types, die_key(die))->pointer =
+        new_type(module, (struct type){.die = die});
+    struct type read = *type;
+    struct die other = stands_for(module, die);
+    if (other.abbrev)
+        read = *read_type(module, other, depth + 1);
+    else
+        read_own(&read, depth);
+    const char *name = die_tag(die) == DW_TAG_typedef ? die_name(die) : NULL;
+    if (name && read.character == CHARACTER_BYTE && (strstr(name, "int") || strchr(name, '8')))
+        read.character = NOT_A_CHARACTER;
+    read.declared = die;
+    read.name = NULL;
+    *type = read;
+    return type;
+}
+
+struct type *type_from_die(struct module *module, struct die die)
+{
+    return read_type(module, die, 0);
+}
+
+struct type *type_of(struct module *module, struct die owner)
+{
+    return type_behind(module, die_inherited(owner, DW_AT_type), 0);
+}
+
+static const struct builtin {
+    const char *name;
+    uint8_t kind, size, is_signed, character;
+} BUILTINS[] = {
+    {"void", TYPE_VOID},
+    {"bool", TYPE_BOOL, 1},
+    {"_Bool", TYPE_BOOL, 1},
+    {"_Float16", TYPE_FLOAT, 2},
+    {"float", TYPE_FLOAT, 4},
+    {"double", TYPE_FLOAT, 8},
+    {"int8_t", TYPE_INTEGER, 1, 1},
+    {"uint8_t", TYPE_INTEGER, 1},
+    {"short", TYPE_INTEGER, 2, 1},
+    {"unsigned short", TYPE_INTEGER, 2},
+    {"int", TYPE_INTEGER, 4, 1},
+    {"unsigned int", TYPE_INTEGER, 4},
+    {"long", TYPE_INTEGER, 8, 1},
+    {"unsigned long", TYPE_INTEGER, 8},
+    {"unsigned", TYPE_INTEGER, 4},
+    {"long long", TYPE_INTEGER, 8, 1},
+    {"unsigned long long", TYPE_INTEGER, 8},
+    {"long int", TYPE_INTEGER, 8, 1},
+    {"char", TYPE_INTEGER, 1, 1, CHARACTER_TEXT},
+    {"signed char", TYPE_INTEGER, 1, 1, CHARACTER_BYTE},
+    {"unsigned char", TYPE_INTEGER, 1, 0, CHARACTER_BYTE},
+    {"int16_t", TYPE_INTEGER, 2, 1},
+    {"uint16_t", TYPE_INTEGER, 2},
+    {"int32_t", TYPE_INTEGER, 4, 1},
+    {"uint32_t", TYPE_INTEGER, 4},
+    {"int64_t", TYPE_INTEGER, 8, 1},
+    {"uint64_t", TYPE_INTEGER, 8},
+    {"size_t", TYPE_INTEGER, 8},
+    {"ssize_t", TYPE_INTEGER, 8, 1},
+    {"uintptr_t", TYPE_INTEGER, 8},
+    {"intptr_t", TYPE_INTEGER, 8, 1},
+};
+
+static struct type *builtin_type(struct module *module, const struct builtin *builtin)
+{
+    union table_value *slot = table_slot(&module->types, (uintptr_t)builtin);
+    if (!slot->pointer)
+        slot->pointer =
+            new_type(module, (struct type){builtin->kind, .size = builtin->size,
+                                           .is_signed = builtin->is_signed,
+                                           .character = builtin->character, .name = builtin->name});
+    return slot->pointer;
+}
+
+struct type *type_builtin(struct module *module, const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(BUILTINS); i++)
+        if (equal(BUILTINS[i].name, name))
+            return builtin_type(module, &BUILTINS[i]);
+    return NULL;
+}
+
+struct type *type_integer(struct module *module, uint64_t size, bool is_signed)
+{
+    for (size_t i = 0; i < COUNT_OF(BUILTINS); i++)
+        if (BUILTINS[i].kind == TYPE_INTEGER && BUILTINS[i].size == size &&
+            BUILTINS[i].is_signed == is_signed)
+            return builtin_type(module, &BUILTINS[i]);
+    return type_unknown(module);
+}
+
+struct type *type_pointer_to(struct type *target)
+{
+    return new_type(target->module, (struct type){TYPE_POINTER, .size = 8, .target = target});
+}
+
+struct type *type_slice_of(struct type *element, const struct ir *length)
+{
+    return new_type(element->module,
+                    (struct type){TYPE_ARRAY, .length = length, .target = element});
+}
+
+struct type *type_target(struct type *type)
+{
+    if (!type->target)
+        type->target = type_behind(type->module, die_attr(type->die, DW_AT_type), 0);
+    return type->target;
+}
+
+static struct member read_member(struct module *module, struct die die)
+{
+    struct member member = {die_name(die), die, type_of(module, die),
+                            .bit_size = die_attr(die, DW_AT_bit_size).value};
+    struct attr location = die_attr(die, DW_AT_data_member_location),
+                from_top = die_attr(die, DW_AT_bit_offset);
+    struct cursor c = cursor_at(location.block, 0);
+    member.is_base = die_tag(die) == DW_TAG_inheritance;
+    member.is_static = die_tag(die) == DW_TAG_variable || die.abbrev->is_declaration;
+    if (attr_is_block(location) && cursor_u8(&c) == DW_OP_plus_uconst)
+        location.value = cursor_uleb(&c);
+    if (cursor_left(&c))
+        member.virtual_location = location.block;
+    member.bit_offset = location.value * 8 + die_attr(die, DW_AT_data_bit_offset).value;
+    /* Before DWARF 4, and in 4 by habit, a bit-field is counted from the top of its storage. */
+    if (from_top.form)
+        member.bit_offset += (die_attr(die, DW_AT_byte_size).value ?: member.type->size) * 8 -
+                             from_top.value - member.bit_size;
+    return member;
+}
+
+static void read_variants(struct module *module, struct die part, struct record *record)
+{
+    AUTO_VEC VEC(struct member) variants = {0};
+    struct die tag = attr_die(die_attr(part, DW_AT_discr));
+    if (tag.abbrev) {
+        struct member member = read_member(module, tag);
+        record->discriminant = arena_copy(&module->arena, &member, 1, sizeof(member));
+    }
+    die_each_child (child, part) {
+        if (die_tag(child) != DW_TAG_variant || die_tag(die_child(child)) != DW_TAG_member)
+            continue;
+        struct member variant = read_member(module, die_child(child));
+        struct attr value = die_attr(child, DW_AT_discr_value);
+        struct cursor wide = cursor_at(value.block, 0);
+        variant.is_default = !value.form;
+        variant.discriminant = attr_is_block(value) ? cursor_uint(&wide, 8) : value.value;
+        vec_push(&variants, variant);
+    }
+    record->variants = (struct members){vec_keep(&module->arena, &variants), variants.count};
+}
+
+const struct record *type_record(struct type *type)
+{
+    if (type->record)
+        return type->record;
+    struct module *module = type->module;
+    AUTO_VEC VEC(struct member) members = {0};
+    type->record = arena_new(&module->arena, struct record);
+    die_each_child (child, type->kind == TYPE_RECORD && !type->is_incomplete ? type->die
+                                                                             : (struct die){0}) {
+        unsigned tag = die_tag(child);
+        if (tag == DW_TAG_member || tag == DW_TAG_inheritance || tag == DW_TAG_variable)
+            vec_push(&members, read_member(module, child));
+        else if (tag == DW_TAG_variant_part)
+            read_variants(module, child, type->record);
+    }
+    type->record->members = (struct members){vec_keep(&module->arena, &members), members.count};
+    return type->record;
+}
+
+const char *type_core_name(const struct type *type)
+{
+    return (type->die.abbrev ? die_qualified_name(type->die) : NULL) ?: "";
+}
+
+struct type *type_parameter(struct type *type, const char *name)
+{
+    die_each_child (child, type->die)
+        if (die_tag(child) == DW_TAG_template_type_parameter && equal(die_name(child), name))
+            return type_of(type->module, child);
+    return NULL;
+}
+
+uint64_t enumerator_value(const struct type *type, struct die enumerator)
+{
+    uint64_t value =
+        die_attr(enumerator, DW_AT_const_value).value & low_mask(8 * (unsigned)type->size);
+    return type->is_signed ? (uint64_t)sign_extend(value, 8 * (unsigned)type->size) : value;
+}

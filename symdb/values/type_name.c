@@ -1,0 +1,139 @@
+/* Types as a programmer writes them. C's declarators are built from the inside out. */
+#include "symdb/values/type.h"
+
+enum {
+    MOST_PARTS = 128
+};
+
+struct speller {
+    struct module *module;
+    int budget;
+};
+
+static const char *spell_die(struct speller *s, struct die die, const char *inner);
+
+static const char *join(struct speller *s, const char *name, const char *inner)
+{
+    return !*inner
+               ? name
+               : arena_format(&s->module->arena, "%s%s%s", name, *inner == '[' ? "" : " ", inner);
+}
+
+static const char *guard(struct speller *s, const char *inner)
+{
+    return *inner == '*' || *inner == '&' ? arena_format(&s->module->arena, "(%s)", inner) : inner;
+}
+
+static const char *spell_target(struct speller *s, struct die die, const char *inner)
+{
+    struct attr target = die_attr(die, DW_AT_type);
+    return target.form ? spell_die(s, attr_die(target), inner) : join(s, "void", inner);
+}
+
+static const char *spell_type(struct speller *s, struct type *type, const char *inner);
+
+static const char *spell_array(struct speller *s, struct type *type, const char *inner)
+{
+    struct arena *arena = &s->module->arena;
+    const char *count =
+        type->has_count ? arena_format(arena, "%llu", (unsigned long long)type->count) : "";
+    struct type *element = type_target(type);
+    if (type->die.unit && unit_language(type->die.unit) == LANGUAGE_RUST)
+        return arena_format(arena, "[%s; %s]", spell_type(s, element, ""), count);
+    return spell_type(s, element, arena_format(arena, "%s[%s]", guard(s, inner), count));
+}
+
+static const char *spell_function(struct speller *s, struct die die, const char *inner)
+{
+    AUTO_TEXT struct text list = {0};
+    die_each_child (child, die) {
+        text_separate(&list, ", ");
+        text_add(&list,
+                 die_tag(child) == DW_TAG_formal_parameter ? spell_target(s, child, "") : "...");
+    }
+    return spell_target(
+        s, die, arena_format(&s->module->arena, "%s(%s)", guard(s, inner), text_string(&list)));
+}
+
+static const char *spell_qualified(struct speller *s, struct die die, const char *word,
+                                   const char *inner)
+{
+    if (die_tag(attr_die(die_attr(die, DW_AT_type))) == DW_TAG_pointer_type)
+        return spell_target(s, die, join(s, word, inner));
+    const char *rest = spell_target(s, die, inner);
+    return starts_with(rest, word) ? rest : join(s, word, rest);
+}
+
+static const char *spell_tagged(struct speller *s, struct die die, const char *keyword,
+                                const char *inner)
+{
+    const char *name = die_qualified_name(die);
+    enum language language = unit_language(die.unit);
+    bool needs_keyword =
+        !name || language == LANGUAGE_C || (language == LANGUAGE_UNKNOWN && !strpbrk(name, ":<"));
+    return join(s, needs_keyword ? join(s, keyword, name ?: "{...}") : name, inner);
+}
+
+static const char *spell_die(struct speller *s, struct die die, const char *inner)
+{
+    struct arena *arena = &s->module->arena;
+    if (!die.abbrev || --s->budget < 0)
+        return join(s, "?", inner);
+    switch (die_tag(die)) {
+    case DW_TAG_structure_type:
+        return spell_tagged(s, die, "struct", inner);
+    case DW_TAG_class_type:
+        return spell_tagged(s, die, "class", inner);
+    case DW_TAG_union_type:
+        return spell_tagged(s, die, "union", inner);
+    case DW_TAG_enumeration_type:
+        return spell_tagged(s, die, "enum", inner);
+    default:
+        break;
+    }
+    if (die_name(die))
+        return join(s, die_tag(die) == DW_TAG_base_type ? die_name(die) : die_qualified_name(die),
+                    inner);
+    switch (die_tag(die)) {
+    case DW_TAG_pointer_type:
+        return spell_target(s, die, arena_format(arena, "*%s", inner));
+    case DW_TAG_reference_type:
+        return spell_target(s, die, arena_format(arena, "&%s", inner));
+    case DW_TAG_rvalue_reference_type:
+        return spell_target(s, die, arena_format(arena, "&&%s", inner));
+    case DW_TAG_ptr_to_member_type:
+        return spell_target(s, die, arena_format(arena, "::*%s", inner));
+    case DW_TAG_const_type:
+        return spell_qualified(s, die, "const", inner);
+    case DW_TAG_volatile_type:
+        return spell_qualified(s, die, "volatile", inner);
+    case DW_TAG_atomic_type:
+        return spell_qualified(s, die, "_Atomic", inner);
+    case DW_TAG_subroutine_type:
+        return spell_function(s, die, inner);
+    case DW_TAG_array_type: {
+        struct type *array = type_from_die(s->module, die);
+        return array->kind == TYPE_ARRAY ? spell_array(s, array, inner) : join(s, "?", inner);
+    }
+    default:
+        return spell_target(s, die, inner);
+    }
+}
+
+static const char *spell_type(struct speller *s, struct type *type, const char *inner)
+{
+    if (type->declared.abbrev)
+        return spell_die(s, type->declared, inner);
+    if (type->kind == TYPE_POINTER)
+        return spell_type(s, type_target(type), arena_format(&s->module->arena, "*%s", inner));
+    return type->kind == TYPE_ARRAY ? spell_array(s, type, inner)
+                                    : join(s, type->name ?: "?", inner);
+}
+
+const char *type_name(struct type *type)
+{
+    struct speller speller = {type->module, MOST_PARTS};
+    if (!type->name)
+        type->name = spell_type(&speller, type, "");
+    return type->name;
+}

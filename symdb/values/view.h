@@ -1,0 +1,29 @@
+/* Library and language types as their programmers think of them. Each language recognizes its own
+ * by their DWARF, and leaves alone what has an unknown layout. */
+#pragma once
+
+#include "symdb/values/place.h"
+
+enum view_kind {
+    VIEW_PLAIN,
+    VIEW_TEXT,     /* `inner` is a slice of bytes */
+    VIEW_SEQUENCE, /* `inner` is a slice */
+    VIEW_POINTER,  /* a smart pointer: `inner` is the plain one */
+    VIEW_REFERENT, /* shown as `inner`, which it refers to */
+    VIEW_OPTIONAL, /* `inner`, if `present` */
+};
+
+struct view {
+    enum view_kind kind;
+    struct place inner;
+    const struct ir *present;
+};
+
+struct view view_of(struct context *cx, struct place place);
+/* For the languages: `length` elements from where `pointer` points. */
+struct view view_of_elements(struct context *cx, enum view_kind kind, struct type *element,
+                             struct place pointer, const struct ir *length);
+
+struct view cxx_view(struct context *cx, struct place place);
+struct view rust_view(struct context *cx, struct place place);
+struct view go_view(struct context *cx, struct place place);
