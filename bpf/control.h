@@ -22,6 +22,7 @@ struct probe_state {
     __u32 pause;       /* whether FETCH_PAUSE stops the process */
     __u32 epoch;       /* part of every note's key: raising it forgets them all */
     __u32 woken;       /* the reader was woken and has not yet caught up */
+    __u64 paused_at;   /* 1 + the site that last stopped it */
     __u64 hits;        /* counted only under most_hits */
     __u64 starved;     /* hits that found no memory to run in */
     __u64 descendants; /* live threads that `follow` took in */

@@ -46,7 +46,7 @@ MACHINE_INLINE struct fetch_note *host_note_get(struct machine *m);
 MACHINE_INLINE void host_note_drop(struct machine *m);
 MACHINE_INLINE void host_stash(struct machine *m);
 MACHINE_INLINE bool host_unstash(struct machine *m);
-MACHINE_INLINE void host_pause(void);
+MACHINE_INLINE void host_pause(struct machine *m);
 MACHINE_INLINE void host_submit(struct machine *m);
 MACHINE_INLINE void host_tally(struct machine *m);
 
@@ -266,7 +266,7 @@ MACHINE_INLINE bool machine_step(struct machine *m, const struct fetch_op *op)
         m->measure_signed = op->size;
         break;
     case FETCH_PAUSE:
-        host_pause();
+        host_pause(m);
         break;
     case FETCH_BEGIN:
         machine_begin(m, op);

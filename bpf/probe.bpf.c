@@ -175,10 +175,12 @@ MACHINE_INLINE bool host_unstash(struct machine *m)
     return found && !bpf_probe_read_kernel(&m->event.record, settings.stash_size, found);
 }
 
-MACHINE_INLINE void host_pause(void)
+MACHINE_INLINE void host_pause(struct machine *m)
 {
-    if (state.pause)
-        bpf_send_signal(SIGNAL_STOP);
+    if (!state.pause || m->event.pid != settings.pid)
+        return;
+    state.paused_at = m->event.record.site + 1;
+    bpf_send_signal(SIGNAL_STOP);
 }
 
 MACHINE_INLINE bool has_had_enough(void)

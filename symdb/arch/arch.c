@@ -7,6 +7,11 @@ const struct arch *arch_for(uint16_t machine)
     return machine == ARCH_X86_64.machine ? &ARCH_X86_64 : NULL;
 }
 
+const struct arch *arch_of_host(void)
+{
+    return &ARCH_X86_64;
+}
+
 const char *machine_name(uint16_t machine)
 {
     switch (machine) {

@@ -62,7 +62,6 @@ struct arch {
     uint16_t machine;
     cs_arch capstone_arch;
     cs_mode capstone_mode;
-    bool can_trace; /* whether bpf/ knows it */
 
     const char *const *register_names;
     unsigned register_count; /* of those that a probe can read */
@@ -99,6 +98,8 @@ extern const struct arch ARCH_X86_64;
 
 /* NULL if it is not supported. */
 const struct arch *arch_for(uint16_t machine);
+/* The one that bpf/ is written for. */
+const struct arch *arch_of_host(void);
 const char *machine_name(uint16_t machine);
 
 bool decoder_decode(struct decoder *decoder, struct bytes code, link_addr address,

@@ -107,7 +107,7 @@ const struct arch ARCH_X86_64 = {
     .machine = EM_X86_64,
     .capstone_arch = CS_ARCH_X86,
     .capstone_mode = CS_MODE_64,
-    .can_trace = true,
+
     .register_names = NAMES,
     .register_count = COUNT_OF(NAMES),
     .stack_pointer = RSP,

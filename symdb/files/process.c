@@ -24,7 +24,7 @@ static bool parse_mapping(char *at, struct mapping *mapping)
     mapping->device |= strtoull(at + (*at != 0), &at, 16);
     mapping->inode = strtoull(at, &at, 10);
     at += strspn(at, " ");
-    if (*at != '/' && !equal(at, "[vdso]"))
+    if (*at != '/')
         return false;
     mapping->path = must_strndup(at, strlen(at) - (ends_with(at, DELETED) ? strlen(DELETED) : 0));
     return true;

@@ -57,7 +57,8 @@ bool go_table_function(const struct go_table *table, uint64_t index, struct go_f
     struct cursor c = cursor_at(table->functions, cursor_uint(&entry, 4) + 4);
     function->range.high = table->text + cursor_uint(&entry, 4);
     function->name = bytes_string(table->names, cursor_uint(&c, 4));
-    cursor_take(&c, 12); /* argument size, deferreturn, stack depths */
+    cursor_take(&c, 8); /* argument size, deferreturn */
+    function->depths_at = (uint32_t)cursor_uint(&c, 4);
     function->files_at = (uint32_t)cursor_uint(&c, 4);
     function->lines_at = (uint32_t)cursor_uint(&c, 4);
     cursor_take(&c, 4);
@@ -74,6 +75,18 @@ static bool run_advance(struct run *run, const struct go_table *table, bool firs
     run->value += (uint32_t)(zigzag >> 1 ^ -(zigzag & 1));
     run->end += (cursor_uleb(&run->c) & UINT32_MAX) * table->quantum;
     return !run->c.failed;
+}
+
+bool go_table_depth(const struct go_table *table, const struct go_function *function,
+                    link_addr address, uint32_t *depth)
+{
+    struct run run = {cursor_at(table->values, function->depths_at), function->range.low,
+                      UINT32_MAX};
+    bool more = function->depths_at && run_advance(&run, table, true);
+    while (more && run.end <= address)
+        more = run_advance(&run, table, false);
+    *depth = run.value;
+    return more;
 }
 
 static const char *file_name(const struct go_table *table, uint64_t index)

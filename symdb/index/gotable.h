@@ -14,7 +14,7 @@ struct go_table {
 struct go_function {
     struct range range;
     const char *name;
-    uint32_t files_at, lines_at, unit;
+    uint32_t depths_at, files_at, lines_at, unit;
 };
 
 struct go_row {
@@ -27,5 +27,8 @@ typedef VEC(struct go_row) go_rows;
 /* False if the file has none. All that follows points into the file. */
 bool go_table_init(struct go_table *table, const struct elf_file *file);
 bool go_table_function(const struct go_table *table, uint64_t index, struct go_function *function);
+/* How far the stack pointer is below its value at the entry. */
+bool go_table_depth(const struct go_table *table, const struct go_function *function,
+                    link_addr address, uint32_t *depth);
 /* Appends a row wherever the file or line changes. */
 void go_table_rows(const struct go_table *table, const struct go_function *function, go_rows *rows);

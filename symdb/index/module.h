@@ -43,7 +43,7 @@ struct module {
     struct marker_list *markers;
     elf_relocations relocations;
     bool has_relocations;
-    struct table sequence_rows, routines, types;
+    struct table sequence_rows, routines, types, unwind_steps;
 };
 
 /* Takes over `elf`, also on failure, and borrows `root`. Reads nothing yet. */

@@ -11,11 +11,6 @@
 #include "symdb/sites/statements.h"
 #include "symdb/sites/stubs.h"
 
-bool point_is_broad(const struct point *point)
-{
-    return (point->name && is_glob(point->name)) || point->first_line != point->last_line;
-}
-
 static bool is_inlined(const struct instance *instance)
 {
     return instance->scope && instance->scope->parent;

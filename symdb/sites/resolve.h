@@ -11,8 +11,6 @@ struct symdb_error *point_sites(struct module *module, const struct point *point
 /* Why nothing had that name, with similar ones. */
 struct symdb_error *point_not_found(struct module *const *modules, size_t count,
                                     const struct point *point);
-/* Whether the point names a family of places, of which some may fail. */
-bool point_is_broad(const struct point *point);
 /* Adds the nearest lines to an error about one that has no code. */
 struct symdb_error *explain_empty_lines(struct module *module, const struct point *point,
                                         const char *file, uint32_t *above);

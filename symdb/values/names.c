@@ -60,9 +60,11 @@ void scope_variables(const struct scope *scope, variable_list *variables)
         add_declared(origin, &declared, 0, false);
     add_declared(scope->die, &declared, 0, true);
     for (int parameters = 1; parameters >= 0; parameters--)
-        vec_each (variable, &declared)
+        vec_each (variable, &declared) {
+            variable->scope = scope;
             if ((variable->kind == VARIABLE_PARAMETER) == parameters)
                 vec_push(variables, *variable);
+        }
 }
 
 const char *site_lacks_variables(const struct site *site)
@@ -119,4 +121,9 @@ struct place local_place(struct context *cx, const struct variable *variable)
     return variable->is_escaped && place.type->kind == TYPE_POINTER
                ? place_dereference(cx, place, NULL)
                : place;
+}
+
+const char *variable_kind_name(enum variable_kind kind)
+{
+    return kind == VARIABLE_PARAMETER ? "parameter" : kind == VARIABLE_STATIC ? "static" : "local";
 }

@@ -16,9 +16,11 @@ struct variable {
     struct die die;
     enum variable_kind kind;
     bool is_escaped; /* Go moved it to the heap: the entry is that of a pointer to it */
+    const struct scope *scope;
 };
 typedef VEC(struct variable) variable_list;
 
+const char *variable_kind_name(enum variable_kind kind);
 /* Appends what one scope declares: parameters in their order, then the rest. */
 void scope_variables(const struct scope *scope, variable_list *variables);
 /* All with a name that are visible at the site, outermost first, without the shadowed. */

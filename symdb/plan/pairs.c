@@ -1,0 +1,347 @@
+/* Probes that join two hits: spans, and @entry.
+ *
+ * A value that belongs to the start is captured there, strings and all, and stashed. A part of a
+ * larger expression that belongs to the start is worked out there to one number, and noted. Both
+ * are filed under the call's frame where both ends are in one function, which is right whatever
+ * recursion and exceptions do; otherwise under the thread and a count of its open spans. */
+#include "symdb/plan/planning.h"
+#include "symdb/sites/entry.h"
+#include "symdb/sites/exits.h"
+#include "symdb/values/abi.h"
+
+/* A part of an expression that is noted at the start. */
+struct part {
+    const struct expr *expr;
+    uint32_t tag;
+    struct type *type; /* as the first start that knows it has it */
+    bool is_array;     /* then its address is noted */
+    bool was_noted;
+    const char *failure; /* if no start can read it */
+};
+
+struct pair {
+    struct planner *planner;
+    const struct site *starts, *ends;
+    size_t start_count, end_count;
+    bool is_span, by_thread;
+    uint32_t time_tag, depth_tag, stash_tag;
+    bool *at_start; /* for each value */
+    bool has_stash;
+    VEC(struct part) parts;
+};
+
+static bool mentions(const struct expr *expr, bool (*test)(const struct expr *))
+{
+    return expr && (test(expr) || mentions(expr->a, test) || mentions(expr->b, test) ||
+                    mentions(expr->c, test));
+}
+
+static bool is_at_entry(const struct expr *expr)
+{
+    return expr->kind == EXPR_AT_ENTRY;
+}
+
+static bool is_of_end(const struct expr *expr)
+{
+    return expr->kind == EXPR_SPECIAL &&
+           is_among(expr->text, (const char *[]){"return", "retval", "duration", NULL});
+}
+
+static bool is_variable(const struct expr *expr)
+{
+    return expr->kind == EXPR_NAME || expr->kind == EXPR_SPECIAL;
+}
+
+bool probe_needs_pairs(const struct probe *probe)
+{
+    bool needs = probe->until || probe->point.is_span || mentions(probe->condition, is_at_entry);
+    for (size_t i = 0; i < probe->value_count; i++)
+        needs |= mentions(probe->values[i].expr, is_at_entry);
+    return needs;
+}
+
+static bool has_variable_outside_entry(const struct expr *expr)
+{
+    return expr && !is_at_entry(expr) &&
+           (is_variable(expr) || has_variable_outside_entry(expr->a) ||
+            has_variable_outside_entry(expr->b) || has_variable_outside_entry(expr->c));
+}
+
+static bool makes_sense_at_a_start(const struct pair *pair, const struct expr *expr)
+{
+    for (size_t i = 0; i < pair->start_count; i++) {
+        struct evaluator ev = {context_at(&pair->starts[i], &pair->planner->arena),
+                               pair->planner->probe.text, .is_start = true, .is_terse = true};
+        struct place place;
+        if (!error_discard(evaluate(&ev, expr, &place)))
+            return true;
+    }
+    return false;
+}
+
+static bool belongs_to_start(const struct pair *pair, const struct expr *expr, bool is_whole_value)
+{
+    if (!pair->start_count || mentions(expr, is_of_end) || !mentions(expr, is_variable))
+        return false;
+    if (is_at_entry(expr) || expr_is_group(expr))
+        return is_at_entry(expr) || pair->is_span;
+    /* Outside a span, @entry(p)->x is today's x of the old p. */
+    if (!pair->is_span)
+        return expr->kind >= EXPR_EQ && !has_variable_outside_entry(expr);
+    return (is_whole_value && !pair->planner->probe.until) || makes_sense_at_a_start(pair, expr);
+}
+
+static void find_parts(struct pair *pair, const struct expr *expr)
+{
+    if (expr && belongs_to_start(pair, expr, false)) {
+        vec_push(&pair->parts, (struct part){expr, ++pair->planner->tags});
+    } else if (expr) {
+        find_parts(pair, expr->a);
+        find_parts(pair, expr->b);
+        find_parts(pair, expr->c);
+    }
+}
+
+static bool is_measured(const struct planner *planner, size_t position)
+{
+    return planner->plan->mode == PLAN_HISTOGRAM && position == 0;
+}
+
+static void divide_expressions(struct pair *pair)
+{
+    struct planner *planner = pair->planner;
+    const struct probe *probe = &planner->probe;
+    pair->at_start = arena_alloc(&planner->arena, probe->value_count, sizeof(bool));
+    for (size_t i = 0; i < probe->value_count; i++) {
+        pair->has_stash |= pair->at_start[i] =
+            !is_measured(planner, i) && belongs_to_start(pair, probe->values[i].expr, true);
+        if (!pair->at_start[i])
+            find_parts(pair, probe->values[i].expr);
+    }
+    find_parts(pair, probe->condition);
+}
+
+static void put_note(struct program *program, uint32_t tag, const struct ir *value)
+{
+    emit_key(&program->emitter, program->emitter.pair_key);
+    emit_with(&program->emitter, (struct fetch_op){FETCH_NOTE_PUT, .tag = tag}, value);
+}
+
+/* The value is computed before the key is set, since it may need a key of its own. */
+static struct symdb_error *note_part(struct program *program, struct part *part)
+{
+    struct context *cx = &program->ev.cx;
+    unsigned cells = program->emitter.next_cell;
+    struct place place;
+    struct symdb_error *error = evaluate(&program->ev, part->expr, &place);
+    const struct ir *value = ir_unavailable(cx->arena, "no such variable here");
+    if (!error) {
+        place = operand_of(cx, place);
+        bool is_array = place.type->kind == TYPE_ARRAY && !is_at_entry(part->expr);
+        if (!is_array && !type_is_scalar(place.type) && !place_failure(place))
+            error = blame(
+                &program->ev, part->expr,
+                error_new(SYMDB_NO_MATCH, "only a number or a pointer can be kept for use later"),
+                must_strdup("put all of the expression inside @entry()"));
+        else if (!part->type)
+            *part = (struct part){part->expr, part->tag, place.type, is_array};
+        if (!error && is_array == part->is_array && place.type->size == part->type->size &&
+            place.type->kind == part->type->kind)
+            value = is_array ? place_address(cx, place) : place_number(cx, place);
+    }
+    part->failure = ir_failed(value) && (part->failure || !part->was_noted) ? value->text : NULL;
+    part->was_noted = true;
+    put_note(program, part->tag, emit_keep(&program->emitter, value));
+    program->emitter.next_cell = cells;
+    return error;
+}
+
+/* Moves the thread's count of open spans by `change`, and keys the span by the higher count. */
+static void set_key(struct pair *pair, struct program *program, int change)
+{
+    struct arena *arena = &pair->planner->arena;
+    struct emitter *e = &program->emitter;
+    if (!pair->by_thread) {
+        e->pair_key = program_call_key(program);
+        return;
+    }
+    const struct ir *thread = emit_keep(e, abi_thread_key(&program->ev.cx)),
+                    *zero = ir_constant(arena, 0);
+    e->pair_key = (struct note_key){thread, zero};
+    emit_key(e, e->pair_key);
+    const struct ir *noted = emit_note_get(e, pair->depth_tag);
+    const struct ir *depth =
+        emit_keep(e, ir_select(arena, ir_unary(arena, IR_KNOWN, noted), noted, zero));
+    const struct ir *changed = ir_with(arena, FETCH_ADD, depth, (uint64_t)(int64_t)change);
+    put_note(program, pair->depth_tag, change > 0 ? changed : ir_and(arena, depth, changed));
+    e->pair_key.frame = change > 0 ? changed : depth;
+}
+
+static struct symdb_error *plan_start(struct pair *pair, const struct site *site)
+{
+    struct planner *planner = pair->planner;
+    struct symdb_error *error = NULL;
+    struct program program;
+    program_open(&program, planner, site,
+                 site->exit             ? PHASE_RETURN
+                 : planner->probe.until ? PHASE_REPORT
+                                        : PHASE_ARRIVE);
+    program.ev.is_start = true;
+    set_key(pair, &program, 1);
+    vec_each (part, &pair->parts) {
+        struct symdb_error *own = note_part(&program, part);
+        if (error)
+            error_discard(own);
+        error = error ?: own;
+    }
+    for (size_t i = 0; i < planner->probe.value_count; i++)
+        if (pair->at_start[i])
+            read_value(&program, i);
+    emit_key(&program.emitter, program.emitter.pair_key);
+    if (pair->has_stash)
+        emit_with(&program.emitter, (struct fetch_op){FETCH_STASH, .tag = pair->stash_tag}, NULL);
+    if (pair->is_span)
+        emit_with(&program.emitter, (struct fetch_op){FETCH_NOTE_PUT, .tag = pair->time_tag},
+                  ir_leaf(&planner->arena, IR_CONTEXT, FETCH_TIME));
+    program_close(&program);
+    return error;
+}
+
+/* The start's time is also the proof that there was a start, and is used up. */
+static void end_span(struct pair *pair, struct program *program)
+{
+    struct arena *arena = &pair->planner->arena;
+    struct emitter *e = &program->emitter;
+    const struct ir *started = emit_note_get(e, pair->time_tag),
+                    *known = ir_unary(arena, IR_KNOWN, started);
+    program->ev.duration =
+        emit_keep(e, ir_binary(arena, FETCH_SUB, ir_leaf(arena, IR_CONTEXT, FETCH_TIME), started));
+    size_t unpaired = emit_if(e, ir_not(arena, known));
+    emit_with(e, (struct fetch_op){FETCH_COUNT, .size = FETCH_UNPAIRED}, NULL);
+    emit_end_if(e, unpaired);
+    emit_with(e, (struct fetch_op){FETCH_STOP_UNLESS}, known);
+    emit_with(e, (struct fetch_op){FETCH_NOTE_DROP, .tag = pair->time_tag}, NULL);
+    emit_with(e, (struct fetch_op){FETCH_MEASURE}, program->ev.duration);
+    program->draft.planned.flags |= SITE_ENDS_SPAN;
+    const struct exit *exit = program->draft.site.exit;
+    if (exit && exit->kind == EXIT_UNFOLLOWED)
+        program->ev.duration = ir_unavailable(
+            arena, arena_format(arena, "not seen: it ends in a tail call to %s", exit->callee));
+    if (ir_failed(program->ev.duration))
+        program->draft.planned.flags |= SITE_ENDS_EARLY;
+}
+
+static void carry_parts(struct pair *pair, struct program *program)
+{
+    struct arena *arena = &pair->planner->arena;
+    struct carried *carried = arena_alloc(arena, pair->parts.count, sizeof(*carried));
+    program->ev.carried = carried;
+    vec_each (part, &pair->parts) {
+        const struct ir *value = part->failure ? ir_unavailable(arena, part->failure)
+                                               : ir_leaf(arena, IR_NOTE, part->tag);
+        struct type *type = part->type ?: type_unknown(program->ev.cx.module);
+        carried[program->ev.carried_count++] =
+            (struct carried){part->expr, part->is_array ? place_memory(type, value, NULL)
+                                                        : place_value(type, value)};
+    }
+}
+
+static void plan_end(struct pair *pair, const struct site *site)
+{
+    struct planner *planner = pair->planner;
+    struct program program;
+    program_open(&program, planner, site, site->exit ? PHASE_RETURN : PHASE_REPORT);
+    /* Where a point is paired with itself, each hit ends one span and starts the next. */
+    program.draft.rank =
+        !planner->probe.until || !equal(planner->probe.until->text, planner->probe.point.text);
+    set_key(pair, &program, -1);
+    emit_key(&program.emitter, program.emitter.pair_key);
+    if (pair->has_stash)
+        emit_unstash(&program.emitter, pair->stash_tag);
+    if (pair->is_span)
+        end_span(pair, &program);
+    carry_parts(pair, &program);
+    program_report(&program, pair->at_start);
+    program_close(&program);
+}
+
+/* Fails only if no start could note some part. */
+static struct symdb_error *plan_pair(struct pair pair)
+{
+    struct planner *planner = pair.planner;
+    struct symdb_error *error = NULL;
+    size_t failures = 0;
+    pair.time_tag = ++planner->tags;
+    pair.depth_tag = ++planner->tags;
+    pair.stash_tag = ++planner->tags;
+    divide_expressions(&pair);
+    for (size_t i = 0; i < pair.start_count; i++) {
+        struct symdb_error *own = plan_start(&pair, &pair.starts[i]);
+        planner->drafts.at[planner->drafts.count - 1].rank = 1;
+        failures += own != NULL;
+        if (error)
+            error_discard(own);
+        error = error ?: own;
+    }
+    for (size_t i = 0; i < pair.end_count; i++)
+        plan_end(&pair, &pair.ends[i]);
+    free(pair.parts.at);
+    return failures < pair.start_count && error_discard(error) ? NULL : error;
+}
+
+static struct routine *frame_owner(const struct site *site)
+{
+    return site->exits ? site->exits->of : site->routine;
+}
+
+static bool shares_frames(const site_list *these, const site_list *those)
+{
+    struct table routines = {0};
+    bool all = true;
+    vec_each (site, those)
+        table_slot(&routines, (uintptr_t)frame_owner(site))->number = 1;
+    vec_each (site, these)
+        all &= table_get(&routines, (uintptr_t)frame_owner(site)).number != 0;
+    table_deinit(&routines);
+    return all;
+}
+
+static struct symdb_error *plan_between(struct planner *planner, const site_list *starts)
+{
+    AUTO_VEC site_list ends = {0};
+    TRY(targets_sites(planner->db, planner->probe.until, &ends));
+    bool by_thread = !shares_frames(starts, &ends) || !shares_frames(&ends, starts);
+    return plan_pair(
+        (struct pair){planner, starts->at, ends.at, starts->count, ends.count, true, by_thread});
+}
+
+static struct symdb_error *plan_call(struct planner *planner, const struct site *site)
+{
+    AUTO_VEC site_list ends = {0};
+    if (planner->probe.point.is_span) {
+        return_sites(site, &ends);
+        return plan_pair((struct pair){planner, site, ends.at, 1, ends.count, true});
+    }
+    /* An inlined instance has no entry that every path is sure to pass. */
+    struct site start = site->role == SITE_ENTRY ? *site : entry_site(frame_owner(site));
+    start.is_foreign = site->is_foreign;
+    bool has_entry =
+        site->role == SITE_ENTRY || (!site_is_inlined(site) && !frame_owner(site)->is_fragment);
+    return plan_pair((struct pair){planner, &start, site, has_entry, 1});
+}
+
+struct symdb_error *plan_pairs(struct planner *planner, const site_list *sites)
+{
+    if (planner->probe.until)
+        return plan_between(planner, sites);
+    struct symdb_error *error = NULL;
+    size_t failures = 0;
+    vec_each (site, sites) {
+        struct symdb_error *own = plan_call(planner, site);
+        failures += own != NULL;
+        if (error)
+            error_discard(own);
+        error = error ?: own;
+    }
+    return failures < sites->count && error_discard(error) ? NULL : error;
+}

@@ -1,0 +1,28 @@
+#include "symdb/plan/plan.h"
+
+void plan_init(struct plan *plan, enum plan_mode mode)
+{
+    *plan = (struct plan){.mode = mode};
+    plan_add_string(plan, "");
+}
+
+void plan_deinit(struct plan *plan)
+{
+    string_set_deinit(&plan->strings);
+    vec_each (fd, &plan->descriptors)
+        close_pointee(fd);
+    free(plan->descriptors.at);
+    free(plan->files.at);
+    free(plan->probes.at);
+    free(plan->sites.at);
+    free(plan->callers.at);
+    free(plan->ops.at);
+    free(plan->shapes.at);
+    free(plan->links.at);
+    *plan = (struct plan){0};
+}
+
+uint32_t plan_add_string(struct plan *plan, const char *string)
+{
+    return string_set_number(&plan->strings, string ?: "");
+}

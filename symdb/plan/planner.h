@@ -1,0 +1,20 @@
+/* From probes to a plan. */
+#pragma once
+
+#include "symdb/plan/plan.h"
+#include "symdb/sites/targets.h"
+
+struct plan_request {
+    const char *const *probes;
+    size_t count;
+    enum plan_mode mode;
+    /* If set, it is called for each site that reports, once the plan is complete. */
+    symdb_site_fn *visit;
+    void *context;
+};
+
+/* The caller deinitializes the plan, also after a failure. */
+struct symdb_error *plan_build(struct symdb *db, const struct plan_request *request,
+                               struct plan *plan);
+/* A site as the public interface shows it, without variables. `callers` is the caller's to free. */
+struct symdb_site site_summary(const struct site *site, frame_list *callers);

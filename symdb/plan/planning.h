@@ -1,0 +1,110 @@
+/* The planner's state, shared by its passes. */
+#pragma once
+
+#include "symdb/plan/capture.h"
+#include "symdb/plan/planner.h"
+#include "symdb/values/evaluate.h"
+
+/* The order in which the sites of one instruction run. */
+enum phase {
+    PHASE_ARRIVE, /* notes that a call has begun */
+    PHASE_REPORT,
+    PHASE_RETURN,
+    PHASE_TAIL_RETURN, /* of the functions that made tail calls on the way here */
+    PHASE_LEAVE,       /* notes that a jump is about to be taken */
+};
+
+/* A site with its program. */
+struct draft {
+    struct site site;
+    struct plan_site planned;
+    enum phase phase;
+    uint32_t rank, sequence;
+    const struct insn *attach; /* NULL if it can't be probed */
+    const struct symdb_variable *variables;
+    size_t variable_count;
+};
+
+/* What became of one expression, over all sites of its probe. */
+struct outcome {
+    size_t sites, failures;
+    struct symdb_error *first_error;
+};
+
+/* A label that can't be read somewhere. */
+struct gap {
+    const char *label, *where, *why;
+    size_t sites;
+    bool is_typed; /* rather than one of $vars */
+};
+
+struct entry_note {
+    struct routine *routine;
+    const struct ir *value;
+    uint32_t tag, probe;
+};
+
+struct planner {
+    struct symdb *db;
+    const struct plan_request *request;
+    struct plan *plan;
+    struct arena arena;
+    struct shape_store store;
+    module_list modules; /* by position in the plan's files */
+    VEC(struct draft) drafts;
+    VEC(struct entry_note) entry_notes;
+    struct table entry_tags, tail_tags;
+    uint32_t tags, loop_tag;
+
+    /* The probe in hand. */
+    struct probe probe;
+    uint32_t position;
+    bool has_default_values;
+    struct outcome *outcomes; /* of its values, then its condition */
+    VEC(struct gap) gaps;
+    struct table gap_numbers;
+    const char *early_end;
+};
+
+/* One site's program while it is written. Only one is open at a time. */
+struct program {
+    struct planner *planner;
+    struct draft draft;
+    struct emitter emitter;
+    struct evaluator ev;
+    link_list values;
+    VEC(struct symdb_variable) variables;
+};
+
+/* programs.c. A program starts by making sure that the hit counts: that it is no turn of a loop at
+ * a function's entry, and that a return ends the call that was asked about. */
+void program_open(struct program *program, struct planner *planner, const struct site *site,
+                  enum phase phase);
+/* The same with no such checks. */
+void program_open_bare(struct program *program, struct planner *planner, const struct site *site,
+                       enum phase phase);
+void program_close(struct program *program);
+struct note_key program_call_key(struct program *program);
+/* The hidden sites that save registers at entries. */
+void plan_entry_notes(struct planner *planner);
+
+/* gates.c */
+void gate_open(struct program *program);
+/* The hidden sites that a site's gate needs. Call it with no program open, before the site's. */
+void gate_prepare(struct planner *planner, const struct site *site);
+
+/* readings.c. An expression that fails at a site is noted in the planner's outcomes. */
+void read_value(struct program *program, size_t position);
+/* The condition, the measure and the values. Values that are `at_start`, which may be NULL, come
+ * from the stash. */
+void program_report(struct program *program, const bool *at_start);
+/* Fails if some expression made sense at no site; warns of what can't be read at some. */
+struct symdb_error *judge_readings(struct planner *planner);
+
+/* pairs.c: the sites of a span, of two points, or of a probe that uses @entry. */
+struct symdb_error *plan_pairs(struct planner *planner, const site_list *sites);
+bool probe_needs_pairs(const struct probe *probe);
+
+/* placement.c: moves sites off instructions that can't be probed and on to cheaper ones, and puts
+ * the drafts in the plan's order. */
+struct symdb_error *place_drafts(struct planner *planner);

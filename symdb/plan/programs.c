@@ -1,0 +1,145 @@
+/* Opening and closing a site's program, and the notes that carry entry values. */
+#include <fcntl.h>
+
+#include "symdb/plan/planning.h"
+#include "symdb/sites/entry.h"
+#include "symdb/values/abi.h"
+
+static uint64_t ir_hash(const struct ir *node)
+{
+    return node ? hash_mix(hash_mix(node->value, node->kind * 256U + node->code),
+                           ir_hash(node->a) + 3 * ir_hash(node->b) + 5 * ir_hash(node->c))
+                : 0;
+}
+
+struct note_key program_call_key(struct program *program)
+{
+    struct note_key key;
+    abi_call_key(&program->ev.cx, &key.owner, &key.frame);
+    return key;
+}
+
+static uint32_t note_at_entry(void *context, const struct ir *value, struct note_key *key)
+{
+    struct program *program = context;
+    struct planner *planner = program->planner;
+    struct routine *routine = program->draft.site.routine;
+    *key = program_call_key(program);
+    for (uint64_t hash = hash_mix(ir_hash(value), (uintptr_t)routine);; hash++) {
+        union table_value *slot = table_slot(&planner->entry_tags, hash);
+        if (!slot->number) {
+            vec_push(&planner->entry_notes,
+                     (struct entry_note){routine, value, ++planner->tags, planner->position});
+            slot->number = planner->entry_notes.count;
+        }
+        const struct entry_note *note = &planner->entry_notes.at[slot->number - 1];
+        if (note->routine == routine && (note->value == value || ir_same(note->value, value)))
+            return note->tag;
+    }
+}
+
+static uint32_t file_position(struct planner *planner, struct module *module)
+{
+    struct plan *plan = planner->plan;
+    const struct elf_file *elf = module->elf;
+    vec_each (known, &planner->modules)
+        if (*known == module)
+            return (uint32_t)(known - planner->modules.at);
+    struct plan_file file = {plan_add_string(plan, elf->path), .machine = elf->header.e_machine};
+    file.build_id = plan_add_string(plan, elf->build_id);
+    file.code_hash = elf->build_id ? 0 : elf_code_hash(elf);
+    vec_push(&planner->modules, module);
+    vec_push(&plan->files, file);
+    vec_push(&plan->descriptors, fcntl(elf->fd, F_DUPFD_CLOEXEC, 0));
+    return (uint32_t)plan->files.count - 1;
+}
+
+void program_open_bare(struct program *program, struct planner *planner, const struct site *site,
+                       enum phase phase)
+{
+    struct plan *plan = planner->plan;
+    *program = (struct program){
+        planner, {*site, .phase = phase, .sequence = (uint32_t)planner->drafts.count}};
+    program->emitter = (struct emitter){plan, &planner->arena, FETCH_FIRST_FREE,
+                                        .note_at_entry = note_at_entry, .context = program};
+    program->ev =
+        (struct evaluator){context_at(&program->draft.site, &planner->arena), planner->probe.text};
+    struct plan_site *planned = &program->draft.planned;
+    planned->file = file_position(planner, site->routine->module);
+    planned->probe = planner->position;
+    planned->function = plan_add_string(plan, site->function);
+    planned->source = plan_add_string(plan, site->file);
+    planned->line = site->line;
+    planned->first_op = (uint32_t)plan->ops.count;
+    if (site->marker)
+        planned->marker =
+            plan_add_string(plan, arena_format(&planner->arena, "%s:%s", site->marker->provider,
+                                               site->marker->name));
+    if (site->marker && site->marker->semaphore)
+        planned->semaphore = elf_offset_of(site->routine->module->elf, site->marker->semaphore);
+}
+
+void program_open(struct program *program, struct planner *planner, const struct site *site,
+                  enum phase phase)
+{
+    gate_prepare(planner, site);
+    program_open_bare(program, planner, site, phase);
+    gate_open(program);
+}
+
+static void add_callers(struct plan *plan, struct draft *draft)
+{
+    AUTO_VEC frame_list callers = {0};
+    site_callers(&draft->site, &callers);
+    draft->planned.first_caller = (uint32_t)plan->callers.count;
+    draft->planned.caller_count = (uint32_t)callers.count;
+    vec_each (frame, &callers) {
+        struct plan_caller caller = {plan_add_string(plan, frame->function), .line = frame->line};
+        caller.source = plan_add_string(plan, frame->file);
+        vec_push(&plan->callers, caller);
+    }
+}
+
+void program_close(struct program *program)
+{
+    struct planner *planner = program->planner;
+    struct plan_site *planned = &program->draft.planned;
+    planned->op_count = (uint32_t)planner->plan->ops.count - planned->first_op;
+    planned->first_value = store_links(&planner->store, &program->values);
+    planned->value_count = (uint32_t)program->values.count;
+    planned->payload = program->emitter.payload;
+    planned->slots = program->emitter.slots;
+    program->draft.variables =
+        program->variables.count ? vec_keep(&planner->arena, &program->variables) : NULL;
+    program->draft.variable_count = program->variables.count;
+    if (planned->flags & SITE_REPORTS)
+        add_callers(planner->plan, &program->draft);
+    vec_push(&planner->drafts, program->draft);
+    free(program->values.at);
+    free(program->variables.at);
+}
+
+static int compare_notes(const void *a, const void *b)
+{
+    const struct entry_note *x = a, *y = b;
+    return ORDER(x->routine->entry, y->routine->entry) ?: ORDER(x->tag, y->tag);
+}
+
+void plan_entry_notes(struct planner *planner)
+{
+    /* A malformed file can nest entry values. Those that turn up now are never written. */
+    size_t count = planner->entry_notes.count;
+    vec_sort(&planner->entry_notes, compare_notes);
+    for (size_t i = 0; i < count;) {
+        struct site site = call_site(planner->entry_notes.at[i].routine);
+        struct program program;
+        planner->position = planner->entry_notes.at[i].probe;
+        program_open(&program, planner, &site, PHASE_ARRIVE);
+        emit_key(&program.emitter, program_call_key(&program));
+        for (; i < count && planner->entry_notes.at[i].routine == site.routine; i++)
+            emit_with(&program.emitter,
+                      (struct fetch_op){FETCH_NOTE_PUT, .tag = planner->entry_notes.at[i].tag},
+                      planner->entry_notes.at[i].value);
+        program_close(&program);
+    }
+}

@@ -1,0 +1,59 @@
+/* A function's instructions. */
+#include "symdb/query/query.h"
+#include "symdb/sites/targets.h"
+
+static void visit_routine(struct routine *routine,
+                          void (*visit)(void *, const struct instruction *), void *context)
+{
+    struct module *module = routine->module;
+    const struct code *code = routine_code(routine);
+    AUTO_TEXT struct text text = {0};
+    for (const struct insn *insn = code->insns; insn < code->insns + code->count; insn++) {
+        struct site site = site_at(routine, insn->address, SITE_INSTRUCTION);
+        text.length = 0;
+        decoder_describe(&module->decoder, insn, &text);
+        ix_symbols symbols = insn->target && !routine_holds(routine, insn->target)
+                                 ? index_symbols_at(&module->index, insn->target)
+                                 : (ix_symbols){0};
+        if (symbols.count)
+            text_format(&text, " <%s>", index_string(&module->index, symbols.at->name));
+        visit(context, &(struct instruction){module->elf->path,
+                                             routine->name,
+                                             {site.function, site.file, site.line},
+                                             insn->address,
+                                             elf_offset_of(module->elf, insn->address).bytes,
+                                             routine->entry,
+                                             insn->bytes,
+                                             insn->length,
+                                             text_string(&text),
+                                             insn->is_proven ? insn->hazard
+                                                             : "nothing proves that this is code",
+                                             insn->is_emulated});
+    }
+    if (!code->is_whole)
+        env_warn(module->env, "part of %s does not decode as instructions, and is left out",
+                 routine->name);
+}
+
+struct symdb_error *query_instructions(struct symdb *db, const char *function,
+                                       void (*visit)(void *, const struct instruction *),
+                                       void *context)
+{
+    struct arena arena = {0};
+    struct table seen = {0};
+    struct point point;
+    AUTO_VEC site_list sites = {0};
+    struct symdb_error *error =
+        point_parse(&arena, function, &point) ?: targets_sites(db, &point, &sites);
+    bool has_copy = false;
+    vec_each (site, &sites)
+        has_copy |= !site_is_inlined(site);
+    /* A function that is only ever inlined is shown in its callers. */
+    vec_each (site, &sites)
+        if ((!has_copy || !site_is_inlined(site)) &&
+            !table_slot(&seen, (uintptr_t)site->routine)->number++)
+            visit_routine(site->routine, visit, context);
+    table_deinit(&seen);
+    arena_deinit(&arena);
+    return error;
+}

@@ -1,0 +1,83 @@
+/* Probeable lines, with their source text. */
+#include "symdb/base/path.h"
+#include "symdb/files/debuginfod.h"
+#include "symdb/query/query.h"
+#include "symdb/sites/targets.h"
+
+/* Under a --source-dir, the longest tail of the recorded path that is there. */
+static int open_source(struct module *module, const char *path)
+{
+    int fd = -1;
+    for (const char *const *dir = module->env->options.source_dirs; *dir; dir++) {
+        for (const char *tail = path; tail && fd < 0; tail = strchr(tail + 1, '/')) {
+            AUTO_FREE char *candidate = must_format("%s/%s", *dir, tail);
+            fd = open_regular(HOST_ROOT, candidate);
+        }
+    }
+    fd = fd < 0 ? open_regular(module->root, path) : fd;
+    return fd < 0 ? debuginfod_fetch_source(module->env, module->elf->build_id, path) : fd;
+}
+
+static int compare_files(const struct site *x, const struct site *y)
+{
+    return strcmp(x->routine->module->elf->path, y->routine->module->elf->path)
+               ?: strcmp(x->file ?: "", y->file ?: "");
+}
+
+static int compare_lines(const struct site *x, const struct site *y)
+{
+    return compare_files(x, y) ?: ORDER(x->line, y->line) ?: strcmp(x->function, y->function);
+}
+
+static int compare_sites(const void *a, const void *b)
+{
+    return compare_lines(a, b)
+               ?: ORDER(((const struct site *)a)->address, ((const struct site *)b)->address);
+}
+
+static void visit_lines(const site_list *sites, void (*visit)(void *, const struct source_line *),
+                        void *context)
+{
+    AUTO_FREE char *source = NULL;
+    AUTO_VEC VEC(struct line_site) places = {0};
+    vec_each (site, sites) {
+        struct module *module = site->routine->module;
+        if (site->file && (site == sites->at || compare_files(site - 1, site))) {
+            AUTO_CLOSE int fd = open_source(module, site->file);
+            free(source);
+            source = fd < 0 ? NULL : read_all(fd);
+        }
+        if (site->insn)
+            vec_push(&places, (struct line_site){elf_offset_of(module->elf, site->address).bytes,
+                                                 site->address});
+        if (places.count &&
+            (site + 1 == sites->at + sites->count || compare_lines(site, site + 1))) {
+            visit(context, &(struct source_line){module->elf->path,
+                                                 {site->function, site->file, site->line},
+                                                 places.at,
+                                                 places.count,
+                                                 source});
+            places.count = 0;
+        }
+    }
+}
+
+struct symdb_error *query_lines(struct symdb *db, const char *subject,
+                                void (*visit)(void *, const struct source_line *), void *context)
+{
+    struct arena arena = {0};
+    struct point point;
+    AUTO_VEC site_list sites = {0};
+    struct symdb_error *error = point_parse(&arena, subject, &point);
+    if (!error && point.kind == POINT_FUNCTION)
+        point = (struct point){POINT_LINES,           subject,
+                               point.subject,         point.name,
+                               point.qualifier,       .last_line = UINT32_MAX,
+                               .target = point.target};
+    error = error ?: targets_sites(db, &point, &sites);
+    vec_sort(&sites, compare_sites);
+    if (!error)
+        visit_lines(&sites, visit, context);
+    arena_deinit(&arena);
+    return error;
+}

@@ -1,0 +1,7 @@
+/* Unwinds copied stacks by call frame information, so that frame pointers are not needed. */
+#pragma once
+
+#include "symdb/plan/stack.h"
+
+/* Its context is a struct symdb. */
+stack_unwinder unwind_stack;

@@ -1,0 +1,218 @@
+/* The variables at a point, and a marker's arguments. Each is compiled just as for a trace, and
+ * the program thrown away, so that what is called readable here is read there. */
+#include "symdb/base/path.h"
+#include "symdb/plan/capture.h"
+#include "symdb/plan/planner.h"
+#include "symdb/query/query.h"
+#include "symdb/sites/statements.h"
+#include "symdb/values/abi.h"
+#include "symdb/values/names.h"
+
+enum {
+    MOST_LINES_TRIED = 256
+};
+
+struct rehearsal {
+    struct arena arena;
+    struct plan plan;
+    struct shape_store store;
+    site_list nearby; /* the statements of the site's instance, nearest first */
+    bool has_nearby;
+};
+
+static uint32_t note_nothing(void *context, const struct ir *value, struct note_key *key)
+{
+    (void)context;
+    *key = (struct note_key){value, value};
+    return 0;
+}
+
+static const char *rehearse(struct rehearsal *r, struct context *cx, struct place place)
+{
+    struct emitter emitter = {&r->plan, &r->arena, FETCH_FIRST_FREE, .note_at_entry = note_nothing};
+    r->plan.ops.count = 0;
+    return capture_failure(&r->plan, capture_value(&r->store, &emitter, cx, place, 0, ""));
+}
+
+static const char *describe(struct context *cx, struct place place)
+{
+    AUTO_TEXT struct text text = {0};
+    place_describe(cx->module->arch, place, &text);
+    return arena_strdup(cx->arena, text_string(&text));
+}
+
+static int compare_distances(const void *a, const void *b, void *context)
+{
+    const struct site *x = a, *y = b;
+    int64_t line = *(const uint32_t *)context;
+    return ORDER(labs(x->line - line), labs(y->line - line)) ?: ORDER(x->line, y->line);
+}
+
+static bool is_readable_at(struct rehearsal *r, const struct site *site,
+                           const struct variable *wanted)
+{
+    struct context cx = context_at(site, &r->arena);
+    return scope_encloses(wanted->scope, site->scope) &&
+           !rehearse(r, &cx, local_place(&cx, wanted));
+}
+
+/* A line counts only if the variable can be read at all of its sites. */
+static unsigned nearest_readable_line(struct rehearsal *r, const struct site *site,
+                                      const struct variable *variable)
+{
+    uint32_t line = site->line;
+    if (!variable->die.abbrev->has_location)
+        return 0;
+    if (!r->has_nearby) {
+        statement_sites(site->routine,
+                        &(struct line_query){site->file, 0, UINT32_MAX, 0, site_instance(site)},
+                        &r->nearby);
+        if (r->nearby.count)
+            qsort_r(r->nearby.at, r->nearby.count, sizeof(*site), compare_distances, &line);
+    }
+    r->has_nearby = true;
+    for (size_t i = 0, lines = 0; i < r->nearby.count && lines < MOST_LINES_TRIED; lines++) {
+        uint32_t candidate = r->nearby.at[i].line;
+        bool readable = candidate != line;
+        for (; i < r->nearby.count && r->nearby.at[i].line == candidate; i++)
+            readable = readable && is_readable_at(r, &r->nearby.at[i], variable);
+        if (readable)
+            return candidate;
+    }
+    return 0;
+}
+
+static void begin(struct rehearsal *r)
+{
+    *r = (struct rehearsal){.store = {&r->plan}};
+    plan_init(&r->plan, PLAN_EVENTS);
+}
+
+static void finish(struct rehearsal *r)
+{
+    store_deinit(&r->store);
+    plan_deinit(&r->plan);
+    arena_deinit(&r->arena);
+    free(r->nearby.at);
+}
+
+static void visit_variables(const struct site *site, symdb_site_fn *visit, void *context)
+{
+    struct rehearsal r;
+    begin(&r);
+    struct context cx = context_at(site, &r.arena);
+    AUTO_VEC variable_list variables = {0};
+    AUTO_VEC VEC(struct symdb_variable) shown = {0};
+    AUTO_VEC frame_list callers = {0};
+    site_variables(site, &variables);
+    vec_each (variable, &variables) {
+        struct place place = local_place(&cx, variable);
+        const char *failure = rehearse(&r, &cx, place);
+        vec_push(&shown,
+                 (struct symdb_variable){variable->name, type_name(place.type),
+                                         variable_kind_name(variable->kind), !failure,
+                                         failure ? NULL : describe(&cx, place), failure,
+                                         failure ? nearest_readable_line(&r, site, variable) : 0});
+    }
+    struct symdb_site summary = site_summary(site, &callers);
+    summary.variables = shown.at;
+    summary.variable_count = shown.count;
+    visit(context, &summary);
+    finish(&r);
+}
+
+static struct symdb_error *visit_sites(struct symdb *db, const struct point *point,
+                                       symdb_site_fn *visit, void *context)
+{
+    AUTO_VEC site_list sites = {0};
+    size_t described = 0;
+    TRY(targets_sites(db, point, &sites));
+    vec_each (site, &sites)
+        described += !site_lacks_variables(site);
+    if (!described)
+        return module_explain_dwarf(sites.at->routine->module,
+                                    error_new(SYMDB_NO_MATCH, "%s has no variables to list: %s",
+                                              point->text, site_lacks_variables(sites.at)));
+    vec_each (site, &sites)
+        visit_variables(site, visit, context);
+    return NULL;
+}
+
+struct symdb_error *symdb_variables(struct symdb *db, const char *text, symdb_site_fn *visit,
+                                    void *context)
+{
+    struct arena arena = {0};
+    struct point point;
+    struct symdb_error *error =
+        point_parse(&arena, text, &point) ?: visit_sites(db, &point, visit, context);
+    arena_deinit(&arena);
+    return error;
+}
+
+static struct marker_argument describe_argument(struct rehearsal *r, struct context *cx,
+                                                struct place place, const variable_list *variables)
+{
+    const char *failure = rehearse(r, cx, place);
+    struct marker_argument argument = {NULL,
+                                       failure ?: describe(cx, place),
+                                       (unsigned)place.type->size,
+                                       place.type->is_signed,
+                                       place.type->kind == TYPE_FLOAT,
+                                       !failure};
+    const struct ir *bits = place_bits(cx, place, 0, place.type->size * 8);
+    vec_each (variable, variables) {
+        struct place own = local_place(cx, variable);
+        if (bits->kind != IR_CONSTANT && own.type->size == place.type->size &&
+            ir_same(bits, place_bits(cx, own, 0, own.type->size * 8))) {
+            argument.variable = variable->name;
+            argument.type = type_name(own.type);
+        }
+    }
+    return argument;
+}
+
+static void visit_marker(const struct site *site, void (*visit)(void *, const struct marker_site *),
+                         void *context)
+{
+    struct rehearsal r;
+    begin(&r);
+    struct context cx = context_at(site, &r.arena);
+    AUTO_VEC variable_list variables = {0};
+    AUTO_VEC VEC(struct marker_argument) arguments = {0};
+    AUTO_VEC frame_list callers = {0};
+    site_variables(site, &variables);
+    for (struct place place; abi_argument(&cx, arguments.count + 1, &place);) {
+        vec_push(&arguments, describe_argument(&r, &cx, place, &variables));
+        arguments.at[arguments.count - 1].operand = site->marker->arguments[arguments.count - 1];
+    }
+    visit(context,
+          &(struct marker_site){site->marker->provider, site->marker->name,
+                                site_summary(site, &callers), arguments.at, arguments.count});
+    finish(&r);
+}
+
+static int compare_markers(const void *a, const void *b)
+{
+    const struct site *x = a, *y = b;
+    return strcmp(x->routine->module->elf->path, y->routine->module->elf->path)
+               ?: ORDER(x->marker, y->marker);
+}
+
+struct symdb_error *query_markers(struct symdb *db, const char *glob,
+                                  void (*visit)(void *, const struct marker_site *), void *context)
+{
+    struct arena arena = {0};
+    struct point point;
+    AUTO_VEC site_list sites = {0};
+    glob = glob ?: "*";
+    struct symdb_error *error =
+        point_parse(&arena,
+                    starts_with(glob, "usdt:") ? glob : arena_format(&arena, "usdt:%s", glob),
+                    &point)
+            ?: targets_sites(db, &point, &sites);
+    vec_sort(&sites, compare_markers);
+    vec_each (site, &sites)
+        visit_marker(site, visit, context);
+    arena_deinit(&arena);
+    return error;
+}

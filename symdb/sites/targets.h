@@ -1,0 +1,31 @@
+/* The binaries that a question is about. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "symdb/sites/resolve.h"
+
+typedef VEC(struct module *) module_list;
+
+/* The handle of the public interface. */
+struct symdb {
+    struct env env;
+    module_list all; /* owns the modules */
+    module_list targets;
+    module_list libraries; /* searched only for a point that no target has */
+    bool searches_libraries;
+    VEC(int) roots;
+    pid_t process;
+    char *command_name;
+};
+
+/* Names of targets then mean the files that this process maps. If no target is added, its
+ * executable is the target, and its libraries are searched after it. */
+void targets_look_in_process(struct symdb *db, pid_t pid);
+/* The same for a command that is about to run. */
+void targets_look_in_command(struct symdb *db, const char *command);
+/* The module of a file, which it takes over. `root` must outlive the questions about it. */
+struct symdb_error *targets_adopt(struct symdb *db, struct elf_file *elf, int root,
+                                  struct module **module);
+/* Fills an empty list with the sites of a point: at least one, or there is an error. */
+struct symdb_error *targets_sites(struct symdb *db, const struct point *point, site_list *sites);
