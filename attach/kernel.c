@@ -1,0 +1,108 @@
+#include "attach/kernel.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <linux/capability.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "attach/run.h"
+#include "symdb/files/open.h"
+
+static const uint32_t INITIAL_PID_NAMESPACE = 0xeffffffc;
+
+int kernel_link_multi(const struct multi_request *request)
+{
+    struct {
+        uint32_t program, target, attach_type, flags;
+        uint64_t path, offsets, semaphores, cookies;
+        uint32_t count, multi_flags, pid, unused;
+    } attr = {
+        .program = (uint32_t)request->program,
+        .attach_type = ATTACH_UPROBE_MULTI,
+        .path = (uintptr_t)request->path,
+        .offsets = (uintptr_t)request->offsets,
+        .semaphores = (uintptr_t)request->semaphores,
+        .cookies = (uintptr_t)request->cookies,
+        .count = request->count,
+        .pid = (uint32_t)request->pid,
+    };
+    return (int)syscall(SYS_bpf, BPF_LINK_CREATE, &attr, sizeof(attr));
+}
+
+bool kernel_has_multi_links(void)
+{
+    const struct bpf_insn nothing[] = {{.code = BPF_ALU64 | BPF_MOV | BPF_K},
+                                       {.code = BPF_JMP | BPF_EXIT}};
+    struct bpf_prog_load_opts options = {
+        sizeof(options), .expected_attach_type = (enum bpf_attach_type)ATTACH_UPROBE_MULTI};
+    AUTO_CLOSE int program = bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "Dual BSD/GPL", nothing,
+                                           COUNT_OF(nothing), &options);
+    const uint64_t offset = 0;
+    /* A kernel that knows the link gets as far as finding that "/" is no file. One that filters by
+     * process also rejects a negative pid before that. */
+    struct multi_request request = {program, "/", &offset, .count = 1};
+    if (program < 0 || kernel_link_multi(&request) >= 0 || errno != EBADF)
+        return false;
+    request.pid = -1;
+    return kernel_link_multi(&request) < 0 && errno == EINVAL;
+}
+
+int kernel_uprobe_type(void)
+{
+    AUTO_CLOSE int fd = open_regular(HOST_ROOT, "/sys/bus/event_source/devices/uprobe/type");
+    AUTO_FREE char *text = fd < 0 ? NULL : read_all(fd);
+    return text ? (int)strtol(text, NULL, 10) : -1;
+}
+
+bool kernel_has_btf(void)
+{
+    return access("/sys/kernel/btf/vmlinux", R_OK) == 0;
+}
+
+bool kernel_is_recent(void)
+{
+    struct utsname system;
+    return uname(&system) || strverscmp(system.release, "6.1") >= 0;
+}
+
+const char *missing_capabilities(void)
+{
+    struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
+    struct __user_cap_data_struct data[2] = {0};
+    if (syscall(SYS_capget, &header, data))
+        return NULL;
+    uint64_t held = (uint64_t)data[1].effective << 32 | data[0].effective;
+    bool has_pair = held >> CAP_BPF & 1 && held >> CAP_PERFMON & 1;
+    return held >> CAP_SYS_ADMIN & 1 || has_pair ? NULL : "CAP_BPF and CAP_PERFMON";
+}
+
+struct symdb_error *run_check_privileges(void)
+{
+    const char *missing = missing_capabilities();
+    if (!missing)
+        return NULL;
+    struct symdb_error *error =
+        error_new(SYMDB_FAILED, "tracing needs root privileges: this process lacks %s", missing);
+    return error_hint(error, "run it with sudo; funcs, lines, vars and resolve work without");
+}
+
+uint32_t own_pid_namespace(void)
+{
+    struct stat status;
+    return stat("/proc/self/ns/pid", &status) || status.st_ino == INITIAL_PID_NAMESPACE
+               ? 0
+               : (uint32_t)status.st_ino;
+}
+
+void raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit))
+        return;
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+}

@@ -1,0 +1,31 @@
+/* What this kernel has and this user may do. */
+#pragma once
+
+#include "symdb/base/error.h"
+
+/* Debian 12's headers are older than these. */
+enum {
+    ATTACH_UPROBE_MULTI = 48
+};
+
+struct multi_request {
+    int program;
+    const char *path;
+    const uint64_t *offsets, *semaphores, *cookies;
+    uint32_t count;
+    int pid; /* 0 for all */
+};
+
+/* The link, or -1 with errno set. */
+int kernel_link_multi(const struct multi_request *request);
+/* Early versions filtered by thread instead of by process, and count as missing. */
+bool kernel_has_multi_links(void);
+/* The perf event type of uprobes, or -1. */
+int kernel_uprobe_type(void);
+bool kernel_has_btf(void);
+bool kernel_is_recent(void);
+/* The capabilities that tracing needs and this process lacks, or NULL. */
+const char *missing_capabilities(void);
+/* The inode of this process's pid namespace, or 0 if it is the initial one. */
+uint32_t own_pid_namespace(void);
+void raise_descriptor_limit(void);

@@ -1,0 +1,180 @@
+#include "attach/links.h"
+
+#include <bpf/bpf.h>
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <linux/perf_event.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "attach/kernel.h"
+#include "symdb/base/parallel.h"
+#include "symdb/base/text.h"
+#include "symdb/files/elf_file.h"
+
+enum {
+    KERNEL_ENOTSUPP = 524,
+    CLOSING_THREADS = 64,
+    SLOW_PERF_EVENTS = 40,
+    PERF_CLOSE_MS = 60
+};
+
+typedef VEC(const struct hook *) hook_list;
+
+static struct symdb_error *verify_file(const struct plan *plan, uint32_t position,
+                                       const struct elf_file *elf)
+{
+    const struct plan_file *file = &plan->files.at[position];
+    const char *build_id = plan_string(plan, file->build_id);
+    if (file->machine != EM_X86_64)
+        return error_hint(
+            error_new(SYMDB_FAILED, "%s is not for x86-64, so it can't be traced", elf->path),
+            "the other commands work on it");
+    if (*build_id ? !equal(build_id, elf->build_id) : file->code_hash != elf_code_hash(elf))
+        return error_hint(error_new(SYMDB_FAILED,
+                                    "%s is not the build that the probes were resolved for",
+                                    elf->path),
+                          "resolve them again");
+    vec_each (site, &plan->sites) {
+        struct bytes there = bytes_part(elf->image, site->attach_offset.bytes, site->length);
+        if (site->file == position &&
+            (!there.data || memcmp(there.data, site->bytes, site->length) != 0))
+            return error_hint(error_new(SYMDB_FAILED,
+                                        "%s has other bytes at offset 0x%" PRIx64
+                                        " than when the probes were resolved",
+                                        elf->path, site->attach_offset.bytes),
+                              "the file has changed; resolve them again");
+    }
+    return NULL;
+}
+
+struct symdb_error *verify_files(const struct plan *plan)
+{
+    for (uint32_t i = 0; i < plan->files.count; i++) {
+        struct elf_file *elf;
+        TRY(elf_file_adopt(fcntl(plan->descriptors.at[i], F_DUPFD_CLOEXEC, 0),
+                           plan_string(plan, plan->files.at[i].path), &elf));
+        struct symdb_error *error = verify_file(plan, i, elf);
+        elf_file_close(elf);
+        TRY(error);
+    }
+    return NULL;
+}
+
+static int link_multi(const struct links *links, const char *path, const struct hook *const *hooks,
+                      size_t count)
+{
+    AUTO_FREE uint64_t *numbers = must_calloc(3 * count, sizeof(*numbers));
+    for (size_t i = 0; i < count; i++) {
+        numbers[i] = hooks[i]->site->attach_offset.bytes;
+        numbers[count + i] = hooks[i]->semaphore.bytes;
+        numbers[2 * count + i] = hooks[i]->cookie;
+    }
+    return kernel_link_multi(&(struct multi_request){links->loader->program, path, numbers,
+                                                     numbers + count, numbers + 2 * count,
+                                                     (uint32_t)count, links->pid});
+}
+
+static int link_perf(const struct links *links, const char *path, const struct hook *hook)
+{
+    struct perf_event_attr attr = {.size = sizeof(attr),
+                                   .type = (uint32_t)kernel_uprobe_type(),
+                                   .config = hook->semaphore.bytes << 32,
+                                   .uprobe_path = (uintptr_t)path,
+                                   .probe_offset = hook->site->attach_offset.bytes};
+    int event = (int)syscall(SYS_perf_event_open, &attr, links->pid ?: -1, links->pid ? -1 : 0, -1,
+                             PERF_FLAG_FD_CLOEXEC);
+    if (event < 0)
+        return -1;
+    struct bpf_link_create_opts options = {sizeof(options), .perf_event.bpf_cookie = hook->cookie};
+    int link = bpf_link_create(links->loader->program, event, BPF_PERF_EVENT, &options),
+        cause = errno;
+    close(event);
+    errno = cause;
+    return MAX(link, -1);
+}
+
+static struct symdb_error *attach_failure(const struct links *links, const struct hook *hook)
+{
+    int cause = errno;
+    struct symdb_error *error =
+        error_errno("can't attach to %s",
+                    plan_string(links->plan, links->plan->files.at[hook->site->file].path));
+    if (cause == EPERM || cause == EACCES)
+        return error_hint(error, "on this kernel uprobes need CAP_SYS_ADMIN: run it with sudo");
+    if (cause == EMFILE)
+        return error_hint(
+            error,
+            "this kernel needs a descriptor for each site: probe fewer, or raise ulimit -Hn");
+    return error_hint(error, cause == ESRCH ? "the process has ended"
+                                            : "symtap doctor checks this machine");
+}
+
+/* One refused offset fails a whole link without saying which, so the list is halved to find it. */
+static struct symdb_error *attach_some(struct links *links, const char *path,
+                                       const struct hook *const *hooks, size_t count)
+{
+    bool at_once = links->loader->uses_multi || count == 1;
+    int link = !at_once                    ? -1
+               : links->loader->uses_multi ? link_multi(links, path, hooks, count)
+                                           : link_perf(links, path, *hooks);
+    if (link >= 0) {
+        vec_push(&links->descriptors, link);
+        return NULL;
+    }
+    bool is_one_site = errno == KERNEL_ENOTSUPP || errno == ENOEXEC || errno == EOPNOTSUPP ||
+                       (errno == EINVAL && links->loader->uses_multi);
+    if (at_once && !is_one_site)
+        return attach_failure(links, *hooks);
+    if (count > 1)
+        return attach_some(links, path, hooks, count / 2)
+                   ?: attach_some(links, path, hooks + count / 2, count - count / 2);
+    run_say(links->options, RUN_WARNING, "%s at offset 0x%" PRIx64 " is not probed: %s",
+            plan_string(links->plan, hooks[0]->site->function), hooks[0]->site->attach_offset.bytes,
+            errno == EINVAL ? "another tracer has a probe there with another semaphore"
+                            : "the kernel refuses its instruction");
+    return NULL;
+}
+
+static unsigned closing_seconds(size_t events)
+{
+    return (unsigned)(events * PERF_CLOSE_MS / 1000);
+}
+
+struct symdb_error *links_attach(struct links *links, uint32_t file, enum hook_choice choice)
+{
+    AUTO_VEC hook_list hooks = {0};
+    vec_each (hook, &links->loader->hooks)
+        if (hook->site->file == file &&
+            (choice == ALL_HOOKS ||
+             (hook->semaphore.bytes != 0) == (choice == HOOKS_WITH_SEMAPHORES)))
+            vec_push(&hooks, hook);
+    if (!links->loader->uses_multi && hooks.count > SLOW_PERF_EVENTS)
+        run_say(links->options, RUN_WARNING,
+                "without uprobe_multi (Linux 6.10), removing %zu probes at the end will take about "
+                "%u s",
+                hooks.count, closing_seconds(hooks.count));
+    /* By descriptor, so that the probes go on the very file that was checked. */
+    AUTO_FREE char *path = must_format("/proc/self/fd/%d", links->plan->descriptors.at[file]);
+    return hooks.count ? attach_some(links, path, hooks.at, hooks.count) : NULL;
+}
+
+static void close_link(void *context, size_t job, unsigned worker)
+{
+    const struct links *links = context;
+    close(links->descriptors.at[job]);
+    if (worker == 0 && links->options->progress)
+        links->options->progress("removing probes", job, links->descriptors.count);
+}
+
+void links_detach(struct links *links)
+{
+    /* Each close waits for a grace period, and those overlap. */
+    parallel_run(CLOSING_THREADS, links->descriptors.count, close_link, links);
+    if (links->descriptors.count && links->options->progress)
+        links->options->progress(NULL, 0, 0);
+    free(links->descriptors.at);
+    memset(&links->descriptors, 0, sizeof(links->descriptors));
+}
