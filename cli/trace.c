@@ -1,0 +1,140 @@
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "attach/target.h"
+#include "cli/cli.h"
+#include "symdb/files/process.h"
+#include "symdb/plan/planner.h"
+#include "symdb/query/unwind.h"
+
+enum {
+    DEFAULT_STACK = 32768
+};
+
+static struct symdb_error *check_options(struct invocation *in)
+{
+    struct run_options *run = &in->run;
+    if (in->after_dashes && !*in->after_dashes)
+        return error_new(SYMDB_USAGE, "a command is missing after '--'");
+    if (in->after_dashes && run->pid)
+        return error_new(SYMDB_USAGE, "choose one of -p PID and -- COMMAND");
+    /* As a target of trace, pid:N is that process, not every process of its libraries. */
+    uint64_t pid;
+    if (!run->pid && !in->after_dashes && in->targets.count &&
+        starts_with(in->targets.at[0], "pid:") && parse_number(in->targets.at[0] + 4, &pid))
+        run->pid = (pid_t)pid;
+    if (run->follow && !in->after_dashes && !run->pid)
+        return error_new(SYMDB_USAGE, "--follow needs -p PID or -- COMMAND");
+    if (in->json && run->format != FORMAT_TEXT && run->format != FORMAT_JSON)
+        return error_new(SYMDB_USAGE, "choose one of --json and --format");
+    run->format = in->json ? FORMAT_JSON : run->format;
+    if (in->mode && run->format == FORMAT_PERFETTO)
+        return error_new(
+            SYMDB_USAGE,
+            "--format perfetto shows single hits, so it does not go with --count or --hist");
+    if (in->mode == PLAN_HISTOGRAM && (in->wants_stack || run->format == FORMAT_FOLDED))
+        return error_hint(
+            error_new(SYMDB_USAGE, "--hist does not go with stacks"),
+            "for the stacks of slow calls, use --stack and 'FUNC%%span if $duration > N'");
+    in->mode = run->format == FORMAT_FOLDED ? PLAN_COUNT : in->mode;
+    run->stack_bytes =
+        in->wants_stack || run->format == FORMAT_FOLDED ? run->stack_bytes ?: DEFAULT_STACK : 0;
+    run->command = in->after_dashes;
+    run->pid = run->pid ? process_of_thread(run->pid) : 0;
+    return NULL;
+}
+
+static struct symdb_error *make_plan(struct invocation *in, const word_list *probes,
+                                     struct plan *plan)
+{
+    if (in->run.pid)
+        targets_look_in_process(in->db, in->run.pid);
+    if (in->run.command)
+        targets_look_in_command(in->db, in->run.command[0]);
+    vec_each (target, &in->targets)
+        TRY(symdb_add_target(in->db, *target));
+    return plan_build(in->db, &(struct plan_request){probes->at, probes->count, in->mode}, plan);
+}
+
+static void warn_of_unmapped(const struct invocation *in, const struct plan *plan)
+{
+    mapping_list mappings = {0};
+    if (!in->run.pid || error_discard(process_mappings(in->run.pid, &mappings)))
+        return;
+    for (size_t i = 0; i < plan->files.count; i++) {
+        struct stat status;
+        bool is_mapped = fstat(plan->descriptors.at[i], &status);
+        vec_each (mapping, &mappings)
+            is_mapped = is_mapped || mapping->inode == status.st_ino;
+        if (!is_mapped)
+            run_say(
+                &in->run, RUN_WARNING,
+                "process %d does not map %s now: its probes fire only if it loads that very file%s",
+                in->run.pid, plan_string(plan, plan->files.at[i].path),
+                plan->files.at[i].has_late_semaphores ? ", and those with semaphores not even then"
+                                                      : "");
+    }
+    mappings_deinit(&mappings);
+}
+
+/* The output file is opened last, so that a mistyped probe does not empty it. */
+static struct symdb_error *run_with_output(struct invocation *in, const struct plan *plan)
+{
+    bool has_file = in->output_path && !equal(in->output_path, "-");
+    AUTO_CLOSE int file =
+        has_file ? open(in->output_path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666) : -1;
+    struct run_result result;
+    if (has_file && file < 0)
+        return error_errno("can't write to %s", in->output_path);
+    in->run.output = has_file ? file : STDOUT_FILENO;
+    in->run.color = wants_color(in, in->run.output);
+    in->run.say = console_say;
+    in->run.progress = console_progress;
+    in->run.unwind = unwind_stack;
+    in->run.unwind_context = in->db;
+    warn_of_unmapped(in, plan);
+    TRY(run_plan(plan, &in->run, &result));
+    in->status = result.has_status ? result.status : 0;
+    return NULL;
+}
+
+static struct symdb_error *run(struct invocation *in)
+{
+    struct arena arena = {0};
+    struct plan plan = {0};
+    struct symdb_error *error = check_options(in) ?: read_probe_files(in, &arena, &in->words) ?: make_plan(in, &in->words, &plan) ?: run_check_privileges() ?: run_with_output(in, &plan);
+    plan_deinit(&plan);
+    arena_deinit(&arena);
+    return error;
+}
+
+const struct command TRACE_COMMAND = {
+    "trace",
+    "[-x TARGET]... PROBE... [-p PID | -- COMMAND...]",
+    "attach probes and print what they see (needs root)",
+    "A PROBE is  POINT [EXPR, ...] [if CONDITION]  in one argument. Without -x, points are looked "
+    "for\n"
+    "in the executable and then its libraries. -x alone traces every process of that file.\n\n"
+    "points:\n"
+    "  FUNC  FUNC@FILE          once per call, inlined ones too; globs work\n"
+    "  FUNC%return  FUNC%span   at the return; the whole call, with $duration in ns\n"
+    "  POINT ~~ POINT           from one point to another in a thread\n"
+    "  FILE:LINE[:COL]          before that statement runs; also FILE:A-B, FUNC:*, FUNC:+N, "
+    "FUNC:LABEL\n"
+    "  FUNC+N  0xADDR  offset:0xOFF  usdt:[PROVIDER:]NAME  plt:NAME\n\n"
+    "expressions:\n"
+    "  n  p->a.b  a[i]  *p  &x  (struct T *)p  buf[0..len]  util.c::level  NAME=EXPR  EXPR/x (d u "
+    "x c s p)\n"
+    "  $params  $locals  $vars  $return  $duration  $arg1  $rdi  $pid  $tid  $comm  "
+    "@entry(EXPR)\n\n"
+    "examples:\n"
+    "  sudo symtap trace 'server.c:42 n, req->path if n > 100' -- ./server\n"
+    "  sudo symtap trace -p 4711 --stack 'handle%span if $duration > 5000000'\n"
+    "  sudo symtap trace --count 'malloc bytes' -- ls\n"
+    "  sudo symtap trace -p 4711 -d 10 --hist 'read%span'",
+    0,
+    SIZE_MAX,
+    OPTIONS_POINT | OPTIONS_PROBE | OPTIONS_TRACE,
+    .run = run,
+};
