@@ -16,6 +16,7 @@ enum {
     MOST_NOTES = 1 << 17,
     MOST_STASHES = 1 << 16,
     TABLE_BYTES = 64 << 20,
+    SPARE_MACHINES = 128, /* for threads that are preempted, or wait for a page, inside a hit */
     STACK_POINTER_CELL = 7,
 };
 
@@ -175,6 +176,8 @@ static struct probe_settings choose_settings(struct loader *loader, const struct
         .histogram = plan->mode == PLAN_HISTOGRAM,
         .follow = options->follow,
         .pid_namespace = own_pid_namespace(),
+        .pool_size =
+            (uint32_t)libbpf_num_possible_cpus() + (is_small ? SPARE_MACHINES / 8 : SPARE_MACHINES),
         .most_hits = options->most_hits,
     };
 }
@@ -201,6 +204,8 @@ struct symdb_error *loader_init(struct loader *loader, const struct plan *plan,
     skeleton->rodata->settings = settings;
     chain_sites(loader, plan, options->stack_bytes, &ops);
     size_maps(loader, plan, &needs, ring, ops.count);
+    bpf_map__set_max_entries(skeleton->maps.pool, settings.pool_size);
+    bpf_map__set_value_size(skeleton->maps.pool, settings.room + FETCH_MACHINE_BYTES);
     bpf_program__set_autoload(skeleton->progs.on_fork, options->follow);
     bpf_program__set_autoload(skeleton->progs.on_task_exit, options->follow);
     if (loader->uses_multi)

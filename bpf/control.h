@@ -13,7 +13,8 @@ struct probe_settings {
     __u32 follow;        /* whether its new descendants are traced too */
     __u32 pid_namespace; /* the inode of the runner's, or 0 for the initial one */
     __u32 wake_at;       /* bytes in the ring at which the reader is woken */
-    __u64 most_hits;     /* or 0 */
+    __u32 pool_size, unused;
+    __u64 most_hits; /* or 0 */
 };
 
 /* Shared while running. */

@@ -168,9 +168,10 @@ struct fetch_note {
     __u64 value, fault;
 };
 
-/* The room for chunks. Each thread that hits a probe gets one buffer of either size. */
+/* The room for chunks: a run uses one of the first two. */
 enum {
     FETCH_SMALL_EVENT = 3584,
     FETCH_LARGE_EVENT = 58 * 1024,
     FETCH_LARGEST_RECORD = 16 * 1024,
+    FETCH_MACHINE_BYTES = 4608, /* what the machine needs besides */
 };

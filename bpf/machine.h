@@ -31,10 +31,14 @@ struct machine {
     __u32 pc, site_end, probe;
     __u32 copied; /* by the steps so far of the operation at pc */
     __u32 measure_fault;
-    __u32 measure_signed, unused;
+    __u32 measure_signed;
+    __u32 is_borrowed; /* from the pool */
     struct fetch_event event;
     __u8 data[];
 };
+
+_Static_assert(sizeof(struct machine) + MACHINE_SLACK <= FETCH_MACHINE_BYTES,
+               "room for the machine");
 
 MACHINE_INLINE __u32 host_room(void);
 MACHINE_INLINE bool host_read(void *to, __u32 size, __u64 address);

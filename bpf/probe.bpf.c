@@ -41,10 +41,6 @@ struct small_scratch {
     __u64 words[(sizeof(struct machine) + FETCH_SMALL_EVENT + MACHINE_SLACK) / 8];
 };
 
-struct large_scratch {
-    __u64 words[(sizeof(struct machine) + FETCH_LARGE_EVENT + MACHINE_SLACK) / 8];
-};
-
 struct {
     __uint(type, BPF_MAP_TYPE_ARRAY);
     __uint(map_flags, BPF_F_MMAPABLE);
@@ -64,7 +60,8 @@ MAP(stashes, BPF_MAP_TYPE_LRU_HASH, struct fetch_key, struct fetch_record);
 MAP(tallies, BPF_MAP_TYPE_HASH, struct fetch_record, struct fetch_tally);
 /* Per thread, not per CPU: another thread may run here while this one waits for a page. */
 PER_THREAD(small_scratch, struct small_scratch);
-PER_THREAD(large_scratch, struct large_scratch);
+/* Newer kernels give a thread at most 8 KiB from here, so large events borrow from a pool. */
+MAP(pool, BPF_MAP_TYPE_ARRAY, __u32, __u64);
 PER_THREAD(descendants, __u32);
 
 /* The number that the runner's namespace has for a thread, or 0 if it has none. */
@@ -253,18 +250,35 @@ static long step(__u32 count, struct machine **machine)
     return !op || !machine_step(m, op);
 }
 
+/* `*position` is where to start, and then the one that was taken. */
+static long try_to_borrow(__u32 count, __u32 *position)
+{
+    *position = (*position + (count > 0)) % settings.pool_size;
+    struct machine *m = bpf_map_lookup_elem(&pool, position);
+    return m && count < settings.pool_size && !__sync_lock_test_and_set(&m->is_borrowed, 1);
+}
+
+MACHINE_INLINE struct machine *borrow_machine(void)
+{
+    __u32 position = bpf_get_smp_processor_id();
+    /* The loop returns how often it ran, so an extra round that takes nothing means failure. */
+    if (bpf_loop(settings.pool_size + 1, try_to_borrow, &position, 0) > settings.pool_size)
+        return 0;
+    return bpf_map_lookup_elem(&pool, &position);
+}
+
 SEC("uprobe.s")
 int on_hit(struct hit_registers *registers)
 {
     struct task_struct *task = bpf_get_current_task_btf();
-    struct machine *m;
+    struct machine *m = 0;
     __u32 pid = process_id(task);
     if (!state.armed || !is_traced(task, pid))
         return 0;
     if (settings.room == FETCH_SMALL_EVENT)
         m = bpf_task_storage_get(&small_scratch, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
-    else
-        m = bpf_task_storage_get(&large_scratch, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
+    if (!m)
+        m = borrow_machine();
     if (!m) {
         __sync_fetch_and_add(&state.starved, 1);
         forget_notes();
@@ -275,6 +289,8 @@ int on_hit(struct hit_registers *registers)
     m->event.tid = settings.pid_namespace ? visible_id(task) : task->pid;
     m->pc = (__u32)bpf_get_attach_cookie(registers);
     bpf_loop(MOST_STEPS, step, &m, 0);
+    if (m->is_borrowed)
+        __sync_lock_test_and_set(&m->is_borrowed, 0);
     return 0;
 }
 

@@ -39,14 +39,17 @@ static void read_entries(struct dw_unit *unit, struct cursor *c, file_list *entr
     }
 }
 
-static void read_files(struct line_table *table, struct cursor *c)
+static void read_files(struct line_table *table, unsigned offset_size, struct cursor *c)
 {
+    /* A 64-bit unit may have a 32-bit line table. */
+    struct dw_unit sized = *table->unit;
+    sized.offset_size = (uint8_t)offset_size;
     struct arena *arena = &table->unit->dwarf->arena;
     AUTO_VEC file_list directories = {0};
     AUTO_VEC file_list files = {0};
     if (table->version >= 5) {
-        read_entries(table->unit, c, &directories);
-        read_entries(table->unit, c, &files);
+        read_entries(&sized, c, &directories);
+        read_entries(&sized, c, &files);
     } else {
         vec_push(&directories, (struct line_file){.name = table->unit->directory});
         vec_push(&files, (struct line_file){0});
@@ -77,7 +80,7 @@ static bool read_header(struct line_table *table)
     table->line_range = cursor_u8(&header);
     table->opcode_base = cursor_u8(&header);
     table->operand_counts = cursor_take(&header, table->opcode_base - 1U);
-    read_files(table, &header);
+    read_files(table, offset_size, &header);
     return !c.failed && !header.failed && table->line_range && table->version >= 2 &&
            table->version <= 5;
 }

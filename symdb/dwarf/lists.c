@@ -109,6 +109,8 @@ struct list_reader locations_open(struct die die, struct attr attr)
     struct list_reader reader = open_list(attr, section, attr.unit->loclists_base);
     struct attr views = die_attr(die, DW_AT_GNU_locviews);
     reader.has_expressions = true;
+    /* In a .dwo, gcc counts from the end of the section's header. */
+    views.value += attr.unit->skeleton ? attr.unit->loclists_base : 0;
     /* The views stand just before their list. */
     if (views.form && attr.name == DW_AT_location && !reader.entries.failed)
         reader.views = cursor_at(

@@ -96,12 +96,29 @@ static uint32_t passing(struct walk *walk, struct statement *other)
     return PASSED_LINE | (earlier ? PASSED_EARLIER_LINE : 0);
 }
 
-/* An unrolled loop repeats a column after going through its own, earlier line. */
+/* Whether the row's own instructions include a call. */
+static bool makes_call(const struct routine *routine, const struct statement *statement)
+{
+    const struct insn *insn = statement->insn;
+    while (insn && insn->flow == FLOW_NEXT)
+        insn = code_next(routine->code, insn);
+    const struct row *row =
+        insn && insn->flow == FLOW_CALL ? routine_row_at(routine, insn->address) : NULL;
+    return row && row->line == statement->row->line && row->column == statement->row->column &&
+           (statement + 1 == routine->statements->at + routine->statements->count ||
+            statement[1].insn > insn);
+}
+
+/* An unrolled loop repeats a column: as a call, or after going through its own, earlier line. */
 static bool is_copy(const struct walk *walk, const struct statement *before, uint32_t passed)
 {
     const struct statement *from = walk->from;
-    if (!walk->routine->is_optimized || !(passed & PASSED_EARLIER_LINE) || !from->row->column ||
+    if (!walk->routine->is_optimized || !from->row->column ||
         before->row->column != from->row->column)
+        return false;
+    if (makes_call(walk->routine, before) && makes_call(walk->routine, from))
+        return true;
+    if (!(passed & PASSED_EARLIER_LINE))
         return false;
     for (const struct insn *insn = before->insn;
          insn->block == from->insn->block && insn->flow != FLOW_CALL; insn++)
