@@ -104,6 +104,9 @@ static char *search_loader_cache(const char *name)
 
 struct symdb_error *locate_target(const char *name, char **path)
 {
+    if (strchr(name, '/') && !is_file(name) && !access(name, F_OK))
+        return error_hint(error_new(SYMDB_FAILED, "%s is a folder", name),
+                          "a target is an executable or a shared library");
     *path = is_file(name) ? must_strdup(name) : locate_command(name) ?: search_library_path(name) ?: search_loader_cache(name);
     if (*path)
         return NULL;

@@ -42,7 +42,7 @@ char *name_key(const char *name)
         if (!plain && starts_with(at, ANONYMOUS)) {
             at += strlen(ANONYMOUS);
         } else if (!plain && *at != '(' && at > name && (is_word(at[-1]) || at[-1] == ']') &&
-                   !follows_operator(name, at)) {
+                   !follows_operator(name, at) && !starts_with(at, "[]")) {
             at = skip_group(at);
         } else {
             text_add_bytes(&key, at, MAX(plain, 1));

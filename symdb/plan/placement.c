@@ -51,12 +51,24 @@ static bool can_cross(const struct group *group, const struct insn *insn, bool m
            !(effects.may_fault && must_not_fault);
 }
 
+/* A case of a jump table shows only as the start of a line row. None is right at the entry. */
+static bool may_be_jumped_to(const struct group *group, const struct insn *insn)
+{
+    const struct routine *routine = group->first->site.routine;
+    if (insn->is_target || !group->code->has_indirect_jump ||
+        group->insn->address == routine->entry)
+        return insn->is_target;
+    const struct row *row = routine_row_at(routine, insn->address);
+    return !row || row->address == insn->address;
+}
+
 static const struct insn *search_forward(const struct group *group, bool for_speed)
 {
     const struct insn *insn = group->insn;
     for (int i = 0; i < FARTHEST_MOVE && can_cross(group, insn, for_speed); i++) {
         insn = code_next(group->code, insn);
-        if (!insn || insn->is_target || !insn->is_proven || insn->address > group->highest ||
+        if (!insn || may_be_jumped_to(group, insn) || !insn->is_proven ||
+            insn->address > group->highest ||
             index_symbols_at(&group->first->site.routine->module->index, insn->address).count)
             break;
         if (for_speed ? insn->is_emulated : !insn->hazard)
@@ -68,8 +80,9 @@ static const struct insn *search_forward(const struct group *group, bool for_spe
 static const struct insn *search_backward(const struct group *group)
 {
     const struct insn *insn = group->insn;
-    for (int i = 0; i < FARTHEST_MOVE && insn > group->code->insns && !insn->is_target &&
-                    insn->address != group->first->site.routine->entry;
+    for (int i = 0;
+         i < FARTHEST_MOVE && insn > group->code->insns && !may_be_jumped_to(group, insn) &&
+         insn->address != group->first->site.routine->entry;
          i++) {
         if (code_next(group->code, insn - 1) != insn || !(--insn)->is_proven ||
             insn->address < group->lowest || !can_cross(group, insn, false))

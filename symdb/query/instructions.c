@@ -35,6 +35,18 @@ static void visit_routine(struct routine *routine,
                  routine->name);
 }
 
+/* The functions that only .eh_frame knows, which a stripped file is full of. */
+static void visit_nameless(struct module *module, struct table *seen,
+                           void (*visit)(void *, const struct instruction *), void *context)
+{
+    vec_each (extent, &module->index.extents) {
+        struct routine *routine =
+            elf_is_plt(module->elf, extent->low) ? NULL : routine_at(module, extent->low);
+        if (routine && !table_slot(seen, (uintptr_t)routine)->number++)
+            visit_routine(routine, visit, context);
+    }
+}
+
 struct symdb_error *query_instructions(struct symdb *db, const char *function,
                                        void (*visit)(void *, const struct instruction *),
                                        void *context)
@@ -53,6 +65,8 @@ struct symdb_error *query_instructions(struct symdb *db, const char *function,
         if ((!has_copy || !site_is_inlined(site)) &&
             !table_slot(&seen, (uintptr_t)site->routine)->number++)
             visit_routine(site->routine, visit, context);
+    for (size_t i = 0; !error && equal(function, "*") && i < db->targets.count; i++)
+        visit_nameless(db->targets.at[i], &seen, visit, context);
     table_deinit(&seen);
     arena_deinit(&arena);
     return error;

@@ -1,6 +1,7 @@
 /* Listings that come straight from the index. */
 #include "symdb/base/path.h"
 #include "symdb/query/query.h"
+#include "symdb/sites/entry.h"
 #include "symdb/sites/functions.h"
 #include "symdb/sites/source_lines.h"
 #include "symdb/sites/targets.h"
@@ -23,6 +24,11 @@ static size_t visit_copies(struct module *module, const struct ix_function *func
         shown.address = shown.has_code ? instance->entry : 0;
         shown.offset = shown.has_code ? elf_offset_of(module->elf, instance->entry).bytes : 0;
         shown.signature = shown.has_code ? entry_signature(module, instance->entry) : NULL;
+        /* Go gives a function's file, but leaves its line to the line table. */
+        struct routine *routine = shown.has_code && shown.file && !function->line
+                                      ? routine_at(module, instance->entry)
+                                      : NULL;
+        shown.line = routine ? routine_first_line(routine) : shown.line;
         visit(context, &shown);
     }
     return instances.count;

@@ -90,5 +90,9 @@ struct symdb_error *query_type(struct symdb *db, const char *name,
     struct module *first = db->targets.at[0];
     struct symdb_error *error =
         error_new(SYMDB_NO_MATCH, "%s has no type '%s'", first->elf->path, name);
-    return module_explain_dwarf(first, question ? error_hint(error, "%s", question) : error);
+    return module_explain_dwarf(
+        first,
+        error_hint(error, "%s",
+                   question
+                       ?: "symtap vars shows the types of variables, as they are spelled here"));
 }

@@ -116,6 +116,7 @@ static void mark_targets(struct routine *routine, struct code *code)
             insn->target && insn->flow != FLOW_CALL ? code_find(code, insn->target) : NULL;
         if (target)
             target->is_target = true;
+        code->has_indirect_jump |= insn->flow == FLOW_INDIRECT_JUMP;
         /* Without DWARF a jump out may go to a cold part, which jumps back in. */
         code->has_unknown_targets |=
             insn->flow == FLOW_INDIRECT_JUMP ||

@@ -19,7 +19,8 @@ struct code {
     struct block *blocks;
     size_t count, block_count;
     bool has_unknown_targets; /* some instruction may be jumped to without that showing */
-    bool is_whole;            /* every byte was decoded */
+    bool has_indirect_jump;
+    bool is_whole; /* every byte was decoded */
 };
 
 /* Owned by the module. */

@@ -14,12 +14,12 @@ typedef VEC(const struct insn *) insn_pointers;
 /* Go grows the stack by a call, and then starts the function again. */
 static bool restarts(const struct routine *routine, const struct insn *insn)
 {
-    bool called = false;
+    int calls = 0;
     for (int i = 0; insn && i < LONGEST_STACK_GROWTH && insn->flow != FLOW_BRANCH;
          i++, insn = code_next(routine->code, insn)) {
-        called |= insn->flow == FLOW_CALL;
+        calls += insn->flow == FLOW_CALL;
         if (insn->flow == FLOW_JUMP)
-            return called && insn->target == routine->entry;
+            return calls == 1 && insn->target == routine->entry;
     }
     return false;
 }
@@ -30,6 +30,11 @@ static link_addr after_stack_check(struct routine *routine)
     const struct insn *insn = code_find(code, routine->entry);
     link_addr after = routine->entry;
     for (int i = 0; insn && i < LONGEST_STACK_CHECK; i++, insn = code_next(code, insn)) {
+        /* The check comes before the frame is made. */
+        if (routine->module->arch->effects(insn).writes >> routine->module->arch->stack_pointer &
+                1 ||
+            insn->flow == FLOW_CALL)
+            break;
         if (insn->flow == FLOW_BRANCH && !restarts(routine, code_find(code, insn->target)))
             break;
         if (insn->flow == FLOW_BRANCH)
@@ -134,7 +139,7 @@ static struct site routine_site(struct routine *routine, link_addr address)
     site.scope = routine->scopes;
     site.function = routine->name;
     site.view = routine->marks_statements ? 0 : LAST_VIEW;
-    if (site.scope && site.scope->file) {
+    if (site.scope && site.scope->file && site.scope->line) {
         site.file = site.scope->file;
         site.line = site.scope->line;
     } else if (first < routine->rows.count) {
@@ -179,8 +184,10 @@ void inlined_entry_sites(struct routine *routine, struct scope *instance, site_l
     site.scope = instance;
     site.function = scope_name(instance);
     site.view = instance_entry_view(instance);
-    site.file = instance->file ?: site.file;
-    site.line = instance->file ? instance->line : site.line;
+    if (instance->file && instance->line) {
+        site.file = instance->file;
+        site.line = instance->line;
+    }
     find_back_edges(&site);
     vec_push(sites, site);
     statement_copies(routine, &site, sites);

@@ -163,18 +163,18 @@ static void add_implementations(struct search *search, link_addr resolver, const
 {
     struct routine *routine = routine_at(search->module, resolver);
     AUTO_VEC routine_list choices = {0};
-    if (routine)
+    bool in_vdso = routine && resolver_uses_vdso(routine);
+    if (routine && !in_vdso)
         resolver_choices(routine, &choices);
     vec_each (choice, &choices)
         add(search, (struct instance){*choice, (*choice)->scopes,
                                       starts_with((*choice)->name, "0x") ? name : (*choice)->name});
     if (choices.count)
         return;
-    struct symdb_error *error = error_new(
-        SYMDB_NO_MATCH, "%s is an IFUNC, and its resolver names no function of this file", name);
-    error_hint(error,
-               "probe the implementation by its own name, or the calls with plt:%s in the caller",
-               name);
+    struct symdb_error *error = error_new(SYMDB_NO_MATCH, "%s is an IFUNC, and %s", name,
+                                          in_vdso ? "runs in the vDSO, where no uprobe reaches"
+                                                  : "its resolver names no function of this file");
+    error_hint(error, "probe the calls instead, with plt:%s in the caller", name);
     if (search->is_exact && !search->error)
         search->error = error;
     else
@@ -200,7 +200,8 @@ static void add_entry(struct search *search, struct routine *routine, link_addr 
     bool is_foreign = is_alias && is_defined_apart(index, name);
     size_t before = search->found->count;
     add(search, (struct instance){routine, routine->scopes, name, is_foreign});
-    if (search->found->count > before)
+    /* The assembler describes each alias as a function of its own. */
+    if (search->found->count > before && routine->language != LANGUAGE_ASSEMBLY)
         warn_if_folded(search->module, routine, name);
     ix_bodies bodies = index_bodies_at(index, entry);
     if (is_alias && !is_foreign && search->is_exact && bodies.count &&

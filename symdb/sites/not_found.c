@@ -91,6 +91,9 @@ static void explain_namesakes(struct module *module, const char *name, struct sy
     for (size_t i = 0; i < MIN(functions.count, 8); i++) {
         const struct ix_function *function = functions.at[i];
         ix_instances instances = index_instances(&module->index, function);
+        if (i && function->flags & FUNCTION_FROM_SYMBOL &&
+            function->name == functions.at[i - 1]->name)
+            continue;
         const char *shown = (instances.count && !instances.at->inlined
                                  ? entry_signature(module, instances.at->entry)
                                  : NULL)
@@ -99,6 +102,16 @@ static void explain_namesakes(struct module *module, const char *name, struct sy
                    index_string(&module->index, function->file),
                    instances.count ? "" : ", but the compiler or linker dropped its code");
     }
+}
+
+static void explain_versions(const struct module *module, const char *name,
+                             struct symdb_error *error)
+{
+    const struct index *index = &module->index;
+    vec_each (symbol, &index->symbols)
+        if (symbol->version && symbol->flags & SYMBOL_CODE &&
+            equal(index_string(index, symbol->name), name))
+            error_hint(error, "there is %s@%s", name, index_string(index, symbol->version));
 }
 
 struct symdb_error *point_not_found(struct module *const *modules, size_t count,
@@ -116,15 +129,24 @@ struct symdb_error *point_not_found(struct module *const *modules, size_t count,
     struct symdb_error *error = error_new(SYMDB_NO_MATCH, "%s%s no %s '%s'", path,
                                           count > 1 ? " and its libraries have" : " has", what,
                                           point->subject ?: point->text);
+    bool has_markers = false;
     struct similar similar = {is_file ? path_base(name) : name};
     for (size_t i = 0; i < count; i++) {
         offer_names(modules[i], point, &similar);
+        has_markers |= module_markers(modules[i])->count > 0;
+        if (point->qualifier && point->kind != POINT_MARKER)
+            explain_versions(modules[i], name, error);
         if (point->subject && !is_file)
             explain_namesakes(modules[i], name, error);
     }
     AUTO_FREE char *question = similar_question(&similar);
     if (question)
         error_hint(error, "%s", question);
+    if (point->kind == POINT_MARKER && !has_markers)
+        return error_hint(
+            error,
+            "it was built without USDT markers; symtap funcs %s lists what else can be probed",
+            path);
     if (point->kind == POINT_PLT)
         return error_hint(error, "a program built with -fno-plt calls without one; probe the "
                                  "function in its library with -x");

@@ -140,8 +140,9 @@ static struct symdb_error *address_sites(struct module *module, const struct poi
     bool is_offset =
         elf_code_address_of(module->elf, (struct file_offset){point->number}, &address);
     if (point->kind == POINT_FILE_OFFSET && !is_offset)
-        return error_new(SYMDB_NO_MATCH, "%s is not in the code of %s", point->text,
-                         module->elf->path);
+        return error_hint(error_new(SYMDB_NO_MATCH, "%s is not in the code of %s", point->text,
+                                    module->elf->path),
+                          "symtap funcs %s shows the offsets of its functions", module->elf->path);
     if (point->kind == POINT_FILE_OFFSET || elf_is_code(module->elf, point->number))
         return checked_site(module, point, point->kind == POINT_ADDRESS ? point->number : address,
                             sites);

@@ -49,8 +49,6 @@ static void read_scope(struct scope_reader *reader, struct die die, size_t paren
         if ((tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine) &&
             depth < DEEPEST_SCOPE)
             read_scope(reader, child, position, depth + 1);
-        if (tag == DW_TAG_inlined_subroutine)
-            reader->routine->is_optimized = true;
         if (child.abbrev->has_location && !reader->routine->is_optimized) {
             struct attr location = die_attr(child, DW_AT_location);
             reader->routine->is_optimized = location.form && !attr_is_block(location);
@@ -110,10 +108,15 @@ static void read_rows(struct routine *routine)
     }
     routine->rows = (struct rows){vec_keep(&module->arena, &own), own.count};
     const char *producer = routine->scopes ? routine->scopes->die.unit->producer : NULL;
+    /* clang describes calls only when it optimizes. */
+    if (producer && strstr(producer, "clang") && routine->language != LANGUAGE_RUST)
+        routine->is_optimized |= die_attr(routine->scopes->die, DW_AT_call_all_calls).form ||
+                                 die_attr(routine->scopes->die, DW_AT_GNU_all_call_sites).form;
     if (!producer || !starts_with(producer, "GNU ") || routine->language == LANGUAGE_ASSEMBLY)
         return;
     vec_each (row, &own)
-        routine->marks_statements |= row->line && !row->is_stmt;
+        routine->marks_statements |=
+            row->line && (!row->is_stmt || (routine->is_optimized && row->view));
     routine->is_optimized |= routine->marks_statements;
 }
 

@@ -128,3 +128,17 @@ void resolver_choices(struct routine *resolver, routine_list *choices)
     if (!choices->count)
         add_choices(resolver, choices, 0);
 }
+
+bool resolver_uses_vdso(struct routine *resolver)
+{
+    const struct code *code = routine_code(resolver);
+    for (const struct insn *insn = code->insns; insn < code->insns + code->count; insn++) {
+        link_addr named =
+            resolver->module->arch->named_address(insn, insn > code->insns ? insn - 1 : NULL);
+        struct bytes text =
+            bytes_part(elf_bytes_at(resolver->module->elf, named), 0, strlen("__vdso_"));
+        if (text.data && !memcmp(text.data, "__vdso_", text.size))
+            return true;
+    }
+    return false;
+}

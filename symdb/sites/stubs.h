@@ -11,3 +11,5 @@ const char *stub_name(struct module *module, link_addr address);
 typedef VEC(struct routine *) routine_list;
 /* Appends the functions whose addresses an IFUNC's resolver takes. */
 void resolver_choices(struct routine *resolver, routine_list *choices);
+/* Whether it may choose the kernel's own code, where no uprobe reaches. */
+bool resolver_uses_vdso(struct routine *resolver);

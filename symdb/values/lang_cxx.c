@@ -16,9 +16,11 @@ static struct view text_of(struct context *cx, struct place place, const char *d
 
 static struct view string_view(struct context *cx, struct place place)
 {
-    if (!place.type->is_incomplete)
-        return text_of(cx, place, "_M_p", "_M_string_length");
-    /* clang leaves the definition to libstdc++'s own debug file. The name fixes the layout. */
+    struct view view = text_of(cx, place, "_M_p", "_M_string_length");
+    if (view.kind != VIEW_PLAIN || (!place.type->is_incomplete && place.type->size != 32))
+        return view;
+    /* clang leaves some or all of the definition to libstdc++'s own debug file. The name fixes the
+     * layout. */
     struct place data = place_part(cx, place, 0, 0, type_builtin(cx->module, "uintptr_t"));
     return view_of_elements(cx, VIEW_TEXT, NULL, data, place_bits(cx, place, 64, 64));
 }

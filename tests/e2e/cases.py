@@ -167,7 +167,7 @@ LANGUAGES = [
         "{texts} word, owned, numbers, list, numbers[1]": [
             (Maybe("héllo"), "owned", Maybe([7, 8, 9]), ["a", "bc"], Maybe(8))],
         "{wrapped} boxed, boxed.y, pair, pair.0, level": [
-            ({"x": 1, "y": -2}, -2, [-3, True], -3, "High")],
+            ({"x": 1, "y": -2}, -2, Maybe([-3, True]), Maybe(-3), Maybe("High"))],
         "{choices} maybe, name, result, shape": [
             ({"Some": -5}, {"Some": "named"}, {"Ok": 200}, {"Circle": 4}),
             ("None", "None", {"Err": "bad"}, {"Rect": {"corner": {"x": 1, "y": -2}, "label": "r"}}),
@@ -176,6 +176,7 @@ LANGUAGES = [
         "main::shapes::Point::sum extra": [10],
         "main::fragile%span n, $return": [(1, 10), (3, 30)],
     }),
+    Case("rust-values", RUST_BUILDS[:1], {"{wrapped} pair, level": [([-3, True], "High")]}),
     Case("go-values", GO_BUILDS, {
         "main.describe name, numbers, *o, at, main.served": [
             ("héllo", [-1, 2, 3], {"ID": 7, "Name": "tea", "Items": ["green", "black"],

@@ -1,0 +1,24 @@
+"""A site that can't fire as its name says is refused, never moved to where it would miscount."""
+import pytest
+
+from harness import C_BUILDS, build, marks, symtap
+
+
+@pytest.mark.parametrize("how", C_BUILDS[::2])
+def test_a_site_does_not_move_into_the_next_case_of_a_switch(how):
+    probe = marks("flow")["locked"] + " 1"
+    result = symtap("trace", "--json", probe, "--", build("flow", how), status=None)
+    if result.status == 0:
+        assert len(result.hits) == 1
+    else:
+        assert "lock prefix" in result.err
+
+
+def test_a_function_of_the_vdso_is_refused():
+    assert "vDSO" in symtap("resolve", "libc", "gettimeofday", status=1).err
+
+
+def test_operator_new_is_not_its_array_form():
+    def addresses(name):
+        return {site["address"] for site in symtap("resolve", "--json", "libstdc++", name).objects}
+    assert not addresses("operator new(unsigned long)") & addresses("operator new[](unsigned long)")
