@@ -1,0 +1,69 @@
+# Tests and lint. Included by GNUmakefile.
+
+UNITS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+OLD_KERNEL := $(BUILD)/old-kernel/vmlinuz
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+# Debian's own, which has Debian's pytest.
+PYTHON ?= /usr/bin/python3
+AS_TESTER = $(SUDO) env PYTHONDONTWRITEBYTECODE=1 SYMTAP=$(abspath $(BUILD))/symtap \
+	SYMTAP_TEST_DIR=$(abspath $(BUILD))/test-work SYMTAP_OLD_KERNEL=$(abspath $(OLD_KERNEL))
+# Most of a test's time is spent waiting for the kernel to remove probes.
+PYTEST_FLAGS ?= -n $(shell expr $(CORES) + 2)
+
+.PHONY: test unit e2e bench lint lint-scripts lint-format format
+.SECONDARY: $(UNITS:=.o)
+
+test: ## install what the tests need, and run them all
+	@.ci/packages install test
+	@$(MAKE) -j$(CORES) all $(UNITS) $(OLD_KERNEL)
+	@$(MAKE) unit
+	@$(MAKE) e2e
+
+$(UNITS): %: %.o $(call objects,$(SYMDB_SOURCES) $(ATTACH_SOURCES))
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -lcmocka $(LIBS)
+
+unit: $(UNITS) ## run the cmocka tests
+	@set -e; for test in $^; do $$test; done
+
+e2e: all $(OLD_KERNEL) ## run the end-to-end tests; PYTEST_FLAGS='-k NAME' picks some
+	@$(SUDO) rm -rf $(BUILD)/test-work
+	@$(AS_TESTER) $(PYTHON) -m pytest -q -p no:cacheprovider $(PYTEST_FLAGS) tests/e2e; \
+		status=$$?; $(SUDO) chown -R "$$(id -u):$$(id -g)" $(BUILD); exit $$status
+
+$(OLD_KERNEL):
+	.ci/old-kernel $@
+
+bench: ## compare values with gdb's at full size
+	@.ci/packages install bench
+	@$(MAKE) -j$(CORES) all
+	$(AS_TESTER) $(PYTHON) tests/differential/run.py --full
+
+LINTED := $(SOURCES) $(wildcard tests/unit/*.c)
+FORMATTED := $(LINTED) $(wildcard bpf/*.[ch] symdb/*.h symdb/*/*.h attach/*.h cli/*.h tests/unit/*.h)
+SCRIPTS := $(wildcard .ci/* fixtures/*/*.sh)
+
+lint: ## check format, warnings, clang-tidy, shellcheck and flake8
+	@.ci/packages install lint
+	@$(MAKE) -j$(CORES) lint-format lint-scripts $(patsubst %,$(BUILD)/lint/%.ok,$(LINTED) bpf/probe.bpf.c)
+
+lint-format:
+	@clang-format --dry-run --Werror $(FORMATTED)
+
+lint-scripts:
+	@shellcheck $(SCRIPTS)
+	@$(PYTHON) -m flake8 --max-line-length 100 tests
+
+$(BUILD)/lint/%.c.ok: %.c .clang-tidy $(SKELETON) $(filter %.h,$(FORMATTED))
+	@mkdir -p $(@D)
+	@$(CC) $(DEFINES) $(WARNINGS) -Werror -O1 -S -o /dev/null $<
+	@clang-tidy --quiet $< -- $(DEFINES) > $@.log 2>&1 || { cat $@.log; exit 1; }
+	@touch $@
+
+$(BUILD)/lint/bpf/probe.bpf.c.ok: bpf/probe.bpf.c .clang-tidy $(wildcard bpf/*.h)
+	@mkdir -p $(@D)
+	@$(CLANG) $(BPF_FLAGS) -Wall -Wextra -Werror -O2 -g -fsyntax-only $<
+	@clang-tidy --quiet $< -- $(BPF_FLAGS) -O2 -g > $@.log 2>&1 || { cat $@.log; exit 1; }
+	@touch $@
+
+format: ## rewrite the C sources in the project's format
+	clang-format -i $(FORMATTED)
