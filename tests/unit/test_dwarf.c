@@ -1,0 +1,152 @@
+/* Holds symdb/dwarf equal to libdw on two large, real files. */
+#include <fcntl.h>
+
+#include "symdb/base/path.h"
+#include "symdb/dwarf/lines.h"
+#include "symdb/dwarf/lists.h"
+#include "symdb/index/module.h"
+#include "tests/unit/unit.h"
+
+struct totals {
+    size_t entries, ranges, rows;
+};
+
+static void compare_ranges(struct die ours, Dwarf_Die *theirs, struct totals *totals)
+{
+    AUTO_VEC range_list ranges = {0};
+    Dwarf_Addr base, low, high;
+    size_t count = 0;
+    die_ranges(ours, &ranges);
+    /* A label or a call site is an empty range here, and none in libdw. */
+    if (!dwarf_hasattr(theirs, DW_AT_high_pc) && !dwarf_hasattr(theirs, DW_AT_ranges) &&
+        dwarf_hasattr(theirs, DW_AT_low_pc) && !dwarf_lowpc(theirs, &low) && low > 1) {
+        assert_int_equal(ranges.count, ++count);
+        assert_memory_equal(ranges.at, (&(struct range){low, low}), sizeof(struct range));
+    }
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(theirs, at, &base, &low, &high)) > 0;) {
+        /* Code that the linker dropped. */
+        if (low <= 1)
+            continue;
+        assert_true(count < ranges.count);
+        assert_int_equal(ranges.at[count].low, low);
+        assert_int_equal(ranges.at[count++].high, high);
+    }
+    assert_int_equal(ranges.count, count);
+    totals->ranges += count;
+}
+
+static void compare_tree(struct die ours, Dwarf_Die *theirs, struct totals *totals)
+{
+    Dwarf_Die child;
+    assert_int_equal(ours.offset, dwarf_cuoffset(theirs));
+    assert_int_equal(die_tag(ours), dwarf_tag(theirs));
+    assert_string_equal(die_name(ours) ?: "(none)", dwarf_diename(theirs) ?: "(none)");
+    compare_ranges(ours, theirs, totals);
+    totals->entries++;
+    int ended = dwarf_child(theirs, &child);
+    die_each_child (our_child, ours) {
+        assert_int_equal(ended, 0);
+        compare_tree(our_child, &child, totals);
+        ended = dwarf_siblingof(&child, &child);
+    }
+    assert_int_equal(ended, 1);
+}
+
+struct numbered_row {
+    struct line_row row;
+    size_t number;
+};
+
+/* libdw's order: by address, the end of a sequence first, and else as in the program. */
+static int compare_rows(const void *left, const void *right)
+{
+    const struct numbered_row *a = left, *b = right;
+    return ORDER(a->row.address, b->row.address)
+               ?: ORDER(b->row.ends_sequence, a->row.ends_sequence) ?: ORDER(a->number, b->number);
+}
+
+static void compare_row(struct line_table *table, const struct line_row *ours, Dwarf_Line *theirs)
+{
+    Dwarf_Addr address;
+    int line, column;
+    bool is_stmt, prologue_end;
+    assert_false(dwarf_lineaddr(theirs, &address) | dwarf_lineno(theirs, &line) |
+                 dwarf_linecol(theirs, &column) | dwarf_linebeginstatement(theirs, &is_stmt) |
+                 dwarf_lineprologueend(theirs, &prologue_end));
+    assert_int_equal(ours->address, address);
+    assert_int_equal(ours->line, line);
+    assert_int_equal(ours->column, column);
+    assert_int_equal(ours->is_stmt, is_stmt);
+    assert_int_equal(ours->prologue_end, prologue_end);
+    assert_string_equal(path_base(line_file_path(table, ours->file)),
+                        path_base(dwarf_linesrc(theirs, NULL, NULL)));
+}
+
+static void compare_lines(struct dw_unit *unit, Dwarf_Die *root, struct totals *totals)
+{
+    AUTO_VEC VEC(struct numbered_row) rows = {0};
+    struct line_table *table = unit_lines(unit);
+    Dwarf_Lines *lines;
+    size_t count;
+    assert_int_equal(table != NULL, dwarf_getsrclines(root, &lines, &count) == 0);
+    if (!table)
+        return;
+    struct line_reader reader = lines_open(table, 0);
+    for (struct line_row row; lines_next(&reader, &row);)
+        vec_push(&rows, (struct numbered_row){row, rows.count});
+    vec_sort(&rows, compare_rows);
+    assert_int_equal(rows.count, count);
+    for (size_t i = 0; i < count; i++)
+        compare_row(table, &rows.at[i].row, dwarf_onesrcline(lines, i));
+    totals->rows += count;
+}
+
+static void compare_file(const char *path)
+{
+    struct env env;
+    struct elf_file *elf;
+    struct module *module;
+    struct totals totals = {0};
+    env_init(&env, &(struct symdb_options){sizeof(struct symdb_options), .offline = true,
+                                           .no_cache = true});
+    assert_null(elf_file_open(path, &elf));
+    assert_null(module_create(&env, elf, HOST_ROOT, &module));
+    module_load(module);
+    assert_true(module_has_dwarf(module));
+
+    AUTO_CLOSE int fd = open(debug_files_dwarf(&module->files)->path, O_RDONLY);
+    Dwarf *libdw = dwarf_begin(fd, DWARF_C_READ);
+    Dwarf_Die root;
+    uint32_t number = 0;
+    for (Dwarf_CU *cu = NULL; !dwarf_get_units(libdw, cu, &cu, NULL, NULL, &root, NULL); number++) {
+        struct dw_unit *unit = dwarf_unit(&module->dwarf, number);
+        assert_non_null(unit);
+        compare_tree(unit_root(unit), &root, &totals);
+        compare_lines(unit, &root, &totals);
+    }
+    assert_int_equal(number, module->source.main.unit_count);
+    assert_int_equal(module->dwarf.damage, 0);
+    assert_true(totals.entries > 100000 && totals.ranges > 10000 && totals.rows > 100000);
+    dwarf_end(libdw);
+    module_destroy(module);
+    env_deinit(&env);
+}
+
+TEST(python_reads_as_in_libdw)
+{
+    compare_file("/usr/bin/python3.11d");
+}
+
+TEST(libc_reads_as_in_libdw)
+{
+    compare_file("/lib/x86_64-linux-gnu/libc.so.6");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(python_reads_as_in_libdw),
+        cmocka_unit_test(libc_reads_as_in_libdw),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

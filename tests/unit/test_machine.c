@@ -1,0 +1,308 @@
+/* The fetch machine in userspace, on a target that has three readable pages. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wsign-compare"
+#include "bpf/machine.h"
+#pragma GCC diagnostic pop
+
+#include "symdb/base/mem.h"
+#include "tests/unit/unit.h"
+
+enum {
+    START = 0x10000,
+    END = START + 3 * MACHINE_PAGE,
+    ROOM = FETCH_SMALL_EVENT,
+    GUARD = 0xa5,
+    A = FETCH_FIRST_FREE,
+    B,
+    C,
+    ZERO = FETCH_ZERO,
+};
+
+static struct {
+    union {
+        struct machine machine;
+        uint8_t bytes[sizeof(struct machine) + ROOM + MACHINE_SLACK];
+    };
+    uint8_t guard[2 * MACHINE_COPY_STEP];
+} space;
+static struct machine *const machine = &space.machine;
+
+static struct {
+    char memory[END - START];
+    unsigned counts[FETCH_COUNTERS], submitted;
+    bool has_note;
+    struct fetch_key key;
+    struct fetch_note note;
+} host;
+
+MACHINE_INLINE __u32 host_room(void)
+{
+    return ROOM;
+}
+
+MACHINE_INLINE bool host_read(void *to, __u32 size, __u64 address)
+{
+    bool readable = address >= START && address <= END && size <= END - address;
+    if (readable)
+        memcpy(to, host.memory + (address - START), size);
+    return readable;
+}
+
+#define UNUSED __attribute__((unused))
+
+MACHINE_INLINE __u64 host_context(UNUSED struct machine *m, __u32 which)
+{
+    return which;
+}
+
+MACHINE_INLINE void host_count(UNUSED struct machine *m, __u32 counter)
+{
+    host.counts[counter % FETCH_COUNTERS]++;
+}
+
+MACHINE_INLINE void host_note_put(struct machine *m, struct fetch_note *note)
+{
+    host.has_note = true;
+    host.key = m->key;
+    host.note = *note;
+}
+
+MACHINE_INLINE struct fetch_note *host_note_get(struct machine *m)
+{
+    return host.has_note && !memcmp(&host.key, &m->key, sizeof(m->key)) ? &host.note : NULL;
+}
+
+MACHINE_INLINE void host_note_drop(struct machine *m)
+{
+    host.has_note &= !host_note_get(m);
+}
+
+MACHINE_INLINE bool host_unstash(UNUSED struct machine *m)
+{
+    return false;
+}
+
+MACHINE_INLINE void host_submit(UNUSED struct machine *m)
+{
+    host.submitted++;
+}
+
+#define IGNORED(name)                                                                              \
+    MACHINE_INLINE void name(UNUSED struct machine *m)                                             \
+    {                                                                                              \
+    }
+IGNORED(host_key_process)
+IGNORED(host_stash)
+IGNORED(host_pause)
+IGNORED(host_tally)
+
+/* Runs the operations as one site. The event starts out dirty, as it does in the kernel. */
+static void run(const struct fetch_op *ops, size_t count)
+{
+    memset(&space, GUARD, sizeof(space));
+    memset(machine, 0, sizeof(*machine));
+    machine_begin(machine, &(struct fetch_op){FETCH_BEGIN, .span = (__u32)count});
+    for (size_t steps = 0; machine->pc < count && machine_step(machine, &ops[machine->pc]); steps++)
+        assert_true(steps < count * (ROOM / MACHINE_STRING_STEP + 4));
+    for (size_t i = 0; i < sizeof(space.guard); i++)
+        assert_int_equal(space.guard[i], GUARD);
+}
+
+#define RUN(...) run((struct fetch_op[]){__VA_ARGS__}, COUNT_OF(((struct fetch_op[]){__VA_ARGS__})))
+#define SET(cell, value)                                                                           \
+    {                                                                                              \
+        FETCH_ADD, cell, ZERO, ZERO, .imm = (__u64)(value)                                         \
+    }
+#define SUBMIT                                                                                     \
+    {                                                                                              \
+        FETCH_SUBMIT                                                                               \
+    }
+
+static int reset(UNUSED void **state)
+{
+    memset(&host, 0, sizeof(host));
+    memset(host.memory, 'x', sizeof(host.memory));
+    return 0;
+}
+
+static void assert_only_chunk(uint32_t status, const void *bytes, size_t size)
+{
+    const struct fetch_chunk *chunk = (const void *)machine->data;
+    assert_int_equal(chunk->status, status);
+    assert_int_equal(chunk->size, size);
+    assert_int_equal(machine->event.record.size, sizeof(*chunk) + (size + 7) / 8 * 8);
+    assert_memory_equal(chunk + 1, bytes, size);
+    /* Chunks are the keys of tallies, so their padding must not vary. */
+    for (size_t i = sizeof(*chunk) + size; i < machine->event.record.size; i++)
+        assert_int_equal(machine->data[i], 0);
+}
+
+TEST(arithmetic_at_the_edges)
+{
+    static const struct {
+        __u8 code;
+        int64_t x, y, result;
+    } rows[] = {
+        {FETCH_DIV_S, -7, 2, -3},
+        {FETCH_DIV_S, 7, -2, -3},
+        {FETCH_DIV_S, -7, -2, 3},
+        {FETCH_DIV_S, INT64_MIN, -1, INT64_MIN},
+        {FETCH_DIV_U, -2, 2, INT64_MAX},
+        {FETCH_MOD_U, -1, 10, 5},
+        {FETCH_SHL, 1, 63, INT64_MIN},
+        {FETCH_SHL, 1, 64, 0},
+        {FETCH_SHR, -1, 64, 0},
+        {FETCH_SAR, -8, 200, -1},
+        {FETCH_LT_S, -1, 0, 1},
+        {FETCH_LT_U, -1, 0, 0},
+        {FETCH_SIGN_EXTEND, 0x180, 8, -128},
+        {FETCH_SIGN_EXTEND, -5, 64, -5},
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        RUN(SET(A, rows[i].x), {rows[i].code, B, A, ZERO, .imm = (__u64)rows[i].y});
+        assert_int_equal(machine->cell[B], rows[i].result);
+        assert_int_equal(machine->fault[B], FETCH_OK);
+    }
+    for (int code = FETCH_DIV_U; code <= FETCH_MOD_U; code++) {
+        RUN(SET(A, 1), {code, B, A, ZERO});
+        assert_int_equal(machine->fault[B], FETCH_DIVISION);
+    }
+    assert_int_equal(fetch_bit_length(0), 0);
+    for (int bit = 0; bit < 64; bit++)
+        assert_int_equal(fetch_bit_length(1ULL << bit), bit + 1);
+}
+
+TEST(a_load_tells_null_from_unreadable)
+{
+    RUN(SET(A, END - 4), {FETCH_LOAD, B, A, ZERO, .size = 4});
+    assert_int_equal(machine->cell[B], 0x78787878);
+    RUN(SET(A, END - 4), {FETCH_LOAD, B, A, ZERO, .size = 8, .tag = 3});
+    assert_int_equal(machine->fault[B], 3 << FETCH_TAG_SHIFT | FETCH_UNREADABLE);
+    RUN({FETCH_LOAD, B, ZERO, ZERO, .size = 8, .imm = 24});
+    assert_int_equal(machine->fault[B], FETCH_NULL);
+}
+
+TEST(a_fault_never_becomes_a_number)
+{
+    for (int code = 0; code <= FETCH_LAST_ARITHMETIC; code++)
+        for (int left = 0; left < 2; left++) {
+            RUN({FETCH_LOAD, A, ZERO, ZERO, .size = 8, .tag = 5, .imm = 24},
+                {code, B, left ? A : ZERO, left ? ZERO : A},
+                {FETCH_LOAD, C, B, ZERO, .size = 1, .imm = START},
+                {FETCH_PUT_STRING, 0, C, ZERO, .size = 9});
+            assert_only_chunk(5 << FETCH_TAG_SHIFT | FETCH_NULL, &(uint64_t){24}, 8);
+        }
+}
+
+TEST(only_a_required_condition_counts_its_fault)
+{
+    RUN({FETCH_FAIL, A}, {FETCH_STOP_UNLESS, 0, A, ZERO}, SUBMIT);
+    RUN({FETCH_REQUIRE, 0, ZERO, ZERO}, SUBMIT);
+    assert_int_equal(host.counts[FETCH_UNDECIDED], 0);
+    RUN({FETCH_FAIL, A}, {FETCH_REQUIRE, 0, A, ZERO}, SUBMIT);
+    assert_int_equal(host.counts[FETCH_UNDECIDED], 1);
+    assert_int_equal(host.submitted, 0);
+    RUN(SET(A, 1), {FETCH_REQUIRE, 0, A, ZERO}, {FETCH_SKIP_UNLESS, 0, ZERO, ZERO, .span = 2},
+        SUBMIT, SUBMIT, SUBMIT);
+    assert_int_equal(host.submitted, 1);
+}
+
+TEST(a_string_may_end_with_the_last_readable_byte)
+{
+    RUN(SET(A, END - 5), {FETCH_PUT_STRING, 0, A, ZERO, .size = 256});
+    assert_only_chunk(FETCH_UNREADABLE, &(uint64_t){END}, 8);
+    host.memory[END - START - 1] = 0;
+    for (size_t length = 0; length <= 256; length++) {
+        RUN(SET(A, END - 1 - length), {FETCH_PUT_STRING, 0, A, ZERO, .size = 256});
+        assert_only_chunk(FETCH_OK, host.memory, length);
+    }
+    RUN(SET(A, END - 1 - 257), {FETCH_PUT_STRING, 0, A, ZERO, .size = 256});
+    assert_only_chunk(FETCH_CUT, host.memory, 256);
+}
+
+TEST(a_stack_keeps_what_came_before_a_fault)
+{
+    RUN(SET(A, END - 1500), {FETCH_PUT_STACK, 0, A, ZERO, .size = 3000});
+    assert_only_chunk(FETCH_OK, host.memory, 1500);
+    RUN(SET(A, END - 1500), SET(B, 3000), {FETCH_PUT_MEMORY, 0, A, B, .size = 3000});
+    assert_only_chunk(FETCH_UNREADABLE, &(uint64_t){END}, 8);
+}
+
+TEST(a_chunk_that_does_not_fit_is_left_out)
+{
+    RUN(SET(A, START), SET(B, ROOM), {FETCH_PUT_MEMORY, 0, A, B, .size = ROOM},
+        {FETCH_PUT_WORDS, 0, A, B, .size = 16});
+    assert_only_chunk(FETCH_OK, (uint64_t[]){START, ROOM}, 16);
+}
+
+TEST(a_note_is_found_by_its_frame_and_tag)
+{
+    const struct fetch_op frame = {FETCH_FRAME, 0, ZERO, ZERO, .imm = 100};
+    const struct fetch_op get = {FETCH_NOTE_GET, B, .tag = 1};
+    RUN(frame, SET(A, 42), {FETCH_NOTE_PUT, 0, A, .tag = 1});
+    RUN(frame, get, {FETCH_NOTE_GET, C, .tag = 2});
+    assert_int_equal(machine->cell[B], 42);
+    assert_int_equal(machine->fault[C], FETCH_NO_NOTE);
+    RUN({FETCH_FRAME, 0, ZERO, ZERO, .imm = 108}, get);
+    assert_int_equal(machine->fault[B], FETCH_NO_NOTE);
+    RUN({FETCH_FAIL, A}, {FETCH_FRAME, 0, A, ZERO, .imm = 100}, get);
+    assert_int_equal(machine->fault[B], FETCH_NO_NOTE);
+    RUN(frame, {FETCH_FAIL, A}, {FETCH_NOTE_PUT, 0, A, .tag = 1}, get);
+    assert_int_equal(machine->fault[B], FETCH_REFUSED);
+    RUN(frame, {FETCH_NOTE_DROP, .tag = 1}, get);
+    assert_int_equal(machine->fault[B], FETCH_NO_NOTE);
+}
+
+TEST(random_copies_agree_with_libc)
+{
+    for (size_t i = 0; i < sizeof(host.memory); i++)
+        host.memory[i] = (char)(random_below(400) ? 1 + random_below(255) : 0);
+    for (int round = 0; round < 5000; round++) {
+        size_t at = random_below(2 * MACHINE_PAGE), length = random_below(3000);
+        __u16 limit = (__u16)random_below(round % 2 ? 3000 : 200);
+        RUN(SET(A, START + at), SET(B, length), {FETCH_PUT_MEMORY, 0, A, B, .size = limit});
+        assert_only_chunk(length > limit ? FETCH_CUT : 0, host.memory + at, MIN(length, limit));
+        length = strnlen(host.memory + at, limit + 1U);
+        RUN(SET(A, START), {FETCH_PUT_STRING, 0, A, ZERO, .size = limit, .imm = at});
+        assert_only_chunk(length > limit ? FETCH_CUT : 0, host.memory + at, MIN(length, limit));
+    }
+}
+
+TEST(random_programs_end_and_leave_whole_chunks)
+{
+    for (int round = 0; round < 5000; round++) {
+        struct fetch_op ops[40] = {SET(A, START), SET(B, START + random_below(END - START))};
+        for (size_t i = 2; i < COUNT_OF(ops); i++)
+            ops[i] = (struct fetch_op){i % 2 ? random_below(FETCH_BEGIN)
+                                             : FETCH_PUT_WORDS + random_below(3),
+                                       B + random_below(2),
+                                       A + random_below(3),
+                                       A + random_below(3),
+                                       .size = random_below(2U << random_below(16)),
+                                       .span = random_below(4),
+                                       .imm = random_word() >> (48 + random_below(16))};
+        run(ops, COUNT_OF(ops));
+        size_t at = 0;
+        while (at < machine->event.record.size)
+            at += 8 + (((const struct fetch_chunk *)(machine->data + at))->size + 7U) / 8 * 8;
+        assert_int_equal(at, machine->event.record.size);
+        assert_true(at <= ROOM);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup(arithmetic_at_the_edges, reset),
+        cmocka_unit_test_setup(a_load_tells_null_from_unreadable, reset),
+        cmocka_unit_test_setup(a_fault_never_becomes_a_number, reset),
+        cmocka_unit_test_setup(only_a_required_condition_counts_its_fault, reset),
+        cmocka_unit_test_setup(a_string_may_end_with_the_last_readable_byte, reset),
+        cmocka_unit_test_setup(a_stack_keeps_what_came_before_a_fault, reset),
+        cmocka_unit_test_setup(a_chunk_that_does_not_fit_is_left_out, reset),
+        cmocka_unit_test_setup(a_note_is_found_by_its_frame_and_tag, reset),
+        cmocka_unit_test_setup(random_copies_agree_with_libc, reset),
+        cmocka_unit_test_setup(random_programs_end_and_leave_whole_chunks, reset),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
