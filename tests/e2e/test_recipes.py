@@ -1,0 +1,88 @@
+"""The recipes of docs/recipes.md."""
+import json
+import os
+import shutil
+from collections import Counter
+from pathlib import Path
+
+from harness import FIXTURES, PYTHON, build, line_of, marks, sh, symtap, trace
+from service import CONTAINER, PIPES, only_child, service, started, traced, tracing
+
+JOB = FIXTURES / "service/job.py"
+
+
+def test_commands_of_a_running_bash(tmp_path):
+    bash = shutil.copy("/bin/bash", tmp_path)
+    assert ".debug_info" not in sh("readelf", "-SW", bash)
+    with started([bash], env={"PATH": "/usr/bin"}, **PIPES) as shell:
+        print("echo ready", file=shell.stdin, flush=True)
+        shell.stdout.readline()
+        with tracing("--json", "-p", shell.pid, "--follow", "--count",
+                     "shell_execve path=$arg1/s") as tracer:
+            shell.communicate("ls; date; ls / | cat; ls; date; exit\n")
+            rows = tracer.wait().of_type("count")
+    assert [(row["values"]["path"], row["count"]) for row in rows] == [
+        ("/usr/bin/ls", 3), ("/usr/bin/date", 2), ("/usr/bin/cat", 1)]
+
+
+def test_where_go_allocates_and_parks():
+    out = symtap("trace", "--format", "folded", "runtime.mallocgc", "runtime.gopark", "--",
+                 build("go-values", "go -trimpath")).out
+    stacks = {stack: int(count) for stack, count in (r.rsplit(" ", 1) for r in out.splitlines())}
+    main = "runtime.goexit;runtime.main;main.main"
+    assert stacks[f"runtime.mallocgc;{main};main.allocate;runtime.makeslice;runtime.mallocgc"] == 5
+    assert stacks[f"runtime.gopark;{main};main.wait;time.Sleep;runtime.gopark"] == 5
+    assert all(stack.split(";")[0] == stack.split(";")[-1] for stack in stacks)
+
+
+def test_latency_of_a_libc_function():
+    with service() as running:
+        (row,) = traced(running, ["nap 0", "nap 9"], "--hist", "usleep%span").of_type("histogram")
+    assert (row["of"], row["count"]) == ("$duration", 40)
+    # A sleep is never shorter than asked for, however busy the machine is.
+    assert sum(bucket["count"] for bucket in row["buckets"] if bucket["high"] >= 9e6) >= 20
+    assert row["sum"] >= 20 * 9e6
+
+
+def is_serving(pid, path):
+    """The server says nothing, but it maps libc only once it has been started."""
+    return (os.readlink(f"/proc/{pid}/exe") == path
+            and "libc.so" in Path(f"/proc/{pid}/maps").read_text())
+
+
+def test_local_of_a_server_in_a_container(tmp_path):
+    script = (f"mount -t tmpfs none {tmp_path} && cp {build('server', 'gcc -O2 -g')} {tmp_path} && "
+              f"echo && exec {tmp_path}/prog forever")
+    with started([*CONTAINER, "sh", "-c", script], **PIPES) as container:
+        container.stdout.readline()
+        pid = only_child(container.pid)
+        while not is_serving(pid, f"{tmp_path}/prog"):
+            os.sched_yield()
+        hits = symtap("trace", "--json", "-p", pid, "--stack", "-n", 4,
+                      f"{marks('server')['record']} n, req->path if n > 100").hits
+    assert Counter(tuple(hit["values"].values()) for hit in hits) == {
+        (130, "/cart"): 2, (250, "/checkout"): 2}
+    for hit in hits:
+        assert [frame["function"] for frame in hit["stack"]][:2] == ["handle", "main"]
+        assert (hit["pid"], hit["stack"][0]["line"]) == (pid, line_of("server", "record"))
+
+
+def test_python_functions():
+    result = trace(PYTHON, "--count",
+                   f'usdt:function__entry file=$arg1/s, function=$arg2/s if $arg1 == "{JOB}"',
+                   args=["-S", JOB])
+    assert {tuple(row["values"].values()): row["count"] for row in result.of_type("count")} == {
+        (str(JOB), "tangle"): 3, (str(JOB), "sweep"): 3}
+
+
+def test_python_collections(tmp_path):
+    out = symtap("trace", "--format", "perfetto", "-o", tmp_path / "gc.json",
+                 "usdt:gc__start ~~ usdt:gc__done generation=$arg1", "--", PYTHON, "-S", JOB).out
+    events = json.loads((tmp_path / "gc.json").read_text())["traceEvents"]
+    slices = [event for event in events if event["ph"] == "X"]
+    generations = [event["args"]["generation"] for event in slices]
+    # The interpreter's shutdown adds full collections that the job can't count.
+    young, middle, full = map(int, out.split())
+    assert generations[:young + middle + full] == [0] * young + [1] * middle + [2] * full
+    assert set(generations[young + middle:]) == {2}
+    assert all(a["ts"] < a["ts"] + a["dur"] < b["ts"] for a, b in zip(slices, slices[1:]))
