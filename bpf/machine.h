@@ -115,7 +115,7 @@ MACHINE_INLINE bool machine_copy(struct machine *m, const struct fetch_op *op, _
     bool string = op->code == FETCH_PUT_STRING;
     __u32 copied = m->copied, status = length > op->size ? FETCH_CUT : FETCH_OK;
     /* A string is read one byte past its limit, to see whether it ends there. */
-    __u64 wanted = status ? op->size + string : length;
+    __u64 wanted = status ? (__u64)op->size + string : length;
     __u64 from = pointer + op->imm + copied, step = wanted - copied;
     __u64 most = string ? MACHINE_STRING_STEP : MACHINE_COPY_STEP;
     __u8 *to = machine_data(m, m->event.record.size + sizeof(struct fetch_chunk) + copied);

@@ -88,7 +88,7 @@ static const struct option_info {
     [OPT_MAX_STACK] = {"max-stack", 0, "BYTES", OPTIONS_TRACE,
                        "copy so much of a stack (default 32768)", 57344},
     [OPT_MAX_KEYS] = {"max-keys", 0, "N", OPTIONS_TRACE,
-                      "the size of --count's table (default 16384)", 1 << 24},
+                      "the size of --count's table (default: sites + 16384)", 1 << 24},
     [OPT_BUFFER] = {"buffer", 0, "MIB", OPTIONS_TRACE,
                     "the ring's size (default 16; 64 with stacks)", 1024},
     [OPT_ATTACH] = {"attach", 0, "auto|multi|perf", OPTIONS_TRACE, "the kind of kernel link"},

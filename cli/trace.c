@@ -42,6 +42,12 @@ static struct symdb_error *check_options(struct invocation *in)
         in->wants_stack || run->format == FORMAT_FOLDED ? run->stack_bytes ?: DEFAULT_STACK : 0;
     run->command = in->after_dashes;
     run->pid = run->pid ? process_of_thread(run->pid) : 0;
+    if (run->pid && main_thread_has_ended(run->pid))
+        return error_hint(error_new(SYMDB_FAILED,
+                                    "the main thread of process %d has ended, and the kernel sets "
+                                    "probes only through it",
+                                    run->pid),
+                          "leave out -p: use -x FILE, and the condition $pid == %d", run->pid);
     return NULL;
 }
 
@@ -93,6 +99,10 @@ static struct symdb_error *run_with_output(struct invocation *in, const struct p
     in->run.progress = console_progress;
     in->run.unwind = unwind_stack;
     in->run.unwind_context = in->db;
+    if (!has_file && in->run.command && in->run.format == FORMAT_PERFETTO)
+        console_say(
+            RUN_WARNING,
+            "what the command prints will be mixed into the trace; -o FILE keeps them apart");
     warn_of_unmapped(in, plan);
     TRY(run_plan(plan, &in->run, &result));
     in->status = result.has_status ? result.status : 0;
@@ -127,7 +137,7 @@ const struct command TRACE_COMMAND = {
     "  n  p->a.b  a[i]  *p  &x  (struct T *)p  buf[0..len]  util.c::level  NAME=EXPR  EXPR/x (d u "
     "x c s p)\n"
     "  $params  $locals  $vars  $return  $duration  $arg1  $rdi  $pid  $tid  $comm  "
-    "@entry(EXPR)\n\n"
+    "@entry(EXPR)  @exit(EXPR)\n\n"
     "examples:\n"
     "  sudo symtap trace 'server.c:42 n, req->path if n > 100' -- ./server\n"
     "  sudo symtap trace -p 4711 --stack 'handle%span if $duration > 5000000'\n"

@@ -17,8 +17,8 @@ struct search {
     uint32_t crc;
     struct bytes sup_checksum;
     const char *needed_section;
-    bool quiet;
-    struct elf_file *found;
+    bool quiet, wants_dwarf;
+    struct elf_file *found, *symbols_only;
 };
 
 struct dwo_file {
@@ -72,6 +72,13 @@ static void try_in_root(struct search *search, int root, const char *path)
     if (fd >= 0)
         why = error_discard(elf_file_adopt(fd, path, &file)) ? "is not a sound ELF file"
                                                              : mismatch(search, file);
+    if (!why && search->wants_dwarf && !elf_has_dwarf(file)) {
+        why = "holds only symbols";
+        if (!search->symbols_only && !elf_section(search->files->binary, ".symtab")) {
+            search->symbols_only = file;
+            file = NULL;
+        }
+    }
     if (!why) {
         search->found = file;
         return;
@@ -137,6 +144,7 @@ static struct elf_file *find_separate(struct debug_files *files)
     AUTO_FREE char *directory = real_directory(files, binary->path);
     AUTO_FREE char *usual = must_format("%s.debug", path_base(binary->path));
     const char *name = (search.has_crc ? bytes_string(link, 0) : NULL) ?: usual;
+    search.wants_dwarf = true;
     try_build_id(&search);
     if (search.has_crc || search.build_id) {
         try_path(&search, "%s/%s", directory, name);
@@ -148,7 +156,9 @@ static struct elf_file *find_separate(struct debug_files *files)
         try_debug_dirs(&search, path_base(binary->path));
     }
     try_debuginfod(&search);
-    return search.found;
+    if (search.found)
+        elf_file_close(search.symbols_only);
+    return search.found ?: search.symbols_only;
 }
 
 static void find_alt(struct debug_files *files, const struct elf_file *dwarf)

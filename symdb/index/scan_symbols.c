@@ -18,7 +18,8 @@ static void add_symbol(void *context, const struct elf_symbol *symbol)
     unsigned type = ELF64_ST_TYPE(entry->st_info);
     uint32_t flags = ELF64_ST_BIND(entry->st_info) == STB_LOCAL ? 0 : SYMBOL_GLOBAL;
     if (type == STT_FUNC || type == STT_GNU_IFUNC) {
-        if (!elf_is_code(scan->binary, entry->st_value))
+        /* mold gives PLT stubs symbols. */
+        if (!elf_is_code(scan->binary, entry->st_value) || strstr(symbol->name, "$plt"))
             return;
         flags |= SYMBOL_CODE | (type == STT_GNU_IFUNC ? SYMBOL_INDIRECT : 0);
     } else if (type == STT_TLS) {

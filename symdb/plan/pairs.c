@@ -43,8 +43,9 @@ static bool is_at_entry(const struct expr *expr)
 
 static bool is_of_end(const struct expr *expr)
 {
-    return expr->kind == EXPR_SPECIAL &&
-           is_among(expr->text, (const char *[]){"return", "retval", "duration", NULL});
+    return expr->kind == EXPR_AT_EXIT ||
+           (expr->kind == EXPR_SPECIAL &&
+            is_among(expr->text, (const char *[]){"return", "retval", "duration", NULL}));
 }
 
 static bool is_variable(const struct expr *expr)
@@ -95,7 +96,7 @@ static void find_parts(struct pair *pair, const struct expr *expr)
 {
     if (expr && belongs_to_start(pair, expr, false)) {
         vec_push(&pair->parts, (struct part){expr, ++pair->planner->tags});
-    } else if (expr) {
+    } else if (expr && expr->kind != EXPR_AT_EXIT) {
         find_parts(pair, expr->a);
         find_parts(pair, expr->b);
         find_parts(pair, expr->c);

@@ -142,6 +142,11 @@ static void read_measure(struct program *program, const struct expr *expr)
     planner->outcomes[0].sites++;
     program->ev.is_terse = planner->outcomes[0].first_error;
     struct symdb_error *error = evaluate_integer(&program->ev, expr, &value, &type);
+    if (!error && type->kind == TYPE_POINTER)
+        error = blame(
+            &program->ev, expr,
+            error_new(SYMDB_NO_MATCH, "a histogram needs a number, not a %s", type_name(type)),
+            must_strdup("for the address, cast it to long"));
     if (error)
         value = ir_unavailable(
             &planner->arena, note_failure(planner, &planner->outcomes[0],

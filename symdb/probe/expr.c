@@ -16,6 +16,7 @@ struct parser {
     uint32_t at, end; /* `end` is just past the last token taken */
     uint32_t depth;
     struct symdb_error *error;
+    const struct probe *named; /* in a condition: the probe whose NAMEs it may use */
 };
 
 static const struct expr *parse_level(struct parser *p, unsigned level);
@@ -173,6 +174,14 @@ static struct expr parse_word(struct parser *p)
     if (!(length = name_length(p->text + p->at)) || is_keyword_if(p->text + p->at))
         fail(p, "a variable or a number is missing");
     node.text = take_text(p, length);
+    for (size_t i = 0;
+         p->named && node.kind == EXPR_NAME && !node.file && i < p->named->value_count; i++) {
+        if (!equal(p->named->values[i].label, node.text))
+            continue;
+        node = *p->named->values[i].expr;
+        node.word = 0;
+        return node;
+    }
     if (node.kind == EXPR_SPECIAL && equal(node.text, "parms"))
         node.text = "params";
     return node;
@@ -182,12 +191,14 @@ static const struct expr *parse_primary(struct parser *p)
 {
     char first = *rest(p);
     uint32_t start = p->at;
-    if (take(p, "@entry") || first == '(') {
+    bool at_exit = take(p, "@exit");
+    if (at_exit || take(p, "@entry") || first == '(') {
         expect(p, "(");
         const struct expr *inner = parse_level(p, 0);
         expect(p, ")");
-        return first == '(' ? finish(p, start, *inner)
-                            : finish(p, start, (struct expr){EXPR_AT_ENTRY, inner});
+        return first == '('
+                   ? finish(p, start, *inner)
+                   : finish(p, start, (struct expr){at_exit ? EXPR_AT_EXIT : EXPR_AT_ENTRY, inner});
     }
     if (first == '"' || first == '\'')
         return finish(p, start, parse_quoted(p));
@@ -350,14 +361,15 @@ struct symdb_error *probe_parse_values(struct arena *arena, size_t offset, struc
     AUTO_VEC VEC(struct probe_value) values = {0};
     for (bool more = *rest(&p) && !is_keyword_if(rest(&p)); more; more = take(&p, ","))
         vec_push(&values, parse_value(&p));
+    probe->values = vec_keep(arena, &values);
+    probe->value_count = values.count;
+    p.named = probe;
     if (is_keyword_if(rest(&p)) && take(&p, "if"))
         probe->condition = parse_level(&p, 0);
     if (*rest(&p))
         fail(&p, !probe->condition  ? "a ',' or 'if' is missing"
                  : *rest(&p) == '=' ? "to compare, write '=='"
                                     : "the condition should end here");
-    probe->values = vec_keep(arena, &values);
-    probe->value_count = values.count;
     return p.error;
 }
 

@@ -44,6 +44,7 @@ enum expr_kind {
     EXPR_ADDRESS,
     EXPR_CAST, /* (text and `number` stars)a */
     EXPR_AT_ENTRY,
+    EXPR_AT_EXIT,
     EXPR_NOT,
     EXPR_NEGATE,
     /* a OP b */

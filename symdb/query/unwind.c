@@ -158,6 +158,8 @@ static const struct step *step_at(struct module *module, link_addr address)
         if (!step->cfa)
             read_go_rules(module, address, step);
         read_frames(module, address, step);
+        if (step->is_signal)
+            step->frames->function = "<signal handler called>";
     }
     return step;
 }

@@ -24,7 +24,8 @@ static struct symdb_error *explain_column(struct module *module, const struct po
         file_sites(module, *file, point->first_line, point->first_line, 0, &sites);
     vec_each (site, &sites)
         vec_each (row, &site->routine->rows)
-            if (row->is_stmt && row->line == site->line && row->file == site->file && row->column)
+            if ((row->is_stmt || !site->routine->marks_statements) && row->line == site->line &&
+                row->file == site->file && row->column)
                 vec_push(&columns, row->column);
     vec_sort(&columns, compare_leading_u64);
     vec_unique(&columns, compare_leading_u64);

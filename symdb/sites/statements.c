@@ -277,9 +277,27 @@ static struct site kept_site(struct routine *routine, const struct statement *st
     return site;
 }
 
+/* Where is_stmt marks only a change of line, a column is its first row in each block. */
+static void column_sites(struct routine *routine, const struct line_query *query, site_list *sites)
+{
+    const struct insn *last = NULL;
+    vec_each (row, &routine->rows) {
+        struct statement statement = {row, code_find(routine->code, row->address)};
+        if (!statement.insn || !is_wanted(routine, query, &statement) ||
+            (last && last->block == statement.insn->block))
+            continue;
+        last = statement.insn;
+        vec_push(sites, site_of(routine, row, statement.instance));
+    }
+}
+
 void statement_sites(struct routine *routine, const struct line_query *query, site_list *sites)
 {
     struct statements *all = statements_of(routine);
+    if (query->column && !routine->marks_statements) {
+        column_sites(routine, query, sites);
+        return;
+    }
     AUTO_VEC statement_group wanted = {0};
     vec_each (statement, all)
         if (is_wanted(routine, query, statement))

@@ -301,6 +301,11 @@ struct symdb_error *evaluate(struct evaluator *ev, const struct expr *expr, stru
         *place = place_value(type_pointer_to(place->type), place_address(&ev->cx, *place));
         place->is_address = true;
         return NULL;
+    case EXPR_AT_EXIT:
+        if (!ev->duration)
+            return blame(ev, expr, error_new(SYMDB_USAGE, "@exit is for the end of a span"),
+                         must_strdup("probe FUNC%span or POINT ~~ POINT"));
+        return evaluate(ev, expr->a, place);
     case EXPR_AT_ENTRY:
         if (ev->is_start)
             return evaluate(ev, expr->a, place);

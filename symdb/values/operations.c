@@ -106,7 +106,8 @@ bool operations_decode(struct bytes expression, unsigned offset_size, operation_
     for (struct cursor c = cursor_at(expression, 0); cursor_left(&c);) {
         struct operation op = {.offset = (size_t)(c.at - expression.data)};
         op.code = cursor_u8(&c);
-        if (!read_operands(&c, offset_size, &op))
+        if (!read_operands(&c, offset_size, &op) ||
+            ((op.code == DW_OP_skip || op.code == DW_OP_bra) && op.first > expression.size))
             return false;
         vec_push(operations, op);
     }

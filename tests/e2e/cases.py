@@ -48,6 +48,7 @@ C_VALUES = [
     }),
     Case("values", ["gcc -O0 -g", "clang -O2 -g"], is_core=True, probes={
         "scalars i if i < 0": [-5],
+        "scalars twice=i * 2 if twice > 0": [12],
         "scalars i if u > 5 && color == GREEN": [-5],
         "scalars i if color != GREEN || c == 'q'": [6],
         'scalars i if text && text == "hi"': [-5],
@@ -92,6 +93,7 @@ CALLS = [
         "depth%span n, $return if n > 96 && $duration > 0": [(97, 98), (98, 99), (99, 100)],
         "overwrite%span buf, buf[0..$return]": [("before", "aft")],
         'overwrite%return $return if @entry(buf) == "before"': [3],
+        "overwrite%span buf, @exit(buf)": [("before", Maybe("after"))],
         "first%return @entry(n), $return": [(1, 9)],
         "middle%span n, $return": [(2, 9)],
         "last%return": [9, 30],
