@@ -101,6 +101,47 @@ static size_t length_by_rule(struct x86 x, const uint8_t *start)
     return x.rest.failed ? 0 : (size_t)(x.rest.at - start);
 }
 
+/* Nine in ten instructions are of these few forms, and capstone, which also spells each one out,
+ * takes ten times as long over them. 0 for any other. */
+static size_t common_length(struct x86 x, const uint8_t *start)
+{
+    if (x.map || x.is_vector || x.lock || x.repeat || x.operand_size || x.address_size)
+        return 0;
+    switch (x.opcode) {
+    case 0x50 ... 0x5f:
+    case 0xc3:
+        break; /* push, pop, ret */
+    case 0x70 ... 0x7f:
+    case 0xeb:
+        cursor_take(&x.rest, 1);
+        break; /* short jumps */
+    case 0xe8:
+    case 0xe9:
+        cursor_take(&x.rest, 4);
+        break;
+    case 0xb8 ... 0xbf:
+        cursor_take(&x.rest, x.rex & REX_W ? 8 : 4);
+        break;
+    case 0x01:
+    case 0x03:
+    case 0x29:
+    case 0x31:
+    case 0x39:
+    case 0x3b:
+    case 0x85:
+    case 0x89:
+    case 0x8b:
+    case 0x81:
+    case 0x83:
+        x86_operand(&x);
+        cursor_take(&x.rest, x.opcode == 0x81 ? 4 : x.opcode == 0x83);
+        break;
+    default:
+        return 0;
+    }
+    return x.rest.failed ? 0 : (size_t)(x.rest.at - start);
+}
+
 static uint8_t group_of(struct x86 x)
 {
     return x86_operand(&x).group;
@@ -195,7 +236,7 @@ bool x86_decode(struct decoder *decoder, size_t available, struct insn *insn)
         return false;
     if (follows_length_rule(&x)) {
         insn->length = (uint8_t)length_by_rule(x, insn->bytes);
-    } else {
+    } else if (!(insn->length = (uint8_t)common_length(x, insn->bytes))) {
         const cs_insn *read = decoder_ask_capstone(decoder, insn, available);
         insn->length = read ? (uint8_t)read->size : 0;
     }

@@ -26,7 +26,7 @@ struct site {
     uint32_t line;
     bool is_foreign; /* the code is shared with another function, whose variables DWARF describes */
     const struct marker *marker;
-    /* Jumps that come back here without that being a new call. */
+    /* Jumps that arrive here without that being a new call, or a run of the statement. */
     const struct insn *const *back_edges;
     size_t back_edge_count;
     /* Of a return: */

@@ -4,6 +4,7 @@
 #include "symdb/sites/statements.h"
 
 #include "symdb/sites/entry.h"
+#include "symdb/sites/labels.h"
 #include "symdb/sites/owner.h"
 
 struct statement {
@@ -228,6 +229,7 @@ static struct site site_of(struct routine *routine, const struct row *row, struc
     if (instance) {
         site.scope = scope_descend(instance, row->address, false);
         site.function = scope_name(instance);
+        exclude_jumps_past(&site);
     }
     return site;
 }

@@ -28,7 +28,7 @@ def test_debug_dir(tmp_path, layout):
     split(program, tmp_path / "debug" / name)
     message = refusal(program)
     assert "no debug information" in message and "--debug-dir" in message
-    assert_readable(program, "--debug-dir", tmp_path, "--debug-dir", tmp_path / "debug")
+    assert_readable(program, "--debug-dir", program.parent, "--debug-dir", tmp_path / "debug")
 
 
 @pytest.mark.parametrize("style, check", [("sha1", "build-id"), ("none", "CRC")])

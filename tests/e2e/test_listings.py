@@ -119,7 +119,6 @@ def test_nearest_moves_to_the_next_line_and_says_so(program):
     assert f"using line {blank + 1}" in result.err
 
 
-@pytest.mark.parametrize("program", ["gcc -no-pie"], indirect=True)
 def test_a_column_picks_one_statement_of_a_line(program):
     line = line_with("sink = 1")
     columns = [column for row_line, column, _ in table_rows(program) if row_line == line]

@@ -1,7 +1,7 @@
 """A site that can't fire as its name says is refused, never moved to where it would miscount."""
 import pytest
 
-from harness import C_BUILDS, build, marks, symtap
+from harness import C_BUILDS, build, marks, symtap, trace
 
 
 @pytest.mark.parametrize("how", C_BUILDS[::2])
@@ -22,3 +22,10 @@ def test_operator_new_is_not_its_array_form():
     def addresses(name):
         return {site["address"] for site in symtap("resolve", "--json", "libstdc++", name).objects}
     assert not addresses("operator new(unsigned long)") & addresses("operator new[](unsigned long)")
+
+
+def test_a_statement_before_a_label_does_not_fire_for_jumps_to_the_label():
+    result = trace(build("regex", "gcc -O2"), "-x", "libc", "regcomp.c:1788 syntax",
+                   "peek_token syntax")
+    # The pattern has one end, and the parameter is never assigned.
+    assert result.values(0) == result.values(1)[-1:] and len(result.values(1)) > 1

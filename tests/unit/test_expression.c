@@ -168,6 +168,7 @@ TEST(what_cannot_be_computed_says_why)
     assert_refused("optimized out", DW_OP_GNU_parameter_ref, 1, 0, 0, 0, DW_OP_stack_value);
     assert_refused("vector register", DW_OP_reg17);
     assert_refused("not initialized", DW_OP_reg0, DW_OP_GNU_uninit);
+    assert_refused("unsupported", DW_OP_lit1, DW_OP_skip, 100, 0, DW_OP_lit2);
     assert_refused("loop", SEVEN, DW_OP_skip, 0xfd, 0xff);
     assert_refused("unsupported", SEVEN, SEVEN, DW_OP_xderef);
     assert_refused("unsupported", SEVEN, 0xff);

@@ -1,8 +1,5 @@
 /* The fetch machine in userspace, on a target that has three readable pages. */
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wsign-compare"
 #include "bpf/machine.h"
-#pragma GCC diagnostic pop
 
 #include "symdb/base/mem.h"
 #include "tests/unit/unit.h"
