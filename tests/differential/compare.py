@@ -1,0 +1,124 @@
+"""Compares gdb's tree of a value with symtap's JSON, leaf by leaf."""
+import math
+import re
+import struct
+
+EQUAL, DIFFERENT, UNSTABLE = "equal", "different", "unstable"
+ONLY_GDB, VECTOR, ONLY_SYMTAP = "only gdb", "vector register", "only symtap"
+NEITHER, APART, SETTLED = "neither", "not compared", "settled"
+WITHHELD = "withheld"
+# symtap's reasons where the storage that gdb reads does not hold the variable.
+HOLDS_NOTHING = ("frame is not in place", "not initialized here")
+ADDRESS = re.compile(r"0x[0-9a-f]+$")
+
+
+def same_text(data, shown):
+    return shown == data.decode(errors="backslashreplace")
+
+
+def same_float(number, size, shown):
+    shown = float(shown)
+    if size == 4 and math.isfinite(shown):
+        shown = struct.unpack("f", struct.pack("f", shown))[0]
+    return shown == number or (math.isnan(shown) and math.isnan(number))
+
+
+def same_leaf(tree, shown):
+    kind, value = tree[:2]
+    if kind == "int":
+        if isinstance(shown, bool):
+            return shown == bool(value)
+        return shown == value
+    if kind == "float":
+        return same_float(value, tree[2], shown)
+    if kind == "enum":
+        return shown == value or shown in tree[2]
+    if kind in ("pointer", "reference"):
+        if shown == hex(value):
+            return True
+        return kind == "pointer" and bool(tree[2]) and same_text(
+            bytes.fromhex(tree[2]).split(b"\0")[0], shown)
+    data = bytes.fromhex(value)
+    if isinstance(shown, list):
+        return [item & 255 for item in shown] == list(data[:32])
+    return same_text(data.split(b"\0")[0] if kind == "chars" else data, shown)
+
+
+def parts(tree, shown):
+    """Pairs the members or elements up; None if the two are not of one shape."""
+    if tree[0] == "array":
+        if shown is None:
+            shown = [None] * len(tree[1])
+        if isinstance(shown, list) and len(shown) == len(tree[1]):
+            return [(f"[{index}]", *pair) for index, pair in enumerate(zip(tree[1], shown))]
+        return None
+    if isinstance(shown, list):  # a Rust tuple
+        shown = {f"__{index}": item for index, item in enumerate(shown)}
+    elif list(tree[1]) == ["__0"] and not (isinstance(shown, dict) and "__0" in shown):
+        shown = {"__0": shown}
+    elif isinstance(shown, str) and tree[1].get(shown) == ["struct", {}]:  # a bare Rust variant
+        return [("", ["enum", None, [shown]], shown)]
+    if shown is None or isinstance(shown, dict):
+        return [(f".{name}", part, (shown or {}).get(name)) for name, part in tree[1].items()]
+    return None
+
+
+def leaves(path, tree, shown, reasons):
+    """Yields (path, verdict, gdb's value, symtap's value or reason)."""
+    kind = tree[0]
+    if kind == "special" or shown == "..." and kind in ("struct", "array", "chars", "bytes"):
+        yield path, APART, tree, shown
+    elif kind == "early":
+        for where, verdict, *values in leaves(path, tree[1], shown, reasons):
+            yield where, SETTLED if verdict == DIFFERENT else verdict, *values
+    elif kind == "twice":  # gcc describes some parameters twice; gdb shows the first
+        first, second = (list(leaves(path, each, shown, reasons)) for each in tree[1:])
+        is_second = any(leaf[1] != EQUAL for leaf in first) and all(
+            leaf[1] == EQUAL for leaf in second)
+        yield from [(leaf[0], SETTLED, *leaf[2:]) for leaf in second] if is_second else first
+    elif kind == "lost":
+        yield path, NEITHER if is_empty(shown) else ONLY_SYMTAP, tree, shown
+    elif kind == "reference" and not ADDRESS.match(str(shown)):
+        yield from leaves(path, tree[2], shown, reasons)
+    elif kind in ("struct", "array"):
+        pairs = parts(tree, shown)
+        if pairs is None:
+            yield path, DIFFERENT, tree, shown
+        for step, part, item in pairs or ():
+            yield from leaves(path + step, part, item, reasons)
+    elif shown is None:
+        why = reason(path, reasons)
+        if kind == "pointer" and tree[2] is not None and not tree[2] and (
+                "null pointer" in why if tree[1] == 0 else f"memory at {tree[1]:#x}" in why):
+            yield path, EQUAL, tree, why  # no string, and the reason gives the pointer
+        elif why.endswith(HOLDS_NOTHING):
+            yield path, WITHHELD, tree, why
+        else:
+            yield path, VECTOR if "vector register" in why else ONLY_GDB, tree, why
+    else:
+        yield path, EQUAL if same_leaf(tree, shown) else DIFFERENT, tree, shown
+
+
+def is_empty(shown):
+    if isinstance(shown, (dict, list)):
+        return all(map(is_empty, shown.values() if isinstance(shown, dict) else shown))
+    return shown is None
+
+
+def reason(path, reasons):
+    while path not in reasons:
+        shorter = re.sub(r"(\.[^.\[]*|\[\d+\])$", "", path)
+        if shorter == path:
+            return "not listed"
+        path = shorter
+    return reasons[path]
+
+
+def compare(variables, hit):
+    """{path: (verdict, gdb's value, symtap's)} for the variables of one stop."""
+    found = {}
+    for name in {**variables, **hit["values"]}:
+        tree = variables.get(name, ["lost", "not listed"])
+        for path, *rest in leaves(name, tree, hit["values"].get(name), hit["unavailable"]):
+            found[path] = tuple(rest)
+    return found
