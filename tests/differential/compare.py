@@ -6,9 +6,10 @@ import struct
 EQUAL, DIFFERENT, UNSTABLE = "equal", "different", "unstable"
 ONLY_GDB, VECTOR, ONLY_SYMTAP = "only gdb", "vector register", "only symtap"
 NEITHER, APART, SETTLED = "neither", "not compared", "settled"
-WITHHELD = "withheld"
+WITHHELD, COMPILER = "withheld", "wrong in DWARF"
 # symtap's reasons where the storage that gdb reads does not hold the variable.
-HOLDS_NOTHING = ("frame is not in place", "not initialized here")
+HOLDS_NOTHING = ("frame is not in place", "not initialized here",
+                 "its address in place of its value")
 ADDRESS = re.compile(r"0x[0-9a-f]+$")
 
 
@@ -23,18 +24,25 @@ def same_float(number, size, shown):
     return shown == number or (math.isnan(shown) and math.isnan(number))
 
 
+def same_word(value, shown):
+    """Go's scheduler decides which block of its heap a stack gets, so only the offset counts."""
+    if isinstance(shown, int) and value >> 32 == shown >> 32 == 0xc0:
+        return (value - shown) % 2048 == 0
+    return shown == value
+
+
 def same_leaf(tree, shown):
     kind, value = tree[:2]
     if kind == "int":
         if isinstance(shown, bool):
             return shown == bool(value)
-        return shown == value
+        return same_word(value, shown)
     if kind == "float":
         return same_float(value, tree[2], shown)
     if kind == "enum":
         return shown == value or shown in tree[2]
     if kind in ("pointer", "reference"):
-        if shown == hex(value):
+        if ADDRESS.match(str(shown)) and same_word(value, int(shown, 16)):
             return True
         return kind == "pointer" and bool(tree[2]) and same_text(
             bytes.fromhex(tree[2]).split(b"\0")[0], shown)
@@ -91,7 +99,8 @@ def leaves(path, tree, shown, reasons):
         if kind == "pointer" and tree[2] is not None and not tree[2] and (
                 "null pointer" in why if tree[1] == 0 else f"memory at {tree[1]:#x}" in why):
             yield path, EQUAL, tree, why  # no string, and the reason gives the pointer
-        elif why.endswith(HOLDS_NOTHING):
+        # gdb makes up zeros for what lies after the last piece of a value.
+        elif why.endswith(HOLDS_NOTHING) or (tree[1] == 0 and why.endswith("part of it is gone")):
             yield path, WITHHELD, tree, why
         else:
             yield path, VECTOR if "vector register" in why else ONLY_GDB, tree, why

@@ -1,9 +1,11 @@
 """Seeded C programs that print their own variables on the lines that are probed."""
+import functools
 import random
+import tempfile
 
-from compare import DIFFERENT, EQUAL, NEITHER
-from harness import made_once, sh, symtap
-from sites import Tally
+from compare import COMPILER, DIFFERENT, EQUAL, NEITHER
+from harness import listing, made_once, sh, symtap
+from sites import Subject, Tally, outcomes_at
 
 TYPES = ["signed char", "unsigned char", "short", "unsigned short", "int", "unsigned", "long",
          "unsigned long"]
@@ -91,6 +93,20 @@ def build(seed, how):
     return made_once(f"generated {seed} {how}", lambda out: Program(seed).build(how, out)) / "prog"
 
 
+@functools.cache
+def whose_fault(path, line, name):
+    """The compiler's, if the line's sites are read as their addresses are, and as gdb does."""
+    sites = listing("resolve", path, f"main.c:{line} {name}")
+    addresses = [site["address"] for site in sites]
+    by_address = listing("resolve", path, *(f"{address:#x} {name}" for address in addresses))
+    if [site["variables"] for site in sites] != [site["variables"] for site in by_address]:
+        return DIFFERENT
+    with tempfile.TemporaryDirectory() as folder:
+        outcomes = outcomes_at(Subject([path], path, folder), addresses)
+    verdicts = {outcome[0] for key, outcome in outcomes.items() if key[1] == name}
+    return COMPILER if EQUAL in verdicts and DIFFERENT not in verdicts else DIFFERENT
+
+
 def against_itself(seed, how):
     """Every hit of every line that prints, in order, against what the line prints."""
     program, path, tally = Program(seed), build(seed, how), Tally()
@@ -110,7 +126,8 @@ def against_itself(seed, how):
         for row, hit in zip(rows, own):
             for name, value in zip(program.probes[line], row):
                 expected, shown = program.number(name, value), hit["values"][name]
-                verdict = NEITHER if shown is None else EQUAL if shown == expected else DIFFERENT
+                verdict = (NEITHER if shown is None else EQUAL if shown == expected
+                           else whose_fault(path, line, name))
                 tally.counts[verdict] += 1
                 if verdict != EQUAL:
                     tally.notes.append((verdict, f"{path} main.c:{line} {name}: printed {expected},"

@@ -101,10 +101,14 @@ def symbol_places(name):
 def scopes(frame):
     """The variables of each function at this address, inlined ones last."""
     found, variables = [], {}
+    # From an inlined frame, gdb 13 takes entry values from the wrong caller's registers.
+    while frame.type() == gdb.INLINE_FRAME:
+        frame = frame.older()
     for block in blocks(frame.pc()):
         own = {}
         for symbol in block:
             is_value = symbol.is_variable or symbol.is_argument or symbol.is_constant
+            is_value &= not symbol.name.startswith("~r")  # Go's unnamed results
             if is_value and symbol.addr_class != gdb.SYMBOL_LOC_LABEL and not (
                     symbol.is_constant and symbol.type.code == gdb.TYPE_CODE_ENUM
                     and symbol.name in symbol.type.keys()):

@@ -8,13 +8,14 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 import compare  # noqa: E402
 import generated  # noqa: E402
+import perf_probe  # noqa: E402
 from cases import CXX_BUILDS, GO_BUILDS, RUST_BUILDS  # noqa: E402
 from harness import LIBC, PYTHON, build  # noqa: E402
 from sites import Tally, against_gdb  # noqa: E402
 
-COLUMNS = ["sites", compare.EQUAL, compare.DIFFERENT, compare.SETTLED, compare.ONLY_GDB,
-           compare.WITHHELD, compare.VECTOR, compare.ONLY_SYMTAP, compare.NEITHER,
-           compare.UNSTABLE, compare.APART]
+COLUMNS = ["sites", compare.EQUAL, compare.DIFFERENT, compare.COMPILER, compare.SETTLED,
+           compare.UNSTABLE, compare.ONLY_GDB, compare.WITHHELD, compare.VECTOR,
+           compare.ONLY_SYMTAP, compare.NEITHER, compare.APART]
 C_BUILDS = ["gcc -O2 -g", "clang -O2 -g", "gcc -O0 -g", "clang -O0 -gdwarf-4",
             "gcc -O3 -gdwarf-4 -fno-pie -no-pie", "clang -O1 -g", "gcc -Os -g"]
 PYTHON_WORK = """
@@ -22,6 +23,7 @@ import collections, json, re
 text = json.dumps({"a": [1, 2.5, None], "b": "h\\xe9llo" * 3}, sort_keys=True)
 print(sorted(collections.Counter(re.findall(r"\\w+", text)).items()), json.loads(text), 7**80 // 3)
 """
+PERF_TARGETS = {"python3.11d": PYTHON, "libc": LIBC}
 LIBC_WORK = Path(__file__).with_name("libc_work.py")
 
 
@@ -63,7 +65,7 @@ def main():
     options = parser.parse_args()
     headings = [*COLUMNS, "read", "read, withheld as missed"]
     print(f"| | {' | '.join(headings)} |\n|---{'|--:' * len(headings)}|")
-    total = Tally()
+    total, samples = Tally(), {}
     with ThreadPoolExecutor(2) as pool:
         started = {name: [pool.submit(job) for job in jobs] for name, jobs in
                    groups(options.full).items() if name in (options.names or [name])}
@@ -73,6 +75,12 @@ def main():
             shares = f"{tally.share():.1%} | {tally.share(compare.WITHHELD):.1%}"
             print(f"| {name} | {counts} | {shares} |", flush=True)
             total.add(tally)
+            if options.full and name in PERF_TARGETS:
+                samples[name] = pool.submit(perf_probe.sample, PERF_TARGETS[name], tally.read, 25)
+    if samples:
+        print("\n| | sites | gdb | symtap | perf probe |\n|---|--:|--:|--:|--:|")
+    for name, sample in samples.items():
+        print(f"| {name} | {' | '.join(map(str, sample.result()))} |")
     for verdict, note in total.notes:
         if verdict in options.show:
             print(f"{verdict}: {note}")

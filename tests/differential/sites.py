@@ -8,7 +8,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from compare import DIFFERENT, EQUAL, ONLY_GDB, SETTLED, UNSTABLE, VECTOR, WITHHELD, compare
+from compare import (COMPILER, DIFFERENT, EQUAL, ONLY_GDB, SETTLED, UNSTABLE, VECTOR, WITHHELD,
+                     compare)
 from harness import SYMTAP, listing, parse_lines, sh
 
 # Only a site's first hit is compared, but symtap reports them all.
@@ -33,7 +34,8 @@ class Tally:
     def share(self, *also_missed):
         """Of what gdb reads outside vector registers, the part that symtap reads too."""
         read = sum(self.counts[key] for key in (EQUAL, SETTLED, UNSTABLE))
-        return read / (read + sum(self.counts[key] for key in (DIFFERENT, ONLY_GDB, *also_missed)))
+        missed = DIFFERENT, COMPILER, ONLY_GDB, *also_missed
+        return read / (read + sum(self.counts[key] for key in missed))
 
 
 class Subject:
@@ -104,29 +106,35 @@ def agree(outcomes, address, path):
     return EQUAL in verdicts and DIFFERENT not in verdicts
 
 
+def outcomes_at(subject, addresses):
+    depths = {site["address"]: len(site["inlined_in"]) for site in
+              listing("resolve", subject.target, "-f", subject.probe_file(addresses))}
+    hits = subject.trace(addresses, "$vars")
+    stops = subject.run(stops=addresses)
+    assert stops.keys() == hits.keys(), f"only one tool stops at {stops.keys() ^ hits.keys()}"
+    outcomes = judge(stops, hits, depths)
+    # In a prologue gdb reads a parameter's slot before it is filled, so ask it again after.
+    if doubts := differing(outcomes):
+        late = judge(subject.run(stops={key[0] for key in doubts}, late=True), hits, depths)
+        for key in doubts:
+            if agree(late, *key):
+                outcomes[key] = (SETTLED, *outcomes[key][1:])
+    # Any other difference is excused only if a tool disagrees with itself in a second run.
+    if doubts := differing(outcomes):
+        again = judge(subject.run(stops={key[0] for key in doubts}),
+                      subject.trace(addresses, "$vars"), depths)
+        outcomes.update({key: (UNSTABLE, *outcomes[key][1:]) for key in doubts
+                         if repr(again.get(key)) != repr(outcomes[key])})
+    return outcomes
+
+
 def against_gdb(command, target=None, files="*", candidates=2000, limit=2000):
     with tempfile.TemporaryDirectory() as folder:
         subject = Subject(command, target or command[0], folder)
         addresses = subject.choose(files, candidates, limit)
-        depths = {site["address"]: len(site["inlined_in"]) for site in
-                  listing("resolve", subject.target, "-f", subject.probe_file(addresses))}
-        hits = subject.trace(addresses, "$vars")
-        stops = subject.run(stops=addresses)
-        outcomes = judge(stops, hits, depths)
-        # In a prologue gdb reads a parameter's slot before it is filled, so ask it again after.
-        if doubts := differing(outcomes):
-            late = judge(subject.run(stops={key[0] for key in doubts}, late=True), hits, depths)
-            for key in doubts:
-                if agree(late, *key):
-                    outcomes[key] = (SETTLED, *outcomes[key][1:])
-        # Any other difference is excused only if a tool disagrees with itself in a second run.
-        if doubts := differing(outcomes):
-            again = judge(subject.run(stops={key[0] for key in doubts}),
-                          subject.trace(addresses, "$vars"), depths)
-            outcomes.update({key: (UNSTABLE, *outcomes[key][1:]) for key in doubts
-                             if repr(again.get(key)) != repr(outcomes[key])})
+        outcomes = outcomes_at(subject, addresses)
     tally = Tally(Counter(outcome[0] for outcome in outcomes.values()))
-    tally.counts["sites"] = len(stops.keys() & hits.keys())
+    tally.counts["sites"] = len(addresses)
     for (address, path), (verdict, expected, shown) in outcomes.items():
         if verdict in (EQUAL, ONLY_GDB, WITHHELD, VECTOR) and path.isidentifier():
             tally.read.setdefault(address, {})[path] = verdict == EQUAL
