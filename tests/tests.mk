@@ -33,9 +33,10 @@ e2e: all $(OLD_KERNEL) ## run the end-to-end tests; PYTEST_FLAGS='-k NAME' picks
 $(OLD_KERNEL):
 	.ci/old-kernel $@
 
-bench: ## compare values with gdb's at full size
+bench: ## measure speed beside the peers, and compare values with gdb at full size
 	@.ci/packages install bench
 	@$(MAKE) -j$(CORES) all
+	$(AS_TESTER) $(PYTHON) tests/bench/run.py
 	$(AS_TESTER) $(PYTHON) tests/differential/run.py --full
 
 LINTED := $(SOURCES) $(wildcard tests/unit/*.c)

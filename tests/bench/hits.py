@@ -1,0 +1,66 @@
+"""What a hit costs the target, and a whole run, beside bpftrace."""
+import re
+import shutil
+import statistics
+
+from measure import measure, row, run_once
+from harness import LIBC, PYTHON, SYMTAP, WORK, build, listing
+
+OUTPUT = WORK / "hits.out"
+PROBE = "hot a, b, text"
+
+
+def cost(command, must_print=None):
+    """Seconds a call, as the program itself measures them."""
+    costs = []
+    for _ in range(3):
+        costs.append(float(re.search(r"cost (\S+)", run_once(command)[1])[1]) / 1e9)
+        assert must_print is None or must_print in OUTPUT.read_text()
+    return statistics.median(costs)
+
+
+def bpftrace(program, body, count):
+    return ["unshare", "-m", "bpftrace", "-o", OUTPUT, "-e", f"uprobe:{program}:hot {{ {body} }}",
+            "-c", f"{program} {count}"]
+
+
+def symtap(program, count, *options):
+    return [SYMTAP, "trace", "-o", OUTPUT, *options, PROBE, "--", program, count]
+
+
+def flat_out(program, form):
+    small, large = (measure(symtap(program, count, "--format", form), 1, [f"{count} hits"])
+                    for count in (250000, 1000000))
+    lost = re.search(r"(\d+) lost$", large.output, re.M)[1]
+    return f"as {form} {lost} lost, {large.mebibytes:.0f} MiB ({small.mebibytes:.0f} for a quarter)"
+
+
+def moved_share(target, probe):
+    sites = listing("resolve", target, f"{probe} 0")
+    return f"{sum(site['attach_offset'] != site['offset'] for site in sites) / len(sites):.0%}"
+
+
+def run():
+    # bpftrace takes only plain paths.
+    program = shutil.copy(build("hot", "gcc -O2 -g -fcf-protection=full"), WORK / "hot")
+    printing = 'printf("%d %d %s\\n", arg0, arg1, str(arg2));'
+    empty = cost(bpftrace(program, "", 100000))
+    peer = cost(bpftrace(program, printing, 100000), "7 -7 a short string")
+    exact = cost(symtap(program, 100000, "--exact"), 'a=7 b=-7 text="a short string"')
+    moved = cost(symtap(program, 100000), 'a=7 b=-7 text="a short string"')
+    row("a hit, `--exact`", exact, "bpftrace", peer, 0.5)
+    row("the same", exact, "empty program", empty, 1.25)
+    row("a hit, moved", moved, "bpftrace", peer, 0.2)
+
+    once = measure(symtap(program, 1), 9, ["1 hit"])
+    row("`trace`, one hit", once.seconds, "bpftrace",
+        measure(bpftrace(program, printing, 1), 5).seconds, 0.6, once.mebibytes)
+    every = measure([SYMTAP, "trace", "--count", "*", "--", PYTHON, "-V"], 3, ["Py_BytesMain"])
+    row("`trace --count '*'`, python3.11d", every.seconds, "one hit", once.seconds, 5,
+        every.mebibytes)
+    shares = [f"{name} {moved_share(target, '*')} and {moved_share(target, '*:*')}"
+              for name, target in (("python3.11d", PYTHON), ("libc", LIBC))]
+    return ["A million hits flat out: " + "; ".join(flat_out(program, form)
+                                                    for form in ("text", "json")) + ".",
+            "Function entries and lines that move: " + ", ".join(shares)
+            + f"; libstdc++, by its symbols, {moved_share('libstdc++', '*')} of entries."]

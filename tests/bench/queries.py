@@ -1,0 +1,104 @@
+"""Questions about binaries, beside perf probe, gdb and SystemTap."""
+import os
+import shutil
+
+from measure import measure, row
+from harness import LIBC, PYTHON, ROOT, SYMTAP, build_id, listing, made_once, sh
+
+CACHE = os.environ["SYMTAP_CACHE_DIR"]
+
+
+def unpacked_jvm():
+    folder = ROOT / "build/jvm"
+    if not list(folder.glob("usr/lib/debug/.build-id/*")):
+        folder.mkdir(parents=True, exist_ok=True)
+        sh("apt-get", "download", "openjdk-17-jre-headless", "openjdk-17-dbg", cwd=folder)
+        for package in folder.glob("*.deb"):
+            sh("dpkg-deb", "-x", package, folder)
+            package.unlink()
+    return next(folder.glob("usr/lib/jvm/*/lib/server/libjvm.so")), folder / "usr/lib/debug"
+
+
+def linked_for_peers(library, debug_dir):
+    """A copy with its debug file beside it, where every peer looks."""
+    def make(folder):
+        identity = build_id(library)
+        debug = debug_dir / ".build-id" / identity[:2] / f"{identity[2:]}.debug"
+        (folder / ".debug").mkdir()
+        shutil.copy(library, folder)
+        for name in (debug.name, library.name, f"{library.name}.debug"):
+            (folder / ".debug" / name).symlink_to(debug)
+    return made_once("jvm for peers", make) / library.name
+
+
+def empty_kernel_tree(folder):
+    (folder / "include/config").mkdir(parents=True)
+    (folder / "include/config/kernel.release").write_text("6.1.0\n")
+    (folder / ".config").write_text("CONFIG_UPROBES=y\nCONFIG_ARCH_SUPPORTS_UPROBES=y\n")
+    for name in ("Module.symvers", "System.map"):
+        (folder / name).touch()
+
+
+def peer_times(path, line, variable, runs):
+    gdb = ["gdb", "-batch", "-nx", "-iex", "set debuginfod enabled off"]
+    ask = ["-ex", f"info scope {line}", path]
+    gdb_cache = ["-iex", f"set index-cache directory {made_once('gdb cache', lambda _: None)}",
+                 "-iex", "set index-cache enabled on"]
+    commands = {
+        "perf": ["unshare", "-m", "perf", "probe", "-x", path, "-V", line],
+        "gdb": gdb + ask,
+        "gdb, cached": gdb + gdb_cache + ask,
+        "stap": ["stap", "-r", made_once("kernel tree", empty_kernel_tree), "-L",
+                 f'process("{path}").statement("*@{line}")'],
+    }
+    times = {}
+    for name, command in commands.items():
+        try:
+            times[name] = measure(command, runs, [variable]).seconds
+        except AssertionError as failure:
+            print(f"({name} gave no right answer: {str(failure)[-200:]!r})")
+    return times
+
+
+def empty_cache():
+    shutil.rmtree(CACHE, ignore_errors=True)
+
+
+def variables(name, path, line, variable, runs, target, warm_memory, cold_memory=None):
+    peers = peer_times(path, line, variable, runs)
+    command = [SYMTAP, "vars", path, line]
+    cold = measure(command, runs, [variable], empty_cache)
+    warm = measure(command, 15, [variable])
+    best = min(peers, key=peers.get)
+    row(f"`vars`, {name}", warm.seconds, best, peers[best], target, warm.mebibytes, warm_memory)
+    best = min((peer for peer in peers if "cached" not in peer), key=peers.get)
+    row(f"`vars`, {name}, empty cache", cold.seconds, best, peers[best], 1.0, cold.mebibytes,
+        cold_memory)
+    return f"{name} {sum(entry['bytes'] for entry in listing('cache')) / 2**20:.1f} MiB"
+
+
+def generated(units):
+    def make(folder):
+        for unit in range(units):
+            (folder / f"u{unit}.c").write_text("".join(
+                f"struct s{unit}_{n} {{ int a; long b; }};\n"
+                f"long f{unit}_{n}(struct s{unit}_{n} *p)\n{{\nlong c = p->a;\n"
+                "return c + p->b;\n}\n" for n in range(500)))
+        sh("gcc", "-g", "-shared", "-o", "lib.so", *sorted(folder.glob("*.c")), cwd=folder)
+    return made_once(f"generated {units}", make) / "lib.so"
+
+
+def run():
+    sizes = [variables("python3.11d", PYTHON, "listobject.c:322", "newitem", 7, 0.1, 32),
+             variables("libc", LIBC, "malloc.c:3315", "bytes", 7, 0.1, 32),
+             variables("libjvm", linked_for_peers(*unpacked_jvm()), "safepoint.cpp:363",
+                       "nof_threads", 1, 0.01, 64, 640)]
+    own = measure([SYMTAP, "funcs", PYTHON], 15, ["PyDict_SetItem"])
+    perf = measure(["unshare", "-m", "perf", "probe", "-x", PYTHON, "-F", "--filter", "*"], 7,
+                   ["PyDict_SetItem"])
+    row("`funcs`, python3.11d", own.seconds, "perf", perf.seconds, 0.5, own.mebibytes)
+    small, large = (measure([SYMTAP, "index", generated(units)], 5, [f"{units * 500 // 100}"],
+                            empty_cache) for units in (4, 40))
+    row("indexing 20,000 functions", large.seconds, f"2,000 ({small.mebibytes:.0f} MiB)",
+        small.seconds, 11, large.mebibytes, round(11 * small.mebibytes))
+    return ["Cache on disk: " + ", ".join(sizes) + "."]

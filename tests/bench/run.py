@@ -1,0 +1,15 @@
+"""Runs symtap and its peers on the same work, checks their answers, and prints a table.
+
+run.py [queries] [hits]
+"""
+import sys
+
+import hits
+import measure
+import queries
+
+PARTS = {"queries": queries, "hits": hits}
+
+measure.heading()
+notes = [note for name in sys.argv[1:] or PARTS for note in PARTS[name].run()]
+print("", *notes, sep="\n")
