@@ -62,7 +62,9 @@ MACHINE_INLINE void machine_set(struct machine *m, __u8 cell, __u64 value, __u32
 
 MACHINE_INLINE __u32 machine_read_fault(const struct fetch_op *op, __u64 pointer)
 {
-    return op->tag << FETCH_TAG_SHIFT | (pointer ? FETCH_UNREADABLE : FETCH_NULL);
+    /* A constant pointer is all in imm. */
+    bool is_null = !pointer && (op->a != FETCH_ZERO || !op->imm);
+    return op->tag << FETCH_TAG_SHIFT | (is_null ? FETCH_NULL : FETCH_UNREADABLE);
 }
 
 /* Where the event's chunks have `offset`, or NULL past the room. */

@@ -33,7 +33,6 @@ struct run {
     struct dw_unit *unit;
     const struct operation *end; /* of the piece */
     int steps, branches;
-    const struct ir *frame_address; /* the last that was formed */
 };
 
 const struct ir *register_value(struct context *cx, uint64_t number)
@@ -175,10 +174,6 @@ static void unary(struct run *run, struct stack *stack, const struct operation *
 static void convert(struct run *run, struct stack *stack, const struct type *to)
 {
     struct entry top = pop(run, stack);
-    /* clang 14 leaves out the load of a spilled variable that it narrows. */
-    if (to && to->size < 8 && top.ir == run->frame_address)
-        top.ir = ir_unavailable(run->cx->arena,
-                                "unsupported: DWARF gives its address in place of its value");
     bool unchanged = is_float(top.type) && is_float(to) && top.type->size == to->size;
     const struct ir *value = unchanged ? top.ir : integer(run, top);
     push_typed(run, stack,
@@ -331,10 +326,7 @@ static void step(struct run *run, struct stack *stack, const struct operation *o
         push_typed(run, stack, entry.ir, entry.type);
         break;
     default:
-        value = leaf(run, op);
-        if (op->code == DW_OP_fbreg || op->code == DW_OP_breg0 + cx->module->arch->stack_pointer)
-            run->frame_address = value;
-        if (value)
+        if ((value = leaf(run, op)))
             push(run, stack, value);
         else
             stack->failure =

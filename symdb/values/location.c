@@ -174,6 +174,33 @@ static bool pieces_fit(const struct context *cx, struct place place)
            (bits <= place.type->size * 8 && bits + 64 > place.type->size * 8);
 }
 
+static bool computes_with(const struct ir *node, const struct ir *cell)
+{
+    return node && node->kind != IR_LOAD &&
+           (ir_same(node, cell) || computes_with(node->a, cell) || computes_with(node->b, cell) ||
+            computes_with(node->c, cell));
+}
+
+/* LLVM 14 leaves out the load when a value that it computes with has been spilled. What is left is
+ * the slot's address, which only a pointer could truly be. */
+static struct place without_stray_addresses(struct context *cx, struct place place, bool may_point)
+{
+    if (place.kind == PLACE_PIECES) {
+        struct piece *pieces =
+            arena_copy(cx->arena, place.pieces, place.piece_count, sizeof(*pieces));
+        for (size_t i = 0; i < place.piece_count; i++)
+            pieces[i].place = without_stray_addresses(cx, pieces[i].place, pieces[i].bits == 64);
+        place.pieces = pieces;
+    }
+    if (place.kind != PLACE_VALUE || may_point || place.ir->kind != IR_ARITHMETIC)
+        return place;
+    if (computes_with(place.ir, ir_cell(cx->arena, cx->module->arch->stack_pointer)) ||
+        computes_with(place.ir, context_frame_base(cx)))
+        return place_missing(cx, place.type,
+                             "unsupported: DWARF gives its address in place of its value");
+    return place;
+}
+
 struct place variable_place(struct context *cx, struct die variable)
 {
     struct type *type = type_of(cx->module, variable);
@@ -185,6 +212,8 @@ struct place variable_place(struct context *cx, struct die variable)
     place.type = type;
     if (is_before_its_store(cx, place, location))
         return abi_parameter(cx, variable, NO_FRAME);
+    if (!cx->site->routine->marks_statements)
+        place = without_stray_addresses(cx, place, type->size == 8 && !type_is_integral(type));
     if (!pieces_fit(cx, place))
         return place_missing(cx, type, "optimized out: DWARF does not say which parts are left");
     return place.kind == PLACE_PIECES ? place_part(cx, place, 0, 0, type) : place;
