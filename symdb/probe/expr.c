@@ -227,7 +227,7 @@ static const struct expr *parse_postfix(struct parser *p)
         if (take(p, "[")) {
             node = finish(p, node->start, parse_subscript(p, node));
         } else if (take(p, "->") || (!starts_with(rest(p), "..") && take(p, "."))) {
-            size_t length = word_length(rest(p));
+            size_t length = name_length(rest(p)) ?: word_length(rest(p));
             struct expr member = {EXPR_MEMBER, node, .word = p->at};
             if (!length)
                 fail(p, "a member's name is missing");

@@ -224,6 +224,21 @@ static struct symdb_error *cast_type(struct evaluator *ev, const struct expr *ex
     return NULL;
 }
 
+/* As in C++, a pointer moves when it is cast between a class and its base. */
+static const struct ir *converted_pointer(struct context *cx, const struct ir *value,
+                                          struct type *from, struct type *to)
+{
+    struct place base;
+    if (find_base(cx, place_memory(from, value, NULL), type_core_name(to), &base))
+        return ir_and(cx->arena, value, place_address(cx, base));
+    if (!find_base(cx, place_memory(to, ir_constant(cx->arena, 0), NULL), type_core_name(from),
+                   &base))
+        return value;
+    if (!base.ir || base.ir->kind != IR_CONSTANT)
+        return ir_unavailable(cx->arena, "unsupported: a cast down from a virtual base");
+    return ir_and(cx->arena, value, ir_with(cx->arena, FETCH_SUB, value, base.ir->value));
+}
+
 static struct symdb_error *evaluate_cast(struct evaluator *ev, const struct expr *expr,
                                          struct place *place)
 {
@@ -244,7 +259,10 @@ static struct symdb_error *evaluate_cast(struct evaluator *ev, const struct expr
         return blame(ev, expr,
                      error_new(SYMDB_NO_MATCH, "a cast must give an integer or a pointer"),
                      must_format("to read memory as that type, write *(%s *)&x", type_name(type)));
-    TRY(evaluate_integer(ev, expr->a, &value, NULL));
+    struct type *from;
+    TRY(evaluate_integer(ev, expr->a, &value, &from));
+    if (type->kind == TYPE_POINTER && from->kind == TYPE_POINTER)
+        value = converted_pointer(cx, value, type_target(from), type_target(type));
     *place =
         place_value(type, type->kind == TYPE_BOOL ? ir_with(cx->arena, FETCH_NE, value, 0) : value);
     return NULL;

@@ -14,6 +14,7 @@ struct member_search {
     const char *name;
     bool everywhere, only_pointers;
     int budget;
+    bool met_virtual; /* two ways to a virtual base lead to one member */
 };
 
 struct place member_place(struct context *cx, struct place record, const struct member *member)
@@ -46,6 +47,7 @@ static bool search_members(struct context *cx, struct place record, struct membe
 {
     const struct members *members = &type_record(record.type)->members;
     vec_each (member, members) {
+        search->met_virtual |= member->virtual_location.size > 0;
         bool is_named = !search->name || equal(member->name, search->name);
         if (is_named && (!search->only_pointers || is_data_pointer(member->type)) &&
             !(member->is_static && search->everywhere)) {
@@ -53,12 +55,45 @@ static bool search_members(struct context *cx, struct place record, struct membe
             return true;
         }
     }
-    vec_each (member, members)
-        if (member->type->kind == TYPE_RECORD && !member->is_static &&
-            (search->everywhere || !member->name) && --search->budget > 0 &&
-            search_members(cx, member_place(cx, record, member), search, place))
+    bool found = false;
+    vec_each (member, members) {
+        struct place inner;
+        if (member->type->kind != TYPE_RECORD || member->is_static ||
+            (!search->everywhere && member->name) || --search->budget <= 0 ||
+            !search_members(cx, member_place(cx, record, member), search, &inner))
+            continue;
+        if (!found)
+            *place = inner;
+        else if (!search->everywhere && member->is_base && !search->met_virtual &&
+                 !ir_same(place->ir, inner.ir))
+            *place =
+                place_missing(cx, inner.type, "it is in several base classes; write Base::name");
+        found = true;
+        if (search->everywhere)
+            break;
+    }
+    return found;
+}
+
+static bool search_bases(struct context *cx, struct place record, struct member_search *search,
+                         struct place *place)
+{
+    vec_each (member, &type_record(record.type)->members) {
+        if (!member->is_base || --search->budget <= 0)
+            continue;
+        *place = member_place(cx, record, member);
+        if (equal(type_core_name(member->type), search->name) ||
+            equal(die_name(member->type->die), search->name) ||
+            search_bases(cx, *place, search, place))
             return true;
+    }
     return false;
+}
+
+bool find_base(struct context *cx, struct place record, const char *name, struct place *place)
+{
+    return *name &&
+           search_bases(cx, record, &(struct member_search){name, .budget = MOST_VISITS}, place);
 }
 
 static bool find_variant(struct context *cx, struct place record, const char *name,
@@ -77,6 +112,11 @@ static bool find_variant(struct context *cx, struct place record, const char *na
 
 bool find_member(struct context *cx, struct place record, const char *name, struct place *place)
 {
+    const char *last = strrchr(name, ':');
+    if (last)
+        return find_base(cx, record, arena_strndup(cx->arena, name, (size_t)(last - name - 1)),
+                         place) &&
+               find_member(cx, *place, last + 1, place);
     /* The fields of a tuple are called __0, __1 and so on. */
     struct member_search search = {
         *name >= '0' && *name <= '9' ? arena_format(cx->arena, "__%s", name) : name,

@@ -13,6 +13,8 @@ bool find_inner_pointer(struct context *cx, struct place record, const char *nam
 /* The same for a member of any type. */
 bool find_inner_member(struct context *cx, struct place record, const char *name,
                        struct place *place);
+/* The base class with this qualified or plain name, at any depth. */
+bool find_base(struct context *cx, struct place record, const char *name, struct place *place);
 void offer_members(struct type *record, struct similar *similar);
 /* Of an array; nothing is checked against its length. */
 struct place element_place(struct context *cx, struct place array, const struct ir *index);

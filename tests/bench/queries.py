@@ -26,7 +26,7 @@ def linked_for_peers(library, debug_dir):
         debug = debug_dir / ".build-id" / identity[:2] / f"{identity[2:]}.debug"
         (folder / ".debug").mkdir()
         shutil.copy(library, folder)
-        for name in (debug.name, library.name, f"{library.name}.debug"):
+        for name in (f"{library.stem}.debuginfo", f"{library.name}.debug"):
             (folder / ".debug" / name).symlink_to(debug)
     return made_once("jvm for peers", make) / library.name
 

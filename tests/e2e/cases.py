@@ -153,6 +153,8 @@ LIBRARIES = [
 LANGUAGES = [
     Case("cxx-values", CXX_BUILDS, {
         "{method} id, shared, tag, uses, size, extra, this->id": [(1, 20, 3, 4, "Large", 5, 1)],
+        "{method} ((Base *)this)->shared, this->Base::shared, ((Counted *)this)->uses, "
+        "((Item *)(Base *)this)->shared": [(2, 2, 4, 20)],
         "{method} name, made, limit, opened, shop::Item::made if size == Size::Large": [
             ("a name too long for the short buffer", 6, 12, 1987, 6)],
         "{references} number, point, text, view, point.y, text[4]": [
