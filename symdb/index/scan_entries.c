@@ -157,6 +157,16 @@ static void visit(struct scan *scan, struct die die, struct level *level)
     }
 }
 
+/* Most entries are members, enumerators and parameters of declarations, which the index leaves out.
+ */
+static bool holds_nothing(const struct scan *scan, struct die die)
+{
+    unsigned tag = die_tag(die);
+    return tag == DW_TAG_enumeration_type || tag == DW_TAG_subroutine_type ||
+           tag == DW_TAG_call_site || (tag == DW_TAG_subprogram && die.abbrev->is_declaration) ||
+           (tag_is_record(tag) && !scan->has_scopes);
+}
+
 void scan_entries(struct findings *found, struct dw_unit *unit, const struct elf_file *binary)
 {
     struct scan scan = {found, binary, .has_scopes = unit_language(unit) != LANGUAGE_C};
@@ -167,11 +177,10 @@ void scan_entries(struct findings *found, struct dw_unit *unit, const struct elf
         uint32_t next = die.attributes;
         if (die.abbrev) {
             struct level level = levels.at[levels.count - 1];
-            bool only_parameters = die.abbrev->is_declaration &&
-                                   die_tag(die) == DW_TAG_subprogram && die.abbrev->has_sibling;
+            bool is_skipped = die.abbrev->has_sibling && holds_nothing(&scan, die);
             visit(&scan, die, &level);
-            next = only_parameters ? die_tree_end(die) : die_end(die);
-            if (die.abbrev->has_children && !only_parameters)
+            next = is_skipped ? die_tree_end(die) : die_end(die);
+            if (die.abbrev->has_children && !is_skipped)
                 vec_push(&levels, level);
         }
         die = die_at(unit, next);

@@ -3,7 +3,7 @@ import os
 import shutil
 
 from measure import measure, row
-from harness import LIBC, PYTHON, ROOT, SYMTAP, build_id, listing, made_once, sh
+from harness import LIBC, PYTHON, ROOT, SYMTAP, listing, made_once, sh
 
 CACHE = os.environ["SYMTAP_CACHE_DIR"]
 
@@ -19,16 +19,11 @@ def unpacked_jvm():
     return next(folder.glob("usr/lib/jvm/*/lib/server/libjvm.so")), folder / "usr/lib/debug"
 
 
-def linked_for_peers(library, debug_dir):
-    """A copy with its debug file beside it, where every peer looks."""
-    def make(folder):
-        identity = build_id(library)
-        debug = debug_dir / ".build-id" / identity[:2] / f"{identity[2:]}.debug"
-        (folder / ".debug").mkdir()
-        shutil.copy(library, folder)
-        for name in (f"{library.stem}.debuginfo", f"{library.name}.debug"):
-            (folder / ".debug" / name).symlink_to(debug)
-    return made_once("jvm for peers", make) / library.name
+def seeing(debug_dir):
+    """Runs a peer where the folder is /usr/lib/debug, and where perf's mounts do not stay."""
+    if not debug_dir:
+        return ["unshare", "-m"]
+    return ["unshare", "-m", "sh", "-c", 'mount --bind "$0" /usr/lib/debug && exec "$@"', debug_dir]
 
 
 def empty_kernel_tree(folder):
@@ -39,13 +34,13 @@ def empty_kernel_tree(folder):
         (folder / name).touch()
 
 
-def peer_times(path, line, variable, runs):
+def peer_times(path, debug_dir, line, variable, runs):
     gdb = ["gdb", "-batch", "-nx", "-iex", "set debuginfod enabled off"]
     ask = ["-ex", f"info scope {line}", path]
     gdb_cache = ["-iex", f"set index-cache directory {made_once('gdb cache', lambda _: None)}",
                  "-iex", "set index-cache enabled on"]
     commands = {
-        "perf": ["unshare", "-m", "perf", "probe", "-x", path, "-V", line],
+        "perf": ["perf", "probe", "-x", path, "-V", line],
         "gdb": gdb + ask,
         "gdb, cached": gdb + gdb_cache + ask,
         "stap": ["stap", "-r", made_once("kernel tree", empty_kernel_tree), "-L",
@@ -54,7 +49,7 @@ def peer_times(path, line, variable, runs):
     times = {}
     for name, command in commands.items():
         try:
-            times[name] = measure(command, runs, [variable]).seconds
+            times[name] = measure(seeing(debug_dir) + command, runs, [variable]).seconds
         except AssertionError as failure:
             print(f"({name} gave no right answer: {str(failure)[-200:]!r})")
     return times
@@ -64,10 +59,11 @@ def empty_cache():
     shutil.rmtree(CACHE, ignore_errors=True)
 
 
-def variables(name, path, line, variable, runs, target, warm_memory, cold_memory=None):
-    peers = peer_times(path, line, variable, runs)
-    command = [SYMTAP, "vars", path, line]
-    cold = measure(command, runs, [variable], empty_cache)
+def variables(name, files, line, variable, runs, target, warm_memory, cold_memory=None):
+    path, debug_dir = os.path.realpath(files[0]), files[1]
+    peers = peer_times(path, debug_dir, line, variable, runs)
+    command = [SYMTAP, "vars", path, line, *(["--debug-dir", debug_dir] if debug_dir else [])]
+    cold = measure(command, max(runs, 3), [variable], empty_cache)
     warm = measure(command, 15, [variable])
     best = min(peers, key=peers.get)
     row(f"`vars`, {name}", warm.seconds, best, peers[best], target, warm.mebibytes, warm_memory)
@@ -89,9 +85,9 @@ def generated(units):
 
 
 def run():
-    sizes = [variables("python3.11d", PYTHON, "listobject.c:322", "newitem", 7, 0.1, 32),
-             variables("libc", LIBC, "malloc.c:3315", "bytes", 7, 0.1, 32),
-             variables("libjvm", linked_for_peers(*unpacked_jvm()), "safepoint.cpp:363",
+    sizes = [variables("python3.11d", (PYTHON, None), "listobject.c:322", "newitem", 7, 0.1, 32),
+             variables("libc", (LIBC, None), "malloc.c:3315", "bytes", 7, 0.1, 32),
+             variables("libjvm", unpacked_jvm(), "safepoint.cpp:363",
                        "nof_threads", 1, 0.01, 64, 640)]
     own = measure([SYMTAP, "funcs", PYTHON], 15, ["PyDict_SetItem"])
     perf = measure(["unshare", "-m", "perf", "probe", "-x", PYTHON, "-F", "--filter", "*"], 7,
