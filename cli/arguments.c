@@ -36,6 +36,7 @@ enum option_id {
     OPT_MAX_KEYS,
     OPT_BUFFER,
     OPT_ATTACH,
+    OPT_PLAN,
 };
 
 static const struct option_info {
@@ -75,12 +76,12 @@ static const struct option_info {
                     "look for the points in this file (repeatable)"},
     [OPT_PID] = {"pid", 'p', "PID", OPTIONS_TRACE, "trace this running process", INT32_MAX},
     [OPT_FOLLOW] = {"follow", 0, NULL, OPTIONS_TRACE, "trace the children that it forks too"},
-    [OPT_OUTPUT] = {"output", 'o', "FILE", OPTIONS_TRACE,
+    [OPT_OUTPUT] = {"output", 'o', "FILE", OPTIONS_RESULT,
                     "write to FILE instead of standard output"},
     [OPT_HITS] = {"hits", 'n', "HITS", OPTIONS_TRACE, "stop after so many hits", INT64_MAX},
     [OPT_DURATION] = {"duration", 'd', "SECONDS", OPTIONS_TRACE, "stop after so long"},
-    [OPT_COUNT] = {"count", 0, NULL, OPTIONS_TRACE, "count hits by their values, largest first"},
-    [OPT_HIST] = {"hist", 0, NULL, OPTIONS_TRACE,
+    [OPT_COUNT] = {"count", 0, NULL, OPTIONS_RESULT, "count hits by their values, largest first"},
+    [OPT_HIST] = {"hist", 0, NULL, OPTIONS_RESULT,
                   "a histogram of the first value, or of a span's duration"},
     [OPT_STACK] = {"stack", 0, NULL, OPTIONS_TRACE, "show each hit's stack"},
     [OPT_FORMAT] = {"format", 0, "text|json|perfetto|folded", OPTIONS_TRACE,
@@ -92,6 +93,8 @@ static const struct option_info {
     [OPT_BUFFER] = {"buffer", 0, "MIB", OPTIONS_TRACE,
                     "the ring's size (default 16; 64 with stacks)", 1024},
     [OPT_ATTACH] = {"attach", 0, "auto|multi|perf", OPTIONS_TRACE, "the kind of kernel link"},
+    [OPT_PLAN] = {"plan", 0, "FILE", OPTIONS_TRACE,
+                  "run what symtap plan saved; - is standard input"},
 };
 
 const char *word_at(const struct invocation *in, size_t position)
@@ -214,6 +217,9 @@ static struct symdb_error *apply(struct invocation *in, enum option_id id, const
             return error_hint(error_new(SYMDB_USAGE, "-p takes one process"),
                               "-x FILE alone traces every process of that file");
         in->run.pid = (pid_t)number;
+        break;
+    case OPT_PLAN:
+        in->plan_path = value;
         break;
     case OPT_FOLLOW:
         in->run.follow = true;

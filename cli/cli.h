@@ -26,7 +26,7 @@ struct invocation {
 
     /* Of trace. */
     word_list targets, probe_files;
-    const char *output_path;
+    const char *output_path, *plan_path;
     enum plan_mode mode;
     bool wants_stack;
     struct run_options run;
@@ -39,7 +39,8 @@ enum option_group {
     OPTIONS_COMMON = 1,
     OPTIONS_POINT = 2,
     OPTIONS_PROBE = 4,
-    OPTIONS_TRACE = 8
+    OPTIONS_TRACE = 8,
+    OPTIONS_RESULT = 16
 };
 
 struct command {
@@ -54,6 +55,7 @@ struct command {
 extern const struct command FUNCS_COMMAND, FILES_COMMAND, LINES_COMMAND, VARS_COMMAND, USDT_COMMAND,
     TYPE_COMMAND, DISASM_COMMAND, INFO_COMMAND, RESOLVE_COMMAND, TRACE_COMMAND, INDEX_COMMAND,
     CACHE_COMMAND, DOCTOR_COMMAND;
+extern const struct command PLAN_COMMAND;
 /* Ends with NULL. */
 extern const struct command *const COMMANDS[];
 

@@ -5,6 +5,7 @@
 #include "attach/target.h"
 #include "cli/cli.h"
 #include "symdb/files/process.h"
+#include "symdb/plan/file.h"
 #include "symdb/plan/planner.h"
 #include "symdb/query/unwind.h"
 
@@ -60,7 +61,33 @@ static struct symdb_error *make_plan(struct invocation *in, const word_list *pro
         targets_look_in_command(in->db, in->run.command[0]);
     vec_each (target, &in->targets)
         TRY(symdb_add_target(in->db, *target));
+    if (in->plan_path)
+        return plan_bind(in->db, plan);
     return plan_build(in->db, &(struct plan_request){probes->at, probes->count, in->mode}, plan);
+}
+
+/* A plan of single hits can also be counted, by its values. */
+static struct symdb_error *load_plan(struct invocation *in, struct plan *plan)
+{
+    if (in->words.count || in->probe_files.count)
+        return error_new(SYMDB_USAGE, "choose one of probes and --plan");
+    TRY(plan_load(in->plan_path, plan));
+    if (in->mode && plan->mode != in->mode && (plan->mode || in->mode == PLAN_HISTOGRAM))
+        return error_hint(error_new(SYMDB_USAGE, "the plan was made for another kind of summary"),
+                          "give --count or --hist to symtap plan");
+    plan->mode = in->mode = in->mode ?: plan->mode;
+    return NULL;
+}
+
+/* A point such as process(4711).function("f") names its process. */
+static void take_named_process(struct invocation *in, struct arena *arena)
+{
+    struct probe probe;
+    vec_each (word, &in->words)
+        if (!in->run.pid && !in->after_dashes &&
+            !error_discard(probe_parse(arena, *word, &probe)) && probe.point.target &&
+            starts_with(probe.point.target, "pid:"))
+            in->run.pid = (pid_t)strtol(probe.point.target + strlen("pid:"), NULL, 10);
 }
 
 static void warn_of_unmapped(const struct invocation *in, const struct plan *plan)
@@ -113,7 +140,10 @@ static struct symdb_error *run(struct invocation *in)
 {
     struct arena arena = {0};
     struct plan plan = {0};
-    struct symdb_error *error = check_options(in) ?: read_probe_files(in, &arena, &in->words) ?: make_plan(in, &in->words, &plan) ?: run_check_privileges() ?: run_with_output(in, &plan);
+    struct symdb_error *error =
+        in->plan_path ? load_plan(in, &plan) : read_probe_files(in, &arena, &in->words);
+    take_named_process(in, &arena);
+    error = error ?: check_options(in) ?: make_plan(in, &in->words, &plan) ?: run_check_privileges() ?: run_with_output(in, &plan);
     plan_deinit(&plan);
     arena_deinit(&arena);
     return error;
@@ -145,6 +175,6 @@ const struct command TRACE_COMMAND = {
     "  sudo symtap trace -p 4711 -d 10 --hist 'read%span'",
     0,
     SIZE_MAX,
-    OPTIONS_POINT | OPTIONS_PROBE | OPTIONS_TRACE,
+    OPTIONS_POINT | OPTIONS_PROBE | OPTIONS_TRACE | OPTIONS_RESULT,
     .run = run,
 };

@@ -133,17 +133,6 @@ bool cache_load(struct env *env, const char *name, struct cached *entry)
     return false;
 }
 
-static bool write_all(int fd, const void *data, size_t size)
-{
-    for (size_t done = 0; done < size;) {
-        ssize_t wrote = write(fd, (const char *)data + done, size - done);
-        if (wrote < 0 && errno != EINTR)
-            return false;
-        done += (size_t)MAX(wrote, 0);
-    }
-    return true;
-}
-
 void cache_store(struct env *env, const char *name, const char *origin, struct bytes content)
 {
     int folder = cache_folder(env);

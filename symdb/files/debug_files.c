@@ -198,7 +198,7 @@ void debug_files_init(struct debug_files *files, struct env *env, const struct e
 {
     *files = (struct debug_files){.env = env, .binary = binary, .root = root};
     pthread_mutex_init(&files->dwo_lock, NULL);
-    if (!elf_has_dwarf(binary))
+    if (!elf_has_dwarf(binary) && !env->ignores_debug_files)
         files->separate = find_separate(files);
     const struct elf_file *dwarf = debug_files_dwarf(files);
     if (dwarf) {
@@ -210,7 +210,7 @@ void debug_files_init(struct debug_files *files, struct env *env, const struct e
 const struct elf_file *debug_files_dwarf(const struct debug_files *files)
 {
     const struct elf_file *file = files->separate ?: files->binary;
-    return elf_has_dwarf(file) ? file : NULL;
+    return elf_has_dwarf(file) && !files->env->ignores_debug_files ? file : NULL;
 }
 
 static struct dwo_file *find_dwo(struct debug_files *files, const char *path, const char *name)
@@ -255,6 +255,8 @@ static struct dw_sections load(struct env *env, struct debug_sections *debug,
 void debug_files_load(struct debug_files *files, struct dw_source *source)
 {
     *source = (struct dw_source){.open_dwo = open_dwo, .context = files};
+    if (files->env->ignores_debug_files)
+        return;
     source->main.sections =
         load(files->env, &files->main_sections, files->separate ?: files->binary);
     source->alt.sections = load(files->env, &files->alt_sections, files->alt);

@@ -9,6 +9,7 @@ struct env {
     struct string_set said;
     int cache_fd;
     bool cache_tried;
+    bool ignores_debug_files; /* only the binaries themselves are read, and not their DWARF */
     char *cache_path;
     struct debuginfod *debuginfod;
 };

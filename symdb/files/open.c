@@ -65,12 +65,31 @@ void release_pages(struct bytes part)
 
 char *read_all(int fd)
 {
+    size_t size;
+    return read_counted(fd, &size);
+}
+
+char *read_counted(int fd, size_t *size)
+{
     AUTO_TEXT struct text text = {0};
     char buffer[16384];
     for (ssize_t got; (got = read(fd, buffer, sizeof(buffer)));) {
+        errno = text.length > MOST_READ ? EFBIG : errno;
         if ((got < 0 && errno != EINTR) || text.length > MOST_READ)
             return NULL;
         text_add_bytes(&text, buffer, (size_t)MAX(got, 0));
     }
+    *size = text.length;
     return text_release(&text);
+}
+
+bool write_all(int fd, const void *data, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t wrote = write(fd, (const char *)data + done, size - done);
+        if (wrote < 0 && errno != EINTR)
+            return false;
+        done += (size_t)MAX(wrote, 0);
+    }
+    return true;
 }

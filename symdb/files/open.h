@@ -18,3 +18,6 @@ void release_pages(struct bytes part);
 /* All that the descriptor gives, up to 256 MiB, with a NUL after it; NULL on failure. The caller
  * frees it. */
 char *read_all(int fd);
+/* The same, and how many bytes. */
+char *read_counted(int fd, size_t *size);
+bool write_all(int fd, const void *data, size_t size);

@@ -11,6 +11,7 @@ struct plan_request {
     /* If set, it is called for each site that reports, once the plan is complete. */
     symdb_site_fn *visit;
     void *context;
+    bool is_portable; /* it will be saved, so it names no folder of this machine */
 };
 
 /* The caller deinitializes the plan, also after a failure. */

@@ -1,6 +1,7 @@
 /* Opening and closing a site's program, and the notes that carry entry values. */
 #include <fcntl.h>
 
+#include "symdb/base/path.h"
 #include "symdb/plan/planning.h"
 #include "symdb/sites/entry.h"
 #include "symdb/values/abi.h"
@@ -38,6 +39,12 @@ static uint32_t note_at_entry(void *context, const struct ir *value, struct note
     }
 }
 
+/* A saved plan is the same wherever its binary lay. A download has no name of its own. */
+static const char *portable_name(const struct elf_file *elf)
+{
+    return equal(path_base(elf->path), "executable") ? "the program" : path_base(elf->path);
+}
+
 static uint32_t file_position(struct planner *planner, struct module *module)
 {
     struct plan *plan = planner->plan;
@@ -45,7 +52,9 @@ static uint32_t file_position(struct planner *planner, struct module *module)
     vec_each (known, &planner->modules)
         if (*known == module)
             return (uint32_t)(known - planner->modules.at);
-    struct plan_file file = {plan_add_string(plan, elf->path), .machine = elf->header.e_machine};
+    struct plan_file file = {
+        plan_add_string(plan, planner->request->is_portable ? portable_name(elf) : elf->path),
+        .machine = elf->header.e_machine};
     file.build_id = plan_add_string(plan, elf->build_id);
     file.code_hash = elf->build_id ? 0 : elf_code_hash(elf);
     vec_push(&planner->modules, module);

@@ -4,6 +4,7 @@
 #include <ctype.h>
 
 #include "symdb/base/text.h"
+#include "symdb/probe/dialects.h"
 
 enum {
     LONGEST_PROBE = 16384
@@ -112,8 +113,10 @@ static struct symdb_error *parse_place(struct arena *arena, char *text, struct p
 
 struct symdb_error *point_parse(struct arena *arena, const char *typed, struct point *point)
 {
-    char *text = arena_strdup(arena, typed);
+    const char *own = typed;
     *point = (struct point){.text = typed};
+    TRY(dialect_translate(arena, &own, point));
+    char *text = arena_strdup(arena, own);
     drop_quotes(text);
     point->is_return = cut_suffix(text, "%return");
     point->is_span = !point->is_return && cut_suffix(text, "%span");

@@ -220,6 +220,15 @@ static struct symdb_error *add_implicit(struct symdb *db)
                       "give -x TARGET, -p PID or -- COMMAND");
 }
 
+struct symdb_error *targets_add_all(struct symdb *db)
+{
+    bool has_targets = db->targets.count;
+    struct symdb_error *error = add_implicit(db);
+    if (db->command_name)
+        add_from_command(db, NULL, &db->libraries);
+    return has_targets && error_discard(error) ? NULL : error;
+}
+
 static struct symdb_error *search_modules(const module_list *modules, const struct point *point,
                                           site_list *sites)
 {

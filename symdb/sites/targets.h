@@ -24,6 +24,8 @@ struct symdb {
 void targets_look_in_process(struct symdb *db, pid_t pid);
 /* The same for a command that is about to run. */
 void targets_look_in_command(struct symdb *db, const char *command);
+/* Opens the files of the process or command as well, beside any targets. */
+struct symdb_error *targets_add_all(struct symdb *db);
 /* The module of a file, which it takes over. `root` must outlive the questions about it. */
 struct symdb_error *targets_adopt(struct symdb *db, struct elf_file *elf, int root,
                                   struct module **module);

@@ -1,0 +1,108 @@
+/* Ties a plan from a file to the binaries of this host, believing none of its offsets. */
+#include <fcntl.h>
+#include <inttypes.h>
+
+#include "symdb/base/path.h"
+#include "symdb/plan/file.h"
+#include "symdb/sites/targets.h"
+
+static bool is_build(const struct plan *plan, const struct plan_file *file,
+                     const struct elf_file *elf)
+{
+    if (file->machine != elf->header.e_machine)
+        return false;
+    return file->build_id ? equal(plan_string(plan, file->build_id), elf->build_id)
+                          : file->code_hash == elf_code_hash(elf);
+}
+
+static struct symdb_error *find_build(struct symdb *db, const struct plan *plan,
+                                      const struct plan_file *file, struct module **found)
+{
+    const char *path = plan_string(plan, file->path);
+    const struct module *namesake = NULL;
+    vec_each (module, &db->all) {
+        *found = *module;
+        if (is_build(plan, file, (*module)->elf))
+            return NULL;
+        namesake = !namesake || equal(path_base((*module)->elf->path), path_base(path)) ? *module
+                                                                                        : namesake;
+    }
+    struct symdb_error *error = error_new(
+        SYMDB_FAILED,
+        "the plan is for the build of %s with build-id %s, and no file here is that build", path,
+        file->build_id ? plan_string(plan, file->build_id) : "none");
+    if (namesake)
+        error_hint(error, "%s has build-id %s", namesake->elf->path,
+                   namesake->elf->build_id ?: "none");
+    return error_hint(
+        error, "make the plan from this build, or name a library that is loaded later with -x");
+}
+
+/* The kernel will add one to it, so it must be a marker's own. */
+static bool is_semaphore(struct module *module, const struct plan_site *site)
+{
+    vec_each (marker, module_markers(module))
+        if (marker->address == site->attach_address && marker->semaphore &&
+            elf_offset_of(module->elf, marker->semaphore).bytes == site->semaphore.bytes)
+            return true;
+    return false;
+}
+
+/* Stripping takes the symbols of functions that have no unwind information. The file still vouches
+ * for its markers and for where it starts to run. */
+static struct routine *routine_to_decode(struct module *module, link_addr address)
+{
+    const struct section *init = elf_section(module->elf, ".init");
+    struct routine *routine = routine_at(module, address);
+    bool is_vouched = address == module->elf->header.e_entry ||
+                      address == elf_dynamic_value(module->elf, DT_INIT) ||
+                      (init && address == init->header.sh_addr);
+    vec_each (marker, module_markers(module))
+        is_vouched |= !routine && marker->address == address;
+    return routine || !is_vouched
+               ? routine
+               : routine_of_range(module, (struct range){address, address + LONGEST_INSTRUCTION},
+                                  NULL);
+}
+
+static const char *site_objection(struct module *module, const struct plan_site *site)
+{
+    if (!elf_is_code(module->elf, site->attach_address) ||
+        elf_offset_of(module->elf, site->attach_address).bytes != site->attach_offset.bytes)
+        return "it is not in the code";
+    struct routine *routine = routine_to_decode(module, site->attach_address);
+    const struct insn *insn =
+        routine ? code_find(routine_code(routine), site->attach_address) : NULL;
+    if (!insn || !insn->is_proven)
+        return "nothing in this file proves that an instruction starts there";
+    if (insn->length != site->length || memcmp(insn->bytes, site->bytes, site->length) != 0)
+        return "another instruction is there";
+    return insn->hazard
+               ?: site->semaphore.bytes && !is_semaphore(module, site)
+                  ? "no marker there has that semaphore"
+                  : NULL;
+}
+
+struct symdb_error *plan_bind(struct symdb *db, struct plan *plan)
+{
+    db->env.options.no_cache = db->env.ignores_debug_files = true;
+    TRY(targets_add_all(db));
+    vec_each (file, &plan->files) {
+        struct module *module = NULL;
+        TRY(find_build(db, plan, file, &module));
+        module_load(module);
+        file->path = plan_add_string(plan, module->elf->path);
+        vec_push(&plan->descriptors, fcntl(module->elf->fd, F_DUPFD_CLOEXEC, 0));
+        vec_each (site, &plan->sites) {
+            const char *objection =
+                site->file == file - plan->files.at ? site_objection(module, site) : NULL;
+            if (objection)
+                return error_hint(
+                    error_new(SYMDB_FAILED,
+                              "the plan's site at offset 0x%" PRIx64 " of %s is refused: %s",
+                              site->attach_offset.bytes, module->elf->path, objection),
+                    "make the plan again; code without unwind information needs its symbols here");
+        }
+    }
+    return NULL;
+}

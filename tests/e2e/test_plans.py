@@ -1,0 +1,93 @@
+"""Plans: made where the debug information is, and run where it is not."""
+import random
+import shutil
+import struct
+import zlib
+
+import pytest
+
+from cases import CASES
+from harness import FIXTURES, build, sh, symtap
+
+PROBE = "server.c:42 n, req->path if n > 100"
+ANSWER = [(130, "/cart"), (250, "/checkout")]
+ISOLATED = {"prefix": ("unshare", "-n")}
+
+
+def stripped(program, folder):
+    sh("strip", "-o", folder / "elsewhere", program)
+    return folder / "elsewhere"
+
+
+@pytest.fixture
+def server(tmp_path):
+    program = build("server", "gcc -Og -g")
+    symtap("plan", program, PROBE, "-o", tmp_path / "plan")
+    return stripped(program, tmp_path), tmp_path / "plan"
+
+
+def test_a_plan_runs_on_a_stripped_copy_from_standard_input(server, tmp_path):
+    program, plan = server
+    with open(plan) as source:
+        result = symtap("trace", "--json", "--plan", "-", "--", program, stdin=source,
+                        env={"SYMTAP_CACHE_DIR": str(tmp_path / "cache")}, **ISOLATED)
+    assert result.values() == ANSWER
+    assert not (tmp_path / "cache").exists()
+
+
+@pytest.mark.parametrize("case", [case for case in CASES if case.is_core and case.fixture in (
+    "values", "calls", "optimized", "go-stack-growth", "usdt-semaphore")], ids=lambda c: c.fixture)
+def test_cases_give_the_same_from_a_plan(case, tmp_path):
+    *probes, _, program = case.arguments(case.builds[-1])
+    symtap("plan", program, *probes, "-o", tmp_path / "plan")
+    case.check(symtap("trace", "--json", "--plan", tmp_path / "plan", "--",
+                      shutil.move(stripped(program, tmp_path), tmp_path / "prog")))
+
+
+def test_a_plan_does_not_depend_on_where_or_how_it_was_made(server, tmp_path):
+    copy = shutil.copy(build("server", "gcc -Og -g"), tmp_path)
+    symtap("plan", "--no-cache", "--jobs", 3, copy, PROBE, "-o", tmp_path / "again")
+    assert (tmp_path / "again").read_bytes() == server[1].read_bytes()
+
+
+def test_another_build_is_refused(server):
+    result = symtap("trace", "--plan", server[1], "--", build("server", "gcc -O1 -g"), status=1)
+    assert "build-id" in result.err and "took" not in result.out
+
+
+def sealed(body):
+    return bytes(body) + struct.pack("<I", zlib.crc32(body))
+
+
+def test_a_site_inside_an_instruction_is_refused(server):
+    program, plan = server
+    body = bytearray(plan.read_bytes()[:-4])
+    site = symtap("resolve", "--json", build("server", "gcc -Og -g"), PROBE).objects[0]
+    at = body.index(struct.pack("<Q", site["address"]))
+    moved = [number + 1 for number in struct.unpack_from("<4Q", body, at)]
+    struct.pack_into("<4Q15s", body, at, *moved, b"")
+    body[at + 32:at + 40] = bytes(8)
+    body[at + 40:at + 56] = program.read_bytes()[moved[3]:][:15] + b"\1"
+    plan.write_bytes(sealed(body))
+    assert "proves" in symtap("trace", "--plan", plan, "--", program, status=1).err
+
+
+def test_a_changed_plan_is_refused_or_runs_without_harm(server):
+    program, plan = server
+    whole = plan.read_bytes()
+    plan.write_bytes(whole[:-9])
+    assert "damaged" in symtap("trace", "--plan", plan, "--", program, status=1).err
+    chance = random.Random(1)
+    for _ in range(40):
+        body = bytearray(whole[:-4])
+        body[chance.randrange(len(body))] ^= 1 << chance.randrange(8)
+        plan.write_bytes(sealed(body))
+        result = symtap("trace", "--plan", plan, "--", program, status=None, errors="replace")
+        assert (result.status, "took 410" in result.out) in ((0, True), (1, False)), result.err
+
+
+def test_a_plan_of_version_1_still_runs(tmp_path):
+    folder = FIXTURES / "plan-v1"
+    (tmp_path / "plan").write_bytes(bytes.fromhex((folder / "plan.hex").read_text()))
+    result = symtap("trace", "--json", "--plan", tmp_path / "plan", "--", build("plan-v1"))
+    assert result.values() == [(42, "kept")]
