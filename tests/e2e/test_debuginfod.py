@@ -126,3 +126,12 @@ def test_a_wrong_download_is_rejected_and_not_kept(server, served, client, tmp_p
                        "cut": right[:-200]}[kind])
     assert "rejected" in refusal(served, **client(f"file://{tmp_path}/mirror"))
     assert_readable(served, **client())
+
+
+def test_a_plan_from_a_build_id_alone_runs_on_a_stripped_copy_without_network(served, client,
+                                                                              tmp_path):
+    plan, copy = tmp_path / "plan", tmp_path / "copy"
+    symtap("plan", f"buildid:{build_id(served)}", "weigh round, p->label", "-o", plan, **client())
+    sh("strip", "-o", copy, served)
+    result = symtap("trace", "--json", "--plan", plan, "--", copy, prefix=("unshare", "-n"))
+    assert result.values() == [(1, "box"), (2, "crate")]
