@@ -61,6 +61,7 @@ demo: ## install what the build needs, build, and trace a small program
 clean: ## remove what was built
 	rm -rf $(BUILD)
 
+include cli/package.mk
 include tests/tests.mk
 
 -include $(wildcard $(BUILD)/*/*.d $(BUILD)/*/*/*.d)

@@ -39,13 +39,17 @@ bench: ## measure speed beside the peers, and compare values with gdb at full si
 	$(AS_TESTER) $(PYTHON) tests/bench/run.py
 	$(AS_TESTER) $(PYTHON) tests/differential/run.py --full
 
-LINTED := $(SOURCES) $(wildcard tests/unit/*.c)
+LINTED := $(SOURCES) $(wildcard tests/unit/*.c) docs/example/count.c
 FORMATTED := $(LINTED) $(wildcard bpf/*.[ch] symdb/*.h symdb/*/*.h attach/*.h cli/*.h tests/unit/*.h)
-SCRIPTS := $(wildcard .ci/* fixtures/*/*.sh)
+SCRIPTS := $(wildcard .ci/* fixtures/*/*.sh) cli/completion/candidates cli/completion/symtap.bash
 
 lint: ## check format, warnings, clang-tidy, shellcheck and flake8
 	@.ci/packages install lint
 	@$(MAKE) -j$(CORES) lint-format lint-scripts $(patsubst %,$(BUILD)/lint/%.ok,$(LINTED) bpf/probe.bpf.c)
+
+# The example includes the header by its installed name.
+$(BUILD)/lint/docs/example/count.c.ok: DEFINES += -Isymdb
+FORMATTED += docs/example/count.bpf.c
 
 lint-format:
 	@clang-format --dry-run --Werror $(FORMATTED)
