@@ -10,6 +10,7 @@ WITHHELD, COMPILER = "withheld", "wrong in DWARF"
 # symtap's reasons where the storage that gdb reads does not hold the variable.
 HOLDS_NOTHING = ("frame is not in place", "not initialized here",
                  "its address in place of its value")
+NO_STRING = re.compile(r"null pointer|unreadable memory at (0x[0-9a-f]+)")
 ADDRESS = re.compile(r"0x[0-9a-f]+$")
 
 
@@ -40,7 +41,8 @@ def same_leaf(tree, shown):
     if kind == "float":
         return same_float(value, tree[2], shown)
     if kind == "enum":
-        return shown == value or shown in tree[2]
+        # gdb calls an enum unsigned if it names no negative value, whatever its declared type.
+        return shown in (value, *tree[2]) or (isinstance(shown, int) and shown + 2**32 == value)
     if kind in ("pointer", "reference"):
         if ADDRESS.match(str(shown)) and same_word(value, int(shown, 16)):
             return True
@@ -96,9 +98,9 @@ def leaves(path, tree, shown, reasons):
             yield from leaves(path + step, part, item, reasons)
     elif shown is None:
         why = reason(path, reasons)
-        if kind == "pointer" and tree[2] is not None and not tree[2] and (
-                "null pointer" in why if tree[1] == 0 else f"memory at {tree[1]:#x}" in why):
-            yield path, EQUAL, tree, why  # no string, and the reason gives the pointer
+        # For a pointer to no string, the reason gives the pointer.
+        if kind == "pointer" and tree[2] == "" and (told := NO_STRING.match(why)):
+            yield path, EQUAL if int(told[1] or "0", 16) == tree[1] else DIFFERENT, tree, why
         # gdb makes up zeros for what lies after the last piece of a value.
         elif why.endswith(HOLDS_NOTHING) or (tree[1] == 0 and why.endswith("part of it is gone")):
             yield path, WITHHELD, tree, why

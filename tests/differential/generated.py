@@ -4,7 +4,7 @@ import random
 import tempfile
 
 from compare import COMPILER, DIFFERENT, EQUAL, NEITHER
-from harness import listing, made_once, sh, symtap
+from harness import listing, made_once, parse_lines, sh, symtap
 from sites import Subject, Tally, outcomes_at
 
 TYPES = ["signed char", "unsigned char", "short", "unsigned short", "int", "unsigned", "long",
@@ -113,7 +113,9 @@ def against_itself(seed, how):
     printed = [[int(word) for word in line.split()] for line in sh(path).splitlines()]
     lines = sorted({row[0] for row in printed})
     probes = [f"main.c:{line} {', '.join(program.probes[line])}" for line in lines]
-    hits = symtap("trace", "--json", *probes, "--", path).hits
+    with tempfile.NamedTemporaryFile("r") as output:
+        symtap("trace", "--json", "-o", output.name, *probes, "--", path)
+        hits = parse_lines(output.read())[:-1]
     tally.counts["sites"] = len(lines)
     for number, line in enumerate(lines):
         rows = [row[1:] for row in printed if row[0] == line]

@@ -14,6 +14,8 @@ from harness import SYMTAP, listing, parse_lines, sh
 
 # Only a site's first hit is compared, but symtap reports them all.
 MAX_HITS = 300
+# sysinfo's number of processes, which symtap's own adds to in every run.
+COUNTS_TRACERS = {"info.procs"}
 # How instructions that can't be probed may start: prefixes, VEX, EVEX, traps, syscall, pushf, rep.
 REFUSED = tuple(map(bytes.fromhex, "f0 2e 3e 26 36 66 c4 c5 62 f4 cc 0f0b 0f05 0f01 c7f8 c6f8 9c "
                                    "f348 f3a4 f3aa f3ab".split()))
@@ -92,7 +94,8 @@ def judge(stops, hits, depths):
     """{(address, path): (verdict, gdb's value, symtap's)}, in the function that symtap names."""
     return {(address, path): outcome for address, scopes in stops.items()
             if address in hits and depths[address] < len(scopes)
-            for path, outcome in compare(scopes[depths[address]], hits[address]).items()}
+            for path, outcome in compare(scopes[depths[address]], hits[address]).items()
+            if path not in COUNTS_TRACERS}
 
 
 def differing(outcomes):
