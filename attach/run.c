@@ -158,7 +158,7 @@ static void report_loss(struct run *run, uint64_t lost, uint64_t table_full)
     else if (lost > run->reported_lost)
         run_say(run->options, RUN_WARNING,
                 "%" PRIu64 " hit%s lost so far, since output can't keep up; add a condition, use "
-                           "--count or raise --buffer",
+                "--count or raise --buffer",
                 lost, plural(lost));
     run->reported_lost = lost;
 }

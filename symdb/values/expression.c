@@ -251,7 +251,8 @@ static const struct ir *leaf(struct run *run, const struct operation *op)
     case DW_OP_GNU_variable_value:
         return place_number(cx, variable_place(cx, referenced(run, op->first)));
     case DW_OP_GNU_parameter_ref:
-        return ir_unavailable(cx->arena, "optimized out: the caller does not pass it");
+        return ir_unavailable(cx->arena,
+                              "optimized out: it is not passed, and only its caller may have it");
     default:
         return NULL;
     }
