@@ -4,6 +4,7 @@
 
 #include "attach/target.h"
 #include "cli/cli.h"
+#include "symdb/arch/arch.h"
 #include "symdb/files/process.h"
 #include "symdb/plan/file.h"
 #include "symdb/plan/planner.h"
@@ -111,6 +112,18 @@ static void warn_of_unmapped(const struct invocation *in, const struct plan *pla
     mappings_deinit(&mappings);
 }
 
+static struct symdb_error *check_processor(const struct plan *plan)
+{
+    vec_each (file, &plan->files)
+        if (file->machine != arch_of_host()->machine)
+            return error_hint(error_new(SYMDB_FAILED, "%s is for %s, and only %s can be traced",
+                                        plan_string(plan, file->path),
+                                        machine_name((uint16_t)file->machine),
+                                        arch_of_host()->name),
+                              "the other commands work on it");
+    return NULL;
+}
+
 /* The output file is opened last, so that a mistyped probe does not empty it. */
 static struct symdb_error *run_with_output(struct invocation *in, const struct plan *plan)
 {
@@ -143,7 +156,7 @@ static struct symdb_error *run(struct invocation *in)
     struct symdb_error *error =
         in->plan_path ? load_plan(in, &plan) : read_probe_files(in, &arena, &in->words);
     take_named_process(in, &arena);
-    error = error ?: check_options(in) ?: make_plan(in, &in->words, &plan) ?: run_check_privileges() ?: run_with_output(in, &plan);
+    error = error ?: check_options(in) ?: make_plan(in, &in->words, &plan) ?: check_processor(&plan) ?: run_check_privileges() ?: run_with_output(in, &plan);
     plan_deinit(&plan);
     arena_deinit(&arena);
     return error;

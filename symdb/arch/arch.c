@@ -4,7 +4,9 @@
 
 const struct arch *arch_for(uint16_t machine)
 {
-    return machine == ARCH_X86_64.machine ? &ARCH_X86_64 : NULL;
+    return machine == ARCH_X86_64.machine    ? &ARCH_X86_64
+           : machine == ARCH_AARCH64.machine ? &ARCH_AARCH64
+                                             : NULL;
 }
 
 const struct arch *arch_of_host(void)

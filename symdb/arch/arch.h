@@ -23,6 +23,7 @@ enum {
 
 struct insn {
     link_addr address, target;
+    link_addr named; /* an address that it completes, if `review` finds one */
     const uint8_t *bytes;
     const char *hazard; /* why the kernel would refuse or mishandle a probe here, or NULL */
     uint8_t length, flow;
@@ -62,6 +63,7 @@ struct arch {
     uint16_t machine;
     cs_arch capstone_arch;
     cs_mode capstone_mode;
+    bool has_unsigned_char, has_mapping_symbols;
 
     const char *const *register_names;
     unsigned register_count; /* of those that a probe can read */
@@ -75,6 +77,8 @@ struct arch {
 
     /* Fills in all but `address` and `bytes`, which are set. False if nothing proves its length. */
     bool (*decode)(struct decoder *decoder, size_t available, struct insn *insn);
+    /* Adds what shows only in a whole function. May be NULL. */
+    void (*review)(struct insn *insns, size_t count);
     struct effects (*effects)(const struct insn *insn);
     /* Whether a FLOW_BRANCH will be taken, and where a FLOW_INDIRECT_JUMP will go. */
     const struct ir *(*branch_taken)(struct arena *arena, const struct insn *insn);
@@ -93,8 +97,8 @@ struct arch {
     unsigned thread_vector_offset; /* from the thread pointer to the pointer to the DTV */
 };
 
-#define ARCH_NAMES "x86-64"
-extern const struct arch ARCH_X86_64;
+#define ARCH_NAMES "x86-64 and arm64"
+extern const struct arch ARCH_X86_64, ARCH_AARCH64;
 
 /* NULL if it is not supported. */
 const struct arch *arch_for(uint16_t machine);

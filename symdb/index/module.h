@@ -41,6 +41,7 @@ struct module {
     struct decoder decoder;
     struct frame_tables *frames;
     struct marker_list *markers;
+    struct mapping_marks *marks;
     elf_relocations relocations;
     bool has_relocations;
     struct table sequence_rows, routines, types, unwind_steps;

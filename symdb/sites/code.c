@@ -1,5 +1,7 @@
 #include "symdb/sites/code.h"
 
+#include "symdb/index/mapping.h"
+
 enum {
     LARGEST_RANGE = 64 << 20
 };
@@ -42,6 +44,11 @@ static bool sweep(struct routine *routine, struct range range, insn_list *insns)
             known[row->address - range.low] = 1;
     for (size_t at = 0; at < size;) {
         struct insn insn;
+        uint64_t data = module_data_at(routine->module, range.low + at);
+        if (data) {
+            at += MIN(data, size - at);
+            continue;
+        }
         reached |= known[at];
         if (!decoder_decode(&routine->module->decoder, bytes_part(bytes, at, size - at),
                             range.low + at, &insn) ||
@@ -223,6 +230,8 @@ struct code *routine_code(struct routine *routine)
         code->is_whole &= sweep(routine, routine->ranges[i], &insns);
     code->insns = vec_keep(arena, &insns);
     code->count = insns.count;
+    if (routine->module->arch->review && code->count)
+        routine->module->arch->review(code->insns, code->count);
     prove(routine, code);
     mark_targets(routine, code);
     cut_blocks(arena, code);

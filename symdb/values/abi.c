@@ -11,10 +11,13 @@ enum {
     VECTOR_ARGUMENTS = 8
 };
 
-/* How the System V convention passes a type. */
+/* How the C convention passes a type. */
 struct passing {
     bool in_memory, by_address, is_unknown;
     bool integer[2], vector[2]; /* for each 8 bytes */
+    /* For arm64: */
+    uint64_t float_size; /* of its first floating-point part */
+    bool is_mixed, is_realigned, starts_even;
     int budget;
 };
 
@@ -56,6 +59,10 @@ static void classify_part(struct passing *passing, struct type *type, uint64_t o
         passing->is_unknown = true;
     } else if (type->kind == TYPE_RECORD) {
         passing->by_address |= needs_address(type);
+        die_each_child (child, type->die)
+            passing->is_realigned |= die_attr(child, DW_AT_alignment).form != 0;
+        vec_each (member, &type_record(type)->members)
+            passing->is_mixed |= member->bit_size != 0;
         vec_each (member, &type_record(type)->members)
             if (member->bit_size && offset + member->bit_offset / 8 < 16)
                 passing->integer[(offset + member->bit_offset / 8) / 8] = true;
@@ -67,6 +74,10 @@ static void classify_part(struct passing *passing, struct type *type, uint64_t o
     } else {
         bool is_vector =
             type->kind == TYPE_FLOAT || type->kind == TYPE_COMPLEX || type->kind == TYPE_ARRAY;
+        uint64_t size = type->kind == TYPE_COMPLEX ? type->size / 2 : type->size;
+        passing->float_size = passing->float_size ?: is_vector ? size : 0;
+        passing->is_mixed |= !is_vector || size != passing->float_size;
+        passing->starts_even |= size == 16;
         passing->is_unknown |= type->is_x87;
         passing->in_memory |=
             type->size && type->kind != TYPE_COMPLEX && offset % MIN(type->size, 8);
@@ -75,13 +86,35 @@ static void classify_part(struct passing *passing, struct type *type, uint64_t o
     }
 }
 
-static struct passing classify(struct type *type)
+/* On arm64, up to four floats of one size go in vector registers. Anything else goes in general
+ * registers if it fits in two, and else as the address of a copy. */
+static struct passing on_arm64(struct type *type, struct passing parts)
+{
+    bool is_empty = !parts.is_mixed && !parts.float_size;
+    bool floats = !parts.is_mixed && !is_empty && type->size <= 4 * parts.float_size;
+    bool in_memory = parts.by_address || (!floats && type->size > 16);
+    bool general = !floats && !in_memory;
+    return (struct passing){
+        .in_memory = in_memory,
+        .by_address = in_memory,
+        .is_unknown = parts.is_unknown || parts.is_realigned || is_empty,
+        .integer = {general, general && type->size > 8},
+        .starts_even = general && parts.starts_even,
+    };
+}
+
+static bool is_arm64(const struct context *cx)
+{
+    return cx->module->arch == &ARCH_AARCH64;
+}
+
+static struct passing classify(const struct context *cx, struct type *type)
 {
     struct passing passing = {.in_memory = type->size > 16 && type->kind == TYPE_RECORD,
                               .budget = MOST_PARTS};
     classify_part(&passing, type, 0);
     passing.in_memory |= passing.by_address;
-    return passing;
+    return is_arm64(cx) ? on_arm64(type, passing) : passing;
 }
 
 /* Takes the registers for a value from `*next` on. */
@@ -116,14 +149,18 @@ struct place abi_parameter(struct context *cx, struct die parameter, const char 
         value_at_entry(cx, ir_cell(cx->arena, 0))->kind != IR_CELL || !follows_convention(routine))
         return missing;
     AUTO_VEC variable_list variables = {0};
-    struct passing passing = classify(type_of(cx->module, routine->scopes->die));
+    struct passing passing = {0};
+    /* On arm64 the address for a large result has a register of its own. */
+    if (!is_arm64(cx))
+        passing = classify(cx, type_of(cx->module, routine->scopes->die));
     size_t next = passing.in_memory, vectors = 0;
     scope_variables(routine->scopes, &variables);
     for (size_t i = 0; i < variables.count && variables.at[i].kind == VARIABLE_PARAMETER &&
                        (i || !passing.is_unknown);
          i++) {
         struct type *type = type_of(cx->module, variables.at[i].die);
-        passing = classify(type);
+        passing = classify(cx, type);
+        next += is_arm64(cx) && passing.starts_even && next % 2;
         vectors += (size_t)(passing.vector[0] + passing.vector[1]);
         if (passing.is_unknown || passing.by_address || vectors > VECTOR_ARGUMENTS ||
             (!passing.in_memory &&
@@ -247,8 +284,11 @@ struct place abi_result(struct context *cx)
         return place_missing(cx, type, "unsupported: Rust does not say how it returns this type");
     if (!routine_result_is_used(routine))
         return place_missing(cx, type, "optimized out: no caller uses the result");
-    struct passing passing = classify(type);
+    struct passing passing = classify(cx, type);
     size_t next = 0;
+    if (passing.in_memory && is_arm64(cx))
+        return place_missing(cx, type,
+                             "unsupported: the result's address came in x8, which is not kept");
     if (passing.in_memory)
         return place_memory(type, ir_cell(cx->arena, registers.at[0]), NULL);
     if (passing.is_unknown)

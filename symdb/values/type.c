@@ -240,11 +240,12 @@ static const struct builtin {
 static struct type *builtin_type(struct module *module, const struct builtin *builtin)
 {
     union table_value *slot = table_slot(&module->types, (uintptr_t)builtin);
+    bool is_signed = builtin->is_signed &&
+                     !(builtin->character == CHARACTER_TEXT && module->arch->has_unsigned_char);
     if (!slot->pointer)
-        slot->pointer =
-            new_type(module, (struct type){builtin->kind, .size = builtin->size,
-                                           .is_signed = builtin->is_signed,
-                                           .character = builtin->character, .name = builtin->name});
+        slot->pointer = new_type(
+            module, (struct type){builtin->kind, .size = builtin->size, .is_signed = is_signed,
+                                  .character = builtin->character, .name = builtin->name});
     return slot->pointer;
 }
 
@@ -260,7 +261,7 @@ struct type *type_integer(struct module *module, uint64_t size, bool is_signed)
 {
     for (size_t i = 0; i < COUNT_OF(BUILTINS); i++)
         if (BUILTINS[i].kind == TYPE_INTEGER && BUILTINS[i].size == size &&
-            BUILTINS[i].is_signed == is_signed)
+            builtin_type(module, &BUILTINS[i])->is_signed == is_signed)
             return builtin_type(module, &BUILTINS[i]);
     return type_unknown(module);
 }

@@ -1,0 +1,59 @@
+#include "symdb/index/mapping.h"
+
+#include "symdb/files/symbols.h"
+
+struct mark {
+    link_addr address;
+    bool is_data;
+};
+
+struct mapping_marks {
+    const struct mark *at;
+    size_t count;
+};
+
+struct mark_scan {
+    const struct elf_file *elf;
+    VEC(struct mark) marks;
+};
+
+static void add_mark(void *context, const struct elf_symbol *symbol)
+{
+    struct mark_scan *scan = context;
+    const char *name = symbol->name;
+    if (name && (starts_with(name, "$d") || starts_with(name, "$x")) &&
+        (!name[2] || name[2] == '.') && elf_is_code(scan->elf, symbol->entry.st_value))
+        vec_push(&scan->marks, (struct mark){symbol->entry.st_value, name[1] == 'd'});
+}
+
+/* Where empty data meets code, the code comes last and so counts. */
+static int compare_marks(const void *a, const void *b)
+{
+    const struct mark *x = a, *y = b;
+    return ORDER(x->address, y->address) ?: ORDER(y->is_data, x->is_data);
+}
+
+static const struct mapping_marks *module_marks(struct module *module)
+{
+    if (module->marks)
+        return module->marks;
+    struct mark_scan scan = {module->elf};
+    elf_each_symbol(module->elf, add_mark, &scan);
+    vec_sort(&scan.marks, compare_marks);
+    module->marks = arena_new(&module->arena, struct mapping_marks);
+    *module->marks =
+        (struct mapping_marks){vec_keep(&module->arena, &scan.marks), scan.marks.count};
+    free(scan.marks.at);
+    return module->marks;
+}
+
+uint64_t module_data_at(struct module *module, link_addr address)
+{
+    if (!module->arch->has_mapping_symbols)
+        return 0;
+    const struct mapping_marks *marks = module_marks(module);
+    size_t next = count_below(marks->at, marks->count, sizeof(struct mark), address + 1);
+    if (!next || !marks->at[next - 1].is_data)
+        return 0;
+    return (next < marks->count ? marks->at[next].address : UINT64_MAX) - address;
+}
