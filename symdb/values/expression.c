@@ -135,11 +135,13 @@ static const struct ir *compute(struct arena *arena, uint8_t code, const struct 
     }
 }
 
-/* gcc 12 and clang 14 divide a negative int as the 64-bit register that holds it, without extending
- * its sign. Such a dividend can't be told from a large long, so no quotient is given for it. */
+/* gcc 12 and clang 14 divide or shift a negative int as the 64-bit register that holds it, without
+ * extending its sign. Such a dividend can't be told from a large long, so no quotient is given for
+ * it. */
 static const struct ir *sure_dividend(struct arena *arena, const struct ir *x)
 {
-    if (x->kind == IR_CONSTANT || (x->kind == IR_ARITHMETIC && x->code == FETCH_SAR))
+    if (x->kind == IR_CONSTANT ||
+        (x->kind == IR_ARITHMETIC && (x->code == FETCH_SAR || x->code == FETCH_SHL)))
         return x;
     return ir_select(
         arena, ir_with(arena, FETCH_NE, ir_with(arena, FETCH_SHR, x, 31), 1), x,
@@ -149,7 +151,7 @@ static const struct ir *sure_dividend(struct arena *arena, const struct ir *x)
 static void binary(struct run *run, struct stack *stack, uint8_t code)
 {
     struct entry y = pop(run, stack), x = pop(run, stack);
-    if (code == DW_OP_div && !x.type)
+    if ((code == DW_OP_div || code == DW_OP_shra) && !x.type)
         x.ir = sure_dividend(run->cx->arena, x.ir);
     const struct ir *result =
         compute(run->cx->arena, code, integer(run, x), integer(run, y), x.type);
