@@ -125,7 +125,10 @@ bool cache_load(struct env *env, const char *name, struct cached *entry)
     if (entry->content.data) {
         memcpy(&trailer, entry->content.data + entry->content.size, sizeof(trailer));
         if (trailer.sum == checksum(name, entry->content)) {
-            futimens(fd, (struct timespec[]){{.tv_nsec = UTIME_NOW}, {.tv_nsec = UTIME_OMIT}});
+            /* UTIME_NOW is a tick behind, which would put this use before a store just past. */
+            struct timespec times[] = {{0}, {.tv_nsec = UTIME_OMIT}};
+            clock_gettime(CLOCK_REALTIME, times);
+            futimens(fd, times);
             return true;
         }
     }

@@ -29,7 +29,8 @@ def seeing(debug_dir):
 def empty_kernel_tree(folder):
     (folder / "include/config").mkdir(parents=True)
     (folder / "include/config/kernel.release").write_text("6.1.0\n")
-    (folder / ".config").write_text("CONFIG_UPROBES=y\nCONFIG_ARCH_SUPPORTS_UPROBES=y\n")
+    (folder / ".config").write_text("".join(
+        f"CONFIG_{name}=y\n" for name in ("UPROBES", "ARCH_SUPPORTS_UPROBES", "TRACEPOINTS")))
     for name in ("Module.symvers", "System.map"):
         (folder / name).touch()
 
@@ -46,13 +47,8 @@ def peer_times(path, debug_dir, line, variable, runs):
         "stap": ["stap", "-r", made_once("kernel tree", empty_kernel_tree), "-L",
                  f'process("{path}").statement("*@{line}")'],
     }
-    times = {}
-    for name, command in commands.items():
-        try:
-            times[name] = measure(seeing(debug_dir) + command, runs, [variable]).seconds
-        except AssertionError as failure:
-            print(f"({name} gave no right answer: {str(failure)[-200:]!r})")
-    return times
+    return {name: measure(seeing(debug_dir) + command, runs, [variable]).seconds
+            for name, command in commands.items()}
 
 
 def empty_cache():
@@ -93,8 +89,8 @@ def run():
     perf = measure(["unshare", "-m", "perf", "probe", "-x", PYTHON, "-F", "--filter", "*"], 7,
                    ["PyDict_SetItem"])
     row("`funcs`, python3.11d", own.seconds, "perf", perf.seconds, 0.5, own.mebibytes)
-    small, large = (measure([SYMTAP, "index", generated(units)], 5, [f"{units * 500 // 100}"],
-                            empty_cache) for units in (4, 40))
+    small, large = (measure([SYMTAP, "index", generated(units)], 5, ["indexed"], empty_cache)
+                    for units in (4, 40))
     row("indexing 20,000 functions", large.seconds, f"2,000 ({small.mebibytes:.0f} MiB)",
         small.seconds, 11, large.mebibytes, round(11 * small.mebibytes))
     return ["Cache on disk: " + ", ".join(sizes) + "."]

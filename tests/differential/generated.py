@@ -107,15 +107,21 @@ def whose_fault(path, line, name):
     return COMPILER if EQUAL in verdicts and DIFFERENT not in verdicts else DIFFERENT
 
 
+def line_hits(path, probes, *options):
+    with tempfile.NamedTemporaryFile("r") as output:
+        symtap("trace", "--json", "-o", output.name, *options, *probes, "--", path)
+        return [{key: hit[key] for key in ("probe", "values", "unavailable")}
+                for hit in parse_lines(output.read())[:-1]]
+
+
 def against_itself(seed, how):
     """Every hit of every line that prints, in order, against what the line prints."""
     program, path, tally = Program(seed), build(seed, how), Tally()
     printed = [[int(word) for word in line.split()] for line in sh(path).splitlines()]
     lines = sorted({row[0] for row in printed})
     probes = [f"main.c:{line} {', '.join(program.probes[line])}" for line in lines]
-    with tempfile.NamedTemporaryFile("r") as output:
-        symtap("trace", "--json", "-o", output.name, *probes, "--", path)
-        hits = parse_lines(output.read())[:-1]
+    hits, unmoved = (line_hits(path, probes, *placing) for placing in ((), ("--exact",)))
+    assert hits == unmoved, f"{path}: moving sites changed a hit or a value"
     tally.counts["sites"] = len(lines)
     for number, line in enumerate(lines):
         rows = [row[1:] for row in printed if row[0] == line]

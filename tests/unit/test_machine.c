@@ -175,15 +175,17 @@ TEST(a_load_tells_null_from_unreadable)
     assert_int_equal(machine->cell[B], 0x78787878);
     RUN(SET(A, END - 4), {FETCH_LOAD, B, A, ZERO, .size = 8, .tag = 3});
     assert_int_equal(machine->fault[B], 3 << FETCH_TAG_SHIFT | FETCH_UNREADABLE);
-    RUN({FETCH_LOAD, B, ZERO, ZERO, .size = 8, .imm = 24});
+    RUN(SET(A, 0), {FETCH_LOAD, B, A, ZERO, .size = 8, .imm = 24});
     assert_int_equal(machine->fault[B], FETCH_NULL);
+    RUN({FETCH_LOAD, B, ZERO, ZERO, .size = 8, .imm = ~0ULL});
+    assert_int_equal(machine->fault[B], FETCH_UNREADABLE);
 }
 
 TEST(a_fault_never_becomes_a_number)
 {
     for (int code = 0; code <= FETCH_LAST_ARITHMETIC; code++)
         for (int left = 0; left < 2; left++) {
-            RUN({FETCH_LOAD, A, ZERO, ZERO, .size = 8, .tag = 5, .imm = 24},
+            RUN(SET(A, 0), {FETCH_LOAD, A, A, ZERO, .size = 8, .tag = 5, .imm = 24},
                 {code, B, left ? A : ZERO, left ? ZERO : A},
                 {FETCH_LOAD, C, B, ZERO, .size = 1, .imm = START},
                 {FETCH_PUT_STRING, 0, C, ZERO, .size = 9});
