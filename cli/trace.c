@@ -72,6 +72,10 @@ static struct symdb_error *load_plan(struct invocation *in, struct plan *plan)
 {
     if (in->words.count || in->probe_files.count)
         return error_new(SYMDB_USAGE, "choose one of probes and --plan");
+    const struct symdb_options *given = &in->symdb;
+    if (given->exact || given->nearest || given->max_string || given->max_array || given->max_depth)
+        return error_hint(error_new(SYMDB_USAGE, "a plan has its sites and limits in it"),
+                          "give --exact, --nearest and the limits on values to symtap plan");
     TRY(plan_load(in->plan_path, plan));
     if (in->mode && plan->mode != in->mode && (plan->mode || in->mode == PLAN_HISTOGRAM))
         return error_hint(error_new(SYMDB_USAGE, "the plan was made for another kind of summary"),

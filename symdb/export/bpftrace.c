@@ -119,6 +119,10 @@ static const char *add_value(struct export_site *at, const struct export_value *
 static const char *add_condition(struct export_site *at, const struct ir *truth)
 {
     struct writer w = {at};
+    if (ir_contains(truth, IR_LOAD))
+        env_warn(at->site->routine->module->env,
+                 "bpftrace reads memory that it can't reach as 0, so its condition may hold where "
+                 "symtap's would be left undecided");
     text_format(&at->condition, "/%s/\n", spell(&w, truth));
     arena_deinit(&w.arena);
     return w.why;

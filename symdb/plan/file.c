@@ -1,6 +1,6 @@
 #include "symdb/plan/file.h"
 
-#include <errno.h>
+#include <elf.h>
 #include <fcntl.h>
 #include <libdeflate.h>
 #include <stdio.h>
@@ -112,6 +112,13 @@ struct symdb_error *plan_save(const struct plan *plan, const char *path)
     if (equal(path, "-"))
         return write_all(STDOUT_FILENO, owner, bytes.size) ? NULL
                                                            : error_errno("can't write the plan");
+    AUTO_CLOSE int old = open_regular(HOST_ROOT, path);
+    char start[SELFMAG];
+    if (old >= 0 && read(old, start, sizeof(start)) == sizeof(start) &&
+        !memcmp(start, ELFMAG, sizeof(start)))
+        return error_hint(
+            error_new(SYMDB_USAGE, "%s is a program, and the plan would replace it", path),
+            "give -o another name");
     /* A device or a link is written through, not replaced. */
     bool in_place = !lstat(path, &status) && !S_ISREG(status.st_mode);
     AUTO_FREE char *temporary =

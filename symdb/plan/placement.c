@@ -135,7 +135,11 @@ static void place_groups(struct planner *planner)
         group.highest = group.end < end && group.end->planned.file == first->planned.file
                             ? group.end->site.address
                             : UINT64_MAX;
-        place_group(&group, planner->db->env.options.exact);
+        /* Without unwind information, a stripped copy can prove no more than a function's start. */
+        bool may_be_stripped =
+            planner->request->is_portable &&
+            !index_extent_at(&first->site.routine->module->index, first->site.address);
+        place_group(&group, planner->db->env.options.exact || may_be_stripped);
     }
 }
 

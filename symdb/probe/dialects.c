@@ -182,6 +182,9 @@ struct symdb_error *dialect_translate(struct arena *arena, const char **text, st
     if (*suffix || take_prefix(&at, (const char *[]){"uprobe", "u", NULL}) ||
         is_path_and_symbol(at))
         take_binary(arena, &at, point);
+    uint64_t address;
+    if (point->target && parse_number(at, &address))
+        at = arena_format(arena, "0x%llx", (unsigned long long)address);
     *text = arena_format(arena, "%s%s", at, suffix);
     return NULL;
 }

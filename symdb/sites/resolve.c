@@ -343,6 +343,10 @@ static struct symdb_error *function_sites(struct module *module, const struct po
     if (point->is_return || point->is_span)
         return call_sites(module, point, &instances, sites);
     entry_sites(point, &instances, sites);
+    if (!sites->count && (point->only_inlined || point->only_calls))
+        return error_hint(error_new(SYMDB_NO_MATCH, "%s is %s inlined", point->subject,
+                                    point->only_calls ? "always" : "never"),
+                          "leave out .call and .inline for every instance");
     return NULL;
 }
 

@@ -132,8 +132,10 @@ struct symdb_error *evaluate_integer(struct evaluator *ev, const struct expr *ex
         !(place.type->kind == TYPE_UNKNOWN && place_failure(place)))
         return unfit(ev, expr, place.type, "an integer or a pointer");
     *value = place_number(&ev->cx, place);
+    /* As in C, a bit-field that fits an int is one. */
+    bool is_promoted = place.bit_size && place.bit_size < 32 && place.type->kind == TYPE_INTEGER;
     if (type)
-        *type = place.type;
+        *type = is_promoted ? type_builtin(ev->cx.module, "int") : place.type;
     return NULL;
 }
 

@@ -88,7 +88,7 @@ static const struct ir *float_bits(struct context *cx, struct place place, uint6
         return value;
     if (value->kind != IR_CONSTANT || (place.type->kind == TYPE_FLOAT && place.type->size != 8))
         return NULL;
-    double real = (double)(int64_t)value->value;
+    double real = place.type->is_signed ? (double)(int64_t)value->value : (double)value->value;
     if (place.type->kind == TYPE_FLOAT)
         memcpy(&real, &value->value, sizeof(real));
     float single = (float)real;

@@ -59,7 +59,7 @@ def variables(name, files, line, variable, runs, target, warm_memory, cold_memor
     path, debug_dir = os.path.realpath(files[0]), files[1]
     peers = peer_times(path, debug_dir, line, variable, runs)
     command = [SYMTAP, "vars", path, line, *(["--debug-dir", debug_dir] if debug_dir else [])]
-    cold = measure(command, max(runs, 3), [variable], empty_cache)
+    cold = measure(command, runs, [variable], empty_cache)
     warm = measure(command, 15, [variable])
     best = min(peers, key=peers.get)
     row(f"`vars`, {name}", warm.seconds, best, peers[best], target, warm.mebibytes, warm_memory)
@@ -84,7 +84,7 @@ def run():
     sizes = [variables("python3.11d", (PYTHON, None), "listobject.c:322", "newitem", 7, 0.1, 32),
              variables("libc", (LIBC, None), "malloc.c:3315", "bytes", 7, 0.1, 32),
              variables("libjvm", unpacked_jvm(), "safepoint.cpp:363",
-                       "nof_threads", 1, 0.01, 64, 640)]
+                       "nof_threads", 3, 0.01, 64, 640)]
     own = measure([SYMTAP, "funcs", PYTHON], 15, ["PyDict_SetItem"])
     perf = measure(["unshare", "-m", "perf", "probe", "-x", PYTHON, "-F", "--filter", "*"], 7,
                    ["PyDict_SetItem"])

@@ -48,6 +48,8 @@ C_VALUES = [
     }),
     Case("values", ["gcc -O0 -g", "clang -O2 -g"], is_core=True, probes={
         "scalars i if i < 0": [-5],
+        "records bits->low - 20 if bits->low > -1": [-15],
+        "measure *value if *value > 0 && *value < 18000000000000000000": [2.5],
         "scalars twice=i * 2 if twice > 0": [12],
         "scalars i if u > 5 && color == GREEN": [-5],
         "scalars i if color != GREEN || c == 'q'": [6],

@@ -91,3 +91,17 @@ def test_a_plan_of_version_1_still_runs(tmp_path):
     (tmp_path / "plan").write_bytes(bytes.fromhex((folder / "plan.hex").read_text()))
     result = symtap("trace", "--json", "--plan", tmp_path / "plan", "--", build("plan-v1"))
     assert result.values() == [(42, "kept")]
+
+
+def test_code_without_unwind_information_is_counted_on_a_stripped_copy(server):
+    symtap("plan", build("server", "gcc -Og -g"), "handle", "_init", "--count", "-o", server[1])
+    rows = symtap("trace", "--json", "--plan", server[1], "--", server[0]).of_type("count")
+    assert {row["function"]: row["count"] for row in rows} == {"handle": 4, "_init": 1}
+
+
+def test_a_plan_replaces_no_program_and_takes_no_new_limits(server):
+    program, plan = server
+    before = program.read_bytes()
+    symtap("plan", build("server", "gcc -Og -g"), PROBE, "-o", program, status=2)
+    assert program.read_bytes() == before
+    symtap("trace", "--plan", plan, "--max-string", 2, "--", program, status=2)
