@@ -1,12 +1,16 @@
 #include "symdb/base/mem.h"
 
 #include <stdio.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 enum {
     ARENA_ALIGN = 8,
     FIRST_BLOCK = 4096,
-    LARGEST_BLOCK = 256 * 1024
+    LARGEST_BLOCK = 256 * 1024,
+    HUGE_PAGE = 2 << 20,
+    HUGE_FROM = 8 << 20,
+    HUGE_BLOCK = 32 << 20
 };
 
 struct arena_block {
@@ -80,10 +84,15 @@ void *arena_alloc(struct arena *arena, size_t count, size_t size)
         return checked(NULL);
     need = (MAX(need, 1) + ARENA_ALIGN - 1) & ~(size_t)(ARENA_ALIGN - 1);
     if (need > arena->left) {
-        size_t usual = MIN(arena->total + FIRST_BLOCK, LARGEST_BLOCK);
+        /* A large arena would spend much of its time on page faults. */
+        bool is_huge = arena->total >= HUGE_FROM;
+        size_t usual = is_huge ? HUGE_BLOCK : MIN(arena->total + FIRST_BLOCK, LARGEST_BLOCK);
         bool alone = need > usual / 4;
         size_t room = alone ? need : usual;
         struct arena_block *block = must_calloc(1, sizeof(*block) + room);
+        if (is_huge && !alone)
+            madvise(block->data + -(uintptr_t)block->data % HUGE_PAGE, room - HUGE_PAGE,
+                    MADV_HUGEPAGE);
         block->next = arena->blocks;
         arena->blocks = block;
         arena->total += room;
