@@ -74,6 +74,13 @@ bool error_discard(struct symdb_error *error)
     return true;
 }
 
+struct symdb_error *error_first(struct symdb_error *first, struct symdb_error *second)
+{
+    if (first)
+        error_discard(second);
+    return first ?: second;
+}
+
 enum symdb_code symdb_error_code(const struct symdb_error *error)
 {
     return error->code;

@@ -26,5 +26,7 @@ NEVER_NULL struct symdb_error *error_hint(struct symdb_error *error, const char 
 /* Adds `input`, with `length` bytes from `start` underlined and an optional remark. */
 NEVER_NULL struct symdb_error *error_underline(struct symdb_error *error, const char *input,
                                                size_t start, size_t length, const char *remark);
+/* The first of two that is an error, if any. The other is freed. */
+struct symdb_error *error_first(struct symdb_error *first, struct symdb_error *second);
 /* Frees the error, if any; true if there was one. */
 bool error_discard(struct symdb_error *error);

@@ -81,6 +81,5 @@ void sort_items(void *items, size_t count, size_t size, compare_fn *compare);
 size_t unique_items(void *items, size_t count, size_t size, compare_fn *compare);
 /* In items sorted by the uint64_t that each starts with: how many have a key below `key`. */
 size_t count_below(const void *items, size_t count, size_t size, uint64_t key);
-/* Orders items by the uint64_t, or by the string, that each starts with. */
+/* Orders items by the uint64_t that each starts with. */
 int compare_leading_u64(const void *a, const void *b);
-int compare_leading_string(const void *a, const void *b);

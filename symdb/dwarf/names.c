@@ -100,13 +100,6 @@ static struct die named_declaration(struct die die)
     return die_declaration(typed.abbrev ? typed : die);
 }
 
-struct die die_container(struct die die)
-{
-    die = named_declaration(die);
-    struct container *container = container_of(die);
-    return container ? die_at(die.unit, container->start) : (struct die){0};
-}
-
 static const char *prefix_of(struct die declaration, int depth)
 {
     struct container *container = container_of(declaration);

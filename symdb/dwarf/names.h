@@ -16,8 +16,6 @@ enum language {
 /* Unknown for the units that dwz makes. */
 enum language unit_language(const struct dw_unit *unit);
 bool tag_is_record(unsigned tag);
-/* The namespace, class or function that the entry's declaration stands in, if any. */
-struct die die_container(struct die die);
 /* "ns::Class::" or "". Anonymous namespaces are left out. Owned by the handle. */
 const char *die_name_prefix(struct die die);
 /* NULL if the entry has no name. Owned by the handle. */

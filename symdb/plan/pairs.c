@@ -191,9 +191,7 @@ static struct symdb_error *plan_start(struct pair *pair, const struct site *site
     set_key(pair, &program, 1);
     vec_each (part, &pair->parts) {
         struct symdb_error *own = note_part(&program, part);
-        if (error)
-            error_discard(own);
-        error = error ?: own;
+        error = error_first(error, own);
     }
     for (size_t i = 0; i < planner->probe.value_count; i++)
         if (pair->at_start[i])
@@ -280,9 +278,7 @@ static struct symdb_error *plan_pair(struct pair pair)
         struct symdb_error *own = plan_start(&pair, &pair.starts[i]);
         planner->drafts.at[planner->drafts.count - 1].rank = 1;
         failures += own != NULL;
-        if (error)
-            error_discard(own);
-        error = error ?: own;
+        error = error_first(error, own);
     }
     for (size_t i = 0; i < pair.end_count; i++)
         plan_end(&pair, &pair.ends[i]);
@@ -340,9 +336,7 @@ struct symdb_error *plan_pairs(struct planner *planner, const site_list *sites)
     vec_each (site, sites) {
         struct symdb_error *own = plan_call(planner, site);
         failures += own != NULL;
-        if (error)
-            error_discard(own);
-        error = error ?: own;
+        error = error_first(error, own);
     }
     return failures < sites->count && error_discard(error) ? NULL : error;
 }

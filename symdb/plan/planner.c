@@ -82,10 +82,7 @@ static struct symdb_error *plan_probe(struct planner *planner, const char *text)
         program_report(&program, NULL);
         program_close(&program);
     }
-    struct symdb_error *verdict = judge_readings(planner);
-    if (error)
-        error_discard(verdict);
-    return error ?: verdict ?: check_size(planner, 0);
+    return error_first(error, judge_readings(planner)) ?: check_size(planner, 0);
 }
 
 /* lld and mold let the RELRO segment end in the page where the data starts. */

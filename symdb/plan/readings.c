@@ -28,10 +28,7 @@ static const char *note_failure(struct planner *planner, struct outcome *outcome
         is_name ? "no such variable here"
                 : arena_strndup(&planner->arena, error->message, strcspn(error->message, "\n"));
     outcome->failures++;
-    if (outcome->first_error)
-        error_discard(error);
-    else
-        outcome->first_error = error;
+    outcome->first_error = error_first(outcome->first_error, error);
     return why;
 }
 

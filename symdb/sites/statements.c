@@ -234,13 +234,6 @@ static struct site site_of(struct routine *routine, const struct row *row, struc
     return site;
 }
 
-struct site statement_site(struct routine *routine, const struct row *row)
-{
-    return site_of(routine, row,
-                   routine->scopes ? row_owner(routine, &statements_of(routine)->owners, row)
-                                   : NULL);
-}
-
 static int compare_groups(const struct statement *x, const struct statement *y)
 {
     return ORDER(x->row->line, y->row->line) ?: ORDER(x->row->file, y->row->file) ?: ORDER(x->instance, y->instance);

@@ -11,8 +11,6 @@ struct line_query {
 
 /* Appends the sites, each instance of a line apart. */
 void statement_sites(struct routine *routine, const struct line_query *query, site_list *sites);
-/* The site of one row. */
-struct site statement_site(struct routine *routine, const struct row *row);
 /* An inlined instance has one entry in DWARF, though unrolling may have copied it. Appends a site
  * for each further row that repeats the entry's. */
 void statement_copies(struct routine *routine, const struct site *entry, site_list *sites);

@@ -233,12 +233,8 @@ static struct symdb_error *search_modules(const module_list *modules, const stru
                                           site_list *sites)
 {
     struct symdb_error *first = NULL;
-    vec_each (module, modules) {
-        struct symdb_error *error = point_sites(*module, point, sites);
-        if (first)
-            error_discard(error);
-        first = first ?: error;
-    }
+    vec_each (module, modules)
+        first = error_first(first, point_sites(*module, point, sites));
     if (!sites->count || !first)
         return first;
     env_warn_of((*modules->at)->env, first);
