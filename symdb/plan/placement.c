@@ -62,16 +62,26 @@ static bool may_be_jumped_to(const struct group *group, const struct insn *insn)
     return !row || row->address == insn->address;
 }
 
+/* The kernel keeps one semaphore for an instruction, so a probe there that has none would shut out
+ * every tracer of the marker, or be shut out by one. */
+static bool has_semaphore(struct module *module, link_addr address)
+{
+    vec_each (marker, module_markers(module))
+        if (marker->address == address && marker->semaphore)
+            return true;
+    return false;
+}
+
 static const struct insn *search_forward(const struct group *group, bool for_speed)
 {
+    struct module *module = group->first->site.routine->module;
     const struct insn *insn = group->insn;
     for (int i = 0; i < FARTHEST_MOVE && can_cross(group, insn, for_speed); i++) {
         insn = code_next(group->code, insn);
         if (!insn || may_be_jumped_to(group, insn) || !insn->is_proven ||
-            insn->address > group->highest ||
-            index_symbols_at(&group->first->site.routine->module->index, insn->address).count)
+            insn->address > group->highest || index_symbols_at(&module->index, insn->address).count)
             break;
-        if (for_speed ? insn->is_emulated : !insn->hazard)
+        if (for_speed ? insn->is_emulated && !has_semaphore(module, insn->address) : !insn->hazard)
             return insn;
     }
     return NULL;

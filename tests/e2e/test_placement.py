@@ -1,7 +1,9 @@
 """A site that can't fire as its name says is refused, never moved to where it would miscount."""
+import re
+
 import pytest
 
-from harness import C_BUILDS, build, marks, symtap, trace
+from harness import C_BUILDS, PYTHON, build, file_offset, listing, marks, sh, symtap, trace
 
 
 @pytest.mark.parametrize("how", C_BUILDS[::2])
@@ -29,3 +31,11 @@ def test_a_statement_before_a_label_does_not_fire_for_jumps_to_the_label():
                    "peek_token syntax")
     # The pattern has one end, and the parameter is never assigned.
     assert result.values(0) == result.values(1)[-1:] and len(result.values(1)) > 1
+
+
+def test_no_site_moves_onto_a_marker_that_has_a_semaphore():
+    markers = {file_offset(PYTHON, int(address, 16))
+               for address in re.findall(r"Location: (\w+)", sh("readelf", "-n", PYTHON))}
+    moved = {site["attach_offset"] for site in listing("resolve", PYTHON, "gc_collect_main:* 1")
+             if site["attach_offset"] != site["offset"]}
+    assert markers and moved and not markers & moved

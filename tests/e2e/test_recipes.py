@@ -5,6 +5,8 @@ import shutil
 from collections import Counter
 from pathlib import Path
 
+import pytest
+
 from harness import FIXTURES, PYTHON, build, line_of, marks, sh, symtap, trace
 from service import CONTAINER, PIPES, only_child, service, started, traced, tracing
 
@@ -67,17 +69,24 @@ def test_local_of_a_server_in_a_container(tmp_path):
         assert (hit["pid"], hit["stack"][0]["line"]) == (pid, line_of("server", "record"))
 
 
-def test_python_functions():
-    result = trace(PYTHON, "--count",
+@pytest.fixture
+def python(tmp_path):
+    """A copy: other tests probe the original's lines, and the kernel would then refuse a marker's
+    semaphore on the same instruction."""
+    return shutil.copy(PYTHON, tmp_path)
+
+
+def test_python_functions(python):
+    result = trace(python, "--count",
                    f'usdt:function__entry file=$arg1/s, function=$arg2/s if $arg1 == "{JOB}"',
                    args=["-S", JOB])
     assert {tuple(row["values"].values()): row["count"] for row in result.of_type("count")} == {
         (str(JOB), "tangle"): 3, (str(JOB), "sweep"): 3}
 
 
-def test_python_collections(tmp_path):
+def test_python_collections(python, tmp_path):
     out = symtap("trace", "--format", "perfetto", "-o", tmp_path / "gc.json",
-                 "usdt:gc__start ~~ usdt:gc__done generation=$arg1", "--", PYTHON, "-S", JOB).out
+                 "usdt:gc__start ~~ usdt:gc__done generation=$arg1", "--", python, "-S", JOB).out
     events = json.loads((tmp_path / "gc.json").read_text())["traceEvents"]
     slices = [event for event in events if event["ph"] == "X"]
     generations = [event["args"]["generation"] for event in slices]
