@@ -10,6 +10,7 @@ struct search {
     const char *linkage;    /* a mangled name, or NULL */
     const char *file;
     bool is_exact;
+    bool names_symbols; /* a symbol leaves no choice among overloads */
     struct table seen;
     instance_list *found;
     struct symdb_error *error;
@@ -72,7 +73,8 @@ static const char *linkage_of(const struct instance *instance)
 
 static bool is_right_overload(struct search *search, const struct instance *instance)
 {
-    if (!search->linkage && !search->parameters && !strchr(instance->name, '~'))
+    if (search->names_symbols ||
+        (!search->linkage && !search->parameters && !strchr(instance->name, '~')))
         return true;
     const char *linkage = linkage_of(instance);
     if (search->linkage)
@@ -244,6 +246,7 @@ static bool add_symbols(struct search *search, const char *pattern, const char *
 {
     const struct index *index = &search->module->index;
     bool only_default = version && *version == '@', any = false;
+    search->names_symbols = true;
     vec_each (symbol, &index->symbols) {
         const char *name = index_string(index, symbol->name);
         if (!(symbol->flags & SYMBOL_CODE) ||
@@ -262,6 +265,7 @@ static bool add_symbols(struct search *search, const char *pattern, const char *
             add_entry(search, routine, symbol->address,
                       routine && routine->entry != symbol->address ? name : kept);
     }
+    search->names_symbols = false;
     return any;
 }
 
@@ -276,6 +280,31 @@ static void add_by_name(struct search *search, const char *name, bool only_inlin
                 add_function(search, *function, only_inlined);
 }
 
+static bool is_qualified(const struct instance *instance)
+{
+    AUTO_FREE char *signature = symbol_signature(linkage_of(instance));
+    return !ends_with(signature, ")");
+}
+
+static uint64_t name_hash(const struct instance *instance)
+{
+    return hash_bytes(instance->name, strlen(instance->name), 0);
+}
+
+/* "get()" stands for "get() const" only if there is no plain "get()". */
+static void drop_qualified_twins(instance_list *found, size_t from)
+{
+    struct table plain = {0};
+    size_t kept = from;
+    for (size_t i = from; i < found->count; i++)
+        table_slot(&plain, name_hash(&found->at[i]))->number |= !is_qualified(&found->at[i]);
+    for (size_t i = from; i < found->count; i++)
+        if (!table_get(&plain, name_hash(&found->at[i])).number || !is_qualified(&found->at[i]))
+            found->at[kept++] = found->at[i];
+    found->count = kept;
+    table_deinit(&plain);
+}
+
 static void add_unversioned(struct search *search, const char *pattern)
 {
     size_t before = search->found->count;
@@ -285,6 +314,8 @@ static void add_unversioned(struct search *search, const char *pattern)
     search->is_exact = !is_glob(name);
     search->parameters = parameters;
     add_by_name(search, name, false);
+    if (parameters)
+        drop_qualified_twins(search->found, before);
     if (search->found->count > before || parameters || search->file || search->error)
         return;
     bool has_symbol = add_symbols(search, name, NULL);

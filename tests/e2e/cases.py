@@ -216,6 +216,8 @@ TRAPS = [
         "shop::Cart::Cart n": [40],
         "shop::Cart::grow n, this->items, this->unit": [(7, 40, 2), (8, 47, 2)],
         "shop::put* n": [1, 2, 3],
+        "Shelf::take(int) n": [9], "Shelf::take(int) const n": [10], "Shelf::take n": [9, 10],
+        "Shelf::look(int) n": [11], "Shelf::*(int) n": [9, 11],
     }),
     Case("debug-elsewhere", ["prog", "prog-dwo", "prog-dwp"], {
         "weigh round, p->id, p->grams, p->label, p->size[2]": PARCELS,
