@@ -4,6 +4,7 @@
 #include "symdb/plan/capture.h"
 #include "symdb/plan/planner.h"
 #include "symdb/query/query.h"
+#include "symdb/sites/moves.h"
 #include "symdb/sites/statements.h"
 #include "symdb/values/abi.h"
 #include "symdb/values/names.h"
@@ -22,16 +23,24 @@ struct rehearsal {
 
 static uint32_t note_nothing(void *context, const struct ir *value, struct note_key *key)
 {
-    (void)context;
-    *key = (struct note_key){value, value};
+    (void)value;
+    abi_call_key(context, &key->owner, &key->frame);
     return 0;
 }
 
 static const char *rehearse(struct rehearsal *r, struct context *cx, struct place place)
 {
-    struct emitter emitter = {&r->plan, &r->arena, FETCH_FIRST_FREE, .note_at_entry = note_nothing};
+    struct emitter emitter = {&r->plan, &r->arena, FETCH_FIRST_FREE, .note_at_entry = note_nothing,
+                              .context = cx};
     r->plan.ops.count = 0;
-    return capture_failure(&r->plan, capture_value(&r->store, &emitter, cx, place, 0, ""));
+    const char *failure =
+        capture_failure(&r->plan, capture_value(&r->store, &emitter, cx, place, 0, ""));
+    struct leeway leeway = leeway_of(cx->site);
+    leeway_narrow(&leeway, cx->site, r->plan.ops.at, r->plan.ops.count);
+    if (failure || leeway_probeable(&leeway))
+        return failure;
+    return arena_format(&r->arena, "no probe that reads it can stand here: %s",
+                        site_hazard(cx->site));
 }
 
 static const char *describe(struct context *cx, struct place place)

@@ -192,3 +192,38 @@ def test_an_index_is_built_once_and_changes_no_answer(program, tmp_path):
     assert not list(tmp_path.iterdir())
     assert [listing("index", program, env=env)[0]["cached"] for _ in range(2)] == [False, True]
     assert listing("funcs", program, env=env) == uncached
+
+
+REFUSED_SOURCE = """\
+int counter;
+void pause_here(void) {}
+int main(int count, char **words)
+{
+    pause_here();
+    __asm__("pushf; popf");
+    pause_here();
+    __asm__("lock incl counter(%rip)");
+    return !words[count - 1];
+}
+"""
+
+
+@pytest.fixture(name="refusing", scope="module")
+def compiled_with_refusals(tmp_path_factory):
+    """No site moves across a call or pushf. One that reads no memory moves across the lock."""
+    folder = tmp_path_factory.mktemp("refusing")
+    (folder / "refusing.c").write_text(REFUSED_SOURCE)
+    sh("gcc", "-g", "-o", folder / "prog", folder / "refusing.c")
+    return folder / "prog"
+
+
+def test_vars_predicts_which_values_a_moved_site_can_read(refusing):
+    for line, hazard in ((6, "pushf"), (8, "lock prefix"), (9, None)):
+        [site] = listing("vars", refusing, f"refusing.c:{line}")
+        count = site["variables"][0]
+        traced = trace(refusing, f"refusing.c:{line} count", status=1 if hazard else 0)
+        assert (count["name"], count["readable"]) == ("count", not hazard)
+        if hazard:
+            assert hazard in count["reason"] and hazard in traced.err
+        else:
+            assert traced.values() == [(1,)]

@@ -1,0 +1,37 @@
+/* Where else a site may stand.
+ *
+ * A site may stand on another instruction of its basic block if those in between change nothing
+ * that its program reads: the same program then gives the same values as often. This gets a site
+ * off an instruction that the kernel won't take, and on to one that it emulates, which costs a
+ * seventh of one that it single-steps. Plans and listings share these rules, so that a listing
+ * predicts a trace. */
+#pragma once
+
+#include "symdb/sites/site.h"
+
+/* What holds the sites of one instruction in place. */
+struct leeway {
+    const struct site *site; /* any of them */
+    link_addr lowest, highest;
+    uint64_t cells; /* that their programs read */
+    bool reads_memory, is_pinned;
+};
+
+/* Of a site that is alone, and reads nothing. */
+struct leeway leeway_of(const struct site *site);
+/* Narrows it by a site of the same instruction, and that site's program. */
+void leeway_narrow(struct leeway *leeway, const struct site *site, const struct fetch_op *ops,
+                   size_t count);
+/* The site's own instruction if the kernel takes it, else a neighbour that it takes, else NULL. */
+const struct insn *leeway_probeable(const struct leeway *leeway);
+/* An instruction further on that the kernel emulates, or NULL. The site's own must be probeable. */
+const struct insn *leeway_cheaper(const struct leeway *leeway);
+
+/* What is wrong with the instruction of a site that can't stay on it. */
+const char *site_hazard(const struct site *site);
+/* "f at main.c:3 (0x1139) can't be probed: ...". */
+struct symdb_error *site_unprobeable(const struct site *site);
+/* The same, with what to try. */
+struct symdb_error *site_refusal(const struct site *site);
+/* Keeps the sites that a probe without values can use. Leaving none is an error. */
+struct symdb_error *drop_refused_sites(site_list *sites);
