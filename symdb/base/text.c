@@ -76,8 +76,19 @@ static size_t decode_utf8(const uint8_t *at, size_t left, uint32_t *point)
 /* C0 and C1 controls, line separators, and the marks that reorder a line. */
 static bool is_control(uint32_t point)
 {
-    return point < 0x20 || (point >= 0x7f && point < 0xa0) ||
-           (point >= 0x2028 && point <= 0x202e) || (point >= 0x2066 && point <= 0x2069);
+    return point < 0x20 || (point >= 0x7f && point < 0xa0) || point == 0x61c || point == 0x200e ||
+           point == 0x200f || (point >= 0x2028 && point <= 0x202e) ||
+           (point >= 0x2066 && point <= 0x2069);
+}
+
+bool starts_with_control(const char *string, size_t *length)
+{
+    uint32_t point;
+    *length = decode_utf8((const uint8_t *)string, strnlen(string, 4), &point);
+    if (*length)
+        return is_control(point);
+    *length = 1;
+    return is_control((uint8_t)*string);
 }
 
 static void add_escape(struct text *text, uint32_t point, bool json)

@@ -67,6 +67,9 @@ static inline const char *plural(uint64_t count)
     return count == 1 ? "" : "s";
 }
 
+/* Whether a terminal might act on the first character, which is `length` bytes long. A byte that
+ * is not UTF-8 counts as Latin-1. */
+bool starts_with_control(const char *string, size_t *length);
 bool ends_with(const char *string, const char *suffix);
 /* Whether the string is in a list that ends with NULL. */
 bool is_among(const char *string, const char *const *list);

@@ -2,7 +2,6 @@
 #include "symdb/export/export.h"
 
 #include <ctype.h>
-#include <sys/stat.h>
 
 #include "symdb/export/format.h"
 #include "symdb/sites/exits.h"
@@ -223,15 +222,14 @@ static const char *check_site(const struct exporter *ex, const struct site *site
 static struct symdb_error *find_path(struct exporter *ex, const struct elf_file *elf)
 {
     AUTO_FREE char *path = realpath(elf->path, NULL);
-    struct stat named, opened;
-    if (!path || stat(path, &named) || fstat(elf->fd, &opened) || named.st_ino != opened.st_ino ||
-        named.st_dev != opened.st_dev)
+    if (!path || !same_file(file_id_at(path), file_id_of(elf->fd)))
         return refuse(ex, "the probe", "no path here leads to the file");
-    for (const char *c = path; *c; c++) {
-        if (!iscntrl((unsigned char)*c) && !strchr(ex->format->unquotable, *c))
+    size_t length;
+    for (const char *c = path; *c; c += length) {
+        if (!starts_with_control(c, &length) && strcspn(c, ex->format->unquotable) >= length)
             continue;
         AUTO_TEXT struct text quoted = {0};
-        text_add_quoted(&quoted, c, 1, '\'');
+        text_add_quoted(&quoted, c, length, '\'');
         return error_hint(error_new(SYMDB_NO_MATCH, "%s has no quoting for the %s in the path %s",
                                     ex->format->name, text_string(&quoted), path),
                           "make a hard link with a plainer path, and export that");

@@ -2,10 +2,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <linux/openat2.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -13,6 +15,7 @@
 
 enum {
     READ_FLAGS = O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY,
+    MOST_LOOKUPS = 64,
     MOST_READ = 256 << 20
 };
 
@@ -25,19 +28,86 @@ static bool is_regular(int fd)
     return S_ISREG(status.st_mode);
 }
 
-int open_regular(int root, const char *path)
+static bool is_kernel_interface(int fd)
 {
-    struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
-    /* Merely opening a device can set something off, so look first. */
-    AUTO_CLOSE int handle = root == HOST_ROOT
-                                ? open(path, O_PATH | O_CLOEXEC)
-                                : (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
+    static const uint32_t KINDS[] = {PROC_SUPER_MAGIC,    SYSFS_MAGIC,      DEBUGFS_MAGIC,
+                                     TRACEFS_MAGIC,       SECURITYFS_MAGIC, CGROUP_SUPER_MAGIC,
+                                     CGROUP2_SUPER_MAGIC, BPF_FS_MAGIC,     EFIVARFS_MAGIC};
+    struct statfs system;
+    if (fstatfs(fd, &system))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(KINDS); i++)
+        if ((uint32_t)system.f_type == KINDS[i])
+            return true;
+    return false;
+}
+
+/* Merely opening a device can set something off, so this only finds the file. */
+static int look_up(int root, const char *path)
+{
+    struct open_how how = {.flags = O_PATH | O_CLOEXEC,
+                           .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
+    if (root == HOST_ROOT)
+        return open(path, O_PATH | O_CLOEXEC);
+    /* The kernel gives up on a ".." if anything on the machine is renamed or mounted meanwhile. */
+    int handle, tries = 0;
+    do
+        handle = (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
+    while (handle < 0 && errno == EAGAIN && ++tries < MOST_LOOKUPS);
+    return handle;
+}
+
+static int open_found(int handle, int root, const char *path)
+{
     if (!is_regular(handle))
         return -1;
-    char same[32];
-    snprintf(same, sizeof(same), "/proc/self/fd/%d", handle);
-    int fd = open(same, READ_FLAGS);
+    int fd = open(fd_path(handle).text, READ_FLAGS);
     return fd < 0 && errno == ENOENT && root == HOST_ROOT ? open(path, READ_FLAGS) : fd;
+}
+
+int open_regular(int root, const char *path)
+{
+    AUTO_CLOSE int handle = look_up(root, path);
+    return open_found(handle, root, path);
+}
+
+int open_recorded(int root, const char *path)
+{
+    AUTO_CLOSE int handle = look_up(root, path);
+    if (handle < 0 || !is_kernel_interface(handle))
+        return open_found(handle, root, path);
+    errno = EINVAL;
+    return -1;
+}
+
+static struct file_id identify(int folder, const char *path, int flags)
+{
+    struct stat status;
+    return fstatat(folder, path, &status, flags)
+               ? (struct file_id){0}
+               : (struct file_id){status.st_dev, status.st_ino, true};
+}
+
+struct file_id file_id_of(int fd)
+{
+    return identify(fd, "", AT_EMPTY_PATH);
+}
+
+struct file_id file_id_at(const char *path)
+{
+    return identify(AT_FDCWD, path, 0);
+}
+
+bool same_file(struct file_id a, struct file_id b)
+{
+    return a.exists && b.exists && a.device == b.device && a.inode == b.inode;
+}
+
+struct fd_path fd_path(int fd)
+{
+    struct fd_path path;
+    snprintf(path.text, sizeof(path.text), "/proc/self/fd/%d", fd);
+    return path;
 }
 
 struct bytes map_file(int fd)

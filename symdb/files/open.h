@@ -3,13 +3,35 @@
 
 #include "symdb/base/cursor.h"
 
+/* In place of a root's descriptor. */
 enum {
-    HOST_ROOT = -1
+    HOST_ROOT = -1,
+    LOST_ROOT = -2 /* one that could not be opened: nothing is found in it */
 };
 
 /* Opens a regular file for reading, and never a FIFO or device. With a directory as `root`, no
  * link or ".." leads out of it. Returns -1 with errno set; EINVAL means "not a regular file". */
 int open_regular(int root, const char *path);
+/* The same for a path that a binary records. It also refuses the files of /proc, /sys and their
+ * like, where a read may never end, or take data away from its rightful reader. */
+int open_recorded(int root, const char *path);
+
+/* Which file a descriptor or path leads to. */
+struct file_id {
+    uint64_t device, inode;
+    bool exists;
+};
+
+struct file_id file_id_of(int fd);
+struct file_id file_id_at(const char *path);
+/* False if either does not exist. */
+bool same_file(struct file_id a, struct file_id b);
+
+/* A path that leads to the descriptor's file, whatever has become of its name. Needs /proc. */
+struct fd_path {
+    char text[32];
+} fd_path(int fd);
+
 /* The whole file, read-only. Empty if it is empty or can't be mapped. */
 struct bytes map_file(int fd);
 void unmap(struct bytes *mapping);
