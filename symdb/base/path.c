@@ -38,6 +38,12 @@ char *path_join(const char *directory, const char *name)
     return text_release(&out);
 }
 
+char *path_beneath(const char *directory, const char *name)
+{
+    AUTO_FREE char *rooted = path_join("/", name);
+    return must_format("%s%s", directory, rooted);
+}
+
 char *path_directory(const char *path)
 {
     const char *slash = strrchr(path, '/');

@@ -5,6 +5,8 @@
 
 /* `name` under `directory` (which may be NULL) unless it is absolute, without "." and "..". */
 char *path_join(const char *directory, const char *name);
+/* `name` under `directory` even if it is absolute; no ".." in it leads out. */
+char *path_beneath(const char *directory, const char *name);
 char *path_directory(const char *path);
 /* Points into `path`. */
 const char *path_base(const char *path);

@@ -2,6 +2,7 @@
 #include "symdb/base/path.h"
 #include "symdb/files/debuginfod.h"
 #include "symdb/query/query.h"
+#include "symdb/sites/moves.h"
 #include "symdb/sites/targets.h"
 
 /* Under a --source-dir, the longest tail of the recorded path that is there. */
@@ -9,12 +10,12 @@ static int open_source(struct module *module, const char *path)
 {
     int fd = -1;
     for (const char *const *dir = module->env->options.source_dirs; *dir; dir++) {
-        for (const char *tail = path; tail && fd < 0; tail = strchr(tail + 1, '/')) {
-            AUTO_FREE char *candidate = must_format("%s/%s", *dir, tail);
-            fd = open_regular(HOST_ROOT, candidate);
+        for (const char *tail = path; tail && *tail && fd < 0; tail = strchr(tail + 1, '/')) {
+            AUTO_FREE char *candidate = path_beneath(*dir, tail);
+            fd = open_recorded(HOST_ROOT, candidate);
         }
     }
-    fd = fd < 0 ? open_regular(module->root, path) : fd;
+    fd = fd < 0 ? open_recorded(module->root, path) : fd;
     return fd < 0 ? debuginfod_fetch_source(module->env, module->elf->build_id, path) : fd;
 }
 
@@ -42,16 +43,14 @@ static void visit_lines(const site_list *sites, void (*visit)(void *, const stru
     AUTO_VEC VEC(struct line_site) places = {0};
     vec_each (site, sites) {
         struct module *module = site->routine->module;
-        if (site->file && (site == sites->at || compare_files(site - 1, site))) {
-            AUTO_CLOSE int fd = open_source(module, site->file);
+        if (site == sites->at || compare_files(site - 1, site)) {
+            AUTO_CLOSE int fd = site->file ? open_source(module, site->file) : -1;
             free(source);
             source = fd < 0 ? NULL : read_all(fd);
         }
-        if (site->insn)
-            vec_push(&places, (struct line_site){elf_offset_of(module->elf, site->address).bytes,
-                                                 site->address});
-        if (places.count &&
-            (site + 1 == sites->at + sites->count || compare_lines(site, site + 1))) {
+        vec_push(&places, (struct line_site){elf_offset_of(module->elf, site->address).bytes,
+                                             site->address});
+        if (site + 1 == sites->at + sites->count || compare_lines(site, site + 1)) {
             visit(context, &(struct source_line){module->elf->path,
                                                  {site->function, site->file, site->line},
                                                  places.at,
@@ -74,7 +73,7 @@ struct symdb_error *query_lines(struct symdb *db, const char *subject,
                                point.subject,         point.name,
                                point.qualifier,       .last_line = UINT32_MAX,
                                .target = point.target};
-    error = error ?: targets_sites(db, &point, &sites);
+    error = error ?: targets_sites(db, &point, &sites) ?: drop_refused_sites(&sites);
     vec_sort(&sites, compare_sites);
     if (!error)
         visit_lines(&sites, visit, context);
