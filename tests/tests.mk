@@ -39,8 +39,10 @@ bench: ## measure speed beside the peers, and compare values with gdb at full si
 	$(AS_TESTER) $(PYTHON) tests/bench/run.py
 	$(AS_TESTER) $(PYTHON) tests/differential/run.py --full
 
-LINTED := $(SOURCES) $(wildcard tests/unit/*.c) docs/example/count.c
-FORMATTED := $(LINTED) $(wildcard bpf/*.[ch] symdb/*.h symdb/*/*.h attach/*.h cli/*.h tests/unit/*.h)
+include tests/sanitizers.mk
+
+LINTED := $(SOURCES) $(wildcard tests/*/*.c) docs/example/count.c
+FORMATTED := $(LINTED) $(wildcard bpf/*.[ch] symdb/*.h symdb/*/*.h attach/*.h cli/*.h tests/*/*.h)
 SCRIPTS := $(wildcard .ci/* fixtures/*/*.sh) cli/completion/candidates cli/completion/symtap.bash
 
 lint: ## check format, warnings, clang-tidy, shellcheck and flake8

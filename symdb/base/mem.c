@@ -4,6 +4,15 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+/* AddressSanitizer sees only what comes from malloc, so under it nothing shares a block. */
+#if defined(__SANITIZE_ADDRESS__)
+#define SHARES_BLOCKS false
+#elif defined(__has_feature)
+#define SHARES_BLOCKS !__has_feature(address_sanitizer)
+#else
+#define SHARES_BLOCKS true
+#endif
+
 enum {
     ARENA_ALIGN = 8,
     FIRST_BLOCK = 4096,
@@ -87,7 +96,7 @@ void *arena_alloc(struct arena *arena, size_t count, size_t size)
         /* A large arena would spend much of its time on page faults. */
         bool is_huge = arena->total >= HUGE_FROM;
         size_t usual = is_huge ? HUGE_BLOCK : MIN(arena->total + FIRST_BLOCK, LARGEST_BLOCK);
-        bool alone = need > usual / 4;
+        bool alone = need > usual / 4 || !SHARES_BLOCKS;
         size_t room = alone ? need : usual;
         struct arena_block *block = must_calloc(1, sizeof(*block) + room);
         if (is_huge && !alone)

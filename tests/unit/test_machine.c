@@ -1,108 +1,17 @@
-/* The fetch machine in userspace, on a target that has three readable pages. */
-#include "bpf/machine.h"
-
-#include "symdb/base/mem.h"
+/* The fetch machine, in userspace. */
+#include "tests/unit/host.h"
 #include "tests/unit/unit.h"
 
 enum {
-    START = 0x10000,
-    END = START + 3 * MACHINE_PAGE,
-    ROOM = FETCH_SMALL_EVENT,
-    GUARD = 0xa5,
     A = FETCH_FIRST_FREE,
     B,
     C,
     ZERO = FETCH_ZERO,
 };
 
-static struct {
-    union {
-        struct machine machine;
-        uint8_t bytes[sizeof(struct machine) + ROOM + MACHINE_SLACK];
-    };
-    uint8_t guard[2 * MACHINE_COPY_STEP];
-} space;
-static struct machine *const machine = &space.machine;
-
-static struct {
-    char memory[END - START];
-    unsigned counts[FETCH_COUNTERS], submitted;
-    bool has_note;
-    struct fetch_key key;
-    struct fetch_note note;
-} host;
-
-MACHINE_INLINE __u32 host_room(void)
-{
-    return ROOM;
-}
-
-MACHINE_INLINE bool host_read(void *to, __u32 size, __u64 address)
-{
-    bool readable = address >= START && address <= END && size <= END - address;
-    if (readable)
-        memcpy(to, host.memory + (address - START), size);
-    return readable;
-}
-
-#define UNUSED __attribute__((unused))
-
-MACHINE_INLINE __u64 host_context(UNUSED struct machine *m, __u32 which)
-{
-    return which;
-}
-
-MACHINE_INLINE void host_count(UNUSED struct machine *m, __u32 counter)
-{
-    host.counts[counter % FETCH_COUNTERS]++;
-}
-
-MACHINE_INLINE void host_note_put(struct machine *m, struct fetch_note *note)
-{
-    host.has_note = true;
-    host.key = m->key;
-    host.note = *note;
-}
-
-MACHINE_INLINE struct fetch_note *host_note_get(struct machine *m)
-{
-    return host.has_note && !memcmp(&host.key, &m->key, sizeof(m->key)) ? &host.note : NULL;
-}
-
-MACHINE_INLINE void host_note_drop(struct machine *m)
-{
-    host.has_note &= !host_note_get(m);
-}
-
-MACHINE_INLINE bool host_unstash(UNUSED struct machine *m)
-{
-    return false;
-}
-
-MACHINE_INLINE void host_submit(UNUSED struct machine *m)
-{
-    host.submitted++;
-}
-
-#define IGNORED(name)                                                                              \
-    MACHINE_INLINE void name(UNUSED struct machine *m)                                             \
-    {                                                                                              \
-    }
-IGNORED(host_key_process)
-IGNORED(host_stash)
-IGNORED(host_pause)
-IGNORED(host_tally)
-
-/* Runs the operations as one site. The event starts out dirty, as it does in the kernel. */
 static void run(const struct fetch_op *ops, size_t count)
 {
-    memset(&space, GUARD, sizeof(space));
-    memset(machine, 0, sizeof(*machine));
-    machine_begin(machine, &(struct fetch_op){FETCH_BEGIN, .span = (__u32)count});
-    for (size_t steps = 0; machine->pc < count && machine_step(machine, &ops[machine->pc]); steps++)
-        assert_true(steps < count * (ROOM / MACHINE_STRING_STEP + 4));
-    for (size_t i = 0; i < sizeof(space.guard); i++)
-        assert_int_equal(space.guard[i], GUARD);
+    assert_true(host_run(ops, count, 0));
 }
 
 #define RUN(...) run((struct fetch_op[]){__VA_ARGS__}, COUNT_OF(((struct fetch_op[]){__VA_ARGS__})))
@@ -252,6 +161,20 @@ TEST(a_note_is_found_by_its_frame_and_tag)
     assert_int_equal(machine->fault[B], FETCH_NO_NOTE);
 }
 
+TEST(a_stash_starts_a_later_event)
+{
+    const struct fetch_op frame = {FETCH_FRAME, 0, ZERO, ZERO, .imm = 100};
+    RUN(frame, SET(A, 42), {FETCH_PUT_WORDS, 0, A, ZERO}, {FETCH_STASH, .tag = 1});
+    RUN(frame, {FETCH_UNSTASH, B, .tag = 2});
+    assert_int_equal(machine->cell[B], false);
+    assert_int_equal(machine->event.record.size, 0);
+    RUN(frame, {FETCH_UNSTASH, B, .tag = 1});
+    assert_int_equal(machine->cell[B], true);
+    assert_int_equal(machine->event.record.origin, 1);
+    assert_int_equal(machine->event.record.origin_size, machine->event.record.size);
+    assert_only_chunk(FETCH_OK, &(uint64_t){42}, 8);
+}
+
 TEST(random_copies_agree_with_libc)
 {
     for (size_t i = 0; i < sizeof(host.memory); i++)
@@ -300,6 +223,7 @@ int main(void)
         cmocka_unit_test_setup(a_stack_keeps_what_came_before_a_fault, reset),
         cmocka_unit_test_setup(a_chunk_that_does_not_fit_is_left_out, reset),
         cmocka_unit_test_setup(a_note_is_found_by_its_frame_and_tag, reset),
+        cmocka_unit_test_setup(a_stash_starts_a_later_event, reset),
         cmocka_unit_test_setup(random_copies_agree_with_libc, reset),
         cmocka_unit_test_setup(random_programs_end_and_leave_whole_chunks, reset),
     };

@@ -1,0 +1,122 @@
+/* A host for the fetch machine in userspace: a target with three readable pages, and room for one
+ * note and one stash. A program includes it once. */
+#pragma once
+
+#include "bpf/machine.h"
+#include "symdb/base/mem.h"
+
+#define UNUSED __attribute__((unused))
+
+enum {
+    START = 0x10000,
+    END = START + 3 * MACHINE_PAGE,
+    ROOM = FETCH_SMALL_EVENT,
+    GUARD = 2 * MACHINE_COPY_STEP,
+    DIRT = 0xa5,
+};
+
+static union {
+    struct machine machine;
+    uint8_t bytes[sizeof(struct machine) + ROOM + MACHINE_SLACK + GUARD];
+} space;
+static struct machine *const machine = &space.machine;
+
+static struct {
+    char memory[END - START];
+    __u64 registers[FETCH_FLAGS];
+    unsigned counts[FETCH_COUNTERS], submitted;
+    bool has_note, has_stash;
+    struct fetch_key note_key, stash_key;
+    struct fetch_note note;
+    uint8_t stash[sizeof(struct fetch_record) + ROOM];
+} host;
+
+MACHINE_INLINE __u32 host_room(void)
+{
+    return ROOM;
+}
+
+MACHINE_INLINE bool host_read(void *to, __u32 size, __u64 address)
+{
+    bool readable = address >= START && address <= END && size <= END - address;
+    if (readable)
+        memcpy(to, host.memory + (address - START), size);
+    return readable;
+}
+
+MACHINE_INLINE __u64 host_context(UNUSED struct machine *m, __u32 which)
+{
+    return which;
+}
+
+MACHINE_INLINE void host_count(UNUSED struct machine *m, __u32 counter)
+{
+    host.counts[counter % FETCH_COUNTERS]++;
+}
+
+MACHINE_INLINE void host_note_put(struct machine *m, struct fetch_note *note)
+{
+    host.has_note = true;
+    host.note_key = m->key;
+    host.note = *note;
+}
+
+MACHINE_INLINE struct fetch_note *host_note_get(struct machine *m)
+{
+    return host.has_note && !memcmp(&host.note_key, &m->key, sizeof(m->key)) ? &host.note : NULL;
+}
+
+MACHINE_INLINE void host_note_drop(struct machine *m)
+{
+    host.has_note &= !host_note_get(m);
+}
+
+static inline uint8_t *record_in_hand(void)
+{
+    return space.bytes + offsetof(struct machine, event.record);
+}
+
+MACHINE_INLINE void host_stash(struct machine *m)
+{
+    host.has_stash = true;
+    host.stash_key = m->key;
+    memcpy(host.stash, record_in_hand(), sizeof(host.stash));
+}
+
+MACHINE_INLINE bool host_unstash(struct machine *m)
+{
+    bool found = host.has_stash && !memcmp(&host.stash_key, &m->key, sizeof(m->key));
+    if (found)
+        memcpy(record_in_hand(), host.stash, sizeof(host.stash));
+    return found;
+}
+
+MACHINE_INLINE void host_submit(UNUSED struct machine *m)
+{
+    host.submitted++;
+}
+
+#define IGNORED(name)                                                                              \
+    MACHINE_INLINE void name(UNUSED struct machine *m)                                             \
+    {                                                                                              \
+    }
+IGNORED(host_key_process)
+IGNORED(host_pause)
+IGNORED(host_tally)
+
+/* Runs the operations as the site at `position`. The event starts out dirty, as it does in the
+ * kernel. False if the machine does not end, or writes past its room. */
+static inline bool host_run(const struct fetch_op *ops, size_t count, __u32 position)
+{
+    memset(&space, DIRT, sizeof(space));
+    memset(machine, 0, sizeof(*machine));
+    memcpy(machine->cell, host.registers, sizeof(host.registers));
+    /* The end is one further, so that pc tells a program that stopped from one that ran out. */
+    machine_begin(machine,
+                  &(struct fetch_op){FETCH_BEGIN, .tag = position, .span = (__u32)count + 1});
+    for (size_t steps = 0; machine->pc < count && machine_step(machine, &ops[machine->pc]); steps++)
+        if (steps > count * (ROOM / MACHINE_STRING_STEP + 4))
+            return false;
+    const uint8_t *guard = space.bytes + sizeof(space.bytes) - GUARD;
+    return guard[0] == DIRT && !memcmp(guard, guard + 1, GUARD - 1);
+}
