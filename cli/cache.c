@@ -45,7 +45,7 @@ static struct symdb_error *run(struct invocation *in)
     struct listing listing = listing_for(in);
     vec_each (entry, &entries) {
         total += entry->size;
-        if (equal(action, "list"))
+        if (equal(action, "list") && !ends_with(entry->name, CACHE_MEMO))
             list_entry(&listing, entry);
     }
     uint64_t freed =

@@ -1,5 +1,7 @@
 #include "cli/listing.h"
+#include "symdb/files/inputs.h"
 #include "symdb/query/query.h"
+#include "symdb/sites/targets.h"
 
 static void list_index(void *context, const struct module_info *info)
 {
@@ -30,10 +32,11 @@ static struct symdb_error *run(struct invocation *in)
     vec_each (target, &in->words) {
         struct symdb *db = symdb_open(&in->symdb);
         struct symdb_error *error = symdb_add_target(db, *target);
+        if (!error)
+            query_info(db, list_index, &listing);
+        error = error ?: inputs_check(&db->env);
         if (error)
             console_error(error);
-        else
-            query_info(db, list_index, &listing);
         in->status |= error_discard(error);
         symdb_close(db);
     }

@@ -3,6 +3,8 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "symdb/files/inputs.h"
+#include "symdb/sites/targets.h"
 
 const struct command *const COMMANDS[] = {
     &FUNCS_COMMAND,   &FILES_COMMAND,  &LINES_COMMAND,  &VARS_COMMAND,
@@ -53,7 +55,10 @@ static struct symdb_error *run_command(struct invocation *in)
     in->db = symdb_open(&in->symdb);
     if (in->command->has_target)
         TRY(symdb_add_target(in->db, word_at(in, 0)));
-    return in->command->run(in);
+    struct symdb_error *error = in->command->run(in);
+    /* A changed file would explain any other error. A trace checks before it attaches instead. */
+    return error_first(in->command->options & OPTIONS_TRACE ? NULL : inputs_check(&in->db->env),
+                       error);
 }
 
 int main(int argc, char **argv)

@@ -4,21 +4,23 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libdeflate.h>
-#include <pwd.h>
 #include <stdio.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "symdb/base/path.h"
 #include "symdb/base/text.h"
 #include "symdb/files/open.h"
+#include "symdb/files/private_folder.h"
 
 enum {
-    SEAL_TIME = 1000000000,
+    BACKDATING = 24 * 3600,
     ABANDONED_AFTER = 3600,
-    /* A larger file has only its ends summed, or opening it would cost by its size. */
-    WHOLLY_SUMMED = 2 << 20,
-    SUMMED_END = 32 << 10,
+    /* Up to this size an entry is copied and summed on every use, which puts it beyond harm. */
+    LARGEST_COPIED = 512 << 10,
+    READ_FLAGS = O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK,
 };
 static const uint64_t DEFAULT_LIMIT = UINT64_C(2) << 30;
 
@@ -27,53 +29,11 @@ struct trailer {
     uint64_t sum;
 };
 
-static bool is_private(const struct stat *status, bool may_be_sticky)
-{
-    bool shared = status->st_mode & (geteuid() ? S_IWOTH : S_IWGRP | S_IWOTH);
-    return (status->st_uid == geteuid() || status->st_uid == 0) &&
-           (!shared || (may_be_sticky && status->st_mode & S_ISVTX));
-}
-
-bool is_private_folder(const char *path)
-{
-    struct stat status;
-    AUTO_FREE char *folder = must_strdup(path);
-    while (stat(folder, &status)) {
-        char *parent = path_directory(folder);
-        bool stuck = equal(parent, folder);
-        free(folder);
-        folder = parent;
-        if (stuck)
-            return false;
-    }
-    return is_private(&status, !equal(folder, path));
-}
-
-char *user_cache_home(void)
-{
-    const char *xdg = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
-    char *path = xdg && *xdg == '/'     ? must_strdup(xdg)
-                 : home && *home == '/' ? must_format("%s/.cache", home)
-                                        : NULL;
-    AUTO_FREE char *own = path ? must_format("%s/symtap", path) : NULL;
-    if (path && (geteuid() || is_private_folder(own)))
-        return path;
-    free(path);
-    char buffer[4096];
-    struct passwd entry, *found = NULL;
-    getpwuid_r(geteuid(), &entry, buffer, sizeof(buffer), &found);
-    return found ? must_format("%s/.cache", entry.pw_dir) : NULL;
-}
-
-static void make_folders(const char *path)
-{
-    if (mkdir(path, 0700) == 0 || errno != ENOENT)
-        return;
-    AUTO_FREE char *parent = path_directory(path);
-    if (!equal(parent, path))
-        make_folders(parent);
-    mkdir(path, 0700);
-}
+struct mapped_entry {
+    char name[256];
+    ino_t inode;
+    off_t size;
+};
 
 static int cache_folder(struct env *env)
 {
@@ -81,93 +41,194 @@ static int cache_folder(struct env *env)
         return env->cache_fd;
     env->cache_tried = true;
     const char *named = getenv("SYMTAP_CACHE_DIR");
-    AUTO_FREE char *home = named && *named ? NULL : user_cache_home();
-    env->cache_path = named && *named ? must_strdup(named)
-                      : home          ? must_format("%s/symtap", home)
-                                      : NULL;
+    env->cache_path = named && *named ? must_strdup(named) : user_cache_path("symtap");
     if (!env->cache_path) {
         env_warn(env, "there is no home folder, so indexes are not kept; set SYMTAP_CACHE_DIR");
         return -1;
     }
-    if (is_private_folder(env->cache_path))
-        make_folders(env->cache_path);
-    struct stat status;
-    int fd = open(env->cache_path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (fd >= 0 && !fstat(fd, &status) && is_private(&status, false))
-        return env->cache_fd = fd;
-    close_pointee(&fd);
-    env_warn(env, "indexes are not kept, since %s %s; set SYMTAP_CACHE_DIR to a folder of your own",
-             env->cache_path,
-             is_private_folder(env->cache_path) ? "can't be made" : "is open to another user");
-    return -1;
+    env->cache_fd = open_private_folder(env->cache_path, true);
+    AUTO_FREE char *why = env->cache_fd < 0 ? explain_folder(env->cache_path, errno) : NULL;
+    if (why)
+        env_warn(env,
+                 "indexes are not kept, since %s; set SYMTAP_CACHE_DIR to a folder of your own",
+                 why);
+    return env->cache_fd;
+}
+
+bool cache_is_usable(struct env *env)
+{
+    return cache_folder(env) >= 0;
+}
+
+/* The kernel gives the access and change times one value here. A write brings the modification
+ * time up to date, and putting that back moves the change time, which nobody can set. */
+static void seal(int fd)
+{
+    struct timespec times[] = {{.tv_nsec = UTIME_NOW}, {0}};
+    clock_gettime(CLOCK_REALTIME, &times[1]);
+    times[1].tv_sec -= BACKDATING;
+    futimens(fd, times);
+}
+
+/* Nothing is synced, so a crash can keep the seal and lose the data: no seal outlasts a boot. */
+static bool is_sealed(const struct stat *status)
+{
+    struct timespec now, up;
+    clock_gettime(CLOCK_REALTIME, &now);
+    clock_gettime(CLOCK_BOOTTIME, &up);
+    return status->st_mtime < status->st_ctime - BACKDATING / 2 &&
+           !compare_times(status->st_atim, status->st_ctim) &&
+           status->st_ctime > now.tv_sec - up.tv_sec && status->st_ctime <= now.tv_sec;
 }
 
 static uint64_t checksum(const char *name, struct bytes content)
 {
-    size_t head = content.size > WHOLLY_SUMMED ? SUMMED_END : content.size;
-    uint32_t crc = libdeflate_crc32(0, content.data, head);
-    if (head < content.size)
-        crc = libdeflate_crc32(crc, content.data + content.size - SUMMED_END, SUMMED_END);
-    return hash_string(name, hash_mix(crc, content.size));
+    return hash_string(name,
+                       hash_mix(libdeflate_crc32(0, content.data, content.size), content.size));
+}
+
+static bool has_its_checksum(const char *name, struct bytes content)
+{
+    struct trailer trailer;
+    memcpy(&trailer, content.data + content.size, sizeof(trailer));
+    return trailer.sum == checksum(name, content);
+}
+
+/* In a mapping, so that it is released as a large entry is. */
+static struct bytes copy_file(int fd, size_t size)
+{
+    void *data =
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    struct bytes copy = data == MAP_FAILED ? (struct bytes){0} : (struct bytes){data, size};
+    if (copy.data && pread(fd, data, size, 0) != (ssize_t)size)
+        unmap(&copy);
+    return copy;
+}
+
+static bool map_entry(struct env *env, const char *name, int fd, const struct stat *status,
+                      struct cached *entry)
+{
+    bool is_small = status->st_size <= LARGEST_COPIED, needs_sum = is_small || !is_sealed(status);
+    entry->mapping = is_small ? copy_file(fd, (size_t)status->st_size) : map_file(fd);
+    entry->content =
+        bytes_part(entry->mapping, 0, (size_t)status->st_size - sizeof(struct trailer));
+    if (!entry->content.data || entry->mapping.size != (size_t)status->st_size ||
+        (needs_sum && !has_its_checksum(name, entry->content)))
+        return false;
+    if (is_small)
+        return true;
+    if (needs_sum)
+        release_pages(entry->mapping);
+    struct mapped_entry mapped = {.inode = status->st_ino, .size = status->st_size};
+    snprintf(mapped.name, sizeof(mapped.name), "%s", name);
+    vec_push(&env->mapped_entries, mapped);
+    return true;
+}
+
+/* A read that moved the access time would break the seal. */
+static int open_entry(int folder, const char *name)
+{
+    int fd = openat(folder, name, READ_FLAGS | O_NOATIME);
+    return fd < 0 && errno == EPERM ? openat(folder, name, READ_FLAGS) : fd;
 }
 
 bool cache_load(struct env *env, const char *name, struct cached *entry)
 {
     struct stat status;
-    struct trailer trailer;
-    int folder = cache_folder(env);
-    AUTO_CLOSE int fd =
-        folder < 0 ? -1 : openat(folder, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
-    if (fd < 0 || fstat(fd, &status) || !is_private(&status, false) || status.st_mtime != SEAL_TIME)
+    AUTO_CLOSE int fd = cache_is_usable(env) ? open_entry(env->cache_fd, name) : -1;
+    if (fd < 0 || fstat(fd, &status) || !S_ISREG(status.st_mode) || !is_private(&status))
         return false;
-    entry->mapping = map_file(fd);
-    entry->content = bytes_part(entry->mapping, 0, entry->mapping.size - sizeof(trailer));
-    if (entry->content.data) {
-        memcpy(&trailer, entry->content.data + entry->content.size, sizeof(trailer));
-        if (trailer.sum == checksum(name, entry->content)) {
-            /* UTIME_NOW is a tick behind, which would put this use before a store just past. */
-            struct timespec times[] = {{0}, {.tv_nsec = UTIME_OMIT}};
-            clock_gettime(CLOCK_REALTIME, times);
-            futimens(fd, times);
-            return true;
-        }
+    if (map_entry(env, name, fd, &status, entry)) {
+        seal(fd);
+        return true;
     }
     unmap(&entry->mapping);
+    entry->content = (struct bytes){0};
     return false;
+}
+
+char *cache_find_changed(struct env *env)
+{
+    struct stat status;
+    vec_each (entry, &env->mapped_entries)
+        if (!fstatat(env->cache_fd, entry->name, &status, AT_SYMLINK_NOFOLLOW) &&
+            status.st_ino == entry->inode && status.st_size != entry->size)
+            return must_format("%s/%s", env->cache_path, entry->name);
+    return NULL;
+}
+
+/* Where the file system can, the file has no name yet, so that a kill leaves nothing behind. */
+static int create_entry(int folder, const char *temporary, bool *is_named)
+{
+    int fd = access(fd_path(folder).text, F_OK)
+                 ? -1
+                 : openat(folder, ".", O_WRONLY | O_TMPFILE | O_CLOEXEC, 0600);
+    *is_named = fd < 0;
+    return *is_named ? openat(folder, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)
+                     : fd;
+}
+
+static bool give_name(int fd, int folder, const char *name)
+{
+    return !linkat(AT_FDCWD, fd_path(fd).text, folder, name, AT_SYMLINK_FOLLOW);
+}
+
+/* Writing past ulimit -f would raise a signal that kills. */
+static bool may_write(size_t size)
+{
+    struct rlimit most;
+    bool fits = getrlimit(RLIMIT_FSIZE, &most) || size <= most.rlim_cur;
+    errno = EFBIG;
+    return fits;
+}
+
+/* Returns 0 or an errno. */
+static int write_entry(int folder, const char *name, struct bytes content,
+                       const struct trailer *trailer)
+{
+    struct timespec now;
+    bool is_named;
+    clock_gettime(CLOCK_REALTIME, &now);
+    AUTO_FREE char *temporary = must_format("%s.%d-%ld.partial", name, gettid(), now.tv_nsec);
+    AUTO_CLOSE int fd = create_entry(folder, temporary, &is_named);
+    bool is_whole = fd >= 0 && may_write(content.size + sizeof(*trailer)) &&
+                    write_all(fd, content.data, content.size) &&
+                    write_all(fd, trailer, sizeof(*trailer));
+    /* Only a rename can replace an entry, and it needs a name to start from. */
+    if (is_whole && ((!is_named && give_name(fd, folder, name)) ||
+                     ((is_named || give_name(fd, folder, temporary)) &&
+                      !renameat(folder, temporary, folder, name)))) {
+        seal(fd);
+        return 0;
+    }
+    int failure = errno;
+    unlinkat(folder, temporary, 0);
+    return failure;
 }
 
 void cache_store(struct env *env, const char *name, const char *origin, struct bytes content)
 {
-    int folder = cache_folder(env);
-    uint64_t limit = cache_limit(env);
-    struct trailer trailer = {.sum = checksum(name, content)};
-    if (folder < 0)
+    if (!cache_is_usable(env))
         return;
-    if (content.size + sizeof(trailer) > limit) {
+    uint64_t limit = cache_limit(env);
+    if (content.size + sizeof(struct trailer) > limit) {
         env_warn(env, "what was read of %s is too large to keep; raise SYMTAP_CACHE_SIZE", origin);
         return;
     }
+    struct trailer trailer = {.sum = checksum(name, content)};
     snprintf(trailer.origin, sizeof(trailer.origin), "%s", origin);
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    AUTO_FREE char *temporary = must_format("%s.%d-%ld.partial", name, gettid(), now.tv_nsec);
-    AUTO_CLOSE int fd = openat(folder, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (fd < 0 || !write_all(fd, content.data, content.size) ||
-        !write_all(fd, &trailer, sizeof(trailer)) ||
-        futimens(fd, (struct timespec[]){now, {.tv_sec = SEAL_TIME}}) ||
-        renameat(folder, temporary, folder, name)) {
+    int failure = write_entry(env->cache_fd, name, content, &trailer);
+    if (failure)
         env_warn(env, "indexes are not kept, since %s can't be written: %s", env->cache_path,
-                 strerror(errno));
-        unlinkat(folder, temporary, 0);
-    }
+                 strerror(failure));
     cache_trim(env, limit);
 }
 
+/* Access times move in ticks; within one, the seal's modification time is exact. */
 static int by_last_use(const void *a, const void *b)
 {
-    const struct timespec *x = &((const struct cache_entry *)a)->used,
-                          *y = &((const struct cache_entry *)b)->used;
-    return ORDER(x->tv_sec, y->tv_sec) ?: ORDER(x->tv_nsec, y->tv_nsec);
+    const struct cache_entry *x = a, *y = b;
+    return compare_times(x->used, y->used) ?: compare_times(x->written, y->written);
 }
 
 /* The folder may hold the user's own files too, so only names of this form are ever removed. */
@@ -175,6 +236,7 @@ static bool is_ours(const char *name)
 {
     return glob_matches("[0-9a-f]*-[0-9a-f]*.index", name) ||
            glob_matches("[0-9a-f]*-[0-9a-f]*.dwarf", name) ||
+           glob_matches("[0-9a-f]*-[0-9a-f]*" CACHE_MEMO, name) ||
            glob_matches("[0-9a-f]*-[0-9a-f]*.*.partial", name);
 }
 
@@ -188,7 +250,8 @@ static void list_entries(int folder, cache_entries *entries)
     for (struct dirent *file; (file = readdir(listing));) {
         if (!is_ours(file->d_name) || fstatat(folder, file->d_name, &status, AT_SYMLINK_NOFOLLOW))
             continue;
-        struct cache_entry entry = {.size = (uint64_t)status.st_size, .used = status.st_atim};
+        struct cache_entry entry = {
+            .size = (uint64_t)status.st_size, .used = status.st_atim, .written = status.st_mtim};
         snprintf(entry.name, sizeof(entry.name), "%s", file->d_name);
         vec_push(entries, entry);
     }
@@ -204,8 +267,7 @@ struct symdb_error *cache_list(struct env *env, cache_entries *entries)
     list_entries(folder, entries);
     vec_each (entry, entries) {
         struct trailer trailer;
-        AUTO_CLOSE int fd =
-            openat(folder, entry->name, O_RDONLY | O_CLOEXEC | O_NOATIME | O_NONBLOCK);
+        AUTO_CLOSE int fd = open_entry(folder, entry->name);
         if (pread(fd, &trailer, sizeof(trailer), (off_t)(entry->size - sizeof(trailer))) ==
             sizeof(trailer))
             memcpy(entry->origin, trailer.origin, sizeof(trailer.origin));

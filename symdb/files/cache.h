@@ -1,8 +1,8 @@
-/* The cache folder: immutable files, each written under another name and then renamed.
+/* The cache folder: immutable files, each of which gets its name only once it is whole.
  *
- * A finished file is sealed with a fixed modification time, which any later write undoes, and
- * ends in a checksum. Its access time is its last use. Whatever goes wrong here costs time,
- * never an answer. */
+ * An entry ends in a checksum. Summing a large one on every use would cost by its size, so each use
+ * leaves a seal in its times, and it is summed only if that is broken. Its access time is its last
+ * use. Whatever goes wrong here costs time, never an answer. */
 #pragma once
 
 #include <time.h>
@@ -10,20 +10,28 @@
 #include "symdb/base/cursor.h"
 #include "symdb/files/env.h"
 
+/* Ends the name of an entry of a few bytes, which a listing leaves out. */
+#define CACHE_MEMO ".memo"
+
 /* `content` points into `mapping`, which the caller unmaps. */
 struct cached {
     struct bytes mapping, content;
 };
 
+/* False under --no-cache, and, with a warning, if there is no folder to use. */
+bool cache_is_usable(struct env *env);
 /* False if there is no sound entry of that name. */
 bool cache_load(struct env *env, const char *name, struct cached *entry);
 /* `origin` is what a listing shows for it. */
 void cache_store(struct env *env, const char *name, const char *origin, struct bytes content);
+/* The path of an entry that was cut after it was loaded, which the caller frees, or
+ * NULL. */
+char *cache_find_changed(struct env *env);
 
 struct cache_entry {
     char name[256], origin[256];
     uint64_t size;
-    struct timespec used;
+    struct timespec used, written;
 };
 typedef VEC(struct cache_entry) cache_entries;
 
@@ -33,9 +41,3 @@ struct symdb_error *cache_list(struct env *env, cache_entries *entries);
 uint64_t cache_trim(struct env *env, uint64_t limit);
 /* From SYMTAP_CACHE_SIZE, or the default. */
 uint64_t cache_limit(struct env *env);
-
-/* The user's folder for caches, which the caller frees, or NULL. Root under sudo may have been
- * left another user's HOME: it then gets its own. */
-char *user_cache_home(void);
-/* Whether no other user could write to the folder, or to its nearest parent that exists. */
-bool is_private_folder(const char *path);

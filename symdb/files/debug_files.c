@@ -6,6 +6,8 @@
 #include "symdb/base/path.h"
 #include "symdb/base/text.h"
 #include "symdb/files/debuginfod.h"
+#include "symdb/files/inputs.h"
+#include "symdb/files/process.h"
 
 static const char SYSTEM_DEBUG[] = "/usr/lib/debug";
 
@@ -19,6 +21,7 @@ struct search {
     const char *needed_section;
     bool quiet, wants_dwarf;
     struct elf_file *found, *symbols_only;
+    int found_in; /* a root */
 };
 
 struct dwo_file {
@@ -33,6 +36,17 @@ static const char *read_sup(const struct elf_file *file, struct bytes *checksum)
     const char *name = cursor_string(&c);
     *checksum = cursor_take(&c, cursor_uleb(&c));
     return name;
+}
+
+/* A build can be given any build-id, so an equal one does not prove that the code is the same. */
+static bool has_other_code(const struct elf_file *binary, const struct elf_file *file)
+{
+    const struct section *code = elf_section(binary, ".text");
+    vec_each (section, &file->sections)
+        if (code && equal(section->name, ".text"))
+            return section->header.sh_addr != code->header.sh_addr ||
+                   section->header.sh_size != code->header.sh_size;
+    return false;
 }
 
 static const char *mismatch(const struct search *search, const struct elf_file *file)
@@ -52,6 +66,8 @@ static const char *mismatch(const struct search *search, const struct elf_file *
         !(search->has_crc &&
           libdeflate_crc32(0, file->image.data, file->image.size) == search->crc))
         return "belongs to another build (its CRC differs)";
+    if (search->wants_dwarf && has_other_code(search->files->binary, file))
+        return "belongs to another build (its code has another place or size)";
     if (file->is_cut)
         return "is cut short";
     return elf_has_dwarf(file) || elf_section(file, ".symtab") || elf_section(file, ".debug_str")
@@ -64,7 +80,7 @@ static void try_in_root(struct search *search, int root, const char *path)
     struct elf_file *file = NULL;
     if (search->found)
         return;
-    int fd = open_regular(root, path);
+    int fd = open_recorded(root, path);
     bool absent = fd < 0 && (errno == ENOENT || errno == ENOTDIR);
     const char *why = absent            ? "not there"
                       : errno == EINVAL ? "not a regular file"
@@ -81,6 +97,7 @@ static void try_in_root(struct search *search, int root, const char *path)
     }
     if (!why) {
         search->found = file;
+        search->found_in = root;
         return;
     }
     elf_file_close(file);
@@ -90,16 +107,30 @@ static void try_in_root(struct search *search, int root, const char *path)
                              why));
 }
 
-/* Inside the process's root first, then on the host. */
-PRINTF(2, 3) static void try_path(struct search *search, const char *format, ...)
+/* A path that is made from what a file records, or from where it lies, stays in that file's root.
+ */
+PRINTF(3, 4) static void try_path(struct search *search, int root, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
     AUTO_FREE char *path = must_vformat(format, args);
     va_end(args);
+    try_in_root(search, root, path);
+}
+
+/* A folder of debug files is tried inside the process's root, and then on the host. */
+static void try_folder(struct search *search, const char *folder, const char *name)
+{
+    AUTO_FREE char *path = path_beneath(folder, name);
     if (search->files->root != HOST_ROOT)
         try_in_root(search, search->files->root, path);
     try_in_root(search, HOST_ROOT, path);
+}
+
+static void try_debug_dirs(struct search *search, const char *name)
+{
+    for (const char *const *dir = search->files->env->options.debug_dirs; *dir; dir++)
+        try_folder(search, *dir, name);
 }
 
 static void try_build_id(struct search *search)
@@ -107,15 +138,9 @@ static void try_build_id(struct search *search)
     const char *id = search->build_id;
     if (!id || strlen(id) < 4)
         return;
-    for (const char *const *dir = search->files->env->options.debug_dirs; *dir; dir++)
-        try_path(search, "%s/.build-id/%.2s/%s.debug", *dir, id, id + 2);
-    try_path(search, "%s/.build-id/%.2s/%s.debug", SYSTEM_DEBUG, id, id + 2);
-}
-
-static void try_debug_dirs(struct search *search, const char *name)
-{
-    for (const char *const *dir = search->files->env->options.debug_dirs; *dir; dir++)
-        try_path(search, "%s/%s", *dir, name);
+    AUTO_FREE char *name = must_format(".build-id/%.2s/%s.debug", id, id + 2);
+    try_debug_dirs(search, name);
+    try_folder(search, SYSTEM_DEBUG, name);
 }
 
 static void try_debuginfod(struct search *search)
@@ -124,15 +149,29 @@ static void try_debuginfod(struct search *search)
         return;
     struct symdb_error *error =
         debuginfod_fetch(search->files->env, "debuginfo", search->build_id, &search->found);
+    search->found_in = HOST_ROOT;
+    if (!error && search->wants_dwarf && has_other_code(search->files->binary, search->found)) {
+        error = error_new(SYMDB_FAILED, "debuginfod: %s %s", search->found->path,
+                          mismatch(search, search->found));
+        elf_file_close(search->found);
+        search->found = NULL;
+    }
     if (error)
         vec_push(&search->files->tried, must_strdup(error->message));
     error_discard(error);
 }
 
-static char *real_directory(const struct debug_files *files, const char *path)
+/* As the root names it. A mapping's path has no links in it already. */
+static char *real_path(int root, const char *path)
 {
-    AUTO_FREE char *real = files->root == HOST_ROOT ? realpath(path, NULL) : NULL;
-    return path_directory(real ?: path);
+    char *real = root == HOST_ROOT ? realpath(path, NULL) : NULL;
+    return real ?: must_strdup(path_in_root(root, path));
+}
+
+static char *real_directory(int root, const char *path)
+{
+    AUTO_FREE char *real = real_path(root, path);
+    return path_directory(real);
 }
 
 static struct elf_file *find_separate(struct debug_files *files)
@@ -141,24 +180,26 @@ static struct elf_file *find_separate(struct debug_files *files)
     struct bytes link = elf_section_bytes(binary, ".gnu_debuglink");
     struct cursor c = cursor_at(link, link.size - 4);
     struct search search = {files, binary->build_id, link.size > 4, (uint32_t)cursor_uint(&c, 4)};
-    AUTO_FREE char *directory = real_directory(files, binary->path);
+    AUTO_FREE char *directory = real_directory(files->root, binary->path);
     AUTO_FREE char *usual = must_format("%s.debug", path_base(binary->path));
     const char *name = (search.has_crc ? bytes_string(link, 0) : NULL) ?: usual;
     search.wants_dwarf = true;
     try_build_id(&search);
     if (search.has_crc || search.build_id) {
-        try_path(&search, "%s/%s", directory, name);
-        try_path(&search, "%s/.debug/%s", directory, name);
-        try_path(&search, "%s%s/%s", SYSTEM_DEBUG, directory, name);
-        AUTO_FREE char *mirrored = must_format("%s/%s", directory + (*directory == '/'), name);
+        AUTO_FREE char *mirrored = must_format("%s/%s", directory, name);
+        try_path(&search, files->root, "%s/%s", directory, name);
+        try_path(&search, files->root, "%s/.debug/%s", directory, name);
+        try_folder(&search, SYSTEM_DEBUG, mirrored);
         try_debug_dirs(&search, name);
         try_debug_dirs(&search, mirrored);
         try_debug_dirs(&search, path_base(binary->path));
     }
     try_debuginfod(&search);
-    if (search.found)
-        elf_file_close(search.symbols_only);
-    return search.found ?: search.symbols_only;
+    if (!search.found)
+        return search.symbols_only;
+    elf_file_close(search.symbols_only);
+    files->dwarf_root = search.found_in;
+    return search.found;
 }
 
 static void find_alt(struct debug_files *files, const struct elf_file *dwarf)
@@ -169,11 +210,15 @@ static void find_alt(struct debug_files *files, const struct elf_file *dwarf)
     struct search search = {files, *name ? build_id : NULL};
     if (!*name && !*(name = read_sup(dwarf, &search.sup_checksum)))
         return;
-    AUTO_FREE char *directory = real_directory(files, dwarf->path);
+    AUTO_FREE char *directory = real_directory(files->dwarf_root, dwarf->path);
     AUTO_FREE char *path = path_join(directory, name);
-    try_path(&search, "%s", path);
-    if (starts_with(name, SYSTEM_DEBUG) && name[strlen(SYSTEM_DEBUG)])
-        try_debug_dirs(&search, name + strlen(SYSTEM_DEBUG) + 1);
+    const char *installed = starts_with(path, SYSTEM_DEBUG) ? path + strlen(SYSTEM_DEBUG) : "";
+    if (*installed == '/') {
+        try_folder(&search, SYSTEM_DEBUG, installed);
+        try_debug_dirs(&search, installed);
+    } else {
+        try_in_root(&search, files->dwarf_root, path);
+    }
     try_debug_dirs(&search, path_base(name));
     try_build_id(&search);
     try_debuginfod(&search);
@@ -185,10 +230,10 @@ static void find_alt(struct debug_files *files, const struct elf_file *dwarf)
 static struct elf_file *find_package(struct debug_files *files, const struct elf_file *dwarf)
 {
     struct search search = {files, .needed_section = ".debug_cu_index", .quiet = true};
-    AUTO_FREE char *real = realpath(files->binary->path, NULL);
+    AUTO_FREE char *real = real_path(files->root, files->binary->path);
     AUTO_FREE char *name = must_format("%s.dwp", path_base(files->binary->path));
-    try_path(&search, "%s.dwp", files->binary->path);
-    try_path(&search, "%s.dwp", dwarf == files->binary && real ? real : dwarf->path);
+    try_path(&search, files->root, "%s.dwp", path_in_root(files->root, files->binary->path));
+    try_path(&search, files->dwarf_root, "%s.dwp", dwarf == files->binary ? real : dwarf->path);
     try_debug_dirs(&search, name);
     return search.found;
 }
@@ -196,7 +241,7 @@ static struct elf_file *find_package(struct debug_files *files, const struct elf
 void debug_files_init(struct debug_files *files, struct env *env, const struct elf_file *binary,
                       int root)
 {
-    *files = (struct debug_files){.env = env, .binary = binary, .root = root};
+    *files = (struct debug_files){.env = env, .binary = binary, .root = root, .dwarf_root = root};
     pthread_mutex_init(&files->dwo_lock, NULL);
     if (!elf_has_dwarf(binary) && !env->ignores_debug_files)
         files->separate = find_separate(files);
@@ -205,6 +250,9 @@ void debug_files_init(struct debug_files *files, struct env *env, const struct e
         find_alt(files, dwarf);
         files->package = find_package(files, dwarf);
     }
+    input_watch(env, files->separate);
+    input_watch(env, files->alt);
+    input_watch(env, files->package);
 }
 
 const struct elf_file *debug_files_dwarf(const struct debug_files *files)
@@ -216,12 +264,14 @@ const struct elf_file *debug_files_dwarf(const struct debug_files *files)
 static struct dwo_file *find_dwo(struct debug_files *files, const char *path, const char *name)
 {
     struct search search = {files, .needed_section = ".debug_info.dwo", .quiet = true};
-    AUTO_FREE char *directory = real_directory(files, files->binary->path);
+    AUTO_FREE char *directory = real_directory(files->root, files->binary->path);
     try_debug_dirs(&search, name);
     try_debug_dirs(&search, path_base(name));
-    try_path(&search, "%s", path);
-    try_path(&search, "%s/%s", directory, name);
-    try_path(&search, "%s/%s", directory, path_base(name));
+    try_in_root(&search, files->root, path);
+    if (files->dwarf_root != files->root)
+        try_in_root(&search, files->dwarf_root, path);
+    try_path(&search, files->root, "%s/%s", directory, name);
+    try_path(&search, files->root, "%s/%s", directory, path_base(name));
     struct dwo_file *dwo = must_calloc(1, sizeof(*dwo));
     if ((dwo->file = search.found)) {
         debug_sections_init(&dwo->debug, NULL, dwo->file);

@@ -10,6 +10,7 @@ struct debug_files {
     const struct elf_file *binary;
     int root;                  /* of the binary's process, or HOST_ROOT */
     struct elf_file *separate; /* found by build-id, debuglink or debuginfod */
+    int dwarf_root;            /* where the file with the DWARF was found, and its paths lead */
     struct elf_file *alt;      /* dwz's common file */
     struct elf_file *package;  /* a .dwp */
     char *missing_alt;         /* its name, if one is needed and was not found */

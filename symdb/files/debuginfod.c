@@ -1,20 +1,28 @@
 #include "symdb/files/debuginfod.h"
 
+#include <dirent.h>
 #include <dlfcn.h>
 #include <elfutils/debuginfod.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "symdb/base/path.h"
 #include "symdb/base/text.h"
-#include "symdb/files/cache.h"
+#include "symdb/files/private_folder.h"
 
 #define LIBRARY_FUNCTION(library, name) ((__typeof__(name) *)dlsym(library, #name))
+
+enum {
+    ABANDONED_AFTER = 3600
+};
 
 struct debuginfod {
     void *library;
     debuginfod_client *client;
     char *folder;
+    int folder_fd;
     int server_failure; /* once a server has failed to answer it is not asked again */
     bool cancelled;
 };
@@ -25,21 +33,15 @@ static _Thread_local struct env *fetching_for;
 static char *choose_folder(void)
 {
     const char *named = getenv("DEBUGINFOD_CACHE_PATH");
-    if (named && *named && is_private_folder(named))
-        return must_strdup(named);
-    AUTO_FREE char *home = user_cache_home();
-    char *folder = home ? must_format("%s/debuginfod_client", home) : NULL;
-    if (!folder || is_private_folder(folder))
-        return folder;
-    free(folder);
-    return NULL;
+    return named && *named && may_be_private(named) ? must_strdup(named)
+                                                    : user_cache_path("debuginfod_client");
 }
 
 static struct debuginfod *state_of(struct env *env)
 {
     if (!env->debuginfod) {
         env->debuginfod = must_calloc(1, sizeof(*env->debuginfod));
-        env->debuginfod->folder = choose_folder();
+        *env->debuginfod = (struct debuginfod){.folder = choose_folder(), .folder_fd = -1};
     }
     return env->debuginfod;
 }
@@ -54,6 +56,18 @@ static int on_progress(debuginfod_client *client, long done, long total)
     return env->debuginfod->cancelled;
 }
 
+static struct symdb_error *open_folder(struct debuginfod *state)
+{
+    if (state->folder_fd < 0 && state->folder)
+        state->folder_fd = open_private_folder(state->folder, true);
+    if (state->folder_fd >= 0)
+        return NULL;
+    AUTO_FREE char *why = state->folder ? explain_folder(state->folder, errno)
+                                        : must_strdup("there is no home folder");
+    return error_new(SYMDB_FAILED, "debuginfod: not asked, since %s; set DEBUGINFOD_CACHE_PATH",
+                     why);
+}
+
 static struct symdb_error *start_client(struct env *env)
 {
     struct debuginfod *state = state_of(env);
@@ -62,9 +76,7 @@ static struct symdb_error *start_client(struct env *env)
         return error_new(SYMDB_FAILED, "debuginfod: not asked, because of --offline");
     if (!urls || !*urls)
         return error_new(SYMDB_FAILED, "debuginfod: not asked, since DEBUGINFOD_URLS is not set");
-    if (!state->folder)
-        return error_new(SYMDB_FAILED,
-                         "debuginfod: no private folder for downloads; set DEBUGINFOD_CACHE_PATH");
+    TRY(open_folder(state));
     if (!state->library && (state->library = dlopen("libdebuginfod.so.1", RTLD_LAZY)))
         state->client = LIBRARY_FUNCTION(state->library, debuginfod_begin)();
     if (!state->client)
@@ -79,7 +91,9 @@ static int ask_server(struct env *env, const char *kind, const char *build_id, c
 {
     struct debuginfod *state = env->debuginfod;
     const char *names[] = {"DEBUGINFOD_CACHE_PATH", "DEBUGINFOD_TIMEOUT", "DEBUGINFOD_RETRY_LIMIT"};
-    const char *values[] = {state->folder, "10", "0"};
+    /* It writes and deletes by path, so it gets one that nobody can turn elsewhere. */
+    AUTO_FREE char *pinned = must_format("%s/.", fd_path(state->folder_fd).text);
+    const char *values[] = {access(pinned, F_OK) ? state->folder : pinned, "10", "0"};
     const unsigned char *id = (const unsigned char *)build_id;
     char *before[COUNT_OF(names)];
     for (size_t i = 0; i < COUNT_OF(names); i++) {
@@ -118,6 +132,11 @@ static struct symdb_error *explain(const struct debuginfod *state, int failure)
                          urls);
     if (failure == -EFBIG)
         return error_new(SYMDB_FAILED, "debuginfod: the file is larger than DEBUGINFOD_MAXSIZE");
+    if (failure == -ENOSPC || failure == -EDQUOT || failure == -EROFS || failure == -EIO)
+        return error_new(SYMDB_FAILED,
+                         "debuginfod: the download can't be saved in %s: %s; make room, or set "
+                         "DEBUGINFOD_CACHE_PATH",
+                         state->folder, strerror(-failure));
     if (failure == -ETIME)
         return error_new(SYMDB_FAILED,
                          "debuginfod: %s timed out; DEBUGINFOD_TIMEOUT gives it longer", urls);
@@ -125,9 +144,9 @@ static struct symdb_error *explain(const struct debuginfod *state, int failure)
 }
 
 /* The library checks nothing that it downloads. */
-static bool take_download(const char *path, const char *build_id, struct elf_file **file)
+static bool take_download(int fd, const char *path, const char *build_id, struct elf_file **file)
 {
-    if (!error_discard(elf_file_open(path, file)) && equal((*file)->build_id, build_id) &&
+    if (!error_discard(elf_file_adopt(fd, path, file)) && equal((*file)->build_id, build_id) &&
         !(*file)->is_cut)
         return true;
     elf_file_close(*file);
@@ -135,23 +154,71 @@ static bool take_download(const char *path, const char *build_id, struct elf_fil
     return false;
 }
 
+/* Takes a sound download from its build's folder, and deletes any other. The library also leaves
+ * an empty file for a cancelled download or a server's error, and reads it as "no such file" even
+ * when the list of servers has changed since. Asking again is cheap. */
+static bool take_or_delete(const char *path, const char *build_id, struct elf_file **file)
+{
+    AUTO_FREE char *directory = path_directory(path);
+    AUTO_CLOSE int folder = open_private_folder(directory, false);
+    struct stat status;
+    if (folder < 0 || fstatat(folder, path_base(path), &status, AT_SYMLINK_NOFOLLOW))
+        return false;
+    if (is_private(&status) &&
+        take_download(open_regular(folder, path_base(path)), path, build_id, file))
+        return true;
+    unlinkat(folder, path_base(path), 0);
+    return false;
+}
+
+/* The library never removes what a killed download had got so far. */
+static void delete_abandoned(int folder)
+{
+    int fd = openat(folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    DIR *listing = fd < 0 ? NULL : fdopendir(fd);
+    struct stat status;
+    if (!listing)
+        return;
+    for (struct dirent *entry; (entry = readdir(listing));)
+        if ((glob_matches("debuginfo.??????", entry->d_name) ||
+             glob_matches("executable.??????", entry->d_name)) &&
+            !fstatat(folder, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) &&
+            status.st_mtime + ABANDONED_AFTER < time(NULL))
+            unlinkat(folder, entry->d_name, 0);
+    closedir(listing);
+}
+
+/* An error unless the server can be asked about this build. */
+static struct symdb_error *prepare(struct env *env, const char *build_id)
+{
+    TRY(start_client(env));
+    struct debuginfod *state = env->debuginfod;
+    if (state->server_failure || state->cancelled)
+        return explain(state, state->server_failure);
+    AUTO_FREE char *directory = must_format("%s/%s", state->folder, build_id);
+    AUTO_CLOSE int folder = open_private_folder(directory, false);
+    if (folder >= 0)
+        delete_abandoned(folder);
+    else if (errno == EPERM)
+        return error_new(SYMDB_FAILED, "debuginfod: not asked, since %s is open to another user",
+                         directory);
+    return NULL;
+}
+
 struct symdb_error *debuginfod_fetch(struct env *env, const char *kind, const char *build_id,
                                      struct elf_file **file)
 {
     struct debuginfod *state = state_of(env);
+    *file = NULL;
+    if (strlen(build_id) < 4)
+        return error_new(SYMDB_FAILED, "debuginfod: not asked, since the build-id is too short");
     AUTO_FREE char *path = must_format("%s/%s/%s", state->folder ?: "", build_id, kind);
-    if (state->folder && take_download(path, build_id, file))
+    if (state->folder && take_or_delete(path, build_id, file))
         return NULL;
-    TRY(start_client(env));
-    if (state->server_failure || state->cancelled)
-        return explain(state, state->server_failure);
-    /* The library remembers a cancelled download or a server's error as "no such file", even when
-     * the list of servers has changed since. Asking again is cheap. */
-    unlink(path);
+    TRY(prepare(env, build_id));
     AUTO_CLOSE int fd = ask_server(env, kind, build_id, NULL);
-    if (fd >= 0 && take_download(path, build_id, file))
+    if (take_or_delete(path, build_id, file))
         return NULL;
-    unlink(path);
     if (fd < 0)
         return explain(state, fd);
     return error_new(
@@ -161,10 +228,11 @@ struct symdb_error *debuginfod_fetch(struct env *env, const char *kind, const ch
 
 int debuginfod_fetch_source(struct env *env, const char *build_id, const char *path)
 {
-    if (!build_id || *path != '/' || error_discard(start_client(env)) ||
-        env->debuginfod->server_failure || env->debuginfod->cancelled)
+    if (!build_id || *path != '/' || error_discard(prepare(env, build_id)))
         return -1;
-    int fd = ask_server(env, "source", build_id, path);
+    /* A ".." would lead to another address on the server. */
+    AUTO_FREE char *plain = path_join(NULL, path);
+    int fd = ask_server(env, "source", build_id, plain);
     if (fd >= 0)
         lseek(fd, 0, SEEK_SET);
     return MAX(fd, -1);
@@ -177,6 +245,7 @@ void debuginfod_release(struct env *env)
         return;
     if (state->client)
         LIBRARY_FUNCTION(state->library, debuginfod_end)(state->client);
+    close_pointee(&state->folder_fd);
     free(state->folder);
     free(state);
 }

@@ -31,6 +31,8 @@ void env_deinit(struct env *env)
     string_set_deinit(&env->said);
     close_pointee(&env->cache_fd);
     free(env->cache_path);
+    free(env->mapped_entries.at);
+    free(env->watched.at);
 }
 
 static void say(struct env *env, enum symdb_level level, const char *message)

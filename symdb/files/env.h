@@ -11,6 +11,8 @@ struct env {
     bool cache_tried;
     bool ignores_debug_files; /* only the binaries themselves are read, and not their DWARF */
     char *cache_path;
+    VEC(struct mapped_entry) mapped_entries;
+    VEC(struct watched_file) watched;
     struct debuginfod *debuginfod;
 };
 

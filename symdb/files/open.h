@@ -1,7 +1,10 @@
 /* Opening files whose names come from somewhere that is not trusted. */
 #pragma once
 
+#include <time.h>
+
 #include "symdb/base/cursor.h"
+#include "symdb/base/mem.h"
 
 /* In place of a root's descriptor. */
 enum {
@@ -26,6 +29,11 @@ struct file_id file_id_of(int fd);
 struct file_id file_id_at(const char *path);
 /* False if either does not exist. */
 bool same_file(struct file_id a, struct file_id b);
+
+static inline int compare_times(struct timespec a, struct timespec b)
+{
+    return ORDER(a.tv_sec, b.tv_sec) ?: ORDER(a.tv_nsec, b.tv_nsec);
+}
 
 /* A path that leads to the descriptor's file, whatever has become of its name. Needs /proc. */
 struct fd_path {

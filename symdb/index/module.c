@@ -5,6 +5,8 @@
 #include "symdb/base/text.h"
 #include "symdb/dwarf/lines.h"
 #include "symdb/files/cache.h"
+#include "symdb/files/inputs.h"
+#include "symdb/files/process.h"
 #include "symdb/index/build.h"
 #include "symdb/index/frames.h"
 #include "symdb/index/gotable.h"
@@ -50,9 +52,12 @@ struct symdb_error *module_create(struct env *env, struct elf_file *elf, int roo
         return error;
     }
     *module = must_calloc(1, sizeof(**module));
-    **module = (struct module){
-        .env = env, .elf = elf, .root = root, .arch = arch_for(elf->header.e_machine)};
+    **module = (struct module){.env = env,
+                               .elf = elf,
+                               .root = root_of_file(root, elf),
+                               .arch = arch_for(elf->header.e_machine)};
     (*module)->decoder.arch = (*module)->arch;
+    input_watch(env, elf);
     return NULL;
 }
 
@@ -109,11 +114,20 @@ static bool has_gained_a_dwo(struct module *module)
 static char *index_name(const struct module *module)
 {
     const struct debug_files *files = &module->files;
-    uint64_t inputs[] = {INDEX_VERSION, elf_fingerprint(module->elf),
-                         elf_fingerprint(files->separate), elf_fingerprint(files->alt),
-                         files->package ? files->package->image.size : 0};
+    struct env *env = module->env;
+    uint64_t inputs[] = {
+        INDEX_VERSION, input_fingerprint(env, module->elf), input_fingerprint(env, files->separate),
+        input_fingerprint(env, files->alt), input_fingerprint(env, files->package)};
     return must_format("%s-%016" PRIx64 ".index", module->elf->build_id ?: "0",
                        hash_bytes(inputs, sizeof(inputs), 0));
+}
+
+static bool is_worth_keeping(const struct module *module)
+{
+    const struct debug_files *files = &module->files;
+    return !files->main_sections.damaged && !files->alt_sections.damaged &&
+           !files->package_sections.damaged && !module->index.header->damaged_units &&
+           !error_discard(inputs_check(module->env));
 }
 
 static void open_index(struct module *module)
@@ -128,7 +142,7 @@ static void open_index(struct module *module)
         return;
     forget_index(module);
     use_index(module, index_build(&module->files, &module->source));
-    if (!module->files.main_sections.damaged && !module->index.header->damaged_units)
+    if (is_worth_keeping(module))
         cache_store(module->env, name, module->elf->path, module->index.bytes);
 }
 

@@ -1,0 +1,123 @@
+#include "symdb/files/inputs.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "symdb/files/cache.h"
+
+enum {
+    /* Up to this size, hashing costs about what looking the hash up does. */
+    ALWAYS_HASHED = 512 << 10,
+    BLOCK = 1 << 20,
+    COARSEST_TIMES = 2 /* seconds */
+};
+
+struct watched_file {
+    const struct elf_file *file;
+    struct timespec written;
+};
+
+/* The first block from `at` on that is not all hole. A sparse file may claim terabytes. */
+static size_t skip_holes(const struct elf_file *file, size_t at)
+{
+    off_t data = lseek(file->fd, (off_t)at, SEEK_DATA);
+    if (data < 0)
+        return errno == ENXIO ? file->image.size : at;
+    return MAX(at, (size_t)data / BLOCK * BLOCK);
+}
+
+static uint64_t hash_content(const struct elf_file *file)
+{
+    struct bytes image = file->image;
+    uint64_t hash = image.size;
+    for (size_t at = 0; at < image.size; at = skip_holes(file, at + BLOCK)) {
+        struct bytes block = bytes_part(image, at, MIN(BLOCK, image.size - at));
+        hash = hash_bytes(block.data, block.size, hash + at);
+        if (file->is_mapped && image.size > BLOCK)
+            release_pages(block);
+    }
+    return hash;
+}
+
+/* Whether the next write is sure to give the file another time. */
+static bool has_settled(const struct stat *status)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME_COARSE, &now);
+    now.tv_sec -= status->st_ctim.tv_nsec ? 0 : COARSEST_TIMES;
+    return compare_times(status->st_ctim, now) < 0;
+}
+
+/* The headers are in it since images that are built to be reproducible repeat inodes and times. */
+static char *memo_name(const struct elf_file *file, const struct stat *status)
+{
+    uint64_t state[] = {status->st_dev,
+                        status->st_ino,
+                        file->image.size,
+                        (uint64_t)status->st_mtim.tv_sec,
+                        (uint64_t)status->st_mtim.tv_nsec,
+                        (uint64_t)status->st_ctim.tv_sec,
+                        (uint64_t)status->st_ctim.tv_nsec};
+    uint64_t hash = hash_bytes(state, sizeof(state), 0);
+    vec_each (section, &file->sections)
+        hash = hash_bytes(&section->header, sizeof(section->header), hash);
+    return must_format("%s-%016" PRIx64 CACHE_MEMO, file->build_id ?: "0", hash);
+}
+
+static uint64_t recall_or_hash(struct env *env, const struct elf_file *file,
+                               const struct stat *status)
+{
+    AUTO_FREE char *name = memo_name(file, status);
+    struct cached memo = {0};
+    bool is_known = cache_load(env, name, &memo) && memo.content.size == sizeof(uint64_t);
+    bool is_lasting = has_settled(status);
+    struct cursor c = cursor_at(memo.content, 0);
+    uint64_t hash = is_known ? cursor_uint(&c, sizeof(hash)) : hash_content(file);
+    unmap(&memo.mapping);
+    if (!is_known && is_lasting)
+        cache_store(env, name, file->path, (struct bytes){(const uint8_t *)&hash, sizeof(hash)});
+    return hash;
+}
+
+uint64_t input_fingerprint(struct env *env, const struct elf_file *file)
+{
+    struct stat status;
+    if (!file || !cache_is_usable(env))
+        return 0;
+    if (fstat(file->fd, &status))
+        return hash_content(file);
+    /* The hash is quick, and can be matched on purpose: users' files get separate entries. */
+    uid_t stranger = status.st_uid == geteuid() ? 0 : status.st_uid;
+    return hash_mix(stranger, file->image.size > ALWAYS_HASHED ? recall_or_hash(env, file, &status)
+                                                               : hash_content(file));
+}
+
+void input_watch(struct env *env, const struct elf_file *file)
+{
+    struct stat status;
+    if (file && !fstat(file->fd, &status))
+        vec_push(&env->watched, (struct watched_file){file, status.st_mtim});
+}
+
+static bool has_changed(const struct watched_file *watched)
+{
+    struct stat status;
+    return !fstat(watched->file->fd, &status) &&
+           ((size_t)status.st_size != watched->file->image.size ||
+            compare_times(status.st_mtim, watched->written));
+}
+
+struct symdb_error *inputs_check(struct env *env)
+{
+    AUTO_FREE char *entry = cache_find_changed(env);
+    const char *path = entry;
+    vec_each (watched, &env->watched)
+        path = has_changed(watched) ? watched->file->path : path;
+    if (!path)
+        return NULL;
+    return error_hint(
+        error_new(SYMDB_FAILED, "%s was cut short or rewritten while it was being read", path),
+        "do not rely on what was printed; try again once the file is whole");
+}
