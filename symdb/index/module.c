@@ -146,6 +146,14 @@ static void open_index(struct module *module)
         cache_store(module->env, name, module->elf->path, module->index.bytes);
 }
 
+static void warn_of_damage(void *context)
+{
+    struct module *module = context;
+    env_warn(module->env,
+             "%s has damaged debug information, so functions, lines and variables may be missing",
+             module->elf->path);
+}
+
 static void warn_of_gaps(struct module *module)
 {
     const char *path = module->elf->path;
@@ -154,8 +162,7 @@ static void warn_of_gaps(struct module *module)
         env_warn(module->env, "%s is cut short, so symbols or debug information may be missing",
                  path);
     if (index->header->damaged_units)
-        env_warn(module->env,
-                 "%s has damaged debug information, so functions and lines may be missing", path);
+        warn_of_damage(module);
     if (module->files.missing_alt)
         env_warn(module->env,
                  "%s keeps part of its debug information in %s, which was not found, so variables "
@@ -178,7 +185,7 @@ void module_load(struct module *module)
     module->is_loaded = true;
     debug_files_init(&module->files, module->env, module->elf, module->root);
     debug_files_load(&module->files, &module->source);
-    module->dwarf.source = &module->source;
+    module->dwarf = (struct dwarf){&module->source, .on_damage = warn_of_damage, .context = module};
     open_index(module);
     const struct elf_file *dwarf = debug_files_dwarf(&module->files);
     env_detail(module->env, "%s: %s%s; index %s", module->elf->path,
