@@ -1,8 +1,8 @@
 #include "symdb/dwarf/abbrev.h"
 
-/* Compilers number from 1 without gaps, so a code is an index. */
+/* Compilers number from 1 with next to no gaps, so a code is an index. */
 enum {
-    LARGEST_CODE = 1 << 18,
+    MOST_UNUSED_CODES = 4096,
     MOST_SPECS = 1024
 };
 
@@ -49,9 +49,9 @@ const struct dw_abbrevs *abbrevs_read(struct dw_unit *unit, uint64_t offset)
         return table;
 
     AUTO_VEC VEC(struct dw_abbrev) by_code = {0};
-    for (uint64_t code; cursor_left(&c) && (code = cursor_uleb(&c));) {
+    for (uint64_t code, count = 1; cursor_left(&c) && (code = cursor_uleb(&c)); count++) {
         struct dw_abbrev abbrev = read_abbrev(unit, &c);
-        if (c.failed || code > LARGEST_CODE)
+        if (c.failed || code > count + MOST_UNUSED_CODES)
             return NULL;
         while (by_code.count <= code)
             vec_push(&by_code, (struct dw_abbrev){0});

@@ -125,7 +125,8 @@ uint32_t die_measure(struct die die)
     struct cursor c = cursor_at(die.unit->bytes, die.attributes);
     for (uint32_t i = 0; i < die.abbrev->spec_count; i++)
         skip_attr(die.unit, &die.abbrev->specs[i], &c);
-    die.unit->dwarf->damage += c.failed;
+    if (c.failed)
+        dwarf_note_damage(die.unit->dwarf);
     return c.failed ? (uint32_t)die.unit->bytes.size : (uint32_t)(c.at - die.unit->bytes.data);
 }
 
@@ -202,6 +203,8 @@ struct die die_declaration(struct die die)
     struct die origin;
     for (int i = 0; i < LONGEST_ORIGIN_CHAIN && (origin = die_origin(die)).abbrev; i++)
         die = origin;
+    if (origin.abbrev)
+        dwarf_note_damage(die.unit->dwarf);
     return die;
 }
 
@@ -212,6 +215,8 @@ struct attr die_inherited(struct die die, unsigned name)
         if (attr.form)
             return attr;
     }
+    if (die.abbrev)
+        dwarf_note_damage(die.unit->dwarf);
     return (struct attr){0};
 }
 
@@ -226,12 +231,20 @@ const char *die_linkage_name(struct die die)
     return attr_string(attr.form ? attr : die_inherited(die, DW_AT_MIPS_linkage_name));
 }
 
+static const char *string_at(struct dw_unit *unit, enum dw_section section, uint64_t offset)
+{
+    const char *string = bytes_string(unit_section(unit, section), offset);
+    if (!string)
+        dwarf_note_damage(unit->dwarf);
+    return string;
+}
+
 static const char *indexed_string(struct dw_unit *unit, uint64_t index)
 {
     struct cursor c = cursor_at(unit_section(unit, SECTION_STR_OFFSETS),
                                 unit->str_offsets_base + index * unit->offset_size);
     uint64_t offset = cursor_uint(&c, unit->offset_size);
-    return c.failed ? NULL : bytes_string(unit_section(unit, SECTION_STR), offset);
+    return string_at(unit, SECTION_STR, c.failed ? UINT64_MAX : offset);
 }
 
 const char *attr_string(struct attr attr)
@@ -240,9 +253,9 @@ const char *attr_string(struct attr attr)
     case DW_FORM_string:
         return (const char *)attr.block.data;
     case DW_FORM_strp:
-        return bytes_string(unit_section(attr.unit, SECTION_STR), attr.value);
+        return string_at(attr.unit, SECTION_STR, attr.value);
     case DW_FORM_line_strp:
-        return bytes_string(unit_section(attr.unit, SECTION_LINE_STR), attr.value);
+        return string_at(attr.unit, SECTION_LINE_STR, attr.value);
     case DW_FORM_strp_sup:
     case DW_FORM_GNU_strp_alt:
         return bytes_string(attr.unit->dwarf->source->alt.sections.at[SECTION_STR], attr.value);
@@ -284,8 +297,14 @@ struct die attr_die(struct attr attr)
     case DW_FORM_ref_sig8:
         return unit_find_type(attr.unit, attr.value);
     default:
-        return is_local_reference(attr.form) ? die_at(attr.unit, attr.value) : (struct die){0};
+        break;
     }
+    if (!is_local_reference(attr.form))
+        return (struct die){0};
+    struct die die = die_at(attr.unit, attr.value);
+    if (!die.abbrev)
+        dwarf_note_damage(attr.unit->dwarf);
+    return die;
 }
 
 bool attr_is_constant(struct attr attr)

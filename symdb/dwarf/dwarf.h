@@ -60,14 +60,26 @@ struct dw_source {
     void *context;
 };
 
-/* Set `source` and leave the rest zero. */
+/* Set `source`, and perhaps `on_damage`; leave the rest zero. */
 struct dwarf {
     const struct dw_source *source;
     struct arena arena;
     struct table units, abbreviations, signatures;
     struct string_set paths;
     size_t damage;
+    void (*on_damage)(void *context); /* may be NULL */
+    void *context;
 };
+
+static inline void dwarf_note_damage(struct dwarf *dwarf)
+{
+    dwarf->damage++;
+    if (dwarf->on_damage)
+        dwarf->on_damage(dwarf->context);
+}
+
+/* Whether what is left at the end of a unit or line program is only there to align the next. */
+bool dwarf_is_padding(struct cursor rest);
 
 struct dw_spec {
     uint16_t name, form;
@@ -187,7 +199,7 @@ static inline struct die die_at(struct dw_unit *unit, uint64_t offset)
     if (!code)
         return (struct die){.attributes = attributes};
     if (code >= unit->abbrevs->count || !unit->abbrevs->by_code[code].tag) {
-        unit->dwarf->damage++;
+        dwarf_note_damage(unit->dwarf);
         return (struct die){0};
     }
     return (struct die){unit, &unit->abbrevs->by_code[code], (uint32_t)offset, attributes};

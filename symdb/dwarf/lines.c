@@ -93,7 +93,8 @@ struct line_table *unit_lines(struct dw_unit *unit)
         table->unit = unit;
         unit->has_lines = read_header(table);
         unit->lines = unit->has_lines ? table : NULL;
-        unit->dwarf->damage += !unit->has_lines;
+        if (!unit->has_lines)
+            dwarf_note_damage(unit->dwarf);
     }
     return unit->lines;
 }
@@ -145,6 +146,9 @@ static bool run_extended(struct line_reader *reader)
 {
     struct cursor c = cursor_at(cursor_take(&reader->program, cursor_uleb(&reader->program)), 0);
     unsigned opcode = cursor_u8(&c);
+    /* Zeros have taken the place of operations. Every row after them would be off. */
+    if (!opcode)
+        cursor_fail(&reader->program);
     if (opcode == DW_LNE_set_address) {
         reader->state.address = cursor_uint(&c, 8);
         reader->state.view = 0;

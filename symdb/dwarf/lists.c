@@ -65,6 +65,8 @@ static enum step read_tagged(struct list_reader *r, struct range *range)
         range->high = kind == DW_LLE_start_end ? cursor_uint(c, 8) : range->low + cursor_uleb(c);
         return STEP_RANGE;
     default:
+        if (kind != DW_LLE_end_of_list && kind != DW_LLE_default_location)
+            cursor_fail(c);
         return STEP_END;
     }
 }
@@ -81,6 +83,8 @@ bool list_next(struct list_reader *r, struct location_entry *entry)
             entry->low_view = (uint32_t)cursor_uleb(&r->views);
             entry->high_view = (uint32_t)cursor_uleb(&r->views);
         }
+        if (c->failed)
+            dwarf_note_damage(r->unit->dwarf);
         if (step == STEP_END || c->failed)
             return false;
         if (step == STEP_RANGE && !is_tombstone(entry->range.low) &&

@@ -2,6 +2,10 @@
 #include "symdb/dwarf/abbrev.h"
 #include "symdb/dwarf/package.h"
 
+enum {
+    LONGEST_PADDING = 16
+};
+
 static struct bytes section_of(const struct dw_sections *sections, uint64_t offset)
 {
     return sections->at[offset & DW_IN_TYPES ? SECTION_TYPES : SECTION_INFO];
@@ -60,6 +64,13 @@ static bool list_section(const struct dw_sections *sections, uint64_t first, dw_
         offset += unit.bytes.size;
     }
     return sound;
+}
+
+bool dwarf_is_padding(struct cursor rest)
+{
+    while (cursor_left(&rest) < LONGEST_PADDING && cursor_left(&rest) && !*rest.at)
+        rest.at++;
+    return !rest.failed && !cursor_left(&rest);
 }
 
 bool dwarf_list_units(const struct dw_sections *sections, dw_places *places)
@@ -140,7 +151,7 @@ static struct dw_unit *open_unit(struct dwarf *dwarf, const struct dw_object *ob
         unit->abbrevs = abbrevs_read(unit, abbrev_offset);
     if (!unit->abbrevs || !unit_root(unit).abbrev) {
         unit->abbrevs = NULL;
-        dwarf->damage++;
+        dwarf_note_damage(dwarf);
         return NULL;
     }
     read_root(unit, unit_root(unit));
@@ -150,7 +161,8 @@ static struct dw_unit *open_unit(struct dwarf *dwarf, const struct dw_object *ob
 static const struct dw_object *new_object(struct dwarf *dwarf, const struct dw_sections *sections)
 {
     AUTO_VEC dw_places places = {0};
-    dwarf->damage += !dwarf_list_units(sections, &places);
+    if (!dwarf_list_units(sections, &places))
+        dwarf_note_damage(dwarf);
     struct dw_object *object = arena_new(&dwarf->arena, struct dw_object);
     *object = (struct dw_object){*sections, vec_keep(&dwarf->arena, &places), places.count};
     return object;
@@ -248,7 +260,10 @@ link_addr unit_address(struct dw_unit *unit, uint64_t index)
 {
     struct dw_unit *home = unit_home(unit);
     struct cursor c = cursor_at(unit_section(home, SECTION_ADDR), home->addr_base + index * 8);
-    return cursor_uint(&c, 8);
+    link_addr address = cursor_uint(&c, 8);
+    if (c.failed)
+        dwarf_note_damage(unit->dwarf);
+    return address;
 }
 
 void dwarf_forget(struct dwarf *dwarf)

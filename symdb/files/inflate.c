@@ -16,11 +16,13 @@ enum packing {
     ZSTD,
     UNKNOWN_PACKING
 };
+/* Real debug information shrinks to between a third and a twentieth. */
 enum {
-    MOST_RATIO = 2048,
+    MOST_RATIO = 128,
+    ALWAYS_INFLATED = 64 << 20,
     LARGEST_MINIDEBUG = 256 << 20
 };
-static const uint64_t LARGEST_SECTION = UINT64_C(16) << 30;
+static const uint64_t MOST_INFLATED = UINT64_C(16) << 30;
 
 /* A .dwo has a section for each type unit, so several pieces may make up one section. */
 struct piece {
@@ -85,8 +87,8 @@ static struct piece describe(const struct section *section)
         piece.size = __builtin_bswap64(cursor_uint(&c, 8));
     }
     piece.stored = cursor_take(&c, cursor_left(&c));
-    if (piece.size > LARGEST_SECTION || piece.size / MOST_RATIO > piece.stored.size + 4096)
-        piece = (struct piece){.section = piece.section, .packing = UNKNOWN_PACKING};
+    /* So that no sum of sizes overflows. */
+    piece.size = MIN(piece.size, MOST_INFLATED + 1);
     return piece;
 }
 
@@ -182,13 +184,27 @@ static void inflate_or_load(struct debug_sections *debug, struct env *env,
     env_progress(env, NULL, 0, 0);
 }
 
+static bool is_within_limit(struct env *env, const struct elf_file *file, uint64_t total)
+{
+    uint64_t limit = MIN(MOST_INFLATED, ALWAYS_INFLATED + (uint64_t)file->image.size * MOST_RATIO);
+    if (total > limit && env)
+        env_warn(env,
+                 "%s claims more than %" PRIu64 " MiB of inflated debug information, the limit for "
+                 "a file of its size; if that is true, objcopy --decompress-debug-sections makes "
+                 "a copy that symtap reads",
+                 file->path, limit >> 20);
+    return total <= limit;
+}
+
 void debug_sections_init(struct debug_sections *debug, struct env *env, const struct elf_file *file)
 {
     struct inflation work = {.from_file = file->is_mapped};
     struct range places[SECTION_COUNT];
     *debug = (struct debug_sections){0};
     lay_out(debug, file, &work, places);
-    if (work.pieces.count && env)
+    if (!is_within_limit(env, file, work.total))
+        *debug = (struct debug_sections){.damaged = true};
+    else if (work.pieces.count && env)
         inflate_or_load(debug, env, file, &work, places);
     else if (work.pieces.count)
         inflate_all(debug, &work, 1, places);

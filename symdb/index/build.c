@@ -29,6 +29,7 @@ static void scan_without_dwarf(const struct debug_files *files, struct findings 
     scan_symbol_table(found, binary, binary);
     if (files->separate || mini)
         scan_symbol_table(found, mini ?: files->separate, binary);
+    found->damaged_units += !files->separate && !mini && elf_section(binary, ".gnu_debugdata");
     elf_file_close(mini);
     if (!debug_files_dwarf(files))
         scan_go_table(found, binary);

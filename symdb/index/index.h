@@ -9,7 +9,7 @@
 
 /* Raise it when the layout, or what goes into it, changes. */
 enum {
-    INDEX_VERSION = 3
+    INDEX_VERSION = 4
 };
 
 enum ix_table {

@@ -172,10 +172,13 @@ void scan_entries(struct findings *found, struct dw_unit *unit, const struct elf
     struct scan scan = {found, binary, .has_scopes = unit_language(unit) != LANGUAGE_C};
     AUTO_VEC VEC(struct level) levels = {0};
     struct die die = unit_root(unit);
+    uint32_t next;
     vec_push(&levels, (struct level){0});
-    while (die.abbrev || (die.attributes && --levels.count)) {
-        uint32_t next = die.attributes;
-        if (die.abbrev) {
+    do {
+        next = die.attributes;
+        if (!die.abbrev) {
+            levels.count--;
+        } else {
             struct level level = levels.at[levels.count - 1];
             bool is_skipped = die.abbrev->has_sibling && holds_nothing(&scan, die);
             visit(&scan, die, &level);
@@ -184,7 +187,9 @@ void scan_entries(struct findings *found, struct dw_unit *unit, const struct elf
                 vec_push(&levels, level);
         }
         die = die_at(unit, next);
-    }
+    } while (levels.count > 1 && die.attributes);
+    if (levels.count > 1 || !dwarf_is_padding(cursor_at(unit->bytes, next)))
+        dwarf_note_damage(unit->dwarf);
     table_deinit(&scan.by_origin);
     free(scan.ranges.at);
 }

@@ -37,7 +37,11 @@ void scan_lines(struct findings *found, struct dw_unit *unit, const struct elf_f
         started = !row.ends_sequence;
         if (row.ends_sequence) {
             sequence.range.high = row.address;
-            if (row.address > sequence.range.low && elf_is_code(binary, sequence.range.low))
+            bool is_kept =
+                row.address > sequence.range.low && elf_is_code(binary, sequence.range.low);
+            if (is_kept && !elf_is_code(binary, row.address - 1))
+                dwarf_note_damage(unit->dwarf);
+            else if (is_kept)
                 add_sequence(found, table, sequence, uses, &touched);
             while (touched.count)
                 uses[touched.at[--touched.count]] = (struct ix_use){0};
@@ -48,6 +52,8 @@ void scan_lines(struct findings *found, struct dw_unit *unit, const struct elf_f
             use_add_line(&uses[row.file], row.line);
         }
     }
+    if (!dwarf_is_padding(cursor_at(table->program, sequence.position)))
+        dwarf_note_damage(unit->dwarf);
 }
 
 static void add_go_rows(struct findings *found, const go_rows *rows)

@@ -10,6 +10,8 @@ enum {
     LONGEST_LITERAL = 255
 };
 
+static const char TOO_DEEP[] = "the expression is nested too deeply: the limit is 100 levels";
+
 struct parser {
     struct arena *arena;
     const char *text;
@@ -90,7 +92,7 @@ static struct expr *finish(struct parser *p, uint32_t start, struct expr node)
     node.depth = 1 + MAX(node.a ? node.a->depth : 0,
                          MAX(node.b ? node.b->depth : 0, node.c ? node.c->depth : 0));
     if (node.depth > DEEPEST)
-        fail(p, "the expression is nested too deeply");
+        fail(p, TOO_DEEP);
     return arena_copy(p->arena, &node, 1, sizeof(node));
 }
 
@@ -297,7 +299,7 @@ static const struct expr *parse_prefixed(struct parser *p)
 static const struct expr *parse_unary(struct parser *p)
 {
     if (++p->depth > DEEPEST)
-        fail(p, "the expression is nested too deeply");
+        fail(p, TOO_DEEP);
     const struct expr *node = parse_prefixed(p);
     p->depth--;
     return node;

@@ -170,9 +170,13 @@ static struct type *read_type(struct module *module, struct die die, int depth)
     if (!die.abbrev || depth > DEEPEST)
         return type_unknown(module);
     struct type *type = table_get(&module->types, die_key(die)).pointer;
-    if (type)
+    if (type && type->declared.abbrev)
         return type;
-    /* It is listed before it is read, so that a type that contains itself finds an unknown one. */
+    /* It is listed before it is read. Only a type that is made of itself is met in between. */
+    if (type) {
+        dwarf_note_damage(&module->dwarf);
+        return type_unknown(module);
+    }
     type = table_slot(&module->types, die_key(die))->pointer =
         new_type(module, (struct type){.die = die});
     struct type read = *type;

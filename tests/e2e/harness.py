@@ -15,6 +15,12 @@ WORK = Path(os.environ.get("SYMTAP_TEST_DIR", ROOT / "build/test-work"))
 PYTHON = "/usr/bin/python3.11d"
 LIBC = "/lib/x86_64-linux-gnu/libc.so.6"
 
+# AddressSanitizer reserves terabytes, so it gets a cap of its own on what is really used.
+SANITIZED = b"__asan_init" in Path(SYMTAP).read_bytes()
+CAPPED = ["prlimit", "--cpu=60", "--data=1073741824"] if not SANITIZED else [
+    "prlimit", "--cpu=200", "env", f"ASAN_OPTIONS={os.environ.get('ASAN_OPTIONS', '')}"
+    ":hard_rss_limit_mb=3072"]
+
 # No test may reach a debuginfod that it did not start, or the user's own cache.
 os.environ.pop("DEBUGINFOD_URLS", None)
 os.environ["SYMTAP_CACHE_DIR"] = str(WORK / "cache")
