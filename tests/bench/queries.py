@@ -3,20 +3,10 @@ import os
 import shutil
 
 from measure import measure, row
-from harness import LIBC, PYTHON, ROOT, SYMTAP, listing, made_once, sh
+from harness import LIBC, PYTHON, SYMTAP, listing, made_once, sh
+from jvm import unpacked_jvm
 
 CACHE = os.environ["SYMTAP_CACHE_DIR"]
-
-
-def unpacked_jvm():
-    folder = ROOT / "build/jvm"
-    if not list(folder.glob("usr/lib/debug/.build-id/*")):
-        folder.mkdir(parents=True, exist_ok=True)
-        sh("apt-get", "download", "openjdk-17-jre-headless", "openjdk-17-dbg", cwd=folder)
-        for package in folder.glob("*.deb"):
-            sh("dpkg-deb", "-x", package, folder)
-            package.unlink()
-    return next(folder.glob("usr/lib/jvm/*/lib/server/libjvm.so")), folder / "usr/lib/debug"
 
 
 def seeing(debug_dir):
