@@ -60,14 +60,16 @@ struct dw_source {
     void *context;
 };
 
-/* Set `source`, and perhaps `on_damage`; leave the rest zero. */
+/* Set `source`, and perhaps the callbacks; leave the rest zero. */
 struct dwarf {
     const struct dw_source *source;
     struct arena arena;
     struct table units, abbreviations, signatures;
     struct string_set paths;
     size_t damage;
-    void (*on_damage)(void *context); /* may be NULL */
+    /* These may be NULL. The second is called for a skeleton whose split unit is not found. */
+    void (*on_damage)(void *context);
+    void (*on_lost_split)(void *context, const char *dwo_name);
     void *context;
 };
 

@@ -210,6 +210,8 @@ struct dw_unit *dwarf_unit(struct dwarf *dwarf, uint32_t number)
     if (unit && unit->dwo_name && !unit->looked_for_split) {
         unit->looked_for_split = true;
         unit->split = find_split(unit);
+        if (!unit->split && dwarf->on_lost_split)
+            dwarf->on_lost_split(dwarf->context, unit->dwo_name);
     }
     return unit && unit->split ? unit->split : unit;
 }

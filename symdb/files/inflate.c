@@ -9,6 +9,7 @@
 #include "symdb/base/parallel.h"
 #include "symdb/base/text.h"
 #include "symdb/files/cache.h"
+#include "symdb/files/inputs.h"
 
 enum packing {
     STORED,
@@ -58,18 +59,6 @@ static enum dw_section section_named(const char *name)
 bool elf_has_dwarf(const struct elf_file *file)
 {
     return elf_section(file, ".debug_info") || elf_section(file, ".zdebug_info");
-}
-
-uint64_t elf_fingerprint(const struct elf_file *file)
-{
-    if (!file)
-        return 0;
-    if (!file->build_id)
-        return hash_bytes(file->image.data, file->image.size, 0);
-    uint64_t hash = hash_string(file->build_id, file->image.size);
-    vec_each (section, &file->sections)
-        hash = hash_bytes(&section->header, sizeof(section->header), hash);
-    return hash;
 }
 
 static struct piece describe(const struct section *section)
@@ -170,7 +159,7 @@ static void inflate_or_load(struct debug_sections *debug, struct env *env,
                             struct range *places)
 {
     AUTO_FREE char *name =
-        must_format("%s-%016" PRIx64 ".dwarf", file->build_id ?: "0", elf_fingerprint(file));
+        must_format("%s-%016" PRIx64 ".dwarf", file->build_id ?: "0", input_fingerprint(env, file));
     struct cached cached = {0};
     if (cache_load(env, name, &cached) && cached.content.size == work->total) {
         debug->mapping = cached.mapping;

@@ -12,8 +12,6 @@ struct debug_sections {
 };
 
 bool elf_has_dwarf(const struct elf_file *file);
-/* Tells this file from its stripped, split or rebuilt relatives. */
-uint64_t elf_fingerprint(const struct elf_file *file);
 /* With a NULL `env` it uses neither cache nor threads, and may be called from any thread. */
 void debug_sections_init(struct debug_sections *debug, struct env *env,
                          const struct elf_file *file);
