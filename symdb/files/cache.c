@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <libdeflate.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -17,9 +18,11 @@
 
 enum {
     BACKDATING = 24 * 3600,
+    BOOT_SLACK = 10, /* a machine sets its clock as it starts */
     ABANDONED_AFTER = 3600,
     /* Up to this size an entry is copied and summed on every use, which puts it beyond harm. */
     LARGEST_COPIED = 512 << 10,
+    SUMMED_AT_ONCE = 4 << 20,
     READ_FLAGS = O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK,
 };
 static const uint64_t DEFAULT_LIMIT = UINT64_C(2) << 30;
@@ -78,20 +81,27 @@ static bool is_sealed(const struct stat *status)
     clock_gettime(CLOCK_BOOTTIME, &up);
     return status->st_mtime < status->st_ctime - BACKDATING / 2 &&
            !compare_times(status->st_atim, status->st_ctim) &&
-           status->st_ctime > now.tv_sec - up.tv_sec && status->st_ctime <= now.tv_sec;
+           status->st_ctime > now.tv_sec - up.tv_sec + BOOT_SLACK && status->st_ctime <= now.tv_sec;
 }
 
-static uint64_t checksum(const char *name, struct bytes content)
+/* The pages of a mapped file are let go on the way, so that memory does not grow with its size. */
+static uint64_t checksum(const char *name, struct bytes content, bool is_mapped_file)
 {
-    return hash_string(name,
-                       hash_mix(libdeflate_crc32(0, content.data, content.size), content.size));
+    uint32_t crc = 0;
+    for (size_t at = 0; at < content.size; at += SUMMED_AT_ONCE) {
+        struct bytes block = bytes_part(content, at, MIN(SUMMED_AT_ONCE, content.size - at));
+        crc = libdeflate_crc32(crc, block.data, block.size);
+        if (is_mapped_file)
+            release_pages(block);
+    }
+    return hash_string(name, hash_mix(crc, content.size));
 }
 
-static bool has_its_checksum(const char *name, struct bytes content)
+static uint64_t recorded_checksum(struct bytes content)
 {
     struct trailer trailer;
     memcpy(&trailer, content.data + content.size, sizeof(trailer));
-    return trailer.sum == checksum(name, content);
+    return trailer.sum;
 }
 
 /* In a mapping, so that it is released as a large entry is. */
@@ -113,12 +123,11 @@ static bool map_entry(struct env *env, const char *name, int fd, const struct st
     entry->content =
         bytes_part(entry->mapping, 0, (size_t)status->st_size - sizeof(struct trailer));
     if (!entry->content.data || entry->mapping.size != (size_t)status->st_size ||
-        (needs_sum && !has_its_checksum(name, entry->content)))
+        (needs_sum &&
+         checksum(name, entry->content, !is_small) != recorded_checksum(entry->content)))
         return false;
     if (is_small)
         return true;
-    if (needs_sum)
-        release_pages(entry->mapping);
     struct mapped_entry mapped = {.inode = status->st_ino, .size = status->st_size};
     snprintf(mapped.name, sizeof(mapped.name), "%s", name);
     vec_push(&env->mapped_entries, mapped);
@@ -191,7 +200,10 @@ static int write_entry(int folder, const char *name, struct bytes content,
     clock_gettime(CLOCK_REALTIME, &now);
     AUTO_FREE char *temporary = must_format("%s.%d-%ld.partial", name, gettid(), now.tv_nsec);
     AUTO_CLOSE int fd = create_entry(folder, temporary, &is_named);
-    bool is_whole = fd >= 0 && may_write(content.size + sizeof(*trailer)) &&
+    if (fd < 0)
+        return errno;
+    flock(fd, LOCK_EX | LOCK_NB);
+    bool is_whole = may_write(content.size + sizeof(*trailer)) &&
                     write_all(fd, content.data, content.size) &&
                     write_all(fd, trailer, sizeof(*trailer));
     /* Only a rename can replace an entry, and it needs a name to start from. */
@@ -215,7 +227,7 @@ void cache_store(struct env *env, const char *name, const char *origin, struct b
         env_warn(env, "what was read of %s is too large to keep; raise SYMTAP_CACHE_SIZE", origin);
         return;
     }
-    struct trailer trailer = {.sum = checksum(name, content)};
+    struct trailer trailer = {.sum = checksum(name, content, false)};
     snprintf(trailer.origin, sizeof(trailer.origin), "%s", origin);
     int failure = write_entry(env->cache_fd, name, content, &trailer);
     if (failure)
@@ -275,6 +287,14 @@ struct symdb_error *cache_list(struct env *env, cache_entries *entries)
     return NULL;
 }
 
+/* A writer locks its file before the first byte. */
+static bool is_abandoned(int folder, const struct cache_entry *part)
+{
+    AUTO_CLOSE int fd = open_entry(folder, part->name);
+    return (part->size && !flock(fd, LOCK_SH | LOCK_NB)) ||
+           part->used.tv_sec + ABANDONED_AFTER < time(NULL);
+}
+
 uint64_t cache_trim(struct env *env, uint64_t limit)
 {
     AUTO_VEC cache_entries entries = {0};
@@ -285,8 +305,8 @@ uint64_t cache_trim(struct env *env, uint64_t limit)
         total += entry->size;
     vec_each (entry, &entries) {
         bool partial = ends_with(entry->name, ".partial");
-        bool doomed = partial && limit ? entry->used.tv_sec + ABANDONED_AFTER < time(NULL)
-                                       : total - freed > limit || !limit;
+        bool doomed =
+            partial && limit ? is_abandoned(folder, entry) : total - freed > limit || !limit;
         if (doomed && !unlinkat(folder, entry->name, 0))
             freed += entry->size;
     }
