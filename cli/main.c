@@ -56,9 +56,13 @@ static struct symdb_error *run_command(struct invocation *in)
     if (in->command->has_target)
         TRY(symdb_add_target(in->db, word_at(in, 0)));
     struct symdb_error *error = in->command->run(in);
-    /* A changed file would explain any other error. A trace checks before it attaches instead. */
-    return error_first(in->command->options & OPTIONS_TRACE ? NULL : inputs_check(&in->db->env),
-                       error);
+    struct env *env = &in->db->env;
+    /* A changed file would explain any other error. A trace keeps its command's status. */
+    if (!(in->command->options & OPTIONS_TRACE))
+        return error_first(inputs_check(env), error);
+    if (!error)
+        env_warn_of(env, inputs_check(env));
+    return error;
 }
 
 int main(int argc, char **argv)

@@ -154,6 +154,16 @@ static void warn_of_damage(void *context)
              module->elf->path);
 }
 
+/* The index in the cache was made when the file was still there. */
+static void warn_of_lost_split(void *context, const char *dwo_name)
+{
+    struct module *module = context;
+    env_warn(module->env,
+             "%s has lost the split DWARF file %s, or it was rebuilt, so variables and inlined "
+             "functions are missing there; name the folder of the .dwo or .dwp with --debug-dir",
+             module->elf->path, dwo_name);
+}
+
 static void warn_of_gaps(struct module *module)
 {
     const char *path = module->elf->path;
@@ -192,6 +202,7 @@ void module_load(struct module *module)
                dwarf ? "DWARF in " : "no DWARF", dwarf ? dwarf->path : "",
                module->was_cached ? "from the cache" : "built");
     warn_of_gaps(module);
+    module->dwarf.on_lost_split = module->was_cached ? warn_of_lost_split : NULL;
 }
 
 bool module_has_dwarf(const struct module *module)
