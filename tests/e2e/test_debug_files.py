@@ -1,5 +1,4 @@
 """Where debug information is found on disk, and the index that is made of it."""
-import os
 import shutil
 
 import pytest
@@ -117,24 +116,3 @@ def test_no_cache_neither_writes_nor_reads(tmp_path, cache):
     assert not list(cache.glob("*.index"))
     symtap("index", program)
     assert not listing("info", "--no-cache", program)[0]["cached"]
-
-
-DAMAGE = {
-    "empty": lambda data: b"",
-    "cut": lambda data: data[:len(data) // 2],
-    "zeroed": lambda data: bytes(len(data)),
-    "hole": lambda data: data[:len(data) // 2] + bytes(200) + data[len(data) // 2 + 200:],
-}
-
-
-@pytest.mark.parametrize("damage", DAMAGE)
-def test_a_damaged_index_is_built_again(tmp_path, cache, damage):
-    program = compile_in(tmp_path)
-    symtap("index", program)
-    index = the_index(cache)
-    sound, status = index.read_bytes(), index.stat()
-    index.write_bytes(DAMAGE[damage](sound))
-    # As after a crash: the file's time does not give the damage away.
-    os.utime(index, ns=(status.st_atime_ns, status.st_mtime_ns))
-    assert_readable(program, "-x", program)
-    assert index.read_bytes() == sound

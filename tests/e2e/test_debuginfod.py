@@ -2,17 +2,31 @@
 import os
 import shutil
 import subprocess
+import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 
-from harness import build_id, listing, sh, symbol_addresses, symtap
+from harness import SYMTAP, build_id, listing, parse_lines, sh, symbol_addresses, symtap
+from ordinary_user import NOBODY
 from parcel import LINE, SOURCE, assert_readable, compile_in, refusal, split
+from service import started
 
 URL = "http://127.0.0.1:8002"
 DEAD_URL = "http://127.0.0.1:8003"
+# Says its port, and then answers each request with the start of a file and no more.
+STALLING = """
+import socket
+server, clients = socket.create_server(("127.0.0.1", 0)), []
+print(server.getsockname()[1], flush=True)
+while True:
+    clients.append(server.accept()[0])
+    clients[-1].recv(4096)
+    clients[-1].sendall(b"HTTP/1.1 200 OK\\r\\nContent-Length: 99999\\r\\n\\r\\n\\x7fELF")
+    print("stalled", flush=True)
+"""
 
 
 @dataclass
@@ -135,3 +149,67 @@ def test_a_plan_from_a_build_id_alone_runs_on_a_stripped_copy_without_network(se
     sh("strip", "-o", copy, served)
     result = symtap("trace", "--json", "--plan", plan, "--", copy, prefix=("unshare", "-n"))
     assert result.values() == [(1, "box"), (2, "crate")]
+
+
+def test_many_first_downloads_at_once(served, client):
+    options = client()
+    runs = [subprocess.Popen([*options["prefix"], SYMTAP, "funcs", "--json", served, "weigh"],
+                             env=os.environ | options["env"], stdout=subprocess.PIPE, text=True)
+            for _ in range(10)]
+    answers = [parse_lines(run.communicate(timeout=300)[0]) for run in runs]
+    assert [found["file"] for [found] in answers] == [str(served.with_name("main.c"))] * len(runs)
+
+
+@pytest.fixture
+def stalling(server):
+    with started([*server.enter, sys.executable, "-c", STALLING], stdout=subprocess.PIPE,
+                 text=True) as process:
+        process.url = f"http://127.0.0.1:{int(process.stdout.readline())}"
+        yield process
+
+
+def test_a_stalled_download_times_out(served, client, stalling):
+    options = client(stalling.url)
+    options["env"]["DEBUGINFOD_TIMEOUT"] = "1"
+    assert f"{stalling.url} timed out" in refusal(served, **options)
+    assert listing("vars", served, "weigh", **client())
+
+
+def test_a_killed_download_is_not_used_and_is_cleared_away(served, client, stalling, tmp_path):
+    options = client(stalling.url)
+    with started([*options["prefix"], SYMTAP, "info", served],
+                 env=os.environ | options["env"] | {"DEBUGINFOD_TIMEOUT": "600"}):
+        assert stalling.stdout.readline() == "stalled\n"
+    folder = tmp_path / "downloads" / build_id(served)
+    [part] = folder.iterdir()
+    os.utime(part, (1, 1))
+    assert listing("vars", served, "weigh", **client())
+    assert [path.name for path in folder.iterdir()] == ["debuginfo"]
+
+
+def test_a_download_to_a_full_disk_blames_the_disk(served, client, tmp_path):
+    options = client()
+    (tmp_path / "downloads").mkdir()
+    options["prefix"] += ("unshare", "-m", "sh", "-c",
+                          'mount -t tmpfs -o mode=700,size=16k none "$0" && exec "$@"',
+                          str(tmp_path / "downloads"))
+    assert f"can't be saved in {tmp_path}/downloads" in refusal(served, **options)
+
+
+@pytest.mark.parametrize("planted", ["folder", "link", "folder of the build"])
+def test_root_keeps_out_of_a_users_downloads(server, served, client, tmp_path, planted):
+    """The user offers a debug file with the right build-id, in which a variable is renamed."""
+    theirs, downloads = tmp_path / "theirs", tmp_path / "downloads"
+    forged = theirs / build_id(served) / "debuginfo"
+    forged.parent.mkdir(parents=True)
+    forged.write_bytes((server.folder / build_id(served)).read_bytes().replace(b"round", b"false"))
+    if planted == "link":
+        downloads.symlink_to(theirs)
+    else:
+        theirs = theirs.rename(downloads)
+    os.lchown(downloads / build_id(served) if "build" in planted else downloads, NOBODY, NOBODY)
+    before, options = sorted(theirs.rglob("*")), client()
+    options["env"]["XDG_CACHE_HOME"] = str(tmp_path / "own")
+    result = symtap("vars", served, "weigh", status=None, **options)
+    assert "false" not in result.out and sorted(theirs.rglob("*")) == before
+    assert "another user" in result.err if "build" in planted else "round" in result.out
