@@ -1,7 +1,6 @@
 #include "symdb/sites/targets.h"
 
 #include <ctype.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "symdb/base/path.h"
@@ -33,18 +32,12 @@ void symdb_close(struct symdb *db)
     free(db);
 }
 
-static bool is_same_file(int a, int b)
-{
-    struct stat x, y;
-    return !fstat(a, &x) && !fstat(b, &y) && x.st_dev == y.st_dev && x.st_ino == y.st_ino;
-}
-
 /* One module a file, whatever it is called: two would probe it twice. */
 struct symdb_error *targets_adopt(struct symdb *db, struct elf_file *elf, int root,
                                   struct module **module)
 {
     vec_each (known, &db->all) {
-        if (is_same_file((*known)->elf->fd, elf->fd)) {
+        if (same_file(file_id_of((*known)->elf->fd), file_id_of(elf->fd))) {
             elf_file_close(elf);
             *module = *known;
             return NULL;
@@ -149,12 +142,14 @@ static struct symdb_error *add_from_process(struct symdb *db, const char *name, 
 
 static void add_from_command(struct symdb *db, const char *name, module_list *list)
 {
-    AUTO_FREE char *path = locate_command(db->command_name);
+    AUTO_FREE char *path = db->loader_failed ? NULL : locate_command(db->command_name);
     AUTO_VEC elf_files files = {0};
     struct elf_file *program;
     if (!path || error_discard(elf_file_open(path, &program)))
         return;
-    command_libraries(program, &files);
+    struct symdb_error *error = command_libraries(program, &files);
+    db->loader_failed = error != NULL;
+    env_warn_of(&db->env, error);
     elf_file_close(program);
     error_discard(add_files(db, &files, HOST_ROOT, name, list, list));
 }
