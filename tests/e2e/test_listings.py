@@ -227,3 +227,11 @@ def test_vars_predicts_which_values_a_moved_site_can_read(refusing):
             assert hazard in count["reason"] and hazard in traced.err
         else:
             assert traced.values() == [(1,)]
+
+
+def test_lines_leaves_out_what_trace_refuses(refusing):
+    fired = [line for line in range(4, 11)
+             if trace(refusing, f"refusing.c:{line} 1", status=None).hits]
+    assert fired == [4, 5, 7, 8, 9, 10]
+    assert [item["line"] for item in listing("lines", refusing, "main")] == fired
+    assert "pushf" in symtap("lines", refusing, "refusing.c:6", status=1).err
