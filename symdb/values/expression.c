@@ -346,7 +346,7 @@ static struct place jump(struct run *run, const struct stack *stack, const struc
         target++;
     if ((int64_t)op->first <= (int64_t)op->offset)
         return place_missing(run->cx, NULL, "unsupported: it is computed by a loop");
-    if ((target < run->end && target->offset != op->first) || ++run->branches > MOST_BRANCHES)
+    if (++run->branches > MOST_BRANCHES)
         return place_missing(run->cx, NULL, MALFORMED);
     return run_from(run, *stack, target);
 }
@@ -462,8 +462,8 @@ struct place expression_place(struct context *cx, struct dw_unit *unit, struct b
 {
     AUTO_VEC operation_list ops = {0};
     if (!operations_decode(expression, unit ? unit->offset_size : 4, &ops))
-        return place_missing(cx, NULL,
-                             "unsupported: its DWARF expression has an unknown operation");
+        return place_missing(
+            cx, NULL, "unsupported: its DWARF expression has an unknown or malformed operation");
     return nested_place(cx, unit, &ops, initial);
 }
 

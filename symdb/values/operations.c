@@ -101,15 +101,28 @@ static bool read_operands(struct cursor *c, unsigned offset_size, struct operati
     return !c->failed;
 }
 
+/* A jump forwards must land on an operation of its own piece, or just past the last. */
+static bool lands(const struct operation *jump, const struct operation *end, size_t size)
+{
+    const struct operation *op = jump;
+    while (op < end && op->offset < jump->first && op->code != DW_OP_piece &&
+           op->code != DW_OP_bit_piece)
+        op++;
+    return op == jump || (op < end ? op->offset : size) == jump->first;
+}
+
 bool operations_decode(struct bytes expression, unsigned offset_size, operation_list *operations)
 {
     for (struct cursor c = cursor_at(expression, 0); cursor_left(&c);) {
         struct operation op = {.offset = (size_t)(c.at - expression.data)};
         op.code = cursor_u8(&c);
-        if (!read_operands(&c, offset_size, &op) ||
-            ((op.code == DW_OP_skip || op.code == DW_OP_bra) && op.first > expression.size))
+        if (!read_operands(&c, offset_size, &op))
             return false;
         vec_push(operations, op);
     }
+    vec_each (op, operations)
+        if ((op->code == DW_OP_skip || op->code == DW_OP_bra) &&
+            !lands(op, operations->at + operations->count, expression.size))
+            return false;
     return true;
 }

@@ -11,5 +11,5 @@ struct operation {
 };
 typedef VEC(struct operation) operation_list;
 
-/* False at an operation that is unknown or cut short. */
+/* False at an operation that is unknown or cut short, or that jumps astray. */
 bool operations_decode(struct bytes expression, unsigned offset_size, operation_list *operations);

@@ -186,6 +186,9 @@ TEST(malformed_expressions_are_refused)
     assert_refused("malformed", DW_OP_lit1, DW_OP_stack_value, DW_OP_lit2);
     assert_refused("malformed", DW_OP_reg0, DW_OP_piece, 4, DW_OP_reg1);
     assert_refused("malformed", DW_OP_lit1, DW_OP_skip, 1, 0, DW_OP_const1u, 5, DW_OP_nop);
+    assert_refused("malformed", DW_OP_lit1, DW_OP_skip, 1, 0, DW_OP_const1u, 5);
+    assert_refused("malformed", DW_OP_lit1, DW_OP_skip, 3, 0, DW_OP_piece, 4, DW_OP_lit2,
+                   DW_OP_piece, 4);
     assert_refused("unsupported", DW_OP_const4u, 1, 2);
     assert_refused("unsupported", DW_OP_implicit_value, 9, 1);
     assert_refused("unsupported", DW_OP_reg0, DW_OP_lit1, DW_OP_plus);
