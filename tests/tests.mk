@@ -6,11 +6,14 @@ SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 # Debian's own, which has Debian's pytest.
 PYTHON ?= /usr/bin/python3
 AS_TESTER = $(SUDO) env PYTHONDONTWRITEBYTECODE=1 SYMTAP=$(abspath $(BUILD))/symtap \
-	SYMTAP_TEST_DIR=$(abspath $(BUILD))/test-work SYMTAP_OLD_KERNEL=$(abspath $(OLD_KERNEL))
+	SYMTAP_TEST_DIR=$(abspath $(BUILD))/test-work SYMTAP_OLD_KERNEL=$(abspath $(OLD_KERNEL)) \
+	$(TESTER_ENV)
 # Most of a test's time is spent waiting for the kernel to remove probes.
 PYTEST_FLAGS ?= -n $(shell expr $(CORES) + 2)
 
-.PHONY: test unit e2e bench lint lint-scripts lint-format format
+E2E := tests/e2e
+
+.PHONY: test unit e2e stress sweep bench lint lint-scripts lint-format format
 .SECONDARY: $(UNITS:=.o)
 
 test: ## install what the tests need, and run them all
@@ -27,8 +30,17 @@ unit: $(UNITS) ## run the cmocka tests
 
 e2e: all $(OLD_KERNEL) ## run the end-to-end tests; PYTEST_FLAGS='-k NAME' picks some
 	@$(SUDO) rm -rf $(BUILD)/test-work
-	@$(AS_TESTER) $(PYTHON) -m pytest -q -p no:cacheprovider $(PYTEST_FLAGS) tests/e2e; \
+	@$(AS_TESTER) $(PYTHON) -m pytest -q -p no:cacheprovider $(PYTEST_FLAGS) $(E2E); \
 		status=$$?; $(SUDO) chown -R "$$(id -u):$$(id -g)" $(BUILD); exit $$status
+
+stress: ## run the load tests at full size
+	@.ci/packages install test
+	@$(MAKE) -j$(CORES) e2e E2E=tests/e2e/test_load.py TESTER_ENV=SYMTAP_FULL_LOAD=1
+
+sweep: ## index and list every ELF file of the installed packages, and all of libjvm's variables
+	@.ci/packages install test
+	@$(MAKE) -j$(CORES) all
+	$(AS_TESTER) $(PYTHON) tests/sweep/run.py
 
 $(OLD_KERNEL):
 	.ci/old-kernel $@

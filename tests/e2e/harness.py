@@ -18,8 +18,7 @@ LIBC = "/lib/x86_64-linux-gnu/libc.so.6"
 # AddressSanitizer reserves terabytes, so it gets a cap of its own on what is really used.
 SANITIZED = b"__asan_init" in Path(SYMTAP).read_bytes()
 CAPPED = ["prlimit", "--cpu=60", "--data=1073741824"] if not SANITIZED else [
-    "prlimit", "--cpu=200", "env", f"ASAN_OPTIONS={os.environ.get('ASAN_OPTIONS', '')}"
-    ":hard_rss_limit_mb=3072"]
+    "prlimit", "--cpu=200", "env", "ASAN_OPTIONS=exitcode=86:hard_rss_limit_mb=3072"]
 
 # No test may reach a debuginfod that it did not start, or the user's own cache.
 os.environ.pop("DEBUGINFOD_URLS", None)
@@ -27,6 +26,9 @@ os.environ["SYMTAP_CACHE_DIR"] = str(WORK / "cache")
 os.environ["DEBUGINFOD_CACHE_PATH"] = str(WORK / "downloads")
 os.environ["GOCACHE"] = str(ROOT / "build/go-cache")
 os.environ["PYTHONHASHSEED"] = "0"
+# A finding must not pass for one of symtap's own failures.
+for sanitizer in ("ASAN", "UBSAN", "TSAN"):
+    os.environ[f"{sanitizer}_OPTIONS"] = "exitcode=86"
 
 # Both compilers at every level, with DWARF 4 and 5, PIE and not, each spread over both.
 C_BUILDS = [f"{compiler} -O{level} -gdwarf-{dwarf} {'-fpie -pie' if pie else '-fno-pie -no-pie'}"
@@ -132,6 +134,7 @@ def symtap(*arguments, status=0, prefix=(), env=None, **options):
     """Runs symtap, and checks its exit status unless that is given as None."""
     done = subprocess.run([*prefix, SYMTAP, *map(str, arguments)], capture_output=True, text=True,
                           timeout=300, env={**os.environ, **(env or {})}, **options)
+    assert "Sanitizer" not in done.stderr, done.stderr
     assert status in (None, done.returncode), f"status {done.returncode}: {done.stderr}"
     return Result(done.returncode, done.stdout, done.stderr)
 

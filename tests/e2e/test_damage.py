@@ -105,7 +105,8 @@ def test_a_damaged_section_is_reported(image, section, how):
     elif how == "is zeroed":
         image.write(section, 0, bytes(size))
     else:
-        image.write(section, size * 2 // 3, (b"\0" if how == "has a hole" else b"\xfd") * (size // 4))
+        filler = b"\0" if how == "has a hole" else b"\xfd"
+        image.write(section, size * 2 // 3, filler * (size // 4))
     survey(image.save(), image.source)
     assert "damaged debug information" in ask("vars", image.path, "main:*").err
 

@@ -18,7 +18,9 @@ import seeds
 FUZZERS = {"dwarf": (400, 1 << 20), "elf": (500, 1 << 20), "index": (400, 1 << 16),
            "gotable": (500, 1 << 13), "markers": (1000, 2048), "probe": (8000, 512),
            "plan": (8000, 1 << 14), "machine": (8000, 1024), "expression": (60000, 96)}
-LIMITS = ["-timeout=60", "-rss_limit_mb=3072", "-malloc_limit_mb=1024"]
+# Leaks are looked for once, at the end. That and the entropic schedule would take most of the time.
+FLAGS = ["-detect_leaks=0", "-entropic=0", "-reload=0", "-print_final_stats=1", "-timeout=60",
+         "-rss_limit_mb=3072", "-malloc_limit_mb=1024"]
 
 
 def fuzz(folder, name, seconds):
@@ -27,13 +29,13 @@ def fuzz(folder, name, seconds):
     if not seconds:
         shutil.rmtree(corpus, ignore_errors=True)
     corpus.mkdir(parents=True, exist_ok=True)
-    length = [f"-max_total_time={seconds}"] if seconds else ["-seed=1", f"-runs={runs}", "-reload=0"]
+    length = [f"-max_total_time={seconds}"] if seconds else ["-seed=1", f"-runs={runs}"]
     # Addresses steer the mutations, so they must not vary either.
     done = subprocess.run(
-        ["setarch", "-R", folder / f"fuzz_{name}", *LIMITS, *length, f"-max_len={longest}",
-         f"-artifact_prefix={folder}/{name}-", "-print_final_stats=1", corpus,
-         folder / "seeds" / name],
-        env={**os.environ, "SYMTAP_FUZZ_PROGRAMS": str(folder / "programs")},
+        ["setarch", "-R", folder / f"fuzz_{name}", *FLAGS, *length, f"-max_len={longest}",
+         f"-artifact_prefix={folder}/{name}-", corpus, folder / "seeds" / name],
+        env={**os.environ, "SYMTAP_FUZZ_PROGRAMS": str(folder / "programs"),
+             "ASAN_OPTIONS": "malloc_context_size=4"},
         stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace")
     if done.returncode:
         print(f"fuzz_{name} failed:\n{done.stdout[-6000:]}", flush=True)
@@ -46,8 +48,7 @@ def fuzz(folder, name, seconds):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("symtap", type=Path)
-    parser.add_argument("folder", type=Path, help="that holds the fuzzers")
+    parser.add_argument("folder", type=Path, help="that holds the fuzzers and symtap")
     parser.add_argument("names", nargs="*", default=list(FUZZERS))
     parser.add_argument("--seconds", type=int, default=0)
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
@@ -59,7 +60,7 @@ def main():
         shutil.rmtree(folder / made, ignore_errors=True)
         (folder / made).mkdir()
     seeds.make_programs(folder / "programs")
-    seeds.make_seeds(options.symtap, folder / "programs", folder / "seeds")
+    seeds.make_seeds(folder / "symtap", folder / "programs", folder / "seeds")
     with ThreadPoolExecutor(options.jobs) as pool:
         passed = list(pool.map(lambda name: fuzz(folder, name, options.seconds), options.names))
     return not all(passed)

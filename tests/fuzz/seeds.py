@@ -81,8 +81,8 @@ def probes():
             lines = marks(case.fixture)
             text = re.sub(r"\{([\w+-]+)\}", lambda match: lines.get(match[1], ""), probe)
             yield bytes([case.fixture.startswith("cxx")]) + text.encode()
-    for spelling in ['process.statement("main@main.c:*") $$vars', "uretprobe::main", "p:x main%return",
-                     'process.function("text").return', "main+4 ~~ offset:0x1000", "plt:*"]:
+    for spelling in ['process.statement("main@main.c:*") $$vars', "uretprobe::main", "plt:*",
+                     'process.function("text").return', "main+4 ~~ offset:0x1000"]:
         yield b"\0" + spelling.encode()
 
 
