@@ -115,8 +115,13 @@ struct bytes map_file(int fd)
     struct stat status;
     if (fstat(fd, &status) || status.st_size <= 0)
         return (struct bytes){0};
-    void *data = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
-    return data == MAP_FAILED ? (struct bytes){0} : (struct bytes){data, (size_t)status.st_size};
+    /* The kernel puts other tracers' breakpoints into private read-only mappings. Some FUSE and 9p
+     * mounts refuse a shared one; a writable one gets no breakpoints either. */
+    size_t size = (size_t)status.st_size;
+    void *data = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
+    if (data == MAP_FAILED)
+        data = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, fd, 0);
+    return data == MAP_FAILED ? (struct bytes){0} : (struct bytes){data, size};
 }
 
 void unmap(struct bytes *mapping)
