@@ -111,6 +111,17 @@ const struct ir *ir_not(struct arena *arena, const struct ir *a)
     return ir_with(arena, FETCH_EQ, a, 0);
 }
 
+const struct ir *ir_compare(struct arena *arena, unsigned orders, bool is_signed,
+                            const struct ir *a, const struct ir *b)
+{
+    enum fetch_code less = is_signed ? FETCH_LT_S : FETCH_LT_U;
+    if (orders == IR_EQUAL || orders == (IR_LESS | IR_GREATER))
+        return ir_binary(arena, orders == IR_EQUAL ? FETCH_EQ : FETCH_NE, a, b);
+    if (orders & IR_EQUAL)
+        return ir_not(arena, ir_compare(arena, ~orders & (IR_LESS | IR_GREATER), is_signed, a, b));
+    return orders == IR_LESS ? ir_binary(arena, less, a, b) : ir_binary(arena, less, b, a);
+}
+
 const struct ir *ir_and(struct arena *arena, const struct ir *a, const struct ir *b)
 {
     return ir_select(arena, a, b, ir_constant(arena, 0));

@@ -23,6 +23,12 @@ enum ir_kind {
     IR_UNAVAILABLE, /* text says why */
 };
 
+enum ir_order {
+    IR_LESS = 1,
+    IR_EQUAL = 2,
+    IR_GREATER = 4
+};
+
 struct ir {
     uint8_t kind, code;
     uint32_t weight; /* nodes in the tree, counting shared ones each time */
@@ -45,6 +51,9 @@ const struct ir *ir_binary(struct arena *arena, enum fetch_code code, const stru
 /* The same with a constant for b. */
 const struct ir *ir_with(struct arena *arena, enum fetch_code code, const struct ir *a, uint64_t b);
 const struct ir *ir_not(struct arena *arena, const struct ir *a);
+/* Whether the way in which a stands to b is among `orders`, which is neither none nor all. */
+const struct ir *ir_compare(struct arena *arena, unsigned orders, bool is_signed,
+                            const struct ir *a, const struct ir *b);
 /* These two evaluate b only where a doesn't decide. */
 const struct ir *ir_and(struct arena *arena, const struct ir *a, const struct ir *b);
 const struct ir *ir_or(struct arena *arena, const struct ir *a, const struct ir *b);

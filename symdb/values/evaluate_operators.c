@@ -15,21 +15,12 @@ static struct type *common_type(struct module *module, const struct type *a, con
 static const struct ir *relate(struct arena *arena, enum expr_kind kind, const struct ir *x,
                                const struct ir *y, bool is_signed)
 {
-    enum fetch_code less = is_signed ? FETCH_LT_S : FETCH_LT_U;
-    switch (kind) {
-    case EXPR_EQ:
-        return ir_binary(arena, FETCH_EQ, x, y);
-    case EXPR_NE:
-        return ir_binary(arena, FETCH_NE, x, y);
-    case EXPR_LT:
-        return ir_binary(arena, less, x, y);
-    case EXPR_GT:
-        return ir_binary(arena, less, y, x);
-    case EXPR_LE:
-        return ir_not(arena, ir_binary(arena, less, y, x));
-    default:
-        return ir_not(arena, ir_binary(arena, less, x, y));
-    }
+    static const uint8_t ORDERS[] = {
+        [EXPR_EQ] = IR_EQUAL,   [EXPR_NE] = IR_LESS | IR_GREATER,
+        [EXPR_LT] = IR_LESS,    [EXPR_LE] = IR_LESS | IR_EQUAL,
+        [EXPR_GT] = IR_GREATER, [EXPR_GE] = IR_GREATER | IR_EQUAL,
+    };
+    return ir_compare(arena, ORDERS[kind], is_signed, x, y);
 }
 
 /* Byte by byte, stopping at the first difference: the memory after a string may not exist. */

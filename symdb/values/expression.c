@@ -93,20 +93,17 @@ static const struct ir *compute(struct arena *arena, uint8_t code, const struct 
 {
     bool is_signed = !type || type->is_signed;
     unsigned bits = type ? 8 * (unsigned)type->size : 64;
-    enum fetch_code less = is_signed ? FETCH_LT_S : FETCH_LT_U;
+    static const uint8_t PLAIN[] = {
+        [DW_OP_and] = FETCH_AND,  [DW_OP_or] = FETCH_OR,     [DW_OP_xor] = FETCH_XOR,
+        [DW_OP_plus] = FETCH_ADD, [DW_OP_minus] = FETCH_SUB, [DW_OP_mul] = FETCH_MUL,
+        [DW_OP_shl] = FETCH_SHL,
+    };
+    static const uint8_t ORDERS[] = {
+        [DW_OP_eq] = IR_EQUAL,   [DW_OP_ne] = IR_LESS | IR_GREATER,
+        [DW_OP_lt] = IR_LESS,    [DW_OP_le] = IR_LESS | IR_EQUAL,
+        [DW_OP_gt] = IR_GREATER, [DW_OP_ge] = IR_GREATER | IR_EQUAL,
+    };
     switch (code) {
-    case DW_OP_and:
-        return ir_binary(arena, FETCH_AND, x, y);
-    case DW_OP_or:
-        return ir_binary(arena, FETCH_OR, x, y);
-    case DW_OP_xor:
-        return ir_binary(arena, FETCH_XOR, x, y);
-    case DW_OP_plus:
-        return ir_binary(arena, FETCH_ADD, x, y);
-    case DW_OP_minus:
-        return ir_binary(arena, FETCH_SUB, x, y);
-    case DW_OP_mul:
-        return ir_binary(arena, FETCH_MUL, x, y);
     case DW_OP_div:
         return ir_binary(arena, is_signed ? FETCH_DIV_S : FETCH_DIV_U, x, y);
     case DW_OP_mod:
@@ -114,24 +111,14 @@ static const struct ir *compute(struct arena *arena, uint8_t code, const struct 
             return ir_binary(arena, FETCH_MOD_U, x, y);
         return ir_binary(arena, FETCH_SUB, x,
                          ir_binary(arena, FETCH_MUL, ir_binary(arena, FETCH_DIV_S, x, y), y));
-    case DW_OP_shl:
-        return ir_binary(arena, FETCH_SHL, x, y);
     case DW_OP_shr:
         return ir_binary(arena, FETCH_SHR, ir_narrow(arena, x, bits, false), y);
     case DW_OP_shra:
         return ir_binary(arena, FETCH_SAR, ir_narrow(arena, x, bits, true), y);
-    case DW_OP_eq:
-        return ir_binary(arena, FETCH_EQ, x, y);
-    case DW_OP_ne:
-        return ir_binary(arena, FETCH_NE, x, y);
-    case DW_OP_lt:
-        return ir_binary(arena, less, x, y);
-    case DW_OP_gt:
-        return ir_binary(arena, less, y, x);
-    case DW_OP_le:
-        return ir_not(arena, ir_binary(arena, less, y, x));
+    case DW_OP_eq ... DW_OP_ne:
+        return ir_compare(arena, ORDERS[code], is_signed, x, y);
     default:
-        return ir_not(arena, ir_binary(arena, less, x, y));
+        return ir_binary(arena, PLAIN[code], x, y);
     }
 }
 
