@@ -111,6 +111,32 @@ static bool lands(const struct operation *jump, const struct operation *end, siz
     return op == jump || (op < end ? op->offset : size) == jump->first;
 }
 
+static bool may_be_thread_offset(const struct operation *op)
+{
+    return op->code == DW_OP_const8u || op->code == DW_OP_constx ||
+           op->code == DW_OP_GNU_const_index;
+}
+
+/* In a location list, gcc 12 puts a thread-local's offset after the operation that takes it. False
+ * if either neighbour could be that offset. */
+static bool order_thread_offsets(operation_list *operations)
+{
+    for (size_t i = 0; i + 1 < operations->count; i++) {
+        struct operation *op = &operations->at[i], taker = *op;
+        if ((op->code != DW_OP_form_tls_address && op->code != DW_OP_GNU_push_tls_address) ||
+            !may_be_thread_offset(op + 1))
+            continue;
+        if (i && may_be_thread_offset(op - 1))
+            return false;
+        op[0] = op[1];
+        op[0].offset = taker.offset;
+        taker.offset = op[1].offset;
+        op[1] = taker;
+        i++;
+    }
+    return true;
+}
+
 bool operations_decode(struct bytes expression, unsigned offset_size, operation_list *operations)
 {
     for (struct cursor c = cursor_at(expression, 0); cursor_left(&c);) {
@@ -124,5 +150,5 @@ bool operations_decode(struct bytes expression, unsigned offset_size, operation_
         if ((op->code == DW_OP_skip || op->code == DW_OP_bra) &&
             !lands(op, operations->at + operations->count, expression.size))
             return false;
-    return true;
+    return order_thread_offsets(operations);
 }

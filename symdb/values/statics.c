@@ -92,7 +92,8 @@ const struct ir *thread_local_address(struct context *cx, const struct ir *offse
     /* In split DWARF, gcc gives the variable's address in the template instead of its offset. */
     if (block && at >= block->p_memsz)
         at -= block->p_vaddr;
-    if (!block || at >= block->p_memsz || (base && base->kind != IR_CELL))
+    if (!block || at >= block->p_memsz ||
+        (base && (base->kind != IR_CELL || base->value != FETCH_BIAS)))
         return ir_unavailable(cx->arena, OPTIMIZED_OUT);
     if (is_executable(cx->module->elf))
         return ir_with(cx->arena, FETCH_ADD, thread_pointer(cx),
