@@ -1,3 +1,4 @@
+#include "symdb/files/inputs.h"
 #include "symdb/plan/planning.h"
 #include "symdb/sites/entry.h"
 
@@ -192,6 +193,7 @@ struct symdb_error *plan_build(struct symdb *db, const struct plan_request *requ
     struct planner planner = {db, request, plan, .store = {plan}};
     plan_init(plan, request->mode);
     struct symdb_error *error = run_passes(&planner);
+    error = error_first(inputs_check(&db->env), error);
     store_deinit(&planner.store);
     table_deinit(&planner.entry_tags);
     table_deinit(&planner.tail_tags);
