@@ -1,6 +1,7 @@
 #include "attach/kernel.h"
 
 #include <bpf/bpf.h>
+#include <elf.h>
 #include <errno.h>
 #include <linux/capability.h>
 #include <sys/resource.h>
@@ -63,10 +64,20 @@ bool kernel_has_btf(void)
     return access("/sys/kernel/btf/vmlinux", R_OK) == 0;
 }
 
-bool kernel_is_recent(void)
+static bool kernel_is_at_least(const char *release)
 {
     struct utsname system;
-    return uname(&system) || strverscmp(system.release, "6.1") >= 0;
+    return uname(&system) || strverscmp(system.release, release) >= 0;
+}
+
+bool kernel_is_recent(void)
+{
+    return kernel_is_at_least("6.1");
+}
+
+bool kernel_links_outlive_main_thread(void)
+{
+    return kernel_is_at_least("6.12");
 }
 
 const char *missing_capabilities(void)
@@ -80,8 +91,15 @@ const char *missing_capabilities(void)
     return held >> CAP_SYS_ADMIN & 1 || has_pair ? NULL : "CAP_BPF and CAP_PERFMON";
 }
 
-struct symdb_error *run_check_privileges(void)
+struct symdb_error *run_check(const struct plan *plan)
 {
+    vec_each (file, &plan->files)
+        if (file->machine != EM_X86_64)
+            return error_hint(
+                error_new(SYMDB_FAILED, "%s is for %s, and only x86-64 can be traced",
+                          plan_string(plan, file->path),
+                          file->machine == EM_AARCH64 ? "arm64" : "another processor"),
+                "the other commands work on it");
     const char *missing = missing_capabilities();
     if (!missing)
         return NULL;
@@ -105,4 +123,11 @@ void raise_descriptor_limit(void)
         return;
     limit.rlim_cur = limit.rlim_max;
     setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+uint64_t clock_nanoseconds(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }

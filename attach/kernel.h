@@ -1,6 +1,8 @@
 /* What this kernel has and this user may do. */
 #pragma once
 
+#include <time.h>
+
 #include "symdb/base/error.h"
 
 /* Debian 12's headers are older than these. */
@@ -20,6 +22,8 @@ struct multi_request {
 int kernel_link_multi(const struct multi_request *request);
 /* Early versions filtered by thread instead of by process, and count as missing. */
 bool kernel_has_multi_links(void);
+/* Whether such a link still fires once the main thread of its process has ended. */
+bool kernel_links_outlive_main_thread(void);
 /* The perf event type of uprobes, or -1. */
 int kernel_uprobe_type(void);
 bool kernel_has_btf(void);
@@ -29,3 +33,4 @@ const char *missing_capabilities(void);
 /* The inode of this process's pid namespace, or 0 if it is the initial one. */
 uint32_t own_pid_namespace(void);
 void raise_descriptor_limit(void);
+uint64_t clock_nanoseconds(clockid_t clock);

@@ -1,7 +1,6 @@
 #include "attach/links.h"
 
 #include <bpf/bpf.h>
-#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -28,10 +27,6 @@ static struct symdb_error *verify_file(const struct plan *plan, uint32_t positio
 {
     const struct plan_file *file = &plan->files.at[position];
     const char *build_id = plan_string(plan, file->build_id);
-    if (file->machine != EM_X86_64)
-        return error_hint(
-            error_new(SYMDB_FAILED, "%s is not for x86-64, so it can't be traced", elf->path),
-            "the other commands work on it");
     if (*build_id ? !equal(build_id, elf->build_id) : file->code_hash != elf_code_hash(elf))
         return error_hint(error_new(SYMDB_FAILED,
                                     "%s is not the build that the probes were resolved for",
@@ -63,6 +58,11 @@ struct symdb_error *verify_files(const struct plan *plan)
     return NULL;
 }
 
+static uint64_t cookie_of(const struct links *links, const struct hook *hook)
+{
+    return links->is_idle ? 0 : hook->cookie.number;
+}
+
 static int link_multi(const struct links *links, const char *path, const struct hook *const *hooks,
                       size_t count)
 {
@@ -70,7 +70,7 @@ static int link_multi(const struct links *links, const char *path, const struct 
     for (size_t i = 0; i < count; i++) {
         numbers[i] = hooks[i]->site->attach_offset.bytes;
         numbers[count + i] = hooks[i]->semaphore.bytes;
-        numbers[2 * count + i] = hooks[i]->cookie;
+        numbers[2 * count + i] = cookie_of(links, hooks[i]);
     }
     return kernel_link_multi(&(struct multi_request){links->loader->program, path, numbers,
                                                      numbers + count, numbers + 2 * count,
@@ -88,7 +88,8 @@ static int link_perf(const struct links *links, const char *path, const struct h
                              PERF_FLAG_FD_CLOEXEC);
     if (event < 0)
         return -1;
-    struct bpf_link_create_opts options = {sizeof(options), .perf_event.bpf_cookie = hook->cookie};
+    struct bpf_link_create_opts options = {sizeof(options),
+                                           .perf_event.bpf_cookie = cookie_of(links, hook)};
     int link = bpf_link_create(links->loader->program, event, BPF_PERF_EVENT, &options),
         cause = errno;
     close(event);
@@ -157,8 +158,8 @@ struct symdb_error *links_attach(struct links *links, uint32_t file, enum hook_c
                 "%u s",
                 hooks.count, closing_seconds(hooks.count));
     /* By descriptor, so that the probes go on the very file that was checked. */
-    AUTO_FREE char *path = must_format("/proc/self/fd/%d", links->plan->descriptors.at[file]);
-    return hooks.count ? attach_some(links, path, hooks.at, hooks.count) : NULL;
+    struct fd_path path = fd_path(links->plan->descriptors.at[file]);
+    return hooks.count ? attach_some(links, path.text, hooks.at, hooks.count) : NULL;
 }
 
 static void close_link(void *context, size_t job, unsigned worker)

@@ -7,7 +7,8 @@ struct links {
     const struct plan *plan;
     const struct run_options *options;
     const struct loader *loader;
-    pid_t pid; /* 0 for every process */
+    pid_t pid;    /* 0 for every process */
+    bool is_idle; /* new links only hold their breakpoints in place */
     VEC(int) descriptors;
 };
 

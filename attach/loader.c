@@ -15,6 +15,7 @@ enum {
     DEFAULT_KEYS = 16384,
     MOST_NOTES = 1 << 17,
     MOST_STASHES = 1 << 16,
+    MOST_DESCENDANTS = 1 << 17,
     TABLE_BYTES = 64 << 20,
     SPARE_MACHINES = 128, /* for threads that are preempted, or wait for a page, inside a hit */
     STACK_POINTER_CELL = 7,
@@ -93,6 +94,16 @@ static void add_site(op_list *ops, const struct loader *loader, const struct pla
     ops->at[begin].span = (uint32_t)(ops->count - begin - 1);
 }
 
+static bool writes_notes(const struct plan *plan, const struct plan_site *site)
+{
+    for (uint32_t i = 0; i < site->op_count; i++) {
+        uint8_t code = plan->ops.at[site->first_op + i].code;
+        if (code == FETCH_NOTE_PUT || code == FETCH_NOTE_DROP || code == FETCH_STASH)
+            return true;
+    }
+    return false;
+}
+
 static void chain_sites(struct loader *loader, const struct plan *plan, uint32_t stack_bytes,
                         op_list *ops)
 {
@@ -100,11 +111,13 @@ static void chain_sites(struct loader *loader, const struct plan *plan, uint32_t
         if (site == plan->sites.at || site[-1].file != site->file ||
             site[-1].attach_offset.bytes != site->attach_offset.bytes) {
             add_op(ops, FETCH_HALT, (struct fetch_op){0});
-            vec_push(&loader->hooks, (struct hook){site, .cookie = (uint32_t)ops->count});
+            vec_push(&loader->hooks, (struct hook){site, .cookie.first_op = (uint32_t)ops->count});
         }
         struct hook *hook = &loader->hooks.at[loader->hooks.count - 1];
         hook->semaphore = site->semaphore.bytes ? site->semaphore : hook->semaphore;
         hook->pauses |= site->flags & SITE_PAUSES;
+        hook->cookie.reports += site->flags & SITE_REPORTS;
+        hook->cookie.writes_notes |= writes_notes(plan, site);
         add_site(ops, loader, plan, site, stack_bytes);
     }
     add_op(ops, FETCH_HALT, (struct fetch_op){0});
@@ -132,7 +145,7 @@ static void size_maps(struct loader *loader, const struct plan *plan, const stru
 
 static struct symdb_error *load_failure(const struct run_options *options, int cause)
 {
-    run_say(options, RUN_DETAIL, "%s", text_string(&libbpf_log));
+    options->say(RUN_DETAIL, text_string(&libbpf_log));
     struct symdb_error *error =
         error_new(SYMDB_FAILED, "the kernel did not take the BPF program: %s", strerror(cause));
     if (cause == EPERM)
@@ -176,8 +189,7 @@ static struct probe_settings choose_settings(struct loader *loader, const struct
         .histogram = plan->mode == PLAN_HISTOGRAM,
         .follow = options->follow,
         .pid_namespace = own_pid_namespace(),
-        .pool_size =
-            (uint32_t)libbpf_num_possible_cpus() + (is_small ? SPARE_MACHINES / 8 : SPARE_MACHINES),
+        .pool_size = (uint32_t)libbpf_num_possible_cpus() + SPARE_MACHINES,
         .most_hits = options->most_hits,
     };
 }
@@ -186,7 +198,8 @@ struct symdb_error *loader_init(struct loader *loader, const struct plan *plan,
                                 const struct run_options *options, pid_t pid)
 {
     struct needs needs = measure(plan);
-    *loader = (struct loader){.stash_bytes = needs.stash};
+    *loader =
+        (struct loader){.keeps_notes = needs.notes || needs.stashes, .stash_bytes = needs.stash};
     libbpf_set_print(keep_log);
     loader->uses_multi = options->links != LINK_PERF && kernel_has_multi_links();
     if (options->links == LINK_MULTI && !loader->uses_multi)
@@ -206,15 +219,18 @@ struct symdb_error *loader_init(struct loader *loader, const struct plan *plan,
     size_maps(loader, plan, &needs, ring, ops.count);
     bpf_map__set_max_entries(skeleton->maps.pool, settings.pool_size);
     bpf_map__set_value_size(skeleton->maps.pool, settings.room + FETCH_MACHINE_BYTES);
+    bpf_map__set_max_entries(skeleton->maps.descendants, options->follow ? MOST_DESCENDANTS : 1);
     bpf_program__set_autoload(skeleton->progs.on_fork, options->follow);
-    bpf_program__set_autoload(skeleton->progs.on_task_exit, options->follow);
+    bpf_program__set_autoload(skeleton->progs.on_task_exit, pid != 0);
     if (loader->uses_multi)
         bpf_program__set_expected_attach_type(skeleton->progs.on_hit,
                                               (enum bpf_attach_type)ATTACH_UPROBE_MULTI);
+    /* Exits first, so that no child is taken in and never let go. */
     if (probe_bpf__load(skeleton) ||
+        (pid &&
+         !(skeleton->links.on_task_exit = bpf_program__attach(skeleton->progs.on_task_exit))) ||
         (options->follow &&
-         (!(skeleton->links.on_task_exit = bpf_program__attach(skeleton->progs.on_task_exit)) ||
-          !(skeleton->links.on_fork = bpf_program__attach(skeleton->progs.on_fork)))))
+         !(skeleton->links.on_fork = bpf_program__attach(skeleton->progs.on_fork))))
         return load_failure(options, errno);
 
     loader->program = bpf_program__fd(skeleton->progs.on_hit);
@@ -238,4 +254,18 @@ struct fetch_counters loader_counters(const struct loader *loader, uint32_t prob
     struct fetch_counters counters = {0};
     bpf_map_lookup_elem(loader->counters, &probe, &counters);
     return counters;
+}
+
+static uint64_t skipped_runs(const struct bpf_program *program)
+{
+    struct bpf_prog_info info = {0};
+    __u32 size = sizeof(info);
+    bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size);
+    return info.recursion_misses;
+}
+
+uint64_t loader_skipped_runs(const struct loader *loader)
+{
+    return skipped_runs(loader->skeleton->progs.on_fork) +
+           skipped_runs(loader->skeleton->progs.on_task_exit);
 }

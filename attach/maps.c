@@ -1,63 +1,33 @@
 #include "attach/maps.h"
 
 #include <dirent.h>
+#include <limits.h>
 #include <linux/perf_event.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
-#include "symdb/base/table.h"
-#include "symdb/files/process.h"
+#include "attach/history.h"
+#include "attach/kernel.h"
 
 enum {
-    BUFFER_PAGES = 64,
+    BUFFER_PAGES = 128,
     MOST_ANCESTORS = 64,
-    SWEEP_EVERY = 4096
-};
-static const uint64_t FORGET_AFTER = UINT64_C(60000000000);
-
-struct timed_mapping {
-    struct mapping mapping;
-    uint64_t time; /* 0 if it is from /proc */
-    struct stack_file *file;
-};
-
-struct process {
-    pid_t pid, parent;
-    uint64_t forked, ended;
-    bool has_snapshot;
-    VEC(struct timed_mapping) mappings;
+    LARGEST_RECORD = PATH_MAX + 256
 };
 
 struct maps {
     VEC(int) events;
     VEC(struct perf_event_mmap_page *) buffers;
-    struct table processes, files;
+    struct history history;
+    struct table files;
     struct arena arena;
-    unsigned exits;
 };
 
 static size_t buffer_size(void)
 {
     return (BUFFER_PAGES + 1) * (size_t)getpagesize();
-}
-
-static struct process *process_for(struct maps *maps, pid_t pid)
-{
-    union table_value *slot = table_slot(&maps->processes, (uint64_t)pid);
-    struct process *process = slot->pointer = slot->pointer ?: must_calloc(1, sizeof(*process));
-    process->pid = pid;
-    return process;
-}
-
-static void forget_mappings(struct process *process)
-{
-    vec_each (entry, &process->mappings)
-        free(entry->mapping.path);
-    free(process->mappings.at);
-    *process = (struct process){process->pid};
 }
 
 static struct stack_file *file_of(struct maps *maps, pid_t pid, const struct mapping *mapping)
@@ -73,14 +43,17 @@ static struct stack_file *file_of(struct maps *maps, pid_t pid, const struct map
 }
 
 /* The files are opened at once, while the process and its root are still there. */
-static void take_snapshot(struct maps *maps, struct process *process)
+static void take_snapshot(struct maps *maps, pid_t pid)
 {
-    AUTO_VEC mapping_list now = {0};
-    process->has_snapshot = true;
-    error_discard(process_mappings(process->pid, &now));
-    vec_each (mapping, &now)
-        vec_push(&process->mappings,
-                 (struct timed_mapping){*mapping, 0, file_of(maps, process->pid, mapping)});
+    mapping_list mappings = {0};
+    uint64_t start = clock_nanoseconds(CLOCK_MONOTONIC);
+    error_discard(process_mappings(pid, &mappings));
+    uint64_t end = clock_nanoseconds(CLOCK_MONOTONIC);
+    vec_each (mapping, &mappings)
+        file_of(maps, pid, mapping);
+    maps_update(maps);
+    history_add_snapshot(&maps->history, pid, start, end, &mappings);
+    mappings_deinit(&mappings);
 }
 
 /* One buffer a CPU serves all the threads that are watched. */
@@ -134,7 +107,7 @@ struct maps *maps_create(pid_t pid)
     for (int cpu = 0; cpu < sysconf(_SC_NPROCESSORS_CONF); cpu++)
         watch(maps, threads.at, threads.count, cpu);
     if (pid)
-        take_snapshot(maps, process_for(maps, pid));
+        take_snapshot(maps, pid);
     return maps;
 }
 
@@ -146,12 +119,6 @@ void maps_destroy(struct maps *maps)
         munmap(*buffer, buffer_size());
     vec_each (event, &maps->events)
         close(*event);
-    for (size_t i = 0; i < maps->processes.room; i++) {
-        struct process *process = maps->processes.entries[i].value.pointer;
-        if (process)
-            forget_mappings(process);
-        free(process);
-    }
     for (size_t i = 0; i < maps->files.room; i++) {
         const struct stack_file *file = maps->files.entries[i].value.pointer;
         if (file) {
@@ -159,7 +126,7 @@ void maps_destroy(struct maps *maps)
             close_pointee(&file->root);
         }
     }
-    table_deinit(&maps->processes);
+    history_deinit(&maps->history);
     table_deinit(&maps->files);
     arena_deinit(&maps->arena);
     free(maps->buffers.at);
@@ -169,7 +136,7 @@ void maps_destroy(struct maps *maps)
 
 static void note_mapping(struct maps *maps, struct cursor *c, uint64_t time)
 {
-    struct process *process = process_for(maps, (pid_t)(cursor_uint(c, 8) & UINT32_MAX));
+    pid_t pid = (pid_t)(cursor_uint(c, 8) & UINT32_MAX);
     struct mapping mapping = {.start = {cursor_uint(c, 8)}};
     mapping.end.value = mapping.start.value + cursor_uint(c, 8);
     mapping.offset.bytes = cursor_uint(c, 8);
@@ -178,88 +145,92 @@ static void note_mapping(struct maps *maps, struct cursor *c, uint64_t time)
     mapping.inode = cursor_uint(c, 8);
     cursor_take(c, 16); /* generation, protection, flags */
     mapping.path = must_strdup(cursor_string(c));
-    vec_push(&process->mappings, (struct timed_mapping){mapping, time});
+    history_add_mapping(&maps->history, pid, time, mapping);
 }
 
-static void note_exit(struct maps *maps, pid_t pid, uint64_t time)
+static void note_fork(struct maps *maps, struct cursor *c, uint64_t time)
 {
-    process_for(maps, pid)->ended = time;
-    if (++maps->exits % SWEEP_EVERY)
-        return;
-    for (size_t i = 0; i < maps->processes.room; i++) {
-        struct process *process = maps->processes.entries[i].value.pointer;
-        if (process && process->ended && process->ended + FORGET_AFTER < time)
-            forget_mappings(process);
-    }
+    pid_t pid = (pid_t)cursor_uint(c, 4), parent = (pid_t)cursor_uint(c, 4),
+          thread = (pid_t)cursor_uint(c, 4);
+    if (pid == thread)
+        history_add_fork(&maps->history, pid, time, parent);
 }
 
-static void note_record(struct maps *maps, uint32_t type, struct bytes body)
+/* Moves `*position` past it, and returns its time. */
+static uint64_t read_record(struct maps *maps, const struct perf_event_mmap_page *page,
+                            uint64_t *position)
 {
-    struct cursor c = cursor_at(body, 0), last = cursor_at(body, body.size - 8);
+    const uint8_t *data = (const uint8_t *)page + page->data_offset;
+    struct perf_event_header header;
+    size_t start = *position % page->data_size;
+    memcpy(&header, data + start, sizeof(header));
+    size_t size = MAX(header.size, sizeof(header)),
+           before_wrap = MIN(size, page->data_size - start);
+    AUTO_FREE uint8_t *whole = must_calloc(size, 1);
+    memcpy(mempcpy(whole, data + start, before_wrap), data, size - before_wrap);
+    struct bytes record = {whole, size};
+    struct cursor body = cursor_at(record, sizeof(header)), last = cursor_at(record, size - 8);
     uint64_t time = cursor_uint(&last, 8);
-    if (type == PERF_RECORD_MMAP2) {
-        note_mapping(maps, &c, time);
+    if (header.type == PERF_RECORD_MMAP2)
+        note_mapping(maps, &body, time);
+    else if (header.type == PERF_RECORD_FORK)
+        note_fork(maps, &body, time);
+    *position += size;
+    return time;
+}
+
+/* The kernel tells of dropped records only along with the next one, which may never come. So a
+ * buffer that was ever nearly full is taken to have dropped some, from then until it was read. */
+static void read_buffer(struct maps *maps, struct perf_event_mmap_page *page)
+{
+    uint64_t head = __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE), tail = page->data_tail;
+    uint64_t nearly_full = tail + page->data_size - LARGEST_RECORD, complete_until = 0;
+    if (tail == head)
         return;
+    while (tail < head) {
+        uint64_t time = read_record(maps, page, &tail);
+        complete_until = tail <= nearly_full ? time : complete_until;
     }
-    pid_t pid = (pid_t)cursor_uint(&c, 4), parent = (pid_t)cursor_uint(&c, 4),
-          thread = (pid_t)cursor_uint(&c, 4);
-    if (type == PERF_RECORD_EXIT && pid == thread) {
-        note_exit(maps, pid, time);
-    } else if (type == PERF_RECORD_FORK && pid == thread) {
-        struct process *process = process_for(maps, pid);
-        process->parent = parent;
-        process->forked = time;
-        process->ended = 0;
-    }
+    __atomic_store_n(&page->data_tail, tail, __ATOMIC_SEQ_CST);
+    uint64_t now = clock_nanoseconds(CLOCK_MONOTONIC);
+    if (__atomic_load_n(&page->data_head, __ATOMIC_SEQ_CST) > nearly_full)
+        history_add_gap(&maps->history, complete_until, now);
+    history_trim(&maps->history, now);
 }
 
 void maps_update(struct maps *maps)
 {
-    vec_each (buffer, &maps->buffers) {
-        struct perf_event_mmap_page *page = *buffer;
-        const uint8_t *data = (const uint8_t *)page + page->data_offset;
-        uint64_t head = __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE), tail = page->data_tail;
-        while (tail < head) {
-            struct perf_event_header header;
-            size_t start = tail % page->data_size;
-            memcpy(&header, data + start, sizeof(header));
-            size_t size = MAX(header.size, sizeof(header)),
-                   before_wrap = MIN(size, page->data_size - start);
-            AUTO_FREE uint8_t *whole = must_calloc(size, 1);
-            memcpy(mempcpy(whole, data + start, before_wrap), data, size - before_wrap);
-            note_record(maps, header.type,
-                        (struct bytes){whole + sizeof(header), size - sizeof(header)});
-            tail += size;
-        }
-        __atomic_store_n(&page->data_tail, tail, __ATOMIC_RELEASE);
-    }
+    vec_each (buffer, &maps->buffers)
+        read_buffer(maps, *buffer);
 }
 
-/* The last mapping that was made there in the process's own life, up to `time`. */
-static struct timed_mapping *latest(struct process *process, uint64_t time, struct run_addr address)
+static struct known_mapping *find_own(struct maps *maps, pid_t pid, uint64_t time,
+                                      struct run_addr address)
 {
-    struct timed_mapping *best = NULL;
-    vec_each (entry, &process->mappings)
-        if (address.value >= entry->mapping.start.value &&
-            address.value < entry->mapping.end.value && entry->time <= time &&
-            entry->time >= process->forked && (!best || entry->time >= best->time))
-            best = entry;
-    return best;
+    struct known_mapping *found = history_find(&maps->history, pid, time, address);
+    if (found || !history_lacks_snapshot(&maps->history, pid))
+        return found;
+    take_snapshot(maps, pid);
+    return history_find(&maps->history, pid, time, address);
+}
+
+static struct known_mapping *find(struct maps *maps, pid_t pid, uint64_t time,
+                                  struct run_addr address)
+{
+    struct known_mapping *found = find_own(maps, pid, time, address);
+    for (int i = 0; found && found->parent && i < MOST_ANCESTORS; i++)
+        found = find_own(maps, found->parent, found->time, address);
+    return found && !found->parent ? found : NULL;
 }
 
 struct stack_file *maps_locate(struct maps *maps, pid_t pid, uint64_t time, struct run_addr address,
                                struct file_offset *offset)
 {
-    struct process *process = process_for(maps, pid);
-    struct timed_mapping *found = latest(process, time, address);
-    for (int i = 0; !found && process->forked && i < MOST_ANCESTORS; i++) {
-        time = process->forked;
-        process = process_for(maps, process->parent);
-        found = latest(process, time, address);
-    }
-    if (!found && !process->has_snapshot) {
-        take_snapshot(maps, process);
-        found = latest(process, time, address);
+    struct known_mapping *found = find(maps, pid, time, address);
+    /* What it inherited may be lost with its ancestors, and still be there to see. */
+    if (!found && history_lacks_snapshot(&maps->history, pid)) {
+        take_snapshot(maps, pid);
+        found = find(maps, pid, time, address);
     }
     if (!found || !found->mapping.inode)
         return NULL;

@@ -1,16 +1,17 @@
 #include "attach/output.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <poll.h>
-#include <time.h>
+#include <sys/time.h>
 #include <unistd.h>
 
+#include "attach/kernel.h"
 #include "attach/summary.h"
 
 enum {
     FLUSH_AT = 64 << 10,
-    PATIENCE_MS = 1000
+    TICK_MS = 50,
+    PATIENCE_TICKS = 20
 };
 
 struct whereabouts {
@@ -18,18 +19,12 @@ struct whereabouts {
     const struct fetch_event *event;
 };
 
-static int64_t clock_now(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
-}
-
 void output_init(struct output *output, const struct plan *plan, const struct run_options *options)
 {
     bool is_text = options->format == FORMAT_TEXT;
     *output = (struct output){plan, options, .values = {plan, !is_text, is_text && options->color}};
-    output->clock_offset = clock_now(CLOCK_REALTIME) - clock_now(CLOCK_MONOTONIC);
+    output->clock_offset =
+        (int64_t)(clock_nanoseconds(CLOCK_REALTIME) - clock_nanoseconds(CLOCK_MONOTONIC));
     output->places = must_calloc(plan->sites.count, sizeof(char *));
     if (plan->mode != PLAN_EVENTS || options->format == FORMAT_FOLDED)
         output->summary = summary_create();
@@ -51,24 +46,32 @@ void output_deinit(struct output *output)
     free(output->buffer.at);
 }
 
+/* Waits for a tick at most. O_NONBLOCK would also change the descriptor for the command. */
+static ssize_t write_briefly(int fd, const char *bytes, size_t size)
+{
+    const struct timeval tick = {.tv_usec = TICK_MS * 1000L};
+    setitimer(ITIMER_REAL, &(struct itimerval){tick, tick}, NULL);
+    ssize_t wrote = write(fd, bytes, size);
+    int cause = errno;
+    setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
+    if (wrote < 0 && cause == EAGAIN)
+        poll(&(struct pollfd){fd, POLLOUT, 0}, 1, TICK_MS);
+    errno = cause;
+    return wrote < 0 && (cause == EAGAIN || cause == EINTR) ? 0 : wrote;
+}
+
 void output_flush(struct output *output)
 {
     struct text *buffer = &output->buffer;
-    struct pollfd writable = {output->options->output, POLLOUT, 0};
+    unsigned idle_ticks = 0;
     for (size_t done = 0; done < buffer->length && !output->failure;) {
-        bool hurried = output->interrupted && *output->interrupted;
-        if (hurried && poll(&writable, 1, PATIENCE_MS) == 0) {
-            output->failure = ETIMEDOUT;
-            break;
-        }
-        ssize_t wrote = write(writable.fd, buffer->at + done,
-                              MIN(buffer->length - done, hurried ? PIPE_BUF : SIZE_MAX));
-        if (wrote >= 0)
-            done += (size_t)wrote;
-        else if (errno == EAGAIN)
-            poll(&writable, 1, PATIENCE_MS);
-        else if (errno != EINTR)
-            output->failure = errno;
+        ssize_t wrote =
+            write_briefly(output->options->output, buffer->at + done, buffer->length - done);
+        idle_ticks = !wrote && output->interrupted && *output->interrupted ? idle_ticks + 1 : 0;
+        output->failure = wrote < 0 ? errno : idle_ticks > PATIENCE_TICKS ? ETIMEDOUT : 0;
+        done += (size_t)MAX(wrote, 0);
+        if (output->tend)
+            output->tend(output->tend_context);
     }
     buffer->length = 0;
 }
@@ -156,7 +159,7 @@ void output_finish(struct output *output, const struct losses *losses)
         text_add(out, format == FORMAT_PERFETTO ? "\n],\"otherData\":{\"type\":\"summary\""
                                                 : "{\"type\":\"summary\"");
         add_json_number(out, "hits", output->hits);
-        add_json_number(out, "lost", losses->lost);
+        add_json_number(out, "lost", losses_lost(losses));
         add_json_number(out, "undecided", losses->undecided);
         add_json_number(out, "unpaired", losses->unpaired);
         add_json_number(out, "unseen_returns", losses->unseen);

@@ -3,6 +3,7 @@
 
 #include <signal.h>
 
+#include "attach/losses.h"
 #include "attach/maps.h"
 #include "attach/run.h"
 #include "attach/values.h"
@@ -12,6 +13,8 @@ struct output {
     const struct run_options *options;
     struct maps *maps;                        /* NULL without stacks */
     const volatile sig_atomic_t *interrupted; /* a stalled reader is then given up on */
+    void (*tend)(void *context); /* called between writes, and often while one is held up */
+    void *tend_context;
     struct value_printer values;
     struct record_view record;
     struct text buffer;
@@ -31,17 +34,13 @@ struct output {
     struct summary *summary; /* NULL if each hit is printed */
 };
 
-/* All that did not become a hit. */
-struct losses {
-    uint64_t lost, undecided, unpaired, unseen, unmeasured;
-};
-
 void output_init(struct output *output, const struct plan *plan, const struct run_options *options);
 void output_deinit(struct output *output);
 void output_event(struct output *output, struct bytes event);
 /* One key of the kernel's table. */
 void output_tally(struct output *output, struct bytes key, const struct fetch_tally *tally);
 void output_finish(struct output *output, const struct losses *losses);
+/* SIGALRM must have a handler that lets it end a system call. */
 void output_flush(struct output *output);
 
 /* For the formats. These show the record in hand. */

@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
-#include <time.h>
+#include <unistd.h>
 
 #include "attach/kernel.h"
 #include "attach/links.h"
@@ -18,6 +18,7 @@ enum {
     GRACE_MS = 500
 };
 static const int STOP_SIGNALS[] = {SIGINT, SIGTERM, SIGHUP};
+static const char EVERYWHERE[] = "so probes are set in every process of the file, and filtered";
 
 struct run {
     const struct plan *plan;
@@ -30,12 +31,13 @@ struct run {
     unsigned batch;
     bool *awaits_pause; /* for each file */
     double started, last_check;
-    uint64_t reported_lost;
-    bool warned_of_main_thread;
+    struct losses reported;
+    bool has_stopped;
+    struct symdb_error *error; /* that ends the run early */
 };
 
 /* All that a signal handler touches. */
-static volatile sig_atomic_t interrupted;
+static volatile sig_atomic_t interrupted, leaves_command;
 static volatile __u32 *volatile armed;
 
 void run_say(const struct run_options *options, enum run_level level, const char *format, ...)
@@ -44,13 +46,19 @@ void run_say(const struct run_options *options, enum run_level level, const char
     va_start(args, format);
     AUTO_FREE char *text = must_vformat(format, args);
     va_end(args);
+    /* A name from a binary must not start a line of its own. */
+    for (char *at = text; (at = strchr(at, '\n'));)
+        *at = ' ';
     options->say(level, text);
 }
 
-static void on_signal(int number)
+static void on_signal(int number, siginfo_t *from, void *context)
 {
-    if (number == SIGCHLD)
+    (void)context;
+    if (number == SIGCHLD || number == SIGALRM)
         return;
+    bool is_ctrl_c = number == SIGINT && from->si_code == SI_KERNEL;
+    leaves_command = interrupted || !is_ctrl_c;
     interrupted = 1;
     if (armed)
         *armed = 0;
@@ -60,12 +68,13 @@ static void on_signal(int number)
  * which must get the dispositions that symtap was given. */
 static void handle_signals(void)
 {
-    struct sigaction action = {.sa_handler = on_signal}, before;
+    struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO}, before;
     for (size_t i = 0; i < COUNT_OF(STOP_SIGNALS); i++)
         if (STOP_SIGNALS[i] != SIGHUP ||
             (!sigaction(SIGHUP, NULL, &before) && before.sa_handler != SIG_IGN))
             sigaction(STOP_SIGNALS[i], &action, NULL);
-    action.sa_flags = SA_RESTART;
+    sigaction(SIGALRM, &action, NULL);
+    action.sa_flags |= SA_RESTART;
     sigaction(SIGCHLD, &action, NULL);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
@@ -73,9 +82,7 @@ static void handle_signals(void)
 
 static double seconds_now(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+    return (double)clock_nanoseconds(CLOCK_MONOTONIC) / 1e9;
 }
 
 /* A busy target never lets the ring run empty, so reading stops after each batch. */
@@ -94,17 +101,12 @@ static bool has_pause_site(const struct run *run, uint32_t file)
     return false;
 }
 
-static struct symdb_error *attach_all(struct run *run)
+static struct symdb_error *attach_files(struct run *run)
 {
-    const struct run_options *options = run->options;
-    run->links =
-        (struct links){run->plan, options, &run->loader, options->follow ? 0 : run->target.pid};
     for (uint32_t i = 0; i < run->plan->files.count; i++) {
-        bool is_late = run->plan->files.at[i].has_late_semaphores;
-        run->awaits_pause[i] = is_late && options->command && has_pause_site(run, i);
-        run->loader.state->pause |= run->awaits_pause[i];
-        if (is_late && (!run->links.pid || (options->command && !run->awaits_pause[i])))
-            run_say(options, RUN_WARNING,
+        if (run->plan->files.at[i].has_late_semaphores &&
+            (!run->links.pid || (run->options->command && !run->awaits_pause[i])))
+            run_say(run->options, RUN_WARNING,
                     "%s was linked so that the kernel can't raise its semaphores at start-up: "
                     "markers behind them stay silent in processes that start it from now on",
                     plan_string(run->plan, run->plan->files.at[i].path));
@@ -114,6 +116,49 @@ static struct symdb_error *attach_all(struct run *run)
     if (!run->links.descriptors.count)
         return error_new(SYMDB_FAILED, "the kernel refused every site");
     return NULL;
+}
+
+static struct symdb_error *attach_all(struct run *run)
+{
+    const struct run_options *options = run->options;
+    pid_t pid = options->follow ? 0 : run->target.pid;
+    if (pid && main_thread_has_ended(pid)) {
+        run_say(options, RUN_NOTE, "the main thread of process %d has ended, %s", pid, EVERYWHERE);
+        pid = 0;
+    }
+    run->links = (struct links){run->plan, options, &run->loader, pid};
+    for (uint32_t i = 0; i < run->plan->files.count; i++) {
+        run->awaits_pause[i] = run->plan->files.at[i].has_late_semaphores && options->command &&
+                               has_pause_site(run, i);
+        run->loader.state->pause |= run->awaits_pause[i];
+    }
+    return attach_files(run);
+}
+
+/* The kernel finds a process's memory through the thread that was its main one at attaching.
+ * Without it no new breakpoint is set, and some kinds of link stop firing. Where the old links go
+ * on, idle ones are added to them, so that no hit is missed or seen twice in changing over. */
+static struct symdb_error *attach_everywhere(struct run *run)
+{
+    volatile struct probe_state *state = run->loader.state;
+    bool keeps_links = run->loader.uses_multi && kernel_links_outlive_main_thread();
+    bool has_gap = !keeps_links || state->main_thread == MAIN_THREAD_REPLACED;
+    if (has_gap)
+        state->armed = 0;
+    if (!keeps_links)
+        links_detach(&run->links);
+    run->links.pid = 0;
+    run->links.is_idle = keeps_links;
+    struct symdb_error *error = run->target.has_ended ? NULL : attach_files(run);
+    run->links.is_idle = false;
+    if (has_gap && run->loader.keeps_notes)
+        __sync_fetch_and_add(&state->epoch, 1);
+    state->armed = !interrupted;
+    run_say(run->options, RUN_WARNING,
+            "the main thread of process %d has ended, %s; hits until now%s may be missing, which "
+            "--follow avoids",
+            run->target.pid, EVERYWHERE, has_gap ? "" : " in a file that it has loaded since");
+    return error;
 }
 
 /* The command has stopped itself, with a file newly relocated. */
@@ -132,61 +177,56 @@ static struct symdb_error *resume(struct run *run)
     return error;
 }
 
-static struct losses count_losses(const struct run *run, uint64_t *table_full)
-{
-    struct losses losses = {.lost = run->loader.state->starved};
-    *table_full = 0;
-    for (uint32_t i = 0; i < run->plan->probes.count; i++) {
-        struct fetch_counters counters = loader_counters(&run->loader, i);
-        *table_full += counters.of[FETCH_TABLE_FULL];
-        losses.lost += counters.of[FETCH_LOST] + counters.of[FETCH_TABLE_FULL];
-        losses.undecided += counters.of[FETCH_UNDECIDED];
-        losses.unpaired += counters.of[FETCH_UNPAIRED];
-        losses.unseen += counters.of[FETCH_UNSEEN];
-        losses.unmeasured += counters.of[FETCH_UNMEASURED];
-    }
-    return losses;
-}
-
-static void report_loss(struct run *run, uint64_t lost, uint64_t table_full)
-{
-    if (lost > run->reported_lost && table_full)
-        run_say(run->options, RUN_WARNING,
-                "the table is full at %u keys: %" PRIu64
-                " hit%s with new keys lost so far; raise --max-keys",
-                run->loader.most_keys, lost, plural(lost));
-    else if (lost > run->reported_lost)
-        run_say(run->options, RUN_WARNING,
-                "%" PRIu64 " hit%s lost so far, since output can't keep up; add a condition, use "
-                "--count or raise --buffer",
-                lost, plural(lost));
-    run->reported_lost = lost;
-}
-
-static void check_health(struct run *run)
-{
-    uint64_t table_full, lost = count_losses(run, &table_full).lost;
-    report_loss(run, lost, table_full);
-    if (run->links.pid && !run->loader.uses_multi && !run->warned_of_main_thread &&
-        (run->warned_of_main_thread = main_thread_has_ended(run->target.pid)))
-        run_say(run->options, RUN_WARNING,
-                "the main thread of process %d has ended, and with it this kernel's probes; "
-                "--follow keeps them",
-                run->target.pid);
-}
-
 static bool is_over(const struct run *run)
 {
     const struct run_options *options = run->options;
     const volatile struct probe_state *state = run->loader.state;
-    return interrupted || run->output.failure || (run->target.has_ended && !state->descendants) ||
+    return interrupted || run->error || run->output.failure ||
+           (run->target.has_ended && !state->descendants) ||
            (options->most_hits && state->hits >= options->most_hits) ||
            (options->seconds > 0 && seconds_now() - run->started >= options->seconds);
 }
 
-static struct symdb_error *watch(struct run *run)
+static void remove_probes(struct run *run)
 {
-    while (!is_over(run)) {
+    run->has_stopped = true;
+    run->loader.state->armed = run->loader.state->pause = 0;
+    links_detach(&run->links);
+    if (run->loader.state->paused_at)
+        kill(run->target.pid, SIGCONT);
+}
+
+static void report_new_losses(struct run *run)
+{
+    struct losses now = losses_count(&run->loader, run->plan);
+    losses_report_new(&run->loader, run->options, &run->reported, &now);
+    run->reported = now;
+    run->last_check = seconds_now();
+}
+
+/* All that can't wait for whoever reads the output. */
+static void tend(void *context)
+{
+    struct run *run = context;
+    if (run->has_stopped)
+        return;
+    if (run->output.maps)
+        maps_update(run->output.maps);
+    if (target_poll(&run->target))
+        run->error = resume(run);
+    if (!run->error && run->links.pid && run->loader.state->main_thread != MAIN_THREAD_LIVES)
+        run->error = attach_everywhere(run);
+    if (is_over(run))
+        remove_probes(run);
+    /* Messages may go to the same stalled reader. */
+    if (seconds_now() - run->last_check >= 1 &&
+        poll(&(struct pollfd){STDERR_FILENO, POLLOUT, 0}, 1, 0) > 0)
+        report_new_losses(run);
+}
+
+static void watch(struct run *run)
+{
+    while (!run->has_stopped) {
         struct pollfd waits[] = {{run->loader.ring, POLLIN, 0},
                                  {run->target.has_ended ? -1 : run->target.pidfd, POLLIN, 0}};
         uint64_t before = run->output.hits;
@@ -199,16 +239,8 @@ static struct symdb_error *watch(struct run *run)
             else
                 poll(waits, COUNT_OF(waits), POLL_MS);
         }
-        if (run->output.maps)
-            maps_update(run->output.maps);
-        if (target_poll(&run->target))
-            TRY(resume(run));
-        if (seconds_now() - run->last_check >= 1) {
-            run->last_check = seconds_now();
-            check_health(run);
-        }
+        tend(run);
     }
-    return NULL;
 }
 
 static void read_tallies(struct run *run)
@@ -222,71 +254,62 @@ static void read_tallies(struct run *run)
             output_tally(&run->output, (struct bytes){key, size}, &tally);
 }
 
-static void report_unreported(const struct run *run, const struct losses *losses)
-{
-    const struct {
-        uint64_t count;
-        const char *what;
-    } kinds[] = {
-        {losses->undecided, "left out because the condition could not be evaluated"},
-        {losses->unmeasured, "left out because the histogram's value could not be read"},
-        {losses->unpaired, "at the end of a span whose start was not seen"},
-        {losses->unseen,
-         "not seen: the function tail-called itself through others, and the calls shared a return"},
-    };
-    for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        if (kinds[i].count)
-            run_say(run->options, RUN_WARNING, "%" PRIu64 " hit%s %s", kinds[i].count,
-                    plural(kinds[i].count), kinds[i].what);
-    if (run->loader.state->unfollowed)
-        run_say(run->options, RUN_WARNING,
-                "%llu new threads were not followed, for lack of kernel memory",
-                run->loader.state->unfollowed);
-}
-
 static void finish(struct run *run)
 {
-    uint64_t table_full;
-    run->loader.state->armed = run->loader.state->pause = 0;
-    links_detach(&run->links);
-    if (run->loader.state->paused_at)
-        kill(run->target.pid, SIGCONT);
     while (ring_buffer__consume(run->ring) == -EAGAIN)
         continue;
     read_tallies(run);
-    struct losses losses = count_losses(run, &table_full);
+    struct losses losses = losses_count(&run->loader, run->plan);
     output_finish(&run->output, &losses);
-    report_loss(run, losses.lost, table_full);
-    report_unreported(run, &losses);
+    report_new_losses(run);
+    losses_report_rest(&run->loader, run->options, &losses);
     if (!run->output.failure)
         run_say(run->options, RUN_NOTE, "%" PRIu64 " hit%s, %" PRIu64 " lost", run->output.hits,
-                plural(run->output.hits), losses.lost);
+                plural(run->output.hits), losses_lost(&losses));
 }
 
-/* The command's status is the run's, so it is waited for. After a signal it gets only a moment:
- * Ctrl-C has reached it too, and any other signal was meant for symtap alone. */
+static bool command_ends_soon(struct target *target)
+{
+    double gives_up = seconds_now() + GRACE_MS / 1e3;
+    for (target_poll(target); !target->has_ended && seconds_now() < gives_up; target_poll(target))
+        poll(&(struct pollfd){target->pidfd, POLLIN, 0}, 1, POLL_MS);
+    return target->has_ended;
+}
+
+/* The command's status is the run's, so it is waited for. That holds after Ctrl-C, which has
+ * reached it too: it may be tidying up, or go on using the terminal. After any other signal it gets
+ * only a moment. */
 static void await_command(struct run *run)
 {
     struct target *target = &run->target;
-    double gives_up = 0;
+    const char *name = run->options->command[0];
     target_poll(target);
-    if (target->is_child && !target->has_ended && !interrupted)
+    if (target->has_ended || (interrupted && command_ends_soon(target)))
+        return;
+    if (!leaves_command) {
         run_say(run->options, RUN_NOTE,
-                "the probes are removed; waiting for %s (process %d) to end",
-                run->options->command[0], target->pid);
-    while (target->is_child && !target->has_ended && (!gives_up || seconds_now() < gives_up)) {
-        gives_up = !gives_up && interrupted ? seconds_now() + GRACE_MS / 1e3 : gives_up;
-        poll(&(struct pollfd){target->pidfd, POLLIN, 0}, 1, POLL_MS);
-        target_poll(target);
+                "the probes are removed; waiting for %s (process %d) to end%s", name, target->pid,
+                interrupted ? ", or for another Ctrl-C" : "");
+        while (!command_ends_soon(target) && !leaves_command)
+            continue;
+        command_ends_soon(target);
     }
-    if (target->is_child && !target->has_ended)
-        run_say(run->options, RUN_NOTE, "%s (process %d) is left running", run->options->command[0],
-                target->pid);
+    if (!target->has_ended)
+        run_say(run->options, RUN_NOTE, "%s (process %d) is left running", name, target->pid);
+}
+
+static struct symdb_error *output_error(int cause)
+{
+    if (cause == ETIMEDOUT && interrupted)
+        return error_new(SYMDB_FAILED, "nothing reads the output, so its end is left out");
+    errno = cause;
+    return cause && cause != EPIPE ? error_errno("can't write the output") : NULL;
 }
 
 static struct symdb_error *prepare(struct run *run)
 {
     const struct run_options *options = run->options;
+    TRY(run_check(run->plan));
     TRY(verify_files(run->plan));
     TRY(target_open(&run->target, options));
     handle_signals();
@@ -295,6 +318,8 @@ static struct symdb_error *prepare(struct run *run)
     if (!(run->ring = ring_buffer__new(run->loader.ring, on_event, run, NULL)))
         return error_errno("can't map the ring buffer");
     run->output.interrupted = &interrupted;
+    run->output.tend = tend;
+    run->output.tend_context = run;
     run->output.maps = options->stack_bytes ? maps_create(run->target.pid) : NULL;
     TRY(attach_all(run));
     return interrupted ? error_new(SYMDB_FAILED, "interrupted before tracing began") : NULL;
@@ -311,12 +336,12 @@ static struct symdb_error *trace(struct run *run)
     run_say(run->options, RUN_DETAIL, "by %s",
             run->loader.uses_multi ? "uprobe_multi links" : "perf events");
     target_release(&run->target);
-    struct symdb_error *error = watch(run);
+    watch(run);
     finish(run);
     armed = NULL;
-    await_command(run);
-    errno = run->output.failure;
-    return error ?: errno && errno != EPIPE ? error_errno("can't write the output") : NULL;
+    if (run->target.is_child)
+        await_command(run);
+    return run->error ?: output_error(run->output.failure);
 }
 
 struct symdb_error *run_plan(const struct plan *plan, const struct run_options *options,

@@ -50,9 +50,9 @@ struct run_result {
     uint64_t hits;
 };
 
-/* Whether this user and kernel can trace at all. */
-struct symdb_error *run_check_privileges(void);
-/* The plan's descriptors must be open. Handles SIGINT, SIGTERM and SIGHUP while it runs. */
+/* Whether this user can trace the plan's files at all. run_plan checks that too. */
+struct symdb_error *run_check(const struct plan *plan);
+/* The plan's descriptors must be open. Handles SIGINT, SIGTERM, SIGHUP and SIGALRM from now on. */
 struct symdb_error *run_plan(const struct plan *plan, const struct run_options *options,
                              struct run_result *result);
 void run_say(const struct run_options *options, enum run_level level, const char *format, ...)

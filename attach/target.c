@@ -12,6 +12,12 @@
 
 #include "symdb/files/open.h"
 
+enum {
+    STAT_FLAGS = 9,
+    STAT_THREADS = 20,
+    TASK_IS_EXITING = 4
+};
+
 struct start_failure {
     bool at_exec;
     int cause;
@@ -104,25 +110,33 @@ void target_close(struct target *target)
     close_pointee(&target->pidfd);
 }
 
-/* What follows `field` in /proc/ID/status, for the caller to free; NULL if it is not there. */
-static char *status_field(pid_t id, const char *field)
+static char *read_of_process(pid_t id, const char *name)
 {
-    AUTO_FREE char *path = must_format("/proc/%d/status", id);
+    AUTO_FREE char *path = must_format("/proc/%d/%s", id, name);
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-    AUTO_FREE char *text = fd < 0 ? NULL : read_all(fd);
-    const char *found = text ? strstr(text, field) : NULL;
-    return found ? must_strdup(found + strlen(field)) : NULL;
+    return fd < 0 ? NULL : read_all(fd);
 }
 
 pid_t process_of_thread(pid_t id)
 {
-    AUTO_FREE char *group = status_field(id, "\nTgid:\t");
-    return group ? (pid_t)strtol(group, NULL, 10) : id;
+    static const char field[] = "\nTgid:\t";
+    AUTO_FREE char *status = read_of_process(id, "status");
+    const char *found = status ? strstr(status, field) : NULL;
+    return found ? (pid_t)strtol(found + strlen(field), NULL, 10) : id;
 }
 
+/* The field of /proc/ID/stat that proc(5) gives this number, from 3 on; or 0. */
+static unsigned long stat_field(const char *stat, int number)
+{
+    const char *at = stat ? strrchr(stat, ')') : NULL;
+    for (int i = 2; at && i < number; i++)
+        at = strchr(at + 1, ' ');
+    return at ? strtoul(at, NULL, 10) : 0;
+}
+
+/* By its flags, which tell before the kernel reports the exit. Its state tells only afterwards. */
 bool main_thread_has_ended(pid_t pid)
 {
-    AUTO_FREE char *state = status_field(pid, "\nState:\t");
-    AUTO_FREE char *threads = status_field(pid, "\nThreads:\t");
-    return state && *state == 'Z' && threads && strtol(threads, NULL, 10) > 1;
+    AUTO_FREE char *stat = read_of_process(pid, "stat");
+    return stat_field(stat, STAT_FLAGS) & TASK_IS_EXITING && stat_field(stat, STAT_THREADS) > 1;
 }

@@ -13,8 +13,26 @@ struct probe_settings {
     __u32 follow;        /* whether its new descendants are traced too */
     __u32 pid_namespace; /* the inode of the runner's, or 0 for the initial one */
     __u32 wake_at;       /* bytes in the ring at which the reader is woken */
-    __u32 pool_size, unused;
+    __u32 pool_size;
+    __u32 never;     /* always 0, which only the verifier knows */
     __u64 most_hits; /* or 0 */
+};
+
+/* What a uprobe is attached with. One that is all zeros does nothing. */
+union hook_cookie {
+    __u64 number;
+    struct {
+        __u32 first_op;
+        __u16 reports;      /* how many of its sites do */
+        __u16 writes_notes; /* whether any does */
+    };
+};
+
+/* How the process's main thread ended, if the process outlived it. */
+enum main_thread_fate {
+    MAIN_THREAD_LIVES,
+    MAIN_THREAD_EXITED,
+    MAIN_THREAD_REPLACED, /* by another thread's exec */
 };
 
 /* Shared while running. */
@@ -23,6 +41,8 @@ struct probe_state {
     __u32 pause;       /* whether FETCH_PAUSE stops the process */
     __u32 epoch;       /* part of every note's key: raising it forgets them all */
     __u32 woken;       /* the reader was woken and has not yet caught up */
+    __u32 main_thread; /* a main_thread_fate */
+    __u32 pid_is_free; /* the process has ended, and a stranger may get its id */
     __u64 paused_at;   /* 1 + the site that last stopped it */
     __u64 hits;        /* counted only under most_hits */
     __u64 starved;     /* hits that found no memory to run in */

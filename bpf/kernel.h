@@ -28,11 +28,22 @@ struct thread_struct {
     unsigned long fsbase;
 };
 
+typedef struct {
+    int counter;
+} atomic_t;
+
+struct signal_struct {
+    atomic_t live;
+    unsigned int flags;
+    struct task_struct *group_exec_task;
+};
+
 struct task_struct {
     int pid, tgid;
     __u64 start_time;
     struct task_struct *group_leader;
     struct pid *thread_pid;
+    struct signal_struct *signal;
     struct thread_struct thread;
 };
 

@@ -1,4 +1,4 @@
-/* The one BPF program. The attach cookie is the position of a site's first operation in `ops`.
+/* The one BPF program. The attach cookie has the position of a site's first operation in `ops`.
  * It is sleepable because only a read that may fault sees pages that were never touched. */
 #include <linux/bpf.h>
 
@@ -11,7 +11,9 @@
 enum {
     MOST_STEPS = 1 << 23,
     DEEPEST_PID_NAMESPACE = 32,
-    SIGNAL_STOP = 19
+    SIGNAL_STOP = 19,
+    SIGNAL_GROUP_EXIT = 4,
+    NO_SUCH_ENTRY = -2
 };
 
 /* The kernel keeps the helpers that read memory for programs that say this. */
@@ -28,13 +30,6 @@ struct probe_state state;
         __uint(max_entries, 1);                                                                    \
         __uint(key_size, sizeof(key_type));                                                        \
         __uint(value_size, sizeof(value_type));                                                    \
-    } name SEC(".maps")
-#define PER_THREAD(name, value_type)                                                               \
-    struct {                                                                                       \
-        __uint(type, BPF_MAP_TYPE_TASK_STORAGE);                                                   \
-        __uint(map_flags, BPF_F_NO_PREALLOC);                                                      \
-        __type(key, int);                                                                          \
-        __type(value, value_type);                                                                 \
     } name SEC(".maps")
 
 struct small_scratch {
@@ -59,10 +54,17 @@ MAP(notes, BPF_MAP_TYPE_LRU_HASH, struct fetch_key, struct fetch_note);
 MAP(stashes, BPF_MAP_TYPE_LRU_HASH, struct fetch_key, struct fetch_record);
 MAP(tallies, BPF_MAP_TYPE_HASH, struct fetch_record, struct fetch_tally);
 /* Per thread, not per CPU: another thread may run here while this one waits for a page. */
-PER_THREAD(small_scratch, struct small_scratch);
+struct {
+    __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
+    __type(key, int);
+    __type(value, struct small_scratch);
+} small_scratch SEC(".maps");
 /* Newer kernels give a thread at most 8 KiB from here, so large events borrow from a pool. */
 MAP(pool, BPF_MAP_TYPE_ARRAY, __u32, __u64);
-PER_THREAD(descendants, __u32);
+/* By the task's address. Task storage won't do: in Linux 6.1 a lookup there finds nothing while
+ * another thread on the same CPU is preempted in one. */
+MAP(descendants, BPF_MAP_TYPE_HASH, __u64, __u32);
 
 /* The number that the runner's namespace has for a thread, or 0 if it has none. */
 static __noinline __u32 visible_id(struct task_struct *task)
@@ -82,11 +84,15 @@ MACHINE_INLINE __u32 process_id(struct task_struct *task)
     return settings.pid_namespace ? visible_id(task->group_leader) : task->tgid;
 }
 
+MACHINE_INLINE bool is_target(__u32 pid)
+{
+    return pid == settings.pid && !state.pid_is_free;
+}
+
 MACHINE_INLINE bool is_traced(struct task_struct *task, __u32 pid)
 {
-    if (!settings.pid || pid == settings.pid)
-        return true;
-    return settings.follow && bpf_task_storage_get(&descendants, task, 0, 0);
+    return !settings.pid || is_target(pid) ||
+           (settings.follow && bpf_map_lookup_elem(&descendants, &task));
 }
 
 MACHINE_INLINE __u32 host_room(void)
@@ -145,14 +151,26 @@ MACHINE_INLINE void host_note_put(struct machine *m, struct fetch_note *note)
         forget_notes();
 }
 
+/* A full table gives an entry to another thread at once, even while this one is reading it. Only
+ * this thread writes its key, so an entry that is still there afterwards was never given away. */
+MACHINE_INLINE bool copy_entry(void *table, struct machine *m, void *to, __u32 size)
+{
+    void *found = bpf_map_lookup_elem(table, &m->key);
+    return found && !bpf_probe_read_kernel(to, size, found) && bpf_map_lookup_elem(table, &m->key);
+}
+
 MACHINE_INLINE struct fetch_note *host_note_get(struct machine *m)
 {
-    return bpf_map_lookup_elem(&notes, &m->key);
+    /* The room behind the last chunk is free. */
+    struct fetch_note *copy = (void *)machine_data(m, m->event.record.size);
+    return copy && copy_entry(&notes, m, copy, sizeof(*copy)) ? copy : 0;
 }
 
 MACHINE_INLINE void host_note_drop(struct machine *m)
 {
-    bpf_map_delete_elem(&notes, &m->key);
+    int result = (int)bpf_map_delete_elem(&notes, &m->key);
+    if (result && result != NO_SUCH_ENTRY)
+        forget_notes();
 }
 
 MACHINE_INLINE void host_stash(struct machine *m)
@@ -168,8 +186,11 @@ MACHINE_INLINE void host_stash(struct machine *m)
 
 MACHINE_INLINE bool host_unstash(struct machine *m)
 {
-    void *found = settings.stash_size ? bpf_map_lookup_elem(&stashes, &m->key) : 0;
-    return found && !bpf_probe_read_kernel(&m->event.record, settings.stash_size, found);
+    struct fetch_record empty = {.site = m->event.record.site};
+    if (settings.stash_size && copy_entry(&stashes, m, &m->event.record, settings.stash_size))
+        return true;
+    m->event.record = empty;
+    return false;
 }
 
 MACHINE_INLINE void host_pause(struct machine *m)
@@ -272,45 +293,68 @@ int on_hit(struct hit_registers *registers)
 {
     struct task_struct *task = bpf_get_current_task_btf();
     struct machine *m = 0;
+    union hook_cookie hook = {bpf_get_attach_cookie(registers)};
     __u32 pid = process_id(task);
-    if (!state.armed || !is_traced(task, pid))
+    /* From Linux 6.13, a program may get a stack per CPU, which two hits overwrite for each other
+     * if one sleeps. Later kernels exempt uprobes; all exempt a program that has a tail call. */
+    if (settings.never)
+        bpf_tail_call(registers, 0, 0);
+    if (!state.armed || !hook.first_op || !is_traced(task, pid))
         return 0;
     if (settings.room == FETCH_SMALL_EVENT)
         m = bpf_task_storage_get(&small_scratch, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
     if (!m)
         m = borrow_machine();
     if (!m) {
-        __sync_fetch_and_add(&state.starved, 1);
-        forget_notes();
+        __sync_fetch_and_add(&state.starved, hook.reports);
+        if (hook.writes_notes)
+            forget_notes();
         return 0;
     }
     arch_load_registers(m, registers);
     m->event.pid = pid;
     m->event.tid = settings.pid_namespace ? visible_id(task) : task->pid;
-    m->pc = (__u32)bpf_get_attach_cookie(registers);
+    m->pc = hook.first_op;
     bpf_loop(MOST_STEPS, step, &m, 0);
     if (m->is_borrowed)
         __sync_lock_test_and_set(&m->is_borrowed, 0);
     return 0;
 }
 
+MACHINE_INLINE void drop_descendant(struct task_struct *task)
+{
+    if (bpf_map_lookup_elem(&descendants, &task) && !bpf_map_delete_elem(&descendants, &task))
+        __sync_fetch_and_add(&state.descendants, -1);
+}
+
 SEC("tp_btf/sched_process_fork")
 int on_fork(__u64 *arguments)
 {
     struct task_struct *parent = (void *)arguments[0], *child = (void *)arguments[1];
+    __u32 nothing = 0;
+    /* The child may have the address of a descendant whose exit was not reported. */
+    drop_descendant(child);
     if (!is_traced(parent, process_id(parent)))
         return 0;
-    if (bpf_task_storage_get(&descendants, child, 0, BPF_LOCAL_STORAGE_GET_F_CREATE))
-        __sync_fetch_and_add(&state.descendants, 1);
-    else
+    if (bpf_map_update_elem(&descendants, &child, &nothing, BPF_NOEXIST))
         __sync_fetch_and_add(&state.unfollowed, 1);
+    else
+        __sync_fetch_and_add(&state.descendants, 1);
     return 0;
 }
 
 SEC("tp_btf/sched_process_exit")
 int on_task_exit(__u64 *arguments)
 {
-    if (bpf_task_storage_get(&descendants, (void *)arguments[0], 0, 0))
-        __sync_fetch_and_add(&state.descendants, -1);
+    struct task_struct *task = (void *)arguments[0];
+    struct signal_struct *process = task->signal;
+    if (settings.follow)
+        drop_descendant(task);
+    if (!is_target(process_id(task)))
+        return 0;
+    if (!process->live.counter)
+        state.pid_is_free = 1;
+    else if (task->pid == task->tgid && !(process->flags & SIGNAL_GROUP_EXIT))
+        state.main_thread = process->group_exec_task ? MAIN_THREAD_REPLACED : MAIN_THREAD_EXITED;
     return 0;
 }

@@ -4,7 +4,7 @@
 
 #include "attach/target.h"
 #include "cli/cli.h"
-#include "symdb/arch/arch.h"
+#include "symdb/files/inputs.h"
 #include "symdb/files/process.h"
 #include "symdb/plan/file.h"
 #include "symdb/plan/planner.h"
@@ -44,12 +44,6 @@ static struct symdb_error *check_options(struct invocation *in)
         in->wants_stack || run->format == FORMAT_FOLDED ? run->stack_bytes ?: DEFAULT_STACK : 0;
     run->command = in->after_dashes;
     run->pid = run->pid ? process_of_thread(run->pid) : 0;
-    if (run->pid && main_thread_has_ended(run->pid))
-        return error_hint(error_new(SYMDB_FAILED,
-                                    "the main thread of process %d has ended, and the kernel sets "
-                                    "probes only through it",
-                                    run->pid),
-                          "leave out -p: use -x FILE, and the condition $pid == %d", run->pid);
     return NULL;
 }
 
@@ -116,18 +110,6 @@ static void warn_of_unmapped(const struct invocation *in, const struct plan *pla
     mappings_deinit(&mappings);
 }
 
-static struct symdb_error *check_processor(const struct plan *plan)
-{
-    vec_each (file, &plan->files)
-        if (file->machine != arch_of_host()->machine)
-            return error_hint(error_new(SYMDB_FAILED, "%s is for %s, and only %s can be traced",
-                                        plan_string(plan, file->path),
-                                        machine_name((uint16_t)file->machine),
-                                        arch_of_host()->name),
-                              "the other commands work on it");
-    return NULL;
-}
-
 /* The output file is opened last, so that a mistyped probe does not empty it. */
 static struct symdb_error *run_with_output(struct invocation *in, const struct plan *plan)
 {
@@ -160,7 +142,7 @@ static struct symdb_error *run(struct invocation *in)
     struct symdb_error *error =
         in->plan_path ? load_plan(in, &plan) : read_probe_files(in, &arena, &in->words);
     take_named_process(in, &arena);
-    error = error ?: check_options(in) ?: make_plan(in, &in->words, &plan) ?: check_processor(&plan) ?: run_check_privileges() ?: run_with_output(in, &plan);
+    error = error ?: check_options(in) ?: make_plan(in, &in->words, &plan) ?: run_check(&plan) ?: inputs_check(&in->db->env) ?: run_with_output(in, &plan);
     plan_deinit(&plan);
     arena_deinit(&arena);
     return error;

@@ -1,0 +1,75 @@
+#include "attach/losses.h"
+
+#include <inttypes.h>
+
+#include "symdb/base/text.h"
+
+struct losses losses_count(const struct loader *loader, const struct plan *plan)
+{
+    struct losses losses = {.starved = loader->state->starved};
+    for (uint32_t i = 0; i < plan->probes.count; i++) {
+        struct fetch_counters counters = loader_counters(loader, i);
+        losses.ring_full += counters.of[FETCH_LOST];
+        losses.table_full += counters.of[FETCH_TABLE_FULL];
+        losses.undecided += counters.of[FETCH_UNDECIDED];
+        losses.unpaired += counters.of[FETCH_UNPAIRED];
+        losses.unseen += counters.of[FETCH_UNSEEN];
+        losses.unmeasured += counters.of[FETCH_UNMEASURED];
+    }
+    return losses;
+}
+
+uint64_t losses_lost(const struct losses *losses)
+{
+    return losses->ring_full + losses->table_full + losses->starved;
+}
+
+static void warn_of_hits(const struct run_options *options, uint64_t count, const char *fate)
+{
+    if (count)
+        run_say(options, RUN_WARNING, "%" PRIu64 " hit%s %s", count, plural(count), fate);
+}
+
+void losses_report_new(const struct loader *loader, const struct run_options *options,
+                       const struct losses *before, const struct losses *now)
+{
+    if (now->table_full > before->table_full)
+        run_say(options, RUN_WARNING,
+                "the table is full at %u keys: %" PRIu64
+                " hit%s with new keys lost so far; raise --max-keys",
+                loader->most_keys, now->table_full, plural(now->table_full));
+    if (now->ring_full > before->ring_full)
+        warn_of_hits(options, now->ring_full,
+                     "lost so far, since output can't keep up; add a condition, use --count or "
+                     "raise --buffer");
+    if (now->starved > before->starved)
+        warn_of_hits(options, now->starved,
+                     "lost so far, since too many threads were inside a probe at once; read less, "
+                     "and no stacks");
+}
+
+void losses_report_rest(const struct loader *loader, const struct run_options *options,
+                        const struct losses *losses)
+{
+    uint64_t skipped = options->follow ? loader_skipped_runs(loader) : 0;
+    warn_of_hits(options, losses->undecided,
+                 "left out because the condition could not be evaluated");
+    warn_of_hits(options, losses->unmeasured,
+                 "left out because the histogram's value could not be read");
+    warn_of_hits(options, losses->unpaired, "at the end of a span whose start was not seen");
+    warn_of_hits(
+        options, losses->unseen,
+        "not seen: the function tail-called itself through others, and the calls shared a return");
+    if (loader->state->epoch)
+        run_say(options, RUN_WARNING,
+                "the calls in progress had to be forgotten: some may lack their entry values, or "
+                "their return after a tail call");
+    if (loader->state->unfollowed)
+        run_say(options, RUN_WARNING, "%llu new threads were not followed: there were too many",
+                loader->state->unfollowed);
+    if (skipped)
+        run_say(options, RUN_WARNING,
+                "the kernel did not report %" PRIu64 " of its forks and exits, so a child may "
+                "not have been followed",
+                skipped);
+}
