@@ -2,42 +2,26 @@
 
 One boot under qemu makes all the runs, and each test judges one of them.
 """
-import os
-import re
 import shlex
-import shutil
-import subprocess
-from pathlib import Path
 
 import pytest
 
 from cases import CASES
-from harness import ROOT, SYMTAP, Result, build, made_once, sh
+from harness import SYMTAP, Result, build
+from old_kernel import results_of
 
-KERNEL = Path(os.environ.get("SYMTAP_OLD_KERNEL", ROOT / "build/old-kernel/vmlinuz"))
 PLAIN = "gcc -O2 -g"
 
 # Each case gets one build, and neighbours get different ones.
 CORE = {f"{case.fixture}-{number}": (case, case.builds[number * 5 % len(case.builds)])
         for number, case in enumerate(case for case in CASES if case.is_core)}
 
-# Results leave as an archive on the second serial port, where the kernel prints nothing.
-INIT = """#!/bin/busybox sh
-/bin/busybox --install -s /bin
-export PATH=/bin SYMTAP_CACHE_DIR=/cache
-mkdir -p /proc /sys /dev /results
-mount -t proc proc /proc
-mount -t sysfs sysfs /sys
-mount -t devtmpfs devtmpfs /dev
-run() {{
-    name=/results/$1
+RUN = """run() {
+    name=$1
     shift
     timeout -s KILL 120 "$@" >"$name.out" 2>"$name.err"
     echo $? >"$name.status"
-}}
-{runs}
-tar -cz results | base64 >/dev/ttyS1
-poweroff -f
+}
 """
 
 
@@ -54,44 +38,15 @@ def commands():
     }
 
 
-def files_needed():
-    programs = {build("calls", PLAIN), *(build(case.fixture, how) for case, how in CORE.values())}
-    files = {SYMTAP, "/bin/busybox", *programs}
-    for program in (SYMTAP, *programs):
-        libraries = subprocess.run(["ldd", program], capture_output=True, text=True).stdout
-        files.update(re.findall(r"(/\S+) \(0x", libraries))
-    return files
-
-
-def make_initramfs(folder):
-    root = folder / "root"
-    for path in map(Path, files_needed()):
-        copy = root / path.relative_to("/")
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(path, copy)
+def session():
     runs = "\n".join(shlex.join(["run", name, *words]) for name, words in commands().items())
-    (root / "init").write_text(INIT.format(runs=runs))
-    (root / "init").chmod(0o755)
-    names = "".join(f"{path.relative_to(root)}\n" for path in sorted(root.rglob("*")))
-    sh("cpio", "-o", "-H", "newc", "-O", folder / "initramfs", input=names, cwd=root)
-    shutil.rmtree(root)
-    return folder / "initramfs"
-
-
-def boot(folder):
-    assert KERNEL.exists(), f"{KERNEL} is missing: `make test` fetches it"
-    sh("qemu-system-x86_64", "-accel", "tcg", "-cpu", "max", "-m", "1024", "-nic", "none",
-       "-display", "none", "-no-reboot", "-kernel", KERNEL, "-initrd", make_initramfs(folder),
-       "-serial", f"file:{folder}/console", "-serial", f"file:{folder}/archive",
-       "-append", "console=ttyS0 quiet panic=-1", stdin=subprocess.DEVNULL)
-    if (folder / "archive").stat().st_size:
-        sh("sh", "-c", "base64 -di archive | tar -xzm", cwd=folder)
+    programs = {build("calls", PLAIN), *(build(case.fixture, how) for case, how in CORE.values())}
+    return RUN + runs, programs
 
 
 def result_of(name):
-    folder = made_once("old-kernel", boot)
-    assert (folder / "results").exists(), (folder / "console").read_text(errors="replace")
-    status, out, err = ((folder / "results" / f"{name}.{part}").read_text()
+    folder = results_of("old-kernel", session)
+    status, out, err = ((folder / f"{name}.{part}").read_text()
                         for part in ("status", "out", "err"))
     assert int(status) == 0, err
     return Result(int(status), out, err)
