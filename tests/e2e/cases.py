@@ -219,6 +219,9 @@ TRAPS = [
         "Shelf::take(int) n": [9], "Shelf::take(int) const n": [10], "Shelf::take n": [9, 10],
         "Shelf::look(int) n": [11], "Shelf::*(int) n": [9, 11],
     }),
+    Case("thread-expression", [*GCC_O2, "gcc -O2 -g -gsplit-dwarf"], {
+        "see plain, sum, rest, distance": [(7, 42, -6, 8)],
+    }),
     Case("debug-elsewhere", ["prog", "prog-dwo", "prog-dwp"], {
         "weigh round, p->id, p->grams, p->label, p->size[2]": PARCELS,
         "{weigh} round": [1, 2],

@@ -18,11 +18,18 @@ LIBRARIES = ["/lib64/ld-linux-x86-64.so.2", LIBC, "/lib/x86_64-linux-gnu/libstdc
 @pytest.mark.parametrize("path", LIBRARIES)
 def test_exported_functions_agree_with_readelf(path):
     findings = Findings()
-    sweep_file(path, findings)
+    sweep_file(path, findings, reads_dwarf=False)
     assert findings.failures == []
     exported = [row for row in sh("nm", "-D", "--defined-only", path).splitlines()
                 if row.split()[1] in "TWi"]
     assert findings.tables[TABLE]["listed at readelf's offset"] == len(exported)
+
+
+def test_lines_and_variables_of_a_packaged_file():
+    findings = Findings()
+    sweep_file("/usr/lib/x86_64-linux-gnu/gconv/UTF-7.so", findings)
+    assert findings.failures == []
+    assert findings.tables["Rows listed"]["lines"] and findings.tables["Variables"]["readable"]
 
 
 def test_files_that_are_no_targets_are_refused_by_kind():

@@ -2,9 +2,12 @@
 import re
 from collections import defaultdict
 
-from findings import Broken, error_of, kind_of, run
+from findings import Broken, error_of, run
 
 SITES_A_BATCH = 20000
+# Reasons that a compiler's own output should never draw.
+NOT_UNDERSTOOD = re.compile(
+    "malformed|unknown operation|DWARF operation|too complex|damaged|nothing proves")
 
 
 def site_count(functions):
@@ -37,9 +40,11 @@ def batches(functions, most=SITES_A_BATCH, prefix=""):
 
 def count_variables(site, findings):
     for variable in site["variables"]:
-        findings.count("Variables", "readable" if variable["readable"] else
-                       kind_of(variable["reason"]),
-                       example=f"{variable['name']} at {site['address']:#x} {site['function']}")
+        reason = variable.get("reason") or "readable"
+        where = f"{site['path']}: {variable['name']} at {site['address']:#x} {site['function']}"
+        findings.count("Variables", reason, example=where)
+        if NOT_UNDERSTOOD.search(reason):
+            findings.fail(f"{where}: {reason}")
 
 
 def sweep_batch(target, glob, functions, findings):
@@ -65,9 +70,9 @@ def sweep_batch(target, glob, functions, findings):
             findings.fail(f"vars {glob}: no site for {function}")
 
 
-def sweep_variables(target, findings, choose=list, most=SITES_A_BATCH):
-    """`target` is a path and its options. `choose` picks among the batches."""
-    for glob, functions in choose(list(batches(run("funcs", *target).objects, most))):
+def sweep_variables(target, findings, most=SITES_A_BATCH):
+    """`target` is a path and its options."""
+    for glob, functions in batches(run("funcs", *target).objects, most):
         try:
             sweep_batch(target, glob, functions, findings)
         except Broken as trouble:

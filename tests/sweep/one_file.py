@@ -1,8 +1,9 @@
-"""Indexes and lists one file."""
+"""Indexes and lists one file, and if it has DWARF, its lines and variables too."""
 import os
 import tempfile
 from unittest.mock import patch
 
+from batches import sweep_variables
 from exports import compare_exports
 from findings import Broken, error_of, run
 from packaged import Description
@@ -13,9 +14,9 @@ def expect(condition, result, what):
         raise Broken(f"{what}: status {result.status}: {result.err[-300:]}")
 
 
-def listed(command, path, count, findings):
+def listed(command, path, count, findings, *subject):
     """The rows of a listing that is known to have at least `count`, and none if that is 0."""
-    result = run(command, path)
+    result = run(command, path, *subject)
     rows = result.objects
     findings.count_warnings("Warnings of listings", result, path)
     expect(result.status == 0 and len(rows) >= count if count else " has no " in error_of(result),
@@ -23,7 +24,13 @@ def listed(command, path, count, findings):
     return rows
 
 
-def check_file(path, findings):
+def check_dwarf(path, functions, findings):
+    if any(function.get("line") for function in functions):
+        findings.count("Rows listed", "lines", len(listed("lines", path, 1, findings, "*")))
+        sweep_variables([path], findings)
+
+
+def check_file(path, findings, reads_dwarf):
     description = Description(path)
     indexed = run("index", path)
     if refusal := description.refusal():
@@ -40,12 +47,14 @@ def check_file(path, findings):
     for command, found in rows.items():
         findings.count("Rows listed", command, len(found))
     compare_exports(path, description.exports(), rows["funcs"], findings)
+    if reads_dwarf:
+        check_dwarf(path, rows["funcs"], findings)
 
 
-def sweep_file(path, findings):
+def sweep_file(path, findings, reads_dwarf=True):
     """With a cache of its own, since those of all files together would fill a disk."""
     with tempfile.TemporaryDirectory() as cache, patch.dict(os.environ, SYMTAP_CACHE_DIR=cache):
         try:
-            check_file(path, findings)
+            check_file(path, findings, reads_dwarf)
         except Broken as trouble:
             findings.fail(f"{path}: {trouble}")

@@ -14,25 +14,35 @@ from jvm import unpacked_jvm  # noqa: E402
 from one_file import sweep_file  # noqa: E402
 from packaged import is_elf, packaged_paths  # noqa: E402
 
+
+def sweep_files(findings):
+    for path in options.files or filter(is_elf, packaged_paths()):
+        sweep_file(path, findings)
+
+
+def sweep_jvm(findings):
+    jvm, debug_dir = unpacked_jvm()
+    sweep_variables([jvm, "--debug-dir", debug_dir], findings)
+
+
+def is_clean(title, sweep):
+    print(f"== {title}", flush=True)
+    findings, start = Findings(), time.monotonic()
+    sweep(findings)
+    findings.report(options.examples)
+    print(f"{time.monotonic() - start:.0f} s\n", flush=True)
+    return not findings.failures
+
+
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--files", nargs="*", metavar="PATH",
                     help="index and list these, or every ELF file of the installed packages")
-parser.add_argument("--vars", nargs="*", metavar="PATH",
-                    help="run vars over all functions of these, or of libjvm")
+parser.add_argument("--jvm", action="store_true", help="run vars over all functions of libjvm")
 parser.add_argument("--examples", action="store_true", help="show one case of each kind")
 options = parser.parse_args()
-if options.files is None and options.vars is None:
-    options.files = options.vars = []
-
-findings, start = Findings(), time.monotonic()
-if options.files is not None:
-    for path in options.files or filter(is_elf, packaged_paths()):
-        sweep_file(path, findings)
-if options.vars == []:
-    jvm, debug_dir = unpacked_jvm()
-    sweep_variables([jvm, "--debug-dir", debug_dir], findings)
-for path in options.vars or []:
-    sweep_variables([path], findings)
-findings.report(options.examples)
-print(f"{time.monotonic() - start:.0f} s")
-sys.exit(bool(findings.failures))
+verdicts = []
+if options.files is not None or not options.jvm:
+    verdicts.append(is_clean("Files", sweep_files))
+if options.files is None or options.jvm:
+    verdicts.append(is_clean("libjvm", sweep_jvm))
+sys.exit(not all(verdicts))
