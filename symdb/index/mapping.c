@@ -17,12 +17,19 @@ struct mark_scan {
     VEC(struct mark) marks;
 };
 
+/* Marks of thread-local and debug sections are offsets, which may equal an address in the code. */
+static bool is_in_code(const struct elf_file *elf, const Elf64_Sym *symbol)
+{
+    return symbol->st_shndx < elf->sections.count &&
+           elf->sections.at[symbol->st_shndx].header.sh_flags & SHF_EXECINSTR;
+}
+
 static void add_mark(void *context, const struct elf_symbol *symbol)
 {
     struct mark_scan *scan = context;
     const char *name = symbol->name;
     if (name && (starts_with(name, "$d") || starts_with(name, "$x")) &&
-        (!name[2] || name[2] == '.') && elf_is_code(scan->elf, symbol->entry.st_value))
+        (!name[2] || name[2] == '.') && is_in_code(scan->elf, &symbol->entry))
         vec_push(&scan->marks, (struct mark){symbol->entry.st_value, name[1] == 'd'});
 }
 
