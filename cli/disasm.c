@@ -72,7 +72,7 @@ const struct command DISASM_COMMAND = {
     "those that can't be probed. In place of FUNC, any point shows the function that it is in.\n\n"
     "examples:\n"
     "  symtap disasm ./server handle\n"
-    "  symtap disasm libc 0x98930",
+    "  symtap disasm libc malloc",
     2,
     2,
     OPTIONS_POINT,

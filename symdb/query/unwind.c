@@ -225,7 +225,8 @@ const char *unwind_stack(void *context, const struct stack_sample *sample, stack
         if (!module || !elf_code_address_of(module->elf, offset, &address)) {
             if (depth)
                 vec_push(frames, (struct stack_frame){.address = pc});
-            return file ? "a file on it can't be read" : "it runs through code that is in no file";
+            return file ? "a file on it can't be read"
+                        : "it runs through code that is in no known file";
         }
         const struct step *step = step_at(module, address);
         for (size_t i = 0; depth && i < step->frame_count; i++) {
