@@ -17,8 +17,22 @@ struct rehearsal {
     struct arena arena;
     struct plan plan;
     struct shape_store store;
-    site_list nearby; /* the statements of the site's instance, nearest first */
-    bool has_nearby;
+};
+
+/* The statements of one instance in one file, by line. They are kept for the routine's other
+ * sites, or a long function would cost the square of its length. */
+struct neighbourhood {
+    const struct scope *instance;
+    const char *file;
+    site_list sites;
+    struct table verdicts; /* an `enum verdict` for each variable and site */
+};
+typedef VEC(struct neighbourhood) neighbourhoods;
+
+enum verdict {
+    UNTRIED,
+    READABLE,
+    UNREADABLE
 };
 
 static uint32_t note_nothing(void *context, const struct ir *value, struct note_key *key)
@@ -50,43 +64,71 @@ static const char *describe(struct context *cx, struct place place)
     return arena_strdup(cx->arena, text_string(&text));
 }
 
-static int compare_distances(const void *a, const void *b, void *context)
+static int compare_lines(const void *a, const void *b)
 {
-    const struct site *x = a, *y = b;
-    int64_t line = *(const uint32_t *)context;
-    return ORDER(labs(x->line - line), labs(y->line - line)) ?: ORDER(x->line, y->line);
+    return ORDER(((const struct site *)a)->line, ((const struct site *)b)->line);
 }
 
-static bool is_readable_at(struct rehearsal *r, const struct site *site,
+static struct neighbourhood *neighbourhood_of(neighbourhoods *known, const struct site *site)
+{
+    vec_each (near, known)
+        if (near->instance == site_instance(site) && near->file == site->file)
+            return near;
+    struct neighbourhood near = {site_instance(site), site->file};
+    statement_sites(site->routine,
+                    &(struct line_query){site->file, 0, UINT32_MAX, 0, near.instance}, &near.sites);
+    vec_sort(&near.sites, compare_lines);
+    vec_push(known, near);
+    return &known->at[known->count - 1];
+}
+
+static void forget(neighbourhoods *known)
+{
+    vec_each (near, known) {
+        free(near->sites.at);
+        table_deinit(&near->verdicts);
+    }
+    known->count = 0;
+}
+
+static bool is_readable_at(struct rehearsal *r, struct neighbourhood *near, size_t position,
                            const struct variable *wanted)
 {
-    struct context cx = context_at(site, &r->arena);
-    return scope_encloses(wanted->scope, site->scope) &&
-           !rehearse(r, &cx, local_place(&cx, wanted));
+    const struct site *site = &near->sites.at[position];
+    union table_value *slot = table_slot(&near->verdicts, hash_mix(die_key(wanted->die), position));
+    if (slot->number == UNTRIED) {
+        struct context cx = context_at(site, &r->arena);
+        bool readable = scope_encloses(wanted->scope, site->scope) &&
+                        !rehearse(r, &cx, local_place(&cx, wanted));
+        slot->number = readable ? READABLE : UNREADABLE;
+    }
+    return slot->number == READABLE;
 }
 
 /* A line counts only if the variable can be read at all of its sites. */
-static unsigned nearest_readable_line(struct rehearsal *r, const struct site *site,
-                                      const struct variable *variable)
+static unsigned nearest_readable_line(struct rehearsal *r, neighbourhoods *known,
+                                      const struct site *site, const struct variable *variable)
 {
-    uint32_t line = site->line;
     if (!variable->die.abbrev->has_location)
         return 0;
-    if (!r->has_nearby) {
-        statement_sites(site->routine,
-                        &(struct line_query){site->file, 0, UINT32_MAX, 0, site_instance(site)},
-                        &r->nearby);
-        if (r->nearby.count)
-            qsort_r(r->nearby.at, r->nearby.count, sizeof(*site), compare_distances, &line);
-    }
-    r->has_nearby = true;
-    for (size_t i = 0, lines = 0; i < r->nearby.count && lines < MOST_LINES_TRIED; lines++) {
-        uint32_t candidate = r->nearby.at[i].line;
-        bool readable = candidate != line;
-        for (; i < r->nearby.count && r->nearby.at[i].line == candidate; i++)
-            readable = readable && is_readable_at(r, &r->nearby.at[i], variable);
+    struct neighbourhood *near = neighbourhood_of(known, site);
+    const struct site *all = near->sites.at;
+    size_t count = near->sites.count, below = 0;
+    while (below < count && all[below].line < site->line)
+        below++;
+    /* The sites in [below, above) have been tried. */
+    for (size_t above = below, lines = 0; (below || above < count) && lines < MOST_LINES_TRIED;
+         lines++) {
+        bool goes_down = below && (above == count || site->line - all[below - 1].line <=
+                                                         all[above].line - site->line);
+        uint32_t line = all[goes_down ? below - 1 : above].line;
+        bool readable = line != site->line;
+        for (; below && all[below - 1].line == line; below--)
+            readable = readable && is_readable_at(r, near, below - 1, variable);
+        for (; above < count && all[above].line == line; above++)
+            readable = readable && is_readable_at(r, near, above, variable);
         if (readable)
-            return candidate;
+            return line;
     }
     return 0;
 }
@@ -102,10 +144,10 @@ static void finish(struct rehearsal *r)
     store_deinit(&r->store);
     plan_deinit(&r->plan);
     arena_deinit(&r->arena);
-    free(r->nearby.at);
 }
 
-static void visit_variables(const struct site *site, symdb_site_fn *visit, void *context)
+static void visit_variables(const struct site *site, neighbourhoods *known, symdb_site_fn *visit,
+                            void *context)
 {
     struct rehearsal r;
     begin(&r);
@@ -118,10 +160,10 @@ static void visit_variables(const struct site *site, symdb_site_fn *visit, void 
         struct place place = local_place(&cx, variable);
         const char *failure = rehearse(&r, &cx, place);
         vec_push(&shown,
-                 (struct symdb_variable){variable->name, type_name(place.type),
-                                         variable_kind_name(variable->kind), !failure,
-                                         failure ? NULL : describe(&cx, place), failure,
-                                         failure ? nearest_readable_line(&r, site, variable) : 0});
+                 (struct symdb_variable){
+                     variable->name, type_name(place.type), variable_kind_name(variable->kind),
+                     !failure, failure ? NULL : describe(&cx, place), failure,
+                     failure ? nearest_readable_line(&r, known, site, variable) : 0});
     }
     struct symdb_site summary = site_summary(site, &callers);
     summary.variables = shown.at;
@@ -142,8 +184,12 @@ static struct symdb_error *visit_sites(struct symdb *db, const struct point *poi
         return module_explain_dwarf(sites.at->routine->module,
                                     error_new(SYMDB_NO_MATCH, "%s has no variables to list: %s",
                                               point->text, site_lacks_variables(sites.at)));
-    vec_each (site, &sites)
-        visit_variables(site, visit, context);
+    AUTO_VEC neighbourhoods known = {0};
+    vec_each (site, &sites) {
+        visit_variables(site, &known, visit, context);
+        if (site + 1 == sites.at + sites.count || site[1].routine != site->routine)
+            forget(&known);
+    }
     return NULL;
 }
 
