@@ -235,3 +235,17 @@ def test_lines_leaves_out_what_trace_refuses(refusing):
     assert fired == [4, 5, 7, 8, 9, 10]
     assert [item["line"] for item in listing("lines", refusing, "main")] == fired
     assert "pushf" in symtap("lines", refusing, "refusing.c:6", status=1).err
+
+
+def test_thread_local_data_is_not_taken_for_data_in_arm64_code(tmp_path):
+    """Each section starts with a `$d`, whose value is here an offset that also lies in `slide`."""
+    (tmp_path / "lib.c").write_text("__thread char first[4096], second[4096];\n"
+                                    'void slide(void) { __asm__(".rept 4096; nop; .endr"); }\n')
+    library = tmp_path / "lib.so"
+    sh("aarch64-linux-gnu-gcc", "-shared", "-fPIC", "-fdata-sections", "-o", library,
+       tmp_path / "lib.c")
+    assert re.search(r"0+1000 +0 TLS .* \$d", sh("readelf", "-sW", library))
+    wanted = re.findall(r"^ +(\w+):\t",
+                        sh("aarch64-linux-gnu-objdump", "--disassemble=slide", library), re.M)
+    assert [item["address"] for item in listing("disasm", library, "slide")
+            if item["probeable"]] == [int(address, 16) for address in wanted]
