@@ -179,16 +179,39 @@ static bool is_first_of_its_file(const mapping_list *mappings, const struct mapp
     return first == mapping && mapping->inode;
 }
 
-struct symdb_error *process_files(pid_t pid, elf_files *files)
+/* NULL if the file can't be used. Only one that is no ELF file, such as a JIT's, goes unmentioned.
+ */
+static struct elf_file *mapped_file(struct env *env, pid_t pid, const struct mapping *mapping)
+{
+    char magic[SELFMAG];
+    struct elf_file *file;
+    int fd = process_open_mapping(pid, mapping);
+    if (fd < 0) {
+        env_warn(env, "%s is left out: process %d maps it, but it is gone or can't be opened%s",
+                 mapping->path, pid, geteuid() ? "; try sudo" : "");
+        return NULL;
+    }
+    if (pread(fd, magic, SELFMAG, 0) != SELFMAG || memcmp(magic, ELFMAG, SELFMAG) != 0) {
+        close(fd);
+        return NULL;
+    }
+    struct symdb_error *error = elf_file_adopt(fd, mapping->path, &file);
+    if (!error)
+        return file;
+    env_warn_of(env, error);
+    return NULL;
+}
+
+struct symdb_error *process_files(struct env *env, pid_t pid, elf_files *files)
 {
     mapping_list mappings = {0};
     TRY(process_mappings(pid, &mappings));
     AUTO_FREE char *exe = proc_path(pid, "exe");
     struct file_id program = file_id_at(exe);
     vec_each (mapping, &mappings) {
-        struct elf_file *file;
-        if (!is_first_of_its_file(&mappings, mapping) ||
-            error_discard(elf_file_adopt(process_open_mapping(pid, mapping), mapping->path, &file)))
+        struct elf_file *file =
+            is_first_of_its_file(&mappings, mapping) ? mapped_file(env, pid, mapping) : NULL;
+        if (!file)
             continue;
         vec_push(files, file);
         if (same_file(file_id_of(file->fd), program)) {

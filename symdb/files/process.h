@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include "symdb/files/elf_file.h"
+#include "symdb/files/env.h"
 
 /* One executable mapping of a file. */
 struct mapping {
@@ -28,8 +29,8 @@ int root_of_file(int root, const struct elf_file *file);
 
 typedef VEC(struct elf_file *) elf_files;
 
-/* The executable first. The caller closes the files. */
-struct symdb_error *process_files(pid_t pid, elf_files *files);
+/* The executable first. Warns of each that it leaves out. The caller closes the files. */
+struct symdb_error *process_files(struct env *env, pid_t pid, elf_files *files);
 /* The libraries that the program starts with, as its own loader lists them. This runs the loader,
  * so it is only for a program that is about to be run anyway. An error means that some may be
  * missing. */

@@ -90,7 +90,7 @@ static struct symdb_error *add_mapped(struct symdb *db, pid_t pid, const char *n
                                       module_list *list, module_list *others)
 {
     AUTO_VEC elf_files files = {0};
-    TRY(process_files(pid, &files));
+    TRY(process_files(&db->env, pid, &files));
     vec_push(&db->roots, process_open_root(pid));
     return add_files(db, &files, db->roots.at[db->roots.count - 1], name, list, others);
 }

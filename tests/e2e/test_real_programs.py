@@ -1,10 +1,14 @@
 """Debian's python3.11d and libc, judged by gdb and binutils."""
+import os
 import re
+import shutil
+import subprocess
+import tempfile
 
 import pytest
 
 from harness import LIBC, PYTHON, file_offset, listing, parse_lines, sh, symtap, trace
-from ordinary_user import symtap_as_nobody
+from ordinary_user import NOBODY, symtap_as_nobody
 
 SCRIPT = """
 def squares(n):
@@ -126,3 +130,20 @@ def test_python_runs_unharmed_with_everything_probed(probe, witness, tmp_path):
     assert len(counts) > 1000
     assert witness in {item["function"] for item in counts}
     assert (summary["hits"], summary["lost"]) == (sum(item["count"] for item in counts), 0)
+
+
+def test_a_mapped_file_that_cannot_be_opened_is_named():
+    """Only root can reach a deleted file through its mapping."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        library = shutil.copy("/lib/x86_64-linux-gnu/libm.so.6", folder)
+        with subprocess.Popen(["/bin/cat"], env={"LD_PRELOAD": library}, user=NOBODY, group=NOBODY,
+                              extra_groups=[], cwd="/", stdin=subprocess.PIPE,
+                              stdout=subprocess.PIPE, bufsize=0) as cat:
+            cat.stdin.write(b"\n")
+            assert cat.stdout.read(1) == b"\n"
+            os.unlink(library)
+            for_user = symtap_as_nobody("funcs", f"pid:{cat.pid}", "cosh")
+            for_root = symtap("funcs", f"pid:{cat.pid}", "cosh")
+    assert for_user.status == 1 and f"warning: {library} is left out" in for_user.err
+    assert "cosh" in for_root.out and "left out" not in for_root.err
