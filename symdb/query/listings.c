@@ -1,5 +1,6 @@
 /* Listings that come straight from the index. */
 #include "symdb/base/path.h"
+#include "symdb/files/inputs.h"
 #include "symdb/query/query.h"
 #include "symdb/sites/entry.h"
 #include "symdb/sites/functions.h"
@@ -48,6 +49,7 @@ struct symdb_error *symdb_functions(struct symdb *db, const char *glob, symdb_fu
         vec_each (function, &functions)
             found += visit_copies(*module, *function, visit, context);
     }
+    TRY(inputs_check(&db->env));
     return found ? NULL
                  : point_not_found(db->targets.at, db->targets.count,
                                    &(struct point){POINT_FUNCTION, glob, glob, glob});

@@ -1,6 +1,7 @@
 /* The variables at a point, and a marker's arguments. Each is compiled just as for a trace, and
  * the program thrown away, so that what is called readable here is read there. */
 #include "symdb/base/path.h"
+#include "symdb/files/inputs.h"
 #include "symdb/plan/capture.h"
 #include "symdb/plan/planner.h"
 #include "symdb/query/query.h"
@@ -201,7 +202,7 @@ struct symdb_error *symdb_variables(struct symdb *db, const char *text, symdb_si
     struct symdb_error *error =
         point_parse(&arena, text, &point) ?: visit_sites(db, &point, visit, context);
     arena_deinit(&arena);
-    return error;
+    return error_first(inputs_check(&db->env), error);
 }
 
 static struct marker_argument describe_argument(struct rehearsal *r, struct context *cx,
