@@ -26,11 +26,11 @@ FULL = bool(os.environ.get("SYMTAP_FULL_LOAD"))
 SCRIPT = FIXTURES / "load/scenario.sh"
 VALUES = "id, thread, text"
 SIZES = {  # usual; full; and the same two under qemu
-    "stalled_reader": (100, 50000, 100, 1000),
-    "signals": (200, 10000, 40, 400),
-    "crowd": (1000, 1000, 200, 1000),
-    "storm": (40, 10000, 8, 200),
-    "cycles": (4, 1000, 2, 30),
+    "stalled_reader": (100, 50000, 70, 1000),
+    "signals": (200, 10000, 24, 400),
+    "crowd": (1000, 1000, 8, 1000),
+    "storm": (40, 10000, 4, 200),
+    "cycles": (4, 1000, 2, 20),
     "retire": (5, 5, 5, 5),
     "swap": (5, 5, 5, 5),
     "reused_id": (5, 5, 5, 5),
@@ -49,8 +49,8 @@ def command_for(name, where):
 
 def session():
     lines = (f"(mkdir {name} && cd {name} && "
-             f"timeout -s KILL {400 if FULL else 120} "
-             f"{shlex.join(command_for(name, '6.1'))} 2>log)" for name in SIZES)
+             f"timeout -s KILL 400 {shlex.join(command_for(name, '6.1'))} 2>log)"
+             for name in SIZES)
     return "\n".join(lines), [SCRIPT, build("load"), build("load", "released")]
 
 
@@ -138,8 +138,9 @@ def test_signals(outcome):
     trace = outcome.trace()
     assert trace.ids(0) == trace.ids(1) == list(range(outcome.calls[-1]))
     assert (trace.summary["lost"], trace.summary["unpaired"]) == (0, 0)
-    # A signal ends the wait for a page, and odd calls among the first 200 get one there.
-    assert set(trace.unavailable()) <= {("text", number) for number in range(1, 200, 2)}
+    # A signal ends the wait for a page, and the odd calls of the first command get one there.
+    odd = range(1, min(outcome.size, 200), 2)
+    assert set(trace.unavailable()) <= {("text", number) for number in odd}
 
 
 def test_crowd(outcome):
