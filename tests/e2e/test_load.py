@@ -1,6 +1,7 @@
 """Tracing under load. SYMTAP_FULL_LOAD=1 gives the full sizes, as `make stress` does.
 
-The scenarios of fixtures/load/scenario.sh run with both kinds of link, and on Linux 6.1.
+The scenarios of fixtures/load/scenario.sh run here and on Linux 6.1, which has only perf events. At
+full size they run with perf events here too.
 """
 import contextlib
 import io
@@ -116,7 +117,7 @@ def check_values(hit):
         assert value == right.get(key, value) or (value is None and hit["unavailable"][key]), hit
 
 
-@pytest.fixture(params=["multi", "perf", "6.1"])
+@pytest.fixture(params=["multi", "6.1", *["perf"] * FULL])
 def outcome(request, tmp_path):
     """Of the scenario that the test is named after."""
     name, where = request.function.__name__.removeprefix("test_"), request.param
