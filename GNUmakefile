@@ -23,6 +23,7 @@ SYMDB_SOURCES := $(wildcard symdb/*/*.c)
 ATTACH_SOURCES := $(wildcard attach/*.c)
 CLI_SOURCES := $(wildcard cli/*.c)
 SOURCES := $(SYMDB_SOURCES) $(ATTACH_SOURCES) $(CLI_SOURCES)
+HEADERS := $(wildcard bpf/*.h symdb/*.h symdb/*/*.h attach/*.h cli/*.h)
 SKELETON := $(BUILD)/generated/probe.skel.h
 
 .PHONY: all help demo clean have-packages
@@ -36,7 +37,12 @@ help: ## list the targets
 have-packages:
 	@CC='$(CC)' CLANG='$(CLANG)' BPFTOOL='$(BPFTOOL)' .ci/packages check
 
-$(BUILD)/symtap: $(call objects,$(SOURCES))
+$(BUILD)/layers.ok: .ci/layers $(SOURCES) $(HEADERS) bpf/probe.bpf.c
+	@mkdir -p $(@D)
+	@.ci/layers $(filter %.c %.h,$^)
+	@touch $@
+
+$(BUILD)/symtap: $(call objects,$(SOURCES)) | $(BUILD)/layers.ok
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
 $(BUILD)/%.o: %.c | have-packages

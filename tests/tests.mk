@@ -54,7 +54,7 @@ bench: ## measure speed beside the peers, and compare values with gdb at full si
 include tests/sanitizers.mk
 
 LINTED := $(SOURCES) $(wildcard tests/*/*.c) docs/example/count.c
-FORMATTED := $(LINTED) $(wildcard bpf/*.[ch] symdb/*.h symdb/*/*.h attach/*.h cli/*.h tests/*/*.h)
+FORMATTED := $(LINTED) $(HEADERS) bpf/probe.bpf.c $(wildcard tests/*/*.h)
 SCRIPTS := $(wildcard .ci/* fixtures/*/*.sh) cli/completion/candidates cli/completion/symtap.bash
 
 lint: ## check format, warnings, clang-tidy, shellcheck and flake8

@@ -76,6 +76,27 @@ def test_exports_are_the_headers_functions(out, library, flag):
     assert set(re.findall(r"^\w+ [^A] ([^@\s]+)", symbols, re.M)) == declared
 
 
+def test_the_library_neither_prints_nor_exits_nor_attaches(out):
+    used = set(re.findall(r"U ([^@\s]+)", sh("nm", "-D", out / "git/usr/lib/libsymdb.so")))
+    assert "elf_memory" in used
+    assert not used & {"stdout", "stderr", "printf", "puts", "perror", "exit"}
+    assert not [name for name in used if "bpf" in name]
+
+
+@pytest.mark.parametrize("file, header", [
+    ("attach/run.c", '"symdb/dwarf/dwarf.h"'), ("attach/run.c", "<elfutils/libdw.h>"),
+    ("symdb/index/index.c", '"symdb/sites/site.h"'), ("symdb/plan/plan.c", "<bpf/libbpf.h>"),
+    ("cli/vars.c", '"symdb/files/../values/type.h"')])
+def test_the_build_refuses_an_include_against_the_flow(tmp_path, file, header):
+    for name in (".ci", "symdb", "attach", "bpf", "cli", "tests"):
+        shutil.copytree(ROOT / name, tmp_path / name)
+    shutil.copy(ROOT / "GNUmakefile", tmp_path)
+    with open(tmp_path / file, "a") as source:
+        print("#include", header, file=source)
+    with pytest.raises(AssertionError, match=f"{file}:.* may not include"):
+        make(tmp_path, "build/layers.ok")
+
+
 @pytest.mark.parametrize("static", [False, True])
 def test_example(out, server, static, tmp_path):
     lib, example = out / "git/usr/lib", ROOT / "docs/example"
