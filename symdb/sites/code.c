@@ -3,7 +3,14 @@
 #include "symdb/index/mapping.h"
 
 enum {
-    LARGEST_RANGE = 64 << 20
+    LARGEST_RANGE = 64 << 20,
+    WIDEST_PADDING = 64
+};
+
+/* That an instruction starts at an address. */
+enum evidence {
+    HAS_ROW = 1,
+    IS_JUMPED_TO
 };
 
 typedef VEC(struct insn) insn_list;
@@ -21,27 +28,77 @@ struct insn *code_find(const struct code *code, link_addr address)
     return insn && insn->address == address ? insn : NULL;
 }
 
+static bool falls_through(const struct insn *insn)
+{
+    return insn->flow < FLOW_JUMP || insn->flow == FLOW_BRANCH;
+}
+
 struct insn *code_next(const struct code *code, const struct insn *insn)
 {
     struct insn *next = code->insns + (insn - code->insns) + 1;
-    bool falls = insn->flow == FLOW_NEXT || insn->flow == FLOW_CALL || insn->flow == FLOW_BRANCH;
-    return falls && next < code->insns + code->count &&
+    return falls_through(insn) && next < code->insns + code->count &&
                    next->address == insn->address + insn->length
                ? next
                : NULL;
 }
 
+/* What the unwind table, or else a symbol, says begins at or before the address. Past its end,
+ * only padding is known to follow. */
+static struct range enclosing_code(const struct index *index, link_addr address)
+{
+    size_t after =
+        count_below(index->extents.at, index->extents.count, sizeof(struct range), address + 1);
+    if (after && address < index->extents.at[after - 1].high + WIDEST_PADDING)
+        return index->extents.at[after - 1];
+    ix_symbols symbols = index_symbols_before(index, address);
+    vec_each (symbol, &symbols)
+        if (address - symbol->address < symbol->size)
+            return (struct range){symbol->address, symbol->address + symbol->size};
+    return (struct range){address, address};
+}
+
+/* One wrong bit in DWARF or a symbol would start the decoding, and so a probe, inside an
+ * instruction. Where the two agree, what seems to run over their address may be data. */
+static bool is_inside_instruction(struct routine *routine, link_addr address)
+{
+    struct module *module = routine->module;
+    struct range around = enclosing_code(&module->index, address);
+    link_addr at = address < around.high ? around.low : around.high;
+    bool reached = true;
+    for (struct insn insn; at < address; at += insn.length) {
+        if (module_data_at(module, at) || address - at > LARGEST_RANGE ||
+            !decoder_decode(&module->decoder, elf_bytes_at(module->elf, at), at, &insn) ||
+            (at >= around.high && !insn.is_padding))
+            return false;
+        reached &= falls_through(&insn);
+    }
+    return at > address &&
+           (reached || !routine->scopes || !index_symbols_at(&module->index, address).count);
+}
+
+static const uint8_t *next_start(const uint8_t *known, size_t size, enum evidence least)
+{
+    for (size_t i = 0; i < size; i++)
+        if (known[i] >= least)
+            return known + i;
+    return NULL;
+}
+
 /* Where bytes don't decode, or run over a known start, it goes on from the next known start.
- * Returns whether that never happened. */
+ * Returns whether that never happened. A compiler puts no data among code, so there a line row
+ * alone does not outweigh the decoding: it may be damaged. */
 static bool sweep(struct routine *routine, struct range range, insn_list *insns)
 {
+    if (is_inside_instruction(routine, range.low))
+        return false;
     size_t size = MIN(range.high - range.low, LARGEST_RANGE);
     struct bytes bytes = elf_bytes_at(routine->module->elf, range.low);
     AUTO_FREE uint8_t *known = must_calloc(size + LONGEST_INSTRUCTION, 1);
     bool whole = size == range.high - range.low, reached = true;
+    bool is_compiled = routine->scopes && routine->language != LANGUAGE_ASSEMBLY;
     vec_each (row, &routine->rows)
         if (row->address - range.low < size)
-            known[row->address - range.low] = 1;
+            known[row->address - range.low] = HAS_ROW;
     for (size_t at = 0; at < size;) {
         struct insn insn;
         uint64_t data = module_data_at(routine->module, range.low + at);
@@ -50,17 +107,18 @@ static bool sweep(struct routine *routine, struct range range, insn_list *insns)
             continue;
         }
         reached |= known[at];
-        if (!decoder_decode(&routine->module->decoder, bytes_part(bytes, at, size - at),
-                            range.low + at, &insn) ||
-            (!reached && memchr(known + at + 1, 1, insn.length - 1U))) {
-            const uint8_t *next = memchr(known + at + 1, 1, size - at - 1);
+        bool decodes = decoder_decode(&routine->module->decoder, bytes_part(bytes, at, size - at),
+                                      range.low + at, &insn);
+        enum evidence enough = decodes && is_compiled ? IS_JUMPED_TO : HAS_ROW;
+        whole &= decodes && (reached || !next_start(known + at + 1, insn.length - 1U, HAS_ROW));
+        if (!decodes || (!reached && next_start(known + at + 1, insn.length - 1U, enough))) {
+            const uint8_t *next = next_start(known + at + 1, size - at - 1, enough);
             at = next ? (size_t)(next - known) : size;
-            whole = false;
             continue;
         }
         if (reached && insn.target - range.low < size)
-            known[insn.target - range.low] = 1;
-        reached &= insn.flow < FLOW_JUMP || insn.flow == FLOW_BRANCH;
+            known[insn.target - range.low] = IS_JUMPED_TO;
+        reached &= falls_through(&insn);
         vec_push(insns, insn);
         at += insn.length;
     }

@@ -197,3 +197,37 @@ def test_what_is_sound_stays_usable(tmp_path):
     result = ask("trace", "scalars (int)$arg1, other.c::hidden", "--", image.save())
     assert result.values() == [(-5, 88), (6, 88)]
     assert "damaged debug information" in result.err
+
+
+def addresses_in(image, source):
+    """Where the file says that code starts: (section, offset, address)."""
+    if source == "functions":
+        pattern = r"DW_TAG_subprogram\)\n(?: {4}.*\n)*? +<(\w+)> +DW_AT_low_pc *: (\w+)"
+        return [(".debug_info", int(at, 16), int(address, 16)) for at, address in re.findall(
+            pattern, sh("readelf", "--debug-dump=info", image.source))]
+    if source == "lines":
+        program = sh("readelf", "--debug-dump=rawline", image.source)
+        return [(".debug_line", int(at, 16) + 3, int(address, 16))
+                for at, address in re.findall(r"\[(\w+)\].* set Address to (\w+)", program)]
+    symbols = sh("readelf", "-sW", image.source).split("'.symtab'")[1]
+    return [(".symtab", 24 * int(number) + 8, int(address, 16)) for number, address in re.findall(
+        r"(\d+): (\w+) +[1-9]\d* FUNC", symbols)]
+
+
+@pytest.mark.parametrize("how", ["gcc -O0 -g", "gcc -O2 -g", "clang -O2 -gdwarf-4"])
+@pytest.mark.parametrize("source", ["functions", "lines", "symbols"])
+def test_addresses_that_are_off_put_no_probe_inside_an_instruction(tmp_path, source, how):
+    program = build("flow", how)
+    if source == "symbols":
+        sh("objcopy", "--strip-debug", program, tmp_path / "stripped")
+        program = tmp_path / "stripped"
+    starts = {int(address, 16) for address in re.findall(
+        r"(?m)^ +(\w+):\t", sh("objdump", "-d", "--no-show-raw-insn", program))}
+    image, sites = Image(program, tmp_path / "prog"), []
+    for shift in (1, 2, 3, 5, 9):
+        for section, at, address in addresses_in(image, source):
+            image.write(section, at, struct.pack("<Q", address + shift))
+        for point in ("*", "*%return", "main.c:*"):
+            sites += ask("resolve", image.save(), f"{point} $pid").objects
+    assert sites
+    assert not [site for site in sites if site["address"] not in starts]
