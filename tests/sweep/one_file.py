@@ -1,4 +1,4 @@
-"""Indexes and lists one file, and if it has DWARF, its lines and variables too."""
+"""Indexes and lists one file, and if it has line tables, its lines and variables too."""
 import os
 import tempfile
 from unittest.mock import patch
