@@ -147,7 +147,6 @@ struct attr {
 bool dwarf_list_units(const struct dw_sections *sections, dw_places *places);
 /* Also releases everything; the handle stays usable. */
 void dwarf_forget(struct dwarf *dwarf);
-size_t dwarf_unit_count(const struct dwarf *dwarf);
 /* For a skeleton this is its split unit, if that can be found. NULL if it is damaged. */
 struct dw_unit *dwarf_unit(struct dwarf *dwarf, uint32_t number);
 struct die dwarf_die(struct dwarf *dwarf, struct die_ref ref);

@@ -194,15 +194,10 @@ static struct dw_unit *find_split(struct dw_unit *skeleton)
     return dwo ? split_in(skeleton, dwo) : NULL;
 }
 
-size_t dwarf_unit_count(const struct dwarf *dwarf)
-{
-    return dwarf->source->main.unit_count + dwarf->source->alt.unit_count;
-}
-
 struct dw_unit *dwarf_unit(struct dwarf *dwarf, uint32_t number)
 {
     const struct dw_source *source = dwarf->source;
-    if (number >= dwarf_unit_count(dwarf))
+    if (number >= source->main.unit_count + source->alt.unit_count)
         return NULL;
     if (number >= source->main.unit_count)
         return open_unit(dwarf, &source->alt, number - source->main.unit_count, NULL);

@@ -29,7 +29,8 @@ static void add_word(struct text *out, size_t value)
     text_add_bytes(out, &word, sizeof(word));
 }
 
-struct bytes plan_encode(const struct plan *plan)
+/* The same plan always gives the same bytes. They are from malloc. */
+static struct bytes plan_encode(const struct plan *plan)
 {
     struct text out = {0};
     text_add_bytes(&out, MAGIC, sizeof(MAGIC));

@@ -12,8 +12,6 @@ enum {
     PLAN_VERSION = 1
 };
 
-/* The same plan always gives the same bytes. They are from malloc. */
-struct bytes plan_encode(const struct plan *plan);
 /* `name` is for messages. The caller deinitializes the plan, also after a failure. */
 struct symdb_error *plan_decode(struct bytes bytes, const char *name, struct plan *plan);
 /* What is wrong with a plan's references and operations, or NULL. */

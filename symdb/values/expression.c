@@ -35,7 +35,7 @@ struct run {
     int steps, branches;
 };
 
-const struct ir *register_value(struct context *cx, uint64_t number)
+static const struct ir *register_value(struct context *cx, uint64_t number)
 {
     if (number < cx->module->arch->register_count)
         return ir_cell(cx->arena, (unsigned)number);

@@ -8,5 +8,3 @@ struct place expression_place(struct context *cx, struct dw_unit *unit, struct b
                               const struct ir *initial);
 /* An expression of call frame information, as libdw gives it. */
 struct place frame_rule_place(struct context *cx, const Dwarf_Op *ops, size_t count);
-/* What a register holds, or why that can't be read. */
-const struct ir *register_value(struct context *cx, uint64_t number);
