@@ -63,6 +63,8 @@ class Findings:
     def count_warnings(self, table, result, where):
         for warning in warnings_of(result):
             self.count(table, kind_of(warning), example=f"{where}: {warning}")
+            if "has damaged debug information" in warning:
+                self.fail(f"{where}: {warning}")
 
     def report(self, with_examples):
         for title, table in self.tables.items():
