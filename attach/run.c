@@ -9,6 +9,7 @@
 
 #include "attach/kernel.h"
 #include "attach/links.h"
+#include "attach/messages.h"
 #include "attach/output.h"
 #include "attach/target.h"
 
@@ -39,18 +40,6 @@ struct run {
 /* All that a signal handler touches. */
 static volatile sig_atomic_t interrupted, leaves_command;
 static volatile __u32 *volatile armed;
-
-void run_say(const struct run_options *options, enum run_level level, const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    AUTO_FREE char *text = must_vformat(format, args);
-    va_end(args);
-    /* A name from a binary must not start a line of its own. */
-    for (char *at = text; (at = strchr(at, '\n'));)
-        *at = ' ';
-    options->say(level, text);
-}
 
 static void on_signal(int number, siginfo_t *from, void *context)
 {
@@ -218,9 +207,7 @@ static void tend(void *context)
         run->error = attach_everywhere(run);
     if (is_over(run))
         remove_probes(run);
-    /* Messages may go to the same stalled reader. */
-    if (seconds_now() - run->last_check >= 1 &&
-        poll(&(struct pollfd){STDERR_FILENO, POLLOUT, 0}, 1, 0) > 0)
+    if (seconds_now() - run->last_check >= 1 && messages_catch_up(run->options))
         report_new_losses(run);
 }
 
@@ -256,6 +243,7 @@ static void read_tallies(struct run *run)
 
 static void finish(struct run *run)
 {
+    messages_release(run->options);
     while (ring_buffer__consume(run->ring) == -EAGAIN)
         continue;
     read_tallies(run);
@@ -321,6 +309,7 @@ static struct symdb_error *prepare(struct run *run)
     run->output.tend = tend;
     run->output.tend_context = run;
     run->output.maps = options->stack_bytes ? maps_create(run->target.pid) : NULL;
+    messages_hold(&interrupted);
     TRY(attach_all(run));
     return interrupted ? error_new(SYMDB_FAILED, "interrupted before tracing began") : NULL;
 }
@@ -354,6 +343,7 @@ struct symdb_error *run_plan(const struct plan *plan, const struct run_options *
     *result = (struct run_result){run.target.is_child && run.target.has_ended, run.target.status,
                                   run.output.hits};
     links_detach(&run.links);
+    messages_release(options);
     ring_buffer__free(run.ring);
     output_deinit(&run.output);
     loader_deinit(&run.loader);

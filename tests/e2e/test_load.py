@@ -4,6 +4,7 @@ The scenarios of fixtures/load/scenario.sh run here and on Linux 6.1, which has 
 full size they run with perf events here too.
 """
 import contextlib
+import fcntl
 import io
 import json
 import os
@@ -222,6 +223,27 @@ def test_a_signal_ends_the_wait_for_a_stalled_reader(running):
         tracer.process.terminate()
         tracer.await_message("nothing reads the output")
         assert tracer.process.wait() == 1
+
+
+@contextlib.contextmanager
+def behind_a_full_pipe(*arguments):
+    """A symtap whose output and messages go to one pipe that takes nothing more."""
+    reader, writer = os.pipe()
+    with open(reader, "rb"), open(writer, "wb", buffering=0) as pipe:
+        pipe.write(bytes(fcntl.fcntl(pipe, fcntl.F_GETPIPE_SZ)))
+        with started([SYMTAP, "trace", *arguments], stdout=pipe, stderr=pipe) as process:
+            yield process
+
+
+def test_messages_to_a_stalled_reader_hold_nothing_up(running):
+    code = running.code()
+    with behind_a_full_pipe("-n", 5, "-p", running.pid, f"work {VALUES}") as tracer:
+        while running.code() == code:
+            time.sleep(0.02)
+        while running.code() != code:
+            running.ask("work 5")
+        tracer.terminate()
+        assert tracer.wait() == 1
 
 
 def callers(result):
