@@ -143,7 +143,7 @@ struct attr {
     struct bytes block;
 };
 
-/* Appends the places of all units. False if the sections end in something else. */
+/* Appends the places of all units. False if the sections hold something else too. */
 bool dwarf_list_units(const struct dw_sections *sections, dw_places *places);
 /* Also releases everything; the handle stays usable. */
 void dwarf_forget(struct dwarf *dwarf);

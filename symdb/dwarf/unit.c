@@ -16,8 +16,6 @@ static bool is_type_unit(const struct dw_unit *unit)
     return unit->kind == DW_UT_type || unit->kind == DW_UT_split_type;
 }
 
-/* `unit->bytes` is set whenever the length is sound, so that an unknown unit can be stepped over.
- */
 static bool read_header(const struct dw_sections *sections, uint64_t offset, struct dw_unit *unit,
                         uint64_t *abbrev_offset)
 {
@@ -49,19 +47,42 @@ static bool read_header(const struct dw_sections *sections, uint64_t offset, str
     return !c.failed && unit->version >= 2 && unit->version <= 5 && address_size == 8;
 }
 
+/* The size of the unit at `offset`, or 0 if none seems to be there. */
+static uint64_t likely_unit(const struct dw_sections *sections, uint64_t offset)
+{
+    struct dw_unit unit = {0};
+    uint64_t abbrev_offset;
+    return read_header(sections, offset, &unit, &abbrev_offset) && unit.kind &&
+                   unit.kind <= DW_UT_split_type &&
+                   abbrev_offset < sections->at[SECTION_ABBREV].size
+               ? unit.bytes.size
+               : 0;
+}
+
+/* After a damaged header: the next that leads to another, or to the end of the section. */
+static uint64_t find_next_unit(const struct dw_sections *sections, uint64_t offset, uint64_t end)
+{
+    while (++offset < end) {
+        uint64_t size = likely_unit(sections, offset);
+        if (size && (offset + size == end || likely_unit(sections, offset + size)))
+            break;
+    }
+    return offset;
+}
+
 static bool list_section(const struct dw_sections *sections, uint64_t first, dw_places *places)
 {
     bool sound = true;
-    for (uint64_t offset = first; offset - first < section_of(sections, first).size;) {
+    for (uint64_t offset = first, end = first + section_of(sections, first).size; offset < end;) {
         struct dw_unit unit = {0};
         uint64_t abbrev_offset;
-        if (read_header(sections, offset, &unit, &abbrev_offset))
+        if (read_header(sections, offset, &unit, &abbrev_offset)) {
             vec_push(places, (struct dw_place){offset, is_type_unit(&unit) ? unit.id : 0});
-        else
+            offset += unit.bytes.size;
+        } else {
             sound = false;
-        if (unit.bytes.size <= 4)
-            return false;
-        offset += unit.bytes.size;
+            offset = find_next_unit(sections, offset, end);
+        }
     }
     return sound;
 }

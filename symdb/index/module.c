@@ -122,11 +122,14 @@ static char *index_name(const struct module *module)
                        hash_bytes(inputs, sizeof(inputs), 0));
 }
 
+/* Damage in the files that name the entry will be the same next time. Inflating may have failed
+ * for lack of memory, and a .dwo may be mended. */
 static bool is_worth_keeping(const struct module *module)
 {
     const struct debug_files *files = &module->files;
     return !files->main_sections.damaged && !files->alt_sections.damaged &&
-           !files->package_sections.damaged && !module->index.header->damaged_units &&
+           !files->package_sections.damaged &&
+           (!module->index.header->damaged_units || !files->dwo_files.count) &&
            !error_discard(inputs_check(module->env));
 }
 
@@ -220,6 +223,8 @@ struct symdb_error *module_explain_dwarf(const struct module *module, struct sym
         error_hint(error, "  %s", *line);
     error_hint(error, "to get it, install its -dbgsym or -dbg package, set DEBUGINFOD_URLS, pass "
                       "--debug-dir, or build with -g");
+    if (!module->index.functions.count)
+        return error;
     return error_hint(error,
                       "its symbols can still be probed, with $arg1 and registers: symtap funcs %s",
                       module->elf->path);

@@ -17,8 +17,8 @@ struct symdb {
     VEC(int) roots;
     pid_t process;
     char *command_name;
-    bool
-        loader_failed; /* to list the command's libraries; one that hangs is not waited for twice */
+    /* It could not list the command's libraries. One that hangs is not waited for twice. */
+    bool loader_failed;
 };
 
 /* Names of targets then mean the files that this process maps. If no target is added, its

@@ -190,13 +190,22 @@ def test_a_struct_that_contains_itself(image):
     assert ask("type", image.path, "struct parcel").status == 0
 
 
-def test_what_is_sound_stays_usable(tmp_path):
-    """Of two units, the first is ruined."""
+@pytest.mark.parametrize("at, damage", [(12, b"\xfd" * 64), (3, b"\x7f"), (0, bytes(200)),
+                                        (1, b"\x01")], ids=["entries", "long", "zeros", "short"])
+def test_what_is_sound_stays_usable(tmp_path, at, damage):
+    """Of two units, the first is ruined: its entries, or the length in its header."""
     image = Image(build("values", "gcc -O2 -g"), tmp_path / "prog")
-    image.write(".debug_info", 12, b"\xfd" * 64)
+    image.write(".debug_info", at, damage)
     result = ask("trace", "scalars (int)$arg1, other.c::hidden", "--", image.save())
     assert result.values() == [(-5, 88), (6, 88)]
     assert "damaged debug information" in result.err
+
+
+def test_a_damaged_file_is_indexed_once_and_always_warned_of(image):
+    image.write(".debug_info", 100, b"\xfd" * 64)
+    symtap("index", image.save())
+    again = symtap("info", "--json", image.path)
+    assert again.objects[0]["cached"] and "damaged debug information" in again.err
 
 
 def addresses_in(image, source):
