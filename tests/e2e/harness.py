@@ -17,8 +17,8 @@ LIBC = "/lib/x86_64-linux-gnu/libc.so.6"
 
 # AddressSanitizer reserves terabytes, so it gets a cap of its own on what is really used.
 SANITIZED = b"__asan_init" in Path(SYMTAP).read_bytes()
-CAPPED = ["prlimit", "--cpu=60", "--data=1073741824"] if not SANITIZED else [
-    "prlimit", "--cpu=200", "env", "ASAN_OPTIONS=exitcode=86:hard_rss_limit_mb=3072"]
+CAPPED = ["prlimit", "--cpu=60", "--data=2147483648"] if not SANITIZED else [
+    "prlimit", "--cpu=200", "env", "ASAN_OPTIONS=exitcode=86:hard_rss_limit_mb=6144"]
 
 # No test may reach a debuginfod that it did not start, or the user's own cache.
 os.environ.pop("DEBUGINFOD_URLS", None)

@@ -1,7 +1,9 @@
 """The limits of docs/limits.md: at one, symtap works; past it, it refuses before doing the work."""
+import os
+
 import pytest
 
-from harness import CAPPED, PYTHON, build, symtap, trace
+from harness import CAPPED, PYTHON, build, sh, symtap, trace
 
 FIRST_CALL = -5
 
@@ -43,6 +45,34 @@ def test_the_number_of_probes(program):
 
 def test_the_number_of_sites():
     assert "1048576 sites" in refusal("plan", PYTHON, "--count", "-o", "-", *["*"] * 1000, status=1)
+
+
+def test_the_number_of_operations(program):
+    probe = "records " + ", ".join(f'v{i}=words[0] == "{"x" * 255}"' for i in range(50))
+    assert "16777216 operations" in refusal("plan", program, "-o", "-", "-f", "/dev/stdin",
+                                            input=f"{probe}\n" * 2000, status=1)
+
+
+def test_the_depth_of_a_stack(tmp_path):
+    (tmp_path / "deep.c").write_text("void end(void) {}\n"
+                                     "void down(int n) { n ? down(n - 1) : end(); }\n"
+                                     "int main(void) { down(600); }\n")
+    sh("gcc", "-g", "deep.c", cwd=tmp_path)
+    hit, = trace(tmp_path / "a.out", "--stack", "end").hits
+    assert [frame["function"] for frame in hit["stack"]] == ["end"] + ["down"] * 511
+    assert "too many frames" in hit["stack_truncated"]
+
+
+@pytest.mark.parametrize("mebibytes, is_read", [(1, True), (257, False)])
+def test_the_size_of_minidebuginfo(program, tmp_path, mebibytes, is_read):
+    sh("objcopy", "--strip-debug", program, tmp_path / "mini")
+    os.truncate(tmp_path / "mini", mebibytes << 20)
+    sh("xz", "-0", tmp_path / "mini")
+    sh("objcopy", "--strip-all", f"--add-section=.gnu_debugdata={tmp_path}/mini.xz", program,
+       tmp_path / "prog")
+    result = symtap("funcs", "-j2", tmp_path / "prog", "scalars", prefix=CAPPED,
+                    status=int(not is_read))
+    assert ("damaged debug information" in result.err) != is_read
 
 
 @pytest.mark.parametrize("option", ["--plan", "-f"])

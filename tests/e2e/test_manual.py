@@ -62,7 +62,8 @@ def subject(folder, command):
     """The process that an example's pid stands for, once it has loaded its libraries."""
     words = (["bin/bash", "-c", "read -r"] if "shell_execve" in command else ["server", "forever"])
     with started([folder / words[0], *words[1:]], stdin=subprocess.PIPE) as process:
-        while "libc.so" not in Path(f"/proc/{process.pid}/maps").read_text():
+        maps = Path(f"/proc/{process.pid}/maps")
+        while not re.search(r"r-xp.*libc\.so", maps.read_text()):
             os.sched_yield()
         yield process.pid
 
