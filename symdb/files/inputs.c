@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <libdeflate.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -34,7 +35,8 @@ static uint64_t hash_content(const struct elf_file *file)
     uint64_t hash = image.size;
     for (size_t at = 0; at < image.size; at = skip_holes(file, at + BLOCK)) {
         struct bytes block = bytes_part(image, at, MIN(BLOCK, image.size - at));
-        hash = hash_bytes(block.data, block.size, hash + at);
+        /* The processor's own CRC is several times as fast as hash_bytes. */
+        hash += hash_mix(hash + at, libdeflate_crc32(0, block.data, block.size));
         if (file->is_mapped && image.size > BLOCK)
             release_pages(block);
     }
