@@ -3,6 +3,7 @@ import json
 import os
 import random
 import re
+import shutil
 import tempfile
 from collections import Counter
 from dataclasses import dataclass, field
@@ -47,6 +48,9 @@ class Subject:
         self.command, self.target, self.folder = command, str(target), Path(folder)
         self.entry = re.search(r"Entry point address: +(\w+)", sh("readelf", "-h", command[0]))[1]
         self.base = int(re.search(r"LOAD +\S+ (\S+)", sh("readelf", "-lW", target))[1], 16)
+        # When anyone removes a uprobe from a file, the kernel takes gdb's breakpoint at the same
+        # place for its own and removes that too. So each run has a copy, under the file's name.
+        self.copy = shutil.copy(target, self.folder / "copy")
 
     def run(self, tracers=(), stops=(), late=False):
         anchor = [SYMTAP, "trace", "--exact", "-o", os.devnull, "-x", str(self.command[0]),
@@ -56,7 +60,9 @@ class Subject:
         job.write_text(json.dumps({"target": self.target, "base": self.base,
                                    "tracers": [anchor, *tracers],
                                    "stops": list(stops), "late": late, "answer": str(answer)}))
-        sh("sh", "-c", 'exec "$@" </dev/null >/dev/null', "sh", "gdb", "-nx", "-batch",
+        script = 'mount --bind "$1" "$2" && shift 2 && exec "$@" </dev/null >/dev/null'
+        sh("unshare", "--mount", "sh", "-c", script, "sh", self.copy, self.target,
+           "gdb", "-nx", "-batch",
            "-iex", "set auto-load python-scripts off", "-iex", "set debuginfod enabled off",
            "-x", Path(__file__).with_name("in_gdb.py"), "-ex", "python assert done",
            "--args", *self.command,
