@@ -13,7 +13,9 @@ REQUESTS = len(re.findall(r'{ (?:GET|POST), "', (FIXTURES / "server/server.c").r
 
 
 def make(folder, *arguments):
-    clean = {key: value for key, value in os.environ.items() if not key.startswith("MAKE")}
+    """Without what a make that runs these tests has handed down."""
+    clean = {key: value for key, value in os.environ.items()
+             if not key.startswith("MAKE") and key not in ("BUILD", "CC", "CFLAGS", "LDFLAGS")}
     sh("make", "-s", "-C", folder, *arguments, env=clean)
 
 
