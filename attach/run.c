@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
-#include <unistd.h>
 
 #include "attach/kernel.h"
 #include "attach/links.h"

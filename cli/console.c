@@ -1,6 +1,6 @@
-#include <time.h>
 #include <unistd.h>
 
+#include "attach/kernel.h"
 #include "attach/values.h"
 #include "cli/cli.h"
 
@@ -68,11 +68,9 @@ void console_say(enum run_level level, const char *text)
 
 void console_progress(const char *what, uint64_t done, uint64_t total)
 {
-    struct timespec clock;
     if (!console.is_terminal || console.verbosity < 0)
         return;
-    clock_gettime(CLOCK_MONOTONIC, &clock);
-    uint64_t now = (uint64_t)clock.tv_sec * 1000 + (uint64_t)clock.tv_nsec / 1000000;
+    uint64_t now = clock_nanoseconds(CLOCK_MONOTONIC) / 1000000;
     if (!what)
         clear_progress();
     if (!console.next_draw)

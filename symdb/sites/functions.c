@@ -288,7 +288,7 @@ static bool is_qualified(const struct instance *instance)
 
 static uint64_t name_hash(const struct instance *instance)
 {
-    return hash_bytes(instance->name, strlen(instance->name), 0);
+    return hash_string(instance->name, 0);
 }
 
 /* "get()" stands for "get() const" only if there is no plain "get()". */

@@ -15,6 +15,12 @@ size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t room);
          ? (void)0                                                                                 \
          : (fprintf(stderr, "%s:%d: not so: %s\n", __FILE__, __LINE__, #condition), abort()))
 
+/* From malloc, for whatever takes its input over or changes it. */
+static inline struct bytes copy_of(struct bytes bytes)
+{
+    return (struct bytes){memcpy(must_calloc(bytes.size, 1), bytes.data, bytes.size), bytes.size};
+}
+
 /* targets.c */
 
 /* One of the programs in $SYMTAP_FUZZ_PROGRAMS. */

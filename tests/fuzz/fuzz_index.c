@@ -10,10 +10,7 @@ struct bytes __wrap_index_build(struct debug_files *files, const struct dw_sourc
 
 struct bytes __wrap_index_build(struct debug_files *files, const struct dw_source *source)
 {
-    if (!fuzzed.size)
-        return __real_index_build(files, source);
-    return (struct bytes){memcpy(must_calloc(fuzzed.size, 1), fuzzed.data, fuzzed.size),
-                          fuzzed.size};
+    return fuzzed.size ? copy_of(fuzzed) : __real_index_build(files, source);
 }
 
 /* What is no index at all is replaced by the program's true one. Nothing is moved after that. */

@@ -12,7 +12,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (size < sizeof(sum))
         return 0;
     /* Whoever can change a plan can mend its checksum. */
-    AUTO_FREE uint8_t *bytes = memcpy(must_calloc(size, 1), data, size);
+    AUTO_FREE uint8_t *bytes = (uint8_t *)copy_of((struct bytes){data, size}).data;
     sum = libdeflate_crc32(0, bytes, size - sizeof(sum));
     memcpy(bytes + size - sizeof(sum), &sum, sizeof(sum));
     if (!error_discard(plan_decode((struct bytes){bytes, size}, "fuzzed", &plan))) {

@@ -18,9 +18,8 @@ static void add_part(part_list *parts, size_t file_size, uint64_t offset, uint64
 
 static void list_parts(struct bytes image, bool in_dwarf, part_list *parts)
 {
-    struct bytes copy = {memcpy(must_calloc(image.size, 1), image.data, image.size), image.size};
     struct elf_file *elf;
-    if (error_discard(elf_file_from_memory(copy, "fuzzed", &elf)))
+    if (error_discard(elf_file_from_memory(copy_of(image), "fuzzed", &elf)))
         return;
     const Elf64_Ehdr *header = &elf->header;
     vec_each (section, &elf->sections) {

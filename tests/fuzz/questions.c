@@ -184,9 +184,9 @@ void ask_image(struct bytes image)
 {
     if (image.size < EI_NIDENT)
         return;
-    struct bytes copy = {memcpy(must_calloc(image.size, 1), image.data, image.size), image.size};
     struct elf_file *elf;
-    struct symdb *db = failed(elf_file_from_memory(copy, "fuzzed", &elf)) ? NULL : open_target(elf);
+    struct symdb *db =
+        failed(elf_file_from_memory(copy_of(image), "fuzzed", &elf)) ? NULL : open_target(elf);
     if (db) {
         ask_everything(db, image.data[EI_NIDENT - 1]);
         symdb_close(db);
