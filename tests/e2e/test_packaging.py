@@ -28,7 +28,7 @@ def install_everything(out):
     for command in ("init", "add .", "-c user.name=t -c user.email=t@t.invalid commit -m all"):
         sh("git", *command.split(), cwd=origin)
     sh("git", "clone", f"file://{origin}", clone)
-    make(clone, "install", f"PREFIX={out}/git/usr", "CFLAGS=-O0", "LDFLAGS=-Wl,-z,now")
+    make(clone, "install", f"PREFIX={out}/git/usr", "CFLAGS=-O0 -g", "LDFLAGS=-Wl,-z,now")
     make(clone, "deb")
     sh("dpkg-deb", "-x", shutil.copy(*clone.glob("build/*.deb"), out), out / "deb")
     make(clone, "install", f"DESTDIR={out}/staged here")
@@ -76,6 +76,14 @@ def test_exports_are_the_headers_functions(out, library, flag):
     declared = set(re.findall(r"^(?!typedef)\w.*?\b(symdb_\w+)\(", header, re.M))
     symbols = sh("nm", "--defined-only", flag, out / "git/usr/lib" / library)
     assert set(re.findall(r"^\w+ [^A] ([^@\s]+)", symbols, re.M)) == declared
+
+
+def test_the_library_keeps_the_released_abi(out):
+    """Functions may be added, and structs may grow at their end."""
+    sh("abidiff", "--no-added-syms", "--exported-interfaces-only", "--fail-no-debug-info",
+       "--drop-private-types", "--headers-dir2", out / "git/usr/include",
+       "--suppressions", FIXTURES / "released-abi/growth.abignore",
+       FIXTURES / "released-abi/libsymdb.abi", out / "git/usr/lib/libsymdb.so")
 
 
 def test_the_library_neither_prints_nor_exits_nor_attaches(out):

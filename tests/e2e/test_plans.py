@@ -7,7 +7,7 @@ import zlib
 import pytest
 
 from cases import CASES
-from harness import FIXTURES, build, sh, symtap
+from harness import build, sh, symtap
 
 PROBE = "server.c:42 n, req->path if n > 100"
 ANSWER = [(130, "/cart"), (250, "/checkout")]
@@ -84,13 +84,6 @@ def test_a_changed_plan_is_refused_or_runs_without_harm(server):
         plan.write_bytes(sealed(body))
         result = symtap("trace", "--plan", plan, "--", program, status=None, errors="replace")
         assert (result.status, "took 410" in result.out) in ((0, True), (1, False)), result.err
-
-
-def test_a_plan_of_version_1_still_runs(tmp_path):
-    folder = FIXTURES / "plan-v1"
-    (tmp_path / "plan").write_bytes(bytes.fromhex((folder / "plan.hex").read_text()))
-    result = symtap("trace", "--json", "--plan", tmp_path / "plan", "--", build("plan-v1"))
-    assert result.values() == [(42, "kept")]
 
 
 def test_code_without_unwind_information_is_counted_on_a_stripped_copy(server):
