@@ -1,7 +1,7 @@
 # Builds with sanitizers, each in a folder of its own under $(BUILD). Included by tests.mk.
 
 # With a wide address space layout, a PIE may land where clang 14's runtimes expect nothing.
-SANITIZED = $(MAKE) CC=$(CLANG) LDFLAGS=-no-pie OLD_KERNEL=$(OLD_KERNEL)
+SANITIZED = $(MAKE) CC=$(CLANG) LDFLAGS=-no-pie UNPACKED=$(UNPACKED)
 CHECKED := -O1 -g -fno-omit-frame-pointer -fno-sanitize-recover=all
 # One build serves the fuzzers and the tests. An empty VEC ends at NULL + 0, which clang reports.
 WITH_ASAN = $(SANITIZED) BUILD=$(BUILD)/asan \
@@ -15,12 +15,12 @@ FUZZ_SECONDS ?= 600
 
 .PHONY: asan tsan fuzz fuzzers
 
-asan: $(OLD_KERNEL) ## run the tests under ASan and UBSan; PYTEST_FLAGS picks some
+asan: $(E2E_NEEDS) ## run the tests under ASan and UBSan; PYTEST_FLAGS picks some
 	@.ci/packages install test
 	@+$(WITH_ASAN) unit
 	@+$(WITH_ASAN) e2e
 
-tsan: $(OLD_KERNEL) ## index on many threads under TSan
+tsan: $(E2E_NEEDS) ## index on many threads under TSan
 	@.ci/packages install test
 	@+$(WITH_TSAN) e2e E2E=tests/e2e/test_threads.py
 

@@ -1,12 +1,16 @@
 # Tests and lint. Included by GNUmakefile.
 
 UNITS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
-OLD_KERNEL := $(BUILD)/old-kernel/vmlinuz
+# Kernels and Go come from Debian's archive, once for the plain build and the sanitized ones.
+UNPACKED := $(BUILD)
+kernel_images = $(patsubst %,$(UNPACKED)/kernels/%/vmlinuz,$(1))
+NEW_GO := $(UNPACKED)/go/bin/go
+E2E_NEEDS := $(call kernel_images,6.1 6.18) $(NEW_GO)
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 # Debian's own, which has Debian's pytest.
 PYTHON ?= /usr/bin/python3
 AS_TESTER = $(SUDO) env PYTHONDONTWRITEBYTECODE=1 SYMTAP=$(abspath $(BUILD))/symtap \
-	SYMTAP_TEST_DIR=$(abspath $(BUILD))/test-work SYMTAP_OLD_KERNEL=$(abspath $(OLD_KERNEL)) \
+	SYMTAP_TEST_DIR=$(abspath $(BUILD))/test-work SYMTAP_UNPACKED=$(abspath $(UNPACKED)) \
 	$(TESTER_ENV)
 # Most of a test's time is spent waiting for the kernel to remove probes.
 PYTEST_FLAGS ?= -n $(shell expr $(CORES) + 2)
@@ -18,7 +22,7 @@ E2E := tests/e2e
 
 test: ## install what the tests need, and run them all
 	@.ci/packages install test
-	@$(MAKE) -j$(CORES) all $(UNITS) $(OLD_KERNEL)
+	@$(MAKE) -j$(CORES) all $(UNITS) $(E2E_NEEDS)
 	@$(MAKE) unit
 	@$(MAKE) e2e
 
@@ -28,7 +32,7 @@ $(UNITS): %: %.o $(call objects,$(SYMDB_SOURCES) $(ATTACH_SOURCES))
 unit: $(UNITS) ## run the cmocka tests
 	@set -e; for test in $^; do $$test; done
 
-e2e: all $(OLD_KERNEL) ## run the end-to-end tests; PYTEST_FLAGS='-k NAME' picks some
+e2e: all $(E2E_NEEDS) ## run the end-to-end tests; PYTEST_FLAGS='-k NAME' picks some
 	@$(SUDO) rm -rf $(BUILD)/test-work
 	@$(AS_TESTER) $(PYTHON) -m pytest -q -p no:cacheprovider $(PYTEST_FLAGS) $(E2E); \
 		status=$$?; $(SUDO) chown -R "$$(id -u):$$(id -g)" $(BUILD); exit $$status
@@ -42,8 +46,14 @@ sweep: ## index and list every ELF file of the installed packages, and all of li
 	@$(MAKE) -j$(CORES) all
 	$(AS_TESTER) $(PYTHON) tests/sweep/run.py
 
-$(OLD_KERNEL):
-	.ci/old-kernel $@
+$(call kernel_images,%):
+	.ci/kernel $* $@
+
+# Debian's GOROOT is in /usr/lib, with relative links to /usr/share.
+$(NEW_GO):
+	rm -rf $(UNPACKED)/go
+	.ci/debian-files amd64 trixie-backports $(UNPACKED)/go golang-1.26-go golang-1.26-src
+	ln -s usr/lib/go-1.26/bin $(@D)
 
 bench: ## measure speed beside the peers, and compare values with gdb at full size
 	@.ci/packages install bench

@@ -12,6 +12,8 @@ ROOT = Path(__file__).resolve().parents[2]
 FIXTURES = ROOT / "fixtures"
 SYMTAP = os.environ.get("SYMTAP", str(ROOT / "build/symtap"))
 WORK = Path(os.environ.get("SYMTAP_TEST_DIR", ROOT / "build/test-work"))
+UNPACKED = Path(os.environ.get("SYMTAP_UNPACKED", ROOT / "build"))
+NEW_GO = UNPACKED / "go/bin/go"  # Go 1.26; Debian 12's own is 1.19
 PYTHON = "/usr/bin/python3.11d"
 LIBC = "/lib/x86_64-linux-gnu/libc.so.6"
 

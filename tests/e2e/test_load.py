@@ -20,8 +20,8 @@ from subprocess import PIPE
 
 import pytest
 
+from guest import results_of
 from harness import FIXTURES, SYMTAP, Result, build, marks
-from old_kernel import results_of
 from service import Tracer, only_child, service, started, tracing
 
 FULL = bool(os.environ.get("SYMTAP_FULL_LOAD"))
@@ -123,7 +123,7 @@ def outcome(request, tmp_path):
     """Of the scenario that the test is named after."""
     name, where = request.function.__name__.removeprefix("test_"), request.param
     if where == "6.1":
-        return Outcome(results_of("old-kernel-load", session) / name, size_of(name, where))
+        return Outcome(results_of("load", "6.1", session) / name, size_of(name, where))
     run_here(command_for(name, where), tmp_path)
     return Outcome(tmp_path, size_of(name, where))
 

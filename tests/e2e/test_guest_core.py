@@ -6,23 +6,15 @@ import shlex
 
 import pytest
 
+import guest
 from cases import CASES
-from harness import SYMTAP, Result, build
-from old_kernel import results_of
+from harness import SYMTAP, build
 
 PLAIN = "gcc -O2 -g"
 
 # Each case gets one build, and neighbours get different ones.
 CORE = {f"{case.fixture}-{number}": (case, case.builds[number * 5 % len(case.builds)])
         for number, case in enumerate(case for case in CASES if case.is_core)}
-
-RUN = """run() {
-    name=$1
-    shift
-    timeout -s KILL 120 "$@" >"$name.out" 2>"$name.err"
-    echo $? >"$name.status"
-}
-"""
 
 
 def commands():
@@ -39,17 +31,12 @@ def commands():
 
 
 def session():
-    runs = "\n".join(shlex.join(["run", name, *words]) for name, words in commands().items())
     programs = {build("calls", PLAIN), *(build(case.fixture, how) for case, how in CORE.values())}
-    return RUN + runs, programs
+    return guest.script_of(commands()), programs
 
 
 def result_of(name):
-    folder = results_of("old-kernel", session)
-    status, out, err = ((folder / f"{name}.{part}").read_text()
-                        for part in ("status", "out", "err"))
-    assert int(status) == 0, err
-    return Result(int(status), out, err)
+    return guest.result_of(guest.results_of("core", "6.1", session), name)
 
 
 def test_the_kernel_is_the_old_one():
