@@ -25,7 +25,8 @@ struct insn {
     link_addr address, target;
     link_addr named; /* an address that it completes, if `review` finds one */
     const uint8_t *bytes;
-    const char *hazard; /* why the kernel would refuse or mishandle a probe here, or NULL */
+    const char *hazard;  /* why the kernel would refuse or mishandle a probe here, or NULL */
+    const char *caution; /* what harm another tracer's probe may do here, though ours does none */
     uint8_t length, flow;
     bool is_emulated; /* the kernel need not single-step it */
     bool is_padding;

@@ -229,6 +229,15 @@ static const char *hazard_of(const struct x86 *x, const struct insn *insn)
     return NULL;
 }
 
+/* The runner keeps the kernel from doing this to its own probes: see attach/long_nops.h. */
+static const char *caution_of(const struct insn *insn)
+{
+    if (insn->is_padding && insn->length == 5)
+        return "Linux 6.18 to 7.1 turn a probe on a 5-byte nop into a call, which overwrites the "
+               "red zone";
+    return NULL;
+}
+
 bool x86_decode(struct decoder *decoder, size_t available, struct insn *insn)
 {
     struct x86 x = x86_parse(insn->bytes, available);
@@ -256,6 +265,7 @@ bool x86_decode(struct decoder *decoder, size_t available, struct insn *insn)
     insn->hazard = hazard_of(&x, insn);
     insn->is_padding = plain ? (x.opcode == 0x90 && !x.rex && !x.repeat) || x.opcode == 0xcc
                              : x.map == 1 && x.opcode == 0x1f && !x.is_vector;
+    insn->caution = caution_of(insn);
     insn->is_emulated =
         !insn->hazard && ((direct && !(plain && (x.opcode & 0xfc) == 0xe0)) ||
                           (plain && x.opcode == 0x90 && insn->length == 1) ||

@@ -5,6 +5,7 @@
 
 #include "symdb/export/format.h"
 #include "symdb/sites/exits.h"
+#include "symdb/sites/moves.h"
 #include "symdb/values/abi.h"
 #include "symdb/values/evaluate.h"
 #include "symdb/values/names.h"
@@ -207,6 +208,8 @@ static const char *check_site(const struct exporter *ex, const struct site *site
         return "nothing proves that an instruction starts there";
     if (site->insn->hazard)
         return site->insn->hazard;
+    if (site_caution(site, site->insn))
+        return site->insn->caution;
     if (site->back_edge_count)
         return "a loop jumps back to the site, and each turn would count as a hit";
     if (site->exits && site->exits->is_incomplete)

@@ -1,6 +1,9 @@
+#include <inttypes.h>
+
 #include "symdb/files/inputs.h"
 #include "symdb/plan/planning.h"
 #include "symdb/sites/entry.h"
+#include "symdb/sites/moves.h"
 
 enum {
     MOST_PROBES = 60000,
@@ -148,6 +151,15 @@ struct symdb_site site_summary(const struct site *site, frame_list *callers)
                                callers->count};
 }
 
+/* Whoever asks for offsets may attach to them with a tracer of their own. */
+static void warn_of_caution(const struct planner *planner, const struct draft *draft)
+{
+    const char *caution = site_caution(&draft->site, draft->attach);
+    if (caution)
+        env_warn(&planner->db->env, "offset 0x%" PRIx64 " (%s) is safe only with symtap trace: %s",
+                 draft->planned.attach_offset.bytes, site_describe(&draft->site), caution);
+}
+
 static void visit_sites(const struct planner *planner)
 {
     for (uint32_t probe = 0; probe < planner->plan->probes.count; probe++) {
@@ -163,6 +175,7 @@ static void visit_sites(const struct planner *planner)
             site.variables = draft->variables;
             site.variable_count = draft->variable_count;
             site.probe = probe;
+            warn_of_caution(planner, draft);
             planner->request->visit(planner->request->context, &site);
         }
     }

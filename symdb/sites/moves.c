@@ -110,6 +110,12 @@ const char *site_hazard(const struct site *site)
     return site->insn ? site->insn->hazard : "nothing proves that an instruction starts there";
 }
 
+const char *site_caution(const struct site *site, const struct insn *attach)
+{
+    /* A function that has just been called has nothing below the stack pointer yet. */
+    return attach->address == site->routine->entry ? NULL : attach->caution;
+}
+
 struct symdb_error *site_unprobeable(const struct site *site)
 {
     return error_new(SYMDB_FAILED, "%s (0x%" PRIx64 ") can't be probed: %s", site_describe(site),

@@ -29,6 +29,8 @@ const struct insn *leeway_cheaper(const struct leeway *leeway);
 
 /* What is wrong with the instruction of a site that can't stay on it. */
 const char *site_hazard(const struct site *site);
+/* What harm another tracer may do by probing `attach` for this site, or NULL. */
+const char *site_caution(const struct site *site, const struct insn *attach);
 /* "f at main.c:3 (0x1139) can't be probed: ...". */
 struct symdb_error *site_unprobeable(const struct site *site);
 /* The same, with what to try. */
