@@ -53,7 +53,12 @@ void findings_absorb(struct findings *to, struct findings *from)
     MOVE(types);
     MOVE(missing);
 #undef MOVE
+
     to->damaged_units += from->damaged_units;
+    if (from->go_verdict != GO_ABSENT) {
+        to->go_verdict = from->go_verdict;
+        to->go = from->go;
+    }
 }
 
 void findings_deinit(struct findings *found)

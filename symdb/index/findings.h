@@ -2,6 +2,7 @@
 #pragma once
 
 #include "symdb/files/elf_file.h"
+#include "symdb/index/gomodule.h"
 #include "symdb/index/index.h"
 
 struct found_function {
@@ -47,6 +48,8 @@ struct findings {
     found_names globals, types;
     VEC(uint32_t) missing;
     uint32_t damaged_units;
+    enum go_verdict go_verdict;
+    struct go_place go;
 };
 
 /* The function's number; it is added if it is new. `file` may be NULL. */

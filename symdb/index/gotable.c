@@ -14,16 +14,25 @@ static struct bytes rest_from(struct bytes whole, uint64_t offset)
     return bytes_part(whole, offset, whole.size - offset);
 }
 
-static bool read_header(struct go_table *table, struct bytes bytes, link_addr text)
+/* An external linker may merge the table into other data, where nothing marks its end. */
+static struct bytes table_bytes(const struct elf_file *file, link_addr address)
 {
+    const struct section *own = elf_section(file, ".gopclntab");
+    return own && own->header.sh_addr == address ? own->bytes : elf_bytes_at(file, address);
+}
+
+bool go_table_init(struct go_table *table, const struct elf_file *file, struct go_place place)
+{
+    struct bytes bytes = table_bytes(file, place.table);
     struct cursor c = cursor_at(bytes, 0);
     uint64_t magic = cursor_uint(&c, 6);
     table->quantum = cursor_u8(&c);
     if ((magic != MAGIC_1_18 && magic != MAGIC_1_20) || cursor_u8(&c) != 8)
         return false;
+
+    table->text = place.text;
     table->count = cursor_uint(&c, 8);
-    cursor_take(&c, 8);
-    table->text = cursor_uint(&c, 8) ?: text;
+    cursor_take(&c, 16); /* the number of files, and a start of text that may be unset */
     table->names = rest_from(bytes, cursor_uint(&c, 8));
     table->units = rest_from(bytes, cursor_uint(&c, 8));
     table->files = rest_from(bytes, cursor_uint(&c, 8));
@@ -32,20 +41,10 @@ static bool read_header(struct go_table *table, struct bytes bytes, link_addr te
     return !c.failed && table->quantum && table->count && table->count < table->functions.size / 8;
 }
 
-bool go_table_init(struct go_table *table, const struct elf_file *file)
+link_addr go_table_entry(const struct go_table *table, uint64_t index)
 {
-    const struct section *text = elf_section(file, ".text");
-    const struct section *own =
-        elf_section(file, ".gopclntab") ?: elf_section(file, ".data.rel.ro.gopclntab");
-    if (!text || own)
-        return text && read_header(table, own->bytes, text->header.sh_addr);
-    /* An external linker merges the table into other data. */
-    struct bytes data = elf_section(file, ".go.buildinfo") ? elf_section_bytes(file, ".data.rel.ro")
-                                                           : (struct bytes){0};
-    for (size_t at = 0; at < data.size; at += 8)
-        if (read_header(table, rest_from(data, at), text->header.sh_addr))
-            return true;
-    return false;
+    struct cursor entry = cursor_at(table->functions, index * 8);
+    return table->text + cursor_uint(&entry, 4);
 }
 
 bool go_table_function(const struct go_table *table, uint64_t index, struct go_function *function)

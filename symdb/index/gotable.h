@@ -4,6 +4,11 @@
 
 #include "symdb/files/elf_file.h"
 
+/* Where a table lies, and what its offsets of code count from: see gomodule.h. */
+struct go_place {
+    link_addr table, text;
+};
+
 struct go_table {
     uint64_t count;
     unsigned quantum;
@@ -24,8 +29,10 @@ struct go_row {
 };
 typedef VEC(struct go_row) go_rows;
 
-/* False if the file has none. All that follows points into the file. */
-bool go_table_init(struct go_table *table, const struct elf_file *file);
+/* False if there is none at that place. All that follows points into the file. */
+bool go_table_init(struct go_table *table, const struct elf_file *file, struct go_place place);
+/* Where a function starts. An index of `count` gives the end of the last. */
+link_addr go_table_entry(const struct go_table *table, uint64_t index);
 bool go_table_function(const struct go_table *table, uint64_t index, struct go_function *function);
 /* How far the stack pointer is below its value at the entry. */
 bool go_table_depth(const struct go_table *table, const struct go_function *function,

@@ -6,10 +6,11 @@
 #pragma once
 
 #include "symdb/dwarf/dwarf.h"
+#include "symdb/index/gotable.h"
 
 /* Raise it when the layout, or what goes into it, changes. */
 enum {
-    INDEX_VERSION = 4
+    INDEX_VERSION = 5
 };
 
 enum ix_table {
@@ -95,7 +96,9 @@ struct ix_name {
 
 struct ix_header {
     uint32_t version, main_units;
-    uint32_t damaged_units, unused;
+    uint32_t damaged_units;
+    uint32_t go_verdict; /* enum go_verdict */
+    struct go_place go;
     struct {
         uint64_t offset, count;
     } tables[IX_TABLES];

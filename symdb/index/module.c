@@ -9,7 +9,7 @@
 #include "symdb/files/process.h"
 #include "symdb/index/build.h"
 #include "symdb/index/frames.h"
-#include "symdb/index/gotable.h"
+#include "symdb/index/gomodule.h"
 
 typedef VEC(struct row) row_list;
 
@@ -167,6 +167,16 @@ static void warn_of_lost_split(void *context, const char *dwo_name)
              module->elf->path, dwo_name);
 }
 
+static void warn_of_go_table(struct module *module)
+{
+    const char *reason = go_verdict_reason(module->index.header->go_verdict);
+    if (reason)
+        env_warn(module->env,
+                 "Go's function table in %s is not used, since %s; to probe its Go functions and "
+                 "lines, build it without -s and -w",
+                 module->elf->path, reason);
+}
+
 static void warn_of_gaps(struct module *module)
 {
     const char *path = module->elf->path;
@@ -205,6 +215,7 @@ void module_load(struct module *module)
                dwarf ? "DWARF in " : "no DWARF", dwarf ? dwarf->path : "",
                module->was_cached ? "from the cache" : "built");
     warn_of_gaps(module);
+    warn_of_go_table(module);
     module->dwarf.on_lost_split = module->was_cached ? warn_of_lost_split : NULL;
 }
 
@@ -235,7 +246,7 @@ static void read_go_rows(struct module *module, const struct ix_sequence *sequen
     struct go_table table;
     struct go_function function;
     AUTO_VEC go_rows found = {0};
-    if (go_table_init(&table, module->elf) &&
+    if (go_table_init(&table, module->elf, module->index.header->go) &&
         go_table_function(&table, sequence->position, &function))
         go_table_rows(&table, &function, &found);
     vec_each (row, &found)

@@ -1,7 +1,6 @@
 /* Notes which sequences of line rows have statements of which files. */
 #include "symdb/dwarf/lines.h"
 #include "symdb/index/findings.h"
-#include "symdb/index/gotable.h"
 
 typedef VEC(uint32_t) file_numbers;
 
@@ -78,8 +77,11 @@ void scan_go_table(struct findings *found, const struct elf_file *binary)
     struct go_table table;
     struct go_function function;
     AUTO_VEC go_rows rows = {0};
-    if (!go_table_init(&table, binary))
+
+    found->go_verdict = go_module_find(binary, &found->go);
+    if (found->go_verdict != GO_PROVEN || !go_table_init(&table, binary, found->go))
         return;
+
     for (uint32_t i = 0; i < table.count; i++) {
         if (!go_table_function(&table, i, &function) || !elf_is_code(binary, function.range.low))
             continue;

@@ -190,7 +190,11 @@ static int compare_numbers(const void *a, const void *b)
 
 struct bytes findings_write(struct findings *found, const dw_places *units, uint32_t main_units)
 {
-    struct writer w = {.header = {INDEX_VERSION, main_units, found->damaged_units}};
+    struct writer w = {.header = {.version = INDEX_VERSION,
+                                  .main_units = main_units,
+                                  .damaged_units = found->damaged_units,
+                                  .go_verdict = found->go_verdict,
+                                  .go = found->go}};
     text_repeat(&w.out, 0, sizeof(w.header));
     text_add_char(&w.strings, 0);
     add_items(&w, IX_UNITS, units->at, units->count);

@@ -97,7 +97,7 @@ static void read_go_rules(struct module *module, link_addr address, struct step 
     struct go_function function;
     uint32_t depth;
     if (!end || index->sequences.at[end - 1].unit != SEQUENCE_OF_GO ||
-        !go_table_init(&table, module->elf) ||
+        !go_table_init(&table, module->elf, index->header->go) ||
         !go_table_function(&table, index->sequences.at[end - 1].position, &function) ||
         !go_table_depth(&table, &function, address, &depth))
         return;
