@@ -34,14 +34,19 @@ int kernel_link_multi(const struct multi_request *request)
     return (int)syscall(SYS_bpf, BPF_LINK_CREATE, &attr, sizeof(attr));
 }
 
-bool kernel_has_multi_links(void)
+int kernel_load_idle_program(void)
 {
     const struct bpf_insn nothing[] = {{.code = BPF_ALU64 | BPF_MOV | BPF_K},
                                        {.code = BPF_JMP | BPF_EXIT}};
     struct bpf_prog_load_opts options = {
         sizeof(options), .expected_attach_type = (enum bpf_attach_type)ATTACH_UPROBE_MULTI};
-    AUTO_CLOSE int program = bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "Dual BSD/GPL", nothing,
-                                           COUNT_OF(nothing), &options);
+    return bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "Dual BSD/GPL", nothing, COUNT_OF(nothing),
+                         &options);
+}
+
+bool kernel_has_multi_links(void)
+{
+    AUTO_CLOSE int program = kernel_load_idle_program();
     const uint64_t offset = 0;
     /* A kernel that knows the link gets as far as finding that "/" is no file. One that filters by
      * process also rejects a negative pid before that. */

@@ -20,6 +20,8 @@ struct multi_request {
 
 /* The link, or -1 with errno set. */
 int kernel_link_multi(const struct multi_request *request);
+/* A program for such links that does nothing; negative on failure. */
+int kernel_load_idle_program(void);
 /* Early versions filtered by thread instead of by process, and count as missing. */
 bool kernel_has_multi_links(void);
 /* Whether such a link still fires once the main thread of its process has ended. */

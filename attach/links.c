@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "attach/kernel.h"
+#include "attach/long_nops.h"
 #include "symdb/base/parallel.h"
 #include "symdb/base/text.h"
 #include "symdb/files/elf_file.h"
@@ -19,8 +20,6 @@ enum {
     SLOW_PERF_EVENTS = 40,
     PERF_CLOSE_MS = 60
 };
-
-typedef VEC(const struct hook *) hook_list;
 
 static struct symdb_error *verify_file(const struct plan *plan, uint32_t position,
                                        const struct elf_file *elf)
@@ -113,6 +112,12 @@ static struct symdb_error *attach_failure(const struct links *links, const struc
                                             : "symtap doctor checks this machine");
 }
 
+static void warn_unprobed(const struct links *links, const struct hook *hook, const char *why)
+{
+    run_say(links->options, RUN_WARNING, "%s at offset 0x%" PRIx64 " is not probed: %s",
+            plan_string(links->plan, hook->site->function), hook->site->attach_offset.bytes, why);
+}
+
 /* One refused offset fails a whole link without saying which, so the list is halved to find it. */
 static struct symdb_error *attach_some(struct links *links, const char *path,
                                        const struct hook *const *hooks, size_t count)
@@ -132,11 +137,40 @@ static struct symdb_error *attach_some(struct links *links, const char *path,
     if (count > 1)
         return attach_some(links, path, hooks, count / 2)
                    ?: attach_some(links, path, hooks + count / 2, count - count / 2);
-    run_say(links->options, RUN_WARNING, "%s at offset 0x%" PRIx64 " is not probed: %s",
-            plan_string(links->plan, hooks[0]->site->function), hooks[0]->site->attach_offset.bytes,
-            errno == EINVAL ? "another tracer has a probe there with another semaphore"
-                            : "the kernel refuses its instruction");
+    warn_unprobed(links, *hooks,
+                  errno == EINVAL ? "another tracer has a probe there with another semaphore"
+                                  : "the kernel refuses its instruction");
     return NULL;
+}
+
+/* Takes the hooks out of the list that the kernel might turn into calls. */
+static void secure_long_nops(struct links *links, int file, hook_list *hooks)
+{
+    AUTO_VEC hook_list nops = {0};
+    vec_each (hook, hooks)
+        if (is_on_long_nop(*hook))
+            vec_push(&nops, *hook);
+    /* A kernel without these links is older than the rewriting. */
+    if (!nops.count || !kernel_has_multi_links())
+        return;
+
+    int link = long_nops_keep_as_traps(file, &nops);
+    if (link >= 0)
+        vec_push(&links->descriptors, link);
+
+    size_t kept = 0, next_safe = 0;
+    vec_each (hook, hooks) {
+        bool is_safe_nop = next_safe < nops.count && nops.at[next_safe] == *hook;
+        next_safe += is_safe_nop;
+        if (is_safe_nop || !is_on_long_nop(*hook))
+            hooks->at[kept++] = *hook;
+        else
+            warn_unprobed(links, *hook,
+                          "it is a 5-byte nop, which the kernel may turn into a call that "
+                          "overwrites the red zone; preventing that takes a child process with "
+                          "no limit on its address space (ulimit -v)");
+    }
+    hooks->count = kept;
 }
 
 static unsigned closing_seconds(size_t events)
@@ -157,6 +191,8 @@ struct symdb_error *links_attach(struct links *links, uint32_t file, enum hook_c
                 "without uprobe_multi (Linux 6.10), removing %zu probes at the end will take about "
                 "%u s",
                 hooks.count, closing_seconds(hooks.count));
+    secure_long_nops(links, links->plan->descriptors.at[file], &hooks);
+
     /* By descriptor, so that the probes go on the very file that was checked. */
     struct fd_path path = fd_path(links->plan->descriptors.at[file]);
     return hooks.count ? attach_some(links, path.text, hooks.at, hooks.count) : NULL;

@@ -11,6 +11,7 @@ struct hook {
     union hook_cookie cookie;
     bool pauses;
 };
+typedef VEC(const struct hook *) hook_list;
 
 struct loader {
     struct probe_bpf *skeleton;

@@ -140,3 +140,9 @@ bool main_thread_has_ended(pid_t pid)
     AUTO_FREE char *stat = read_of_process(pid, "stat");
     return stat_field(stat, STAT_FLAGS) & TASK_IS_EXITING && stat_field(stat, STAT_THREADS) > 1;
 }
+
+bool has_shadow_stack(pid_t pid)
+{
+    AUTO_FREE char *status = read_of_process(pid, "status");
+    return status && strstr(status, "\nx86_Thread_features:\tshstk");
+}

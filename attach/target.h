@@ -20,3 +20,5 @@ void target_close(struct target *target);
 /* The process that a thread belongs to. */
 pid_t process_of_thread(pid_t id);
 bool main_thread_has_ended(pid_t pid);
+/* Whether the processor checks its returns against a shadow stack. */
+bool has_shadow_stack(pid_t pid);

@@ -1,5 +1,6 @@
 /* Lengths, control flow, and what the kernel would make of a probe on each instruction. */
 #include "symdb/arch/x86_64.h"
+#include "symdb/base/long_nop.h"
 
 static bool read_prefix(struct x86 *x, uint8_t byte)
 {
@@ -232,7 +233,7 @@ static const char *hazard_of(const struct x86 *x, const struct insn *insn)
 /* The runner keeps the kernel from doing this to its own probes: see attach/long_nops.h. */
 static const char *caution_of(const struct insn *insn)
 {
-    if (insn->is_padding && insn->length == 5)
+    if (is_long_nop((struct bytes){insn->bytes, insn->length}))
         return "Linux 6.18 to 7.1 turn a probe on a 5-byte nop into a call, which overwrites the "
                "red zone";
     return NULL;

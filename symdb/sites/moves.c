@@ -54,6 +54,11 @@ static bool has_semaphore(struct module *module, link_addr address)
     return false;
 }
 
+static bool can_take_site(struct module *module, const struct insn *insn)
+{
+    return !insn->hazard && !insn->caution && !has_semaphore(module, insn->address);
+}
+
 static const struct insn *search_forward(const struct leeway *leeway, bool for_speed)
 {
     const struct site *site = leeway->site;
@@ -65,8 +70,7 @@ static const struct insn *search_forward(const struct leeway *leeway, bool for_s
             insn->address > leeway->highest ||
             index_symbols_at(&module->index, insn->address).count)
             break;
-        if ((for_speed ? insn->is_emulated : !insn->hazard) &&
-            !has_semaphore(module, insn->address))
+        if ((insn->is_emulated || !for_speed) && can_take_site(module, insn))
             return insn;
     }
     return NULL;
@@ -83,7 +87,7 @@ static const struct insn *search_backward(const struct leeway *leeway)
         if (code_next(code, insn - 1) != insn || !(--insn)->is_proven ||
             insn->address < leeway->lowest || !can_cross(leeway, insn, false))
             break;
-        if (!insn->hazard && !has_semaphore(site->routine->module, insn->address))
+        if (can_take_site(site->routine->module, insn))
             return insn;
     }
     return NULL;
