@@ -158,6 +158,9 @@ static void try_debuginfod(struct search *search)
     }
     if (error)
         vec_push(&search->files->tried, must_strdup(error->message));
+    /* A binary without DWARF says what was tried, but a missing supplementary file does not. */
+    if (error && error->code != SYMDB_NO_MATCH && !search->wants_dwarf)
+        env_warn(search->files->env, "%s", error->message);
     error_discard(error);
 }
 

@@ -1,59 +1,69 @@
 #include "symdb/files/debuginfod.h"
 
-#include <dirent.h>
-#include <dlfcn.h>
-#include <elfutils/debuginfod.h>
 #include <errno.h>
-#include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "symdb/base/path.h"
-#include "symdb/base/text.h"
+#include "symdb/files/debuginfod_client.h"
 #include "symdb/files/private_folder.h"
 
-#define LIBRARY_FUNCTION(library, name) ((__typeof__(name) *)dlsym(library, #name))
-
 enum {
-    ABANDONED_AFTER = 3600
+    SHORTEST_BUILD_ID = 4,
+    MOST_REDIRECTS = 30, /* as in curl 8 */
+    MOST_FALSE_STARTS = 5
 };
+
+struct server {
+    const char *url;
+    const char *policy;   /* the "ima:" word before it in DEBUGINFOD_URLS, or "" */
+    struct answer answer; /* to the file in hand, or one that holds for any */
+};
+typedef VEC(struct server *) server_list;
 
 struct debuginfod {
-    void *library;
-    debuginfod_client *client;
-    char *folder;
+    char *folder; /* NULL if there is no home */
     int folder_fd;
-    int server_failure; /* once a server has failed to answer it is not asked again */
-    bool cancelled;
+    struct client *client;
+    char *urls; /* the servers point into it */
+    VEC(struct server) servers;
+    bool is_cancelled;
 };
 
-/* The progress callback gets only the client, and fetches are not concurrent within a thread. */
-static _Thread_local struct env *fetching_for;
-
-static char *choose_folder(void)
+static size_t length_without_slash(const char *url)
 {
-    const char *named = getenv("DEBUGINFOD_CACHE_PATH");
-    return named && *named && may_be_private(named) ? must_strdup(named)
-                                                    : user_cache_path("debuginfod_client");
+    return strlen(url) - ends_with(url, "/");
+}
+
+static bool is_listed(const struct debuginfod *state, const char *url)
+{
+    size_t length = length_without_slash(url);
+    vec_each (server, &state->servers)
+        if (length_without_slash(server->url) == length && !strncmp(server->url, url, length))
+            return true;
+    return false;
+}
+
+static void list_servers(struct debuginfod *state)
+{
+    const char *policy = "";
+    state->urls = must_strdup(getenv("DEBUGINFOD_URLS") ?: "");
+    for (char *rest = state->urls, *word; (word = strsep(&rest, " \t\n"));) {
+        if (starts_with(word, "ima:"))
+            policy = word;
+        else if (*word && !is_listed(state, word))
+            vec_push(&state->servers, (struct server){.url = word, .policy = policy});
+    }
 }
 
 static struct debuginfod *state_of(struct env *env)
 {
     if (!env->debuginfod) {
         env->debuginfod = must_calloc(1, sizeof(*env->debuginfod));
-        *env->debuginfod = (struct debuginfod){.folder = choose_folder(), .folder_fd = -1};
+        env->debuginfod->folder = downloads_choose_folder();
+        env->debuginfod->folder_fd = -1;
+        list_servers(env->debuginfod);
     }
     return env->debuginfod;
-}
-
-static int on_progress(debuginfod_client *client, long done, long total)
-{
-    struct env *env = fetching_for;
-    (void)client;
-    env->debuginfod->cancelled |=
-        !env_progress(env, "downloading from debuginfod", total > 0 ? (uint64_t)done : 0,
-                      (uint64_t)MAX(total, 0));
-    return env->debuginfod->cancelled;
 }
 
 static struct symdb_error *open_folder(struct debuginfod *state)
@@ -68,174 +78,198 @@ static struct symdb_error *open_folder(struct debuginfod *state)
                      why);
 }
 
-static struct symdb_error *start_client(struct env *env)
+/* An error unless the servers can be asked about this build. */
+static struct symdb_error *prepare(struct env *env, const char *build_id)
 {
-    struct debuginfod *state = state_of(env);
-    const char *urls = getenv("DEBUGINFOD_URLS");
+    struct debuginfod *state = env->debuginfod;
     if (env->options.offline)
-        return error_new(SYMDB_FAILED, "debuginfod: not asked, because of --offline");
-    if (!urls || !*urls)
-        return error_new(SYMDB_FAILED, "debuginfod: not asked, since DEBUGINFOD_URLS is not set");
+        return error_new(SYMDB_NO_MATCH, "debuginfod: not asked, because of --offline");
+    if (!state->servers.count)
+        return error_new(SYMDB_NO_MATCH, "debuginfod: not asked, since DEBUGINFOD_URLS is not set");
     TRY(open_folder(state));
-    if (!state->library && (state->library = dlopen("libdebuginfod.so.1", RTLD_LAZY)))
-        state->client = LIBRARY_FUNCTION(state->library, debuginfod_begin)();
+
+    if (!state->client)
+        state->client = client_create(env);
     if (!state->client)
         return error_new(SYMDB_FAILED,
                          "debuginfod: libdebuginfod.so.1 can't be loaded; install libdebuginfod1");
-    LIBRARY_FUNCTION(state->library, debuginfod_set_progressfn)(state->client, on_progress);
-    return NULL;
+    return downloads_prepare(state->folder, build_id);
 }
 
-/* The library is set up only through the environment, which a traced command must get unchanged. */
-static int ask_server(struct env *env, const char *kind, const char *build_id, const char *source)
+static struct client_result ask(struct debuginfod *state, const server_list *asked,
+                                const struct download *download)
 {
-    struct debuginfod *state = env->debuginfod;
-    const char *names[] = {"DEBUGINFOD_CACHE_PATH", "DEBUGINFOD_TIMEOUT", "DEBUGINFOD_RETRY_LIMIT"};
-    /* It writes and deletes by path, so it gets one that nobody can turn elsewhere. */
+    AUTO_TEXT struct text urls = {0};
+    vec_each (server, asked)
+        text_format(&urls, "%s %s ", (*server)->policy, (*server)->url);
+
+    /* The library writes and deletes by path, so it gets one that nobody can turn elsewhere. */
     AUTO_FREE char *pinned = must_format("%s/.", fd_path(state->folder_fd).text);
-    const char *values[] = {access(pinned, F_OK) ? state->folder : pinned, "10", "0"};
-    const unsigned char *id = (const unsigned char *)build_id;
-    char *before[COUNT_OF(names)];
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        const char *value = getenv(names[i]);
-        before[i] = value ? must_strdup(value) : NULL;
-        setenv(names[i], values[i], i == 0);
+    return client_ask(state->client, (struct client_request){
+                                         .download = download,
+                                         .urls = text_string(&urls),
+                                         .folder = access(pinned, F_OK) ? state->folder : pinned,
+                                     });
+}
+
+/* For a server of which the log tells no error, although there is no sound file. */
+static struct answer infer_answer(const struct client_result *result)
+{
+    if (!result->failure)
+        return (struct answer){.kind = ANSWER_WRONG_FILE};
+    if (result->race.anonymous.kind != ANSWER_NONE)
+        return result->race.anonymous;
+    if (result->failure == EFBIG)
+        return (struct answer){.kind = ANSWER_TOO_LARGE};
+    if (result->is_overdue)
+        return (struct answer){.kind = ANSWER_TIMEOUT};
+    return (struct answer){.kind = result->failure == ETIME ? ANSWER_OUT_OF_TIME : ANSWER_NO_FILE};
+}
+
+/* A server is left without an answer if it was dropped for a winner, or if an anonymous failure
+ * may be its own or another's. */
+static void record_answers(const server_list *asked, const struct client_result *result)
+{
+    const struct race *race = &result->race;
+    bool is_ambiguous = asked->count > 1 && race->anonymous.kind != ANSWER_NONE;
+    vec_each (server, asked) {
+        const struct contender *contender = race_find(race, (*server)->url);
+        bool has_won = contender && contender->has_won;
+        if (contender && race->has_winner && !has_won && asked->count > 1)
+            continue;
+        if (contender && contender->answer.kind != ANSWER_NONE)
+            (*server)->answer = contender->answer;
+        else if (has_won || !is_ambiguous)
+            (*server)->answer = infer_answer(result);
     }
-    fetching_for = env;
-    int fd = source ? LIBRARY_FUNCTION(state->library, debuginfod_find_source)(state->client, id, 0,
-                                                                               source, NULL)
-             : equal(kind, "executable")
-                 ? LIBRARY_FUNCTION(state->library, debuginfod_find_executable)(state->client, id,
-                                                                                0, NULL)
-                 : LIBRARY_FUNCTION(state->library, debuginfod_find_debuginfo)(state->client, id, 0,
-                                                                               NULL);
-    env_progress(env, NULL, 0, 0);
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (before[i])
-            setenv(names[i], before[i], 1);
-        else
-            unsetenv(names[i]);
-        free(before[i]);
+}
+
+/* Such a loop ends by time, or by curl's limit on headers. The log does not say whose the
+ * redirects are, so they count only if one server ended in that way. */
+static void detect_redirect_loop(const server_list *asked, const struct race *race)
+{
+    AUTO_VEC server_list suspects = {0};
+    vec_each (server, asked)
+        if ((*server)->answer.kind == ANSWER_TIMEOUT || (*server)->answer.kind == ANSWER_FAILED)
+            vec_push(&suspects, *server);
+    if (suspects.count == 1 && race->redirects > MOST_REDIRECTS)
+        suspects.at[0]->answer.kind = ANSWER_REDIRECT_LOOP;
+}
+
+static bool is_disk_failure(int failure)
+{
+    return failure == ENOSPC || failure == EDQUOT || failure == EROFS || failure == EIO;
+}
+
+static struct symdb_error *explain_local_failure(const struct debuginfod *state, int failure)
+{
+    if (failure == ENAMETOOLONG)
+        return error_new(SYMDB_FAILED, "debuginfod: a source path is too long for libdebuginfod to "
+                                       "store; name a copy of the sources with --source-dir");
+    return error_new(SYMDB_FAILED,
+                     "debuginfod: the download can't be saved in %s: %s; make room, or set "
+                     "DEBUGINFOD_CACHE_PATH",
+                     state->folder, strerror(failure));
+}
+
+static struct symdb_error *explain_answers(const struct debuginfod *state, bool is_for_source)
+{
+    AUTO_TEXT struct text answers = {0};
+    bool all_missed = true;
+    vec_each (server, &state->servers) {
+        text_separate(&answers, "; ");
+        text_format(&answers, "%s ", server->url);
+        answer_describe(&server->answer, is_for_source, &answers);
+        all_missed = all_missed && server->answer.kind == ANSWER_MISS;
     }
-    if (fd < 0 && fd != -ENOENT && fd != -EFBIG && fd != -EINVAL)
-        state->server_failure = fd;
-    return fd;
+    return error_new(all_missed ? SYMDB_NO_MATCH : SYMDB_FAILED, "debuginfod: %s",
+                     text_string(&answers));
 }
 
-static struct symdb_error *explain(const struct debuginfod *state, int failure)
+static server_list list_unanswered(struct debuginfod *state, size_t most)
 {
-    const char *urls = getenv("DEBUGINFOD_URLS");
-    if (state->cancelled)
-        return error_new(SYMDB_FAILED, "debuginfod: the download was cancelled");
-    if (failure == -ENOENT)
-        return error_new(SYMDB_FAILED, "debuginfod: %s answered, but does not have this build-id",
-                         urls);
-    if (failure == -EFBIG)
-        return error_new(SYMDB_FAILED, "debuginfod: the file is larger than DEBUGINFOD_MAXSIZE");
-    if (failure == -ENOSPC || failure == -EDQUOT || failure == -EROFS || failure == -EIO)
-        return error_new(SYMDB_FAILED,
-                         "debuginfod: the download can't be saved in %s: %s; make room, or set "
-                         "DEBUGINFOD_CACHE_PATH",
-                         state->folder, strerror(-failure));
-    if (failure == -ETIME)
-        return error_new(SYMDB_FAILED,
-                         "debuginfod: %s timed out; DEBUGINFOD_TIMEOUT gives it longer", urls);
-    return error_new(SYMDB_FAILED, "debuginfod: %s can't be reached: %s", urls, strerror(-failure));
+    server_list list = {0};
+    vec_each (server, &state->servers)
+        if (server->answer.kind == ANSWER_NONE && list.count < most)
+            vec_push(&list, server);
+    return list;
 }
 
-/* The library checks nothing that it downloads. */
-static bool take_download(int fd, const char *path, const char *build_id, struct elf_file **file)
+/* Asks again until each server has answered, since the quickest may send a bad file. */
+static struct symdb_error *ask_servers(struct debuginfod *state, struct download *download)
 {
-    if (!error_discard(elf_file_adopt(fd, path, file)) && equal((*file)->build_id, build_id) &&
-        !(*file)->is_cut)
-        return true;
-    elf_file_close(*file);
-    *file = NULL;
-    return false;
+    size_t at_once = SIZE_MAX; /* 1 after a race that left the answers in doubt */
+    unsigned false_starts = 0;
+    while (!state->is_cancelled) {
+        AUTO_VEC server_list asked = list_unanswered(state, at_once);
+        if (!asked.count)
+            return explain_answers(state, download->kind == DOWNLOAD_SOURCE);
+
+        struct client_result result = ask(state, &asked, download);
+        __attribute__((cleanup(race_deinit))) struct race race = result.race;
+        state->is_cancelled = result.is_cancelled;
+        if (downloads_take(state->folder, download))
+            return NULL;
+        if (is_disk_failure(result.failure))
+            return explain_local_failure(state, result.failure);
+
+        /* The library asks nobody if another client has just left a miss or a bad file. */
+        if (!race.contenders.count) {
+            if (++false_starts > MOST_FALSE_STARTS)
+                return explain_local_failure(state, result.failure ?: EEXIST);
+            continue;
+        }
+
+        record_answers(&asked, &result);
+        detect_redirect_loop(&asked, &race);
+        if (!race.has_winner)
+            at_once = 1;
+    }
+    return error_new(SYMDB_FAILED, "debuginfod: the download was cancelled");
 }
 
-/* Takes a sound download from its build's folder, and deletes any other. The library also leaves
- * an empty file for a cancelled download or a server's error, and reads it as "no such file" even
- * when the list of servers has changed since. Asking again is cheap. */
-static bool take_or_delete(const char *path, const char *build_id, struct elf_file **file)
+/* SYMDB_NO_MATCH if nothing went wrong: there was no server to ask, or none has the file. */
+static struct symdb_error *fetch(struct env *env, struct download *download)
 {
-    AUTO_FREE char *directory = path_directory(path);
-    AUTO_CLOSE int folder = open_private_folder(directory, false);
-    struct stat status;
-    if (folder < 0 || fstatat(folder, path_base(path), &status, AT_SYMLINK_NOFOLLOW))
-        return false;
-    if (is_private(&status) &&
-        take_download(open_regular(folder, path_base(path)), path, build_id, file))
-        return true;
-    unlinkat(folder, path_base(path), 0);
-    return false;
-}
+    struct debuginfod *state = state_of(env);
+    if (strlen(download->build_id) < SHORTEST_BUILD_ID)
+        return error_new(SYMDB_NO_MATCH, "debuginfod: not asked, since the build-id is too short");
+    if (state->folder && downloads_take(state->folder, download))
+        return NULL;
+    TRY(prepare(env, download->build_id));
 
-/* The library never removes what a killed download had got so far. */
-static void delete_abandoned(int folder)
-{
-    int fd = openat(folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    DIR *listing = fd < 0 ? NULL : fdopendir(fd);
-    struct stat status;
-    if (!listing)
-        return;
-    for (struct dirent *entry; (entry = readdir(listing));)
-        if ((glob_matches("debuginfo.??????", entry->d_name) ||
-             glob_matches("executable.??????", entry->d_name)) &&
-            !fstatat(folder, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) &&
-            status.st_mtime + ABANDONED_AFTER < time(NULL))
-            unlinkat(folder, entry->d_name, 0);
-    closedir(listing);
-}
-
-/* An error unless the server can be asked about this build. */
-static struct symdb_error *prepare(struct env *env, const char *build_id)
-{
-    TRY(start_client(env));
-    struct debuginfod *state = env->debuginfod;
-    if (state->server_failure || state->cancelled)
-        return explain(state, state->server_failure);
-    AUTO_FREE char *directory = must_format("%s/%s", state->folder, build_id);
-    AUTO_CLOSE int folder = open_private_folder(directory, false);
-    if (folder >= 0)
-        delete_abandoned(folder);
-    else if (errno == EPERM)
-        return error_new(SYMDB_FAILED, "debuginfod: not asked, since %s is open to another user",
-                         directory);
-    return NULL;
+    vec_each (server, &state->servers)
+        if (!answer_holds_for_any_file(&server->answer))
+            server->answer = (struct answer){.kind = ANSWER_NONE};
+    return ask_servers(state, download);
 }
 
 struct symdb_error *debuginfod_fetch(struct env *env, const char *kind, const char *build_id,
                                      struct elf_file **file)
 {
-    struct debuginfod *state = state_of(env);
-    *file = NULL;
-    if (strlen(build_id) < 4)
-        return error_new(SYMDB_FAILED, "debuginfod: not asked, since the build-id is too short");
-    AUTO_FREE char *path = must_format("%s/%s/%s", state->folder ?: "", build_id, kind);
-    if (state->folder && take_or_delete(path, build_id, file))
-        return NULL;
-    TRY(prepare(env, build_id));
-    AUTO_CLOSE int fd = ask_server(env, kind, build_id, NULL);
-    if (take_or_delete(path, build_id, file))
-        return NULL;
-    if (fd < 0)
-        return explain(state, fd);
-    return error_new(
-        SYMDB_FAILED,
-        "debuginfod: the download was rejected: it is not a whole ELF file with this build-id");
+    struct download download = {
+        .kind = equal(kind, "executable") ? DOWNLOAD_EXECUTABLE : DOWNLOAD_DEBUGINFO,
+        .build_id = build_id,
+    };
+    struct symdb_error *error = fetch(env, &download);
+    *file = download.elf;
+    return error;
 }
 
 int debuginfod_fetch_source(struct env *env, const char *build_id, const char *path)
 {
-    if (!build_id || *path != '/' || error_discard(prepare(env, build_id)))
+    if (!build_id || *path != '/')
         return -1;
     /* A ".." would lead to another address on the server. */
     AUTO_FREE char *plain = path_join(NULL, path);
-    int fd = ask_server(env, "source", build_id, plain);
-    if (fd >= 0)
-        lseek(fd, 0, SEEK_SET);
-    return MAX(fd, -1);
+    struct download download = {
+        .kind = DOWNLOAD_SOURCE, .build_id = build_id, .source_path = plain, .source_fd = -1};
+
+    struct symdb_error *error = fetch(env, &download);
+    if (error && error->code != SYMDB_NO_MATCH)
+        env_warn(env, "source text is missing: %s", error->message);
+    error_discard(error);
+    return download.source_fd;
 }
 
 void debuginfod_release(struct env *env)
@@ -243,9 +277,10 @@ void debuginfod_release(struct env *env)
     struct debuginfod *state = env->debuginfod;
     if (!state)
         return;
-    if (state->client)
-        LIBRARY_FUNCTION(state->library, debuginfod_end)(state->client);
+    client_destroy(state->client);
     close_pointee(&state->folder_fd);
     free(state->folder);
+    free(state->urls);
+    free(state->servers.at);
     free(state);
 }

@@ -1,4 +1,5 @@
 """A real debuginfod. It listens on every interface, so it gets a network namespace of its own."""
+import contextlib
 import os
 import shutil
 import subprocess
@@ -83,6 +84,21 @@ def client(server, tmp_path):
     return options
 
 
+@contextlib.contextmanager
+def mock_beside(server, *certificate):
+    script = Path(__file__).with_name("mock_debuginfod.py")
+    with started([*server.enter, sys.executable, script, URL, *certificate],
+                 stdout=subprocess.PIPE, text=True) as process:
+        yield process.stdout.readline().strip()
+
+
+@pytest.fixture
+def mock(server):
+    """The address of a server that misbehaves in the way that is added to it."""
+    with mock_beside(server) as url:
+        yield url
+
+
 def test_a_download_is_traced_and_kept(served, client):
     assert_readable(served, **client())
     assert_readable(served, **client(DEAD_URL))
@@ -97,15 +113,155 @@ def test_offline_asks_nobody_and_its_index_is_replaced_later(served, client):
     assert (bare["file"], Path(full["file"]).name) == (None, "main.c")
 
 
-def test_lines_show_source_that_only_the_server_has(served, client):
-    options = client()
+SOURCE_LINE = SOURCE.read_text().splitlines()[LINE - 1].strip()
+
+
+def source_shown(program, *arguments, prefix, env):
+    """The text that `lines` shows when the source is not where it was compiled, and stderr."""
     hide = ("unshare", "-m", "sh", "-c",
-            'mount --bind /dev/null "$0" && exec "$@"', str(served.with_name("main.c")))
-    options["prefix"] += hide
-    [line] = listing("lines", served, f"main.c:{LINE}", **options)
-    assert line["source"].strip() == SOURCE.read_text().splitlines()[LINE - 1].strip()
-    [line] = listing("lines", "--offline", served, f"main.c:{LINE}", **options)
-    assert "source" not in line
+            'mount --bind /dev/null "$0" && exec "$@"', str(program.with_name("main.c")))
+    result = symtap("lines", "--json", *arguments, program, f"main.c:{LINE}", prefix=prefix + hide,
+                    env=env)
+    [line] = result.objects
+    return line.get("source", "").strip(), result.err
+
+
+def test_lines_show_source_that_only_the_server_has(served, client):
+    assert listing("vars", served, "weigh", **client())
+    assert source_shown(served, "--offline", **client()) == ("", "")
+    assert source_shown(served, **client()) == (SOURCE_LINE, "")
+
+
+@pytest.mark.parametrize("arguments, url", [(["--offline"], URL), (["--offline"], ""), ([], ""),
+                                            ([], DEAD_URL)])
+def test_what_another_client_downloaded_needs_no_server(served, client, arguments, url):
+    options, wanted = client(), build_id(served)
+    for request in (["debuginfo", wanted], ["executable", wanted],
+                    ["source", wanted, served.with_name("main.c")]):
+        sh(*options["prefix"], "debuginfod-find", *request, env=os.environ | options["env"])
+    assert source_shown(served, *arguments, **client(url)) == (SOURCE_LINE, "")
+    [found] = listing("funcs", *arguments, f"buildid:{wanted}", "weigh", **client(url))
+    assert found["address"] == symbol_addresses(served)["weigh"]
+
+
+def test_a_source_miss_is_not_remembered(served, client, mock):
+    assert listing("vars", served, "weigh", **client())
+    assert source_shown(served, **client(f"{mock}/404")) == ("", "")
+    assert source_shown(served, **client()) == (SOURCE_LINE, "")
+
+
+def test_another_clients_miss_is_not_believed(served, client, mock):
+    options = client(f"{mock}/503")
+    for request in (["debuginfo", served], ["source", served, served.with_name("main.c")]):
+        assert subprocess.run([*options["prefix"], "debuginfod-find", *request],
+                              env=os.environ | options["env"], capture_output=True).returncode
+    assert source_shown(served, **client()) == (SOURCE_LINE, "")
+
+
+@pytest.mark.parametrize("has_old_folder", [True, False])
+def test_downloads_go_where_other_clients_put_them(served, client, tmp_path, has_old_folder):
+    if has_old_folder:
+        (tmp_path / ".debuginfod_client_cache").mkdir()
+    at_home = {"HOME": str(tmp_path), "XDG_CACHE_HOME": "", "DEBUGINFOD_CACHE_PATH": ""}
+    options = client()
+    options["env"] |= at_home
+    theirs = sh(*options["prefix"], "debuginfod-find", "debuginfo", served,
+                env=os.environ | options["env"]).strip()
+    assert (".debuginfod_client_cache" in theirs) == has_old_folder
+    assert_readable(served, "--offline", **options)
+
+    os.unlink(theirs)
+    assert_readable(served, **options)
+    assert list(tmp_path.rglob("debuginfo")) == [Path(theirs)]
+
+
+def test_root_keeps_out_of_a_users_old_folder(served, client, tmp_path):
+    theirs = tmp_path / ".debuginfod_client_cache"
+    theirs.mkdir()
+    os.chown(theirs, NOBODY, NOBODY)
+    options = client()
+    options["env"] |= {"HOME": str(tmp_path), "XDG_CACHE_HOME": "", "DEBUGINFOD_CACHE_PATH": ""}
+    assert_readable(served, **options)
+    assert not list(theirs.iterdir())
+
+
+# How the mock behaves, and what must be said of it.
+FAULTS = {
+    "400": "answered HTTP 400",
+    "401": "answered HTTP 401: it wants credentials",
+    "403": "answered HTTP 403: access is denied",
+    "429": "answered HTTP 429: too many requests",
+    "500": "answered HTTP 500: the server failed",
+    "503": "answered HTTP 503: the server failed",
+    "204": "answered with neither a file nor an error",
+    "cut": "broke off the download",
+    "hang-up": "failed: Empty reply",
+    "to-403": "answered HTTP 403",
+    "to-login": "sent a file that was rejected",
+    "to-loop": "redirects without end",
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_fault_is_named_and_not_remembered(served, client, mock, tmp_path, fault):
+    options, cause = client(f"{mock}/{fault}"), f"{mock}/{fault} {FAULTS[fault]}"
+    options["env"]["DEBUGINFOD_TIMEOUT"] = "2" if fault == "to-loop" else "60"
+    message = refusal(served, **options)
+    assert cause in message and "does not have" not in message
+    assert cause in symtap("funcs", f"buildid:{build_id(served)}", status=1, **options).err
+    assert not list((tmp_path / "downloads").glob("*/*"))
+
+    assert listing("vars", served, "weigh", **client())
+    text, warning = source_shown(served, **options)
+    assert text == "" and cause in warning
+    assert source_shown(served, **client()) == (SOURCE_LINE, "")
+
+
+def test_the_way_forward_from_401_works(served, client, mock, tmp_path):
+    options = client(f"{mock}/private")
+    assert "DEBUGINFOD_HEADERS_FILE" in refusal(served, **options)
+    (tmp_path / "headers").write_text("Authorization: Bearer sesame\n")
+    options["env"]["DEBUGINFOD_HEADERS_FILE"] = str(tmp_path / "headers")
+    assert_readable(served, **options)
+
+
+def test_each_server_gets_its_own_cause(served, client, mock):
+    causes = {f"{mock}/{fault}": FAULTS[fault] for fault in ("401", "cut", "503", "to-login")}
+    causes |= {f"{mock}/404": "answered, but does not have", DEAD_URL: "can't be reached",
+               "http://[127.0.0.1": "is not a URL",
+               mock.replace("http", "https"): "has no trusted TLS connection"}
+    message = refusal(served, **client(f"{mock}/401  {mock}/401/ ima:ignore " + " ".join(causes)))
+    for url, cause in causes.items():
+        assert message.count(f"{url} {cause}") == 1
+
+
+@pytest.mark.parametrize("bad, good", [("503", "real"), ("cut", "last"), ("login", "last")])
+def test_a_quick_bad_server_does_not_hide_a_good_one(served, client, mock, bad, good):
+    assert listing("vars", served, "weigh", **client(f"{mock}/{bad} {mock}/{good}"))
+
+
+def test_a_dead_server_does_not_stop_later_requests_to_another(server, client, tmp_path):
+    """The program is on no server, but its library is."""
+    library = compile_in(tmp_path / "library", "-shared", "-fPIC", "-Dmain=run")
+    server.publish(library)
+    sh("gcc", "-xc", "-", "-xnone", library, "-o", tmp_path / "main",
+       input="int run(void); int main(void) { run(); }")
+    assert_readable(tmp_path / "main", **client(f"{DEAD_URL} {URL}"))
+
+
+def test_an_untrusted_certificate_is_named(server, served, client, tmp_path):
+    pem = tmp_path / "own.pem"
+    sh("openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=127.0.0.1",
+       "-keyout", pem, "-out", pem)
+    with mock_beside(server, pem) as url:
+        message = refusal(served, **client(url))
+    assert f"{url} has no trusted TLS connection" in message and "certificate" in message
+
+
+def test_a_file_over_the_size_limit_is_named(served, client):
+    options = client()
+    options["env"]["DEBUGINFOD_MAXSIZE"] = "100"
+    assert f"{URL} has the file, but it is larger than" in refusal(served, **options)
 
 
 def test_a_build_id_is_a_target(served, client):
