@@ -12,12 +12,15 @@ PYTHON ?= /usr/bin/python3
 AS_TESTER = $(SUDO) env PYTHONDONTWRITEBYTECODE=1 SYMTAP=$(abspath $(BUILD))/symtap \
 	SYMTAP_TEST_DIR=$(abspath $(BUILD))/test-work SYMTAP_UNPACKED=$(abspath $(UNPACKED)) \
 	$(TESTER_ENV)
+# Gives the user what root has made, and keeps the status of the command before it.
+RETURN_BUILD = status=$$?; $(SUDO) chown -R "$$(id -u):$$(id -g)" $(BUILD); exit $$status
 # Most of a test's time is spent waiting for the kernel to remove probes.
 PYTEST_FLAGS ?= -n $(shell expr $(CORES) + 2)
 
 E2E := tests/e2e
+KERNELS ?= 6.1 6.12 6.18 newest
 
-.PHONY: test unit e2e stress sweep bench lint lint-scripts lint-format format
+.PHONY: test unit e2e stress sweep kernels bench lint lint-scripts lint-format format
 .SECONDARY: $(UNITS:=.o)
 
 test: ## install what the tests need, and run them all
@@ -34,8 +37,7 @@ unit: $(UNITS) ## run the cmocka tests
 
 e2e: all $(E2E_NEEDS) ## run the end-to-end tests; PYTEST_FLAGS='-k NAME' picks some
 	@$(SUDO) rm -rf $(BUILD)/test-work
-	@$(AS_TESTER) $(PYTHON) -m pytest -q -p no:cacheprovider $(PYTEST_FLAGS) $(E2E); \
-		status=$$?; $(SUDO) chown -R "$$(id -u):$$(id -g)" $(BUILD); exit $$status
+	@$(AS_TESTER) $(PYTHON) -m pytest -q -p no:cacheprovider $(PYTEST_FLAGS) $(E2E); $(RETURN_BUILD)
 
 stress: ## run the load tests at full size
 	@.ci/packages install test
@@ -45,6 +47,11 @@ sweep: ## index and list every ELF file of the installed packages, and all of li
 	@.ci/packages install test
 	@$(MAKE) -j$(CORES) all
 	$(AS_TESTER) $(PYTHON) tests/sweep/run.py
+
+kernels: ## probe all of self-checking programs under qemu; KERNELS='7.0 7.1' picks other kernels
+	@.ci/packages install test
+	@$(MAKE) -j$(CORES) all $(call kernel_images,$(KERNELS)) $(NEW_GO)
+	@$(AS_TESTER) $(PYTHON) tests/kernels/run.py $(KERNELS_FLAGS) $(KERNELS); $(RETURN_BUILD)
 
 $(call kernel_images,%):
 	.ci/kernel $* $@

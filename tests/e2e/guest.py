@@ -34,7 +34,7 @@ poweroff -f
 RUN = """run() {
     name=$1
     shift
-    timeout -s KILL 120 "$@" >"$name.out" 2>"$name.err"
+    timeout -s KILL "$patience" "$@" >"$name.out" 2>"$name.err"
     echo $? >"$name.status"
 }
 """
@@ -62,7 +62,7 @@ def make_initramfs(folder, script, programs):
     return folder / "initramfs"
 
 
-def boot(folder, kernel, script, programs):
+def boot(folder, kernel, script, programs, patience):
     """With full preemption, so that one hit can be interrupted by another anywhere."""
     image = UNPACKED / "kernels" / kernel / "vmlinuz"
     assert image.exists(), f"{image} is missing: `make build/kernels/{kernel}/vmlinuz` fetches it"
@@ -70,22 +70,23 @@ def boot(folder, kernel, script, programs):
        "-display", "none", "-no-reboot", "-kernel", image,
        "-initrd", make_initramfs(folder, script, programs),
        "-serial", f"file:{folder}/console", "-serial", f"file:{folder}/archive",
-       "-append", "console=ttyS0 quiet panic=-1 preempt=full", stdin=subprocess.DEVNULL)
+       "-append", "console=ttyS0 quiet panic=-1 preempt=full", stdin=subprocess.DEVNULL,
+       timeout=patience)
     if (folder / "archive").stat().st_size:
         sh("sh", "-c", "base64 -di archive | tar -xzm", cwd=folder)
 
 
-def results_of(name, kernel, session):
+def results_of(name, kernel, session, patience=600):
     """The folder that the session's script ran in. Each name boots once on each kernel."""
-    folder = made_once(f"{name}-on-{kernel}", lambda made: boot(made, kernel, *session()))
+    folder = made_once(f"{name}-on-{kernel}", lambda made: boot(made, kernel, *session(), patience))
     assert (folder / "results").exists(), (folder / "console").read_text(errors="replace")
     return folder / "results"
 
 
-def script_of(commands):
-    """A script that runs each of {name: words} in turn, and keeps what result_of reads."""
+def script_of(commands, patience=120):
+    """A script that runs each of {name: words} in turn, each for at most `patience` seconds."""
     runs = (shlex.join(["run", name, *map(str, words)]) for name, words in commands.items())
-    return RUN + "\n".join(runs)
+    return "\n".join([f"patience={patience}", RUN, *runs])
 
 
 def result_of(results, name, status=0):

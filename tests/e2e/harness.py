@@ -14,6 +14,7 @@ SYMTAP = os.environ.get("SYMTAP", str(ROOT / "build/symtap"))
 WORK = Path(os.environ.get("SYMTAP_TEST_DIR", ROOT / "build/test-work"))
 UNPACKED = Path(os.environ.get("SYMTAP_UNPACKED", ROOT / "build"))
 NEW_GO = UNPACKED / "go/bin/go"  # Go 1.26; Debian 12's own is 1.19
+GO_COMMANDS = {"go": "go", "go1.26": NEW_GO}
 PYTHON = "/usr/bin/python3.11d"
 LIBC = "/lib/x86_64-linux-gnu/libc.so.6"
 
@@ -39,10 +40,10 @@ C_BUILDS = [f"{compiler} -O{level} -gdwarf-{dwarf} {'-fpie -pie' if pie else '-f
 C_BUILDS += ["gcc -Os -g", "gcc -Og -g", "gcc -O2 -g -flto"]
 
 
-def sh(*command, **options):
+def sh(*command, timeout=600, **options):
     """Runs a command that must succeed, and returns its output."""
     done = subprocess.run([str(word) for word in command], capture_output=True, text=True,
-                          timeout=600, **options)
+                          timeout=timeout, **options)
     assert done.returncode == 0, f"{command}: {done.stdout[-2000:]}{done.stderr[-2000:]}"
     return done.stdout
 
@@ -63,8 +64,8 @@ def made_once(name, make):
 
 def compile_fixture(source, how, folder):
     tool, *flags = how.split()
-    if tool == "go":
-        sh("go", "build", *flags, "-o", folder / "prog", "main.go", cwd=source,
+    if tool in GO_COMMANDS:
+        sh(GO_COMMANDS[tool], "build", *flags, "-o", folder / "prog", "main.go", cwd=source,
            env={**os.environ, "CGO_ENABLED": "0"})
         return
     files = sorted(path for path in source.iterdir() if path.suffix in (".c", ".cc", ".rs"))
