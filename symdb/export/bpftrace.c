@@ -4,6 +4,14 @@
 
 #include "symdb/export/format.h"
 
+enum {
+    DEFAULT_MAX_PROBES = 512,
+    /* bpftrace 0.17 builds what it prints on BPF's stack of 512 bytes, and needs some itself. */
+    STACK_FOR_VALUES = 488,
+    NUMBER_SIZE = 8,
+    STRING_SIZE = 64,
+};
+
 static const char *const OPERATORS[FETCH_LAST_ARITHMETIC + 1] = {
     [FETCH_ADD] = "+",   [FETCH_SUB] = "-",  [FETCH_MUL] = "*", [FETCH_DIV_U] = "/",
     [FETCH_MOD_U] = "%", [FETCH_AND] = "&",  [FETCH_OR] = "|",  [FETCH_XOR] = "^",
@@ -98,12 +106,24 @@ static const char *spell(struct writer *w, const struct ir *node)
     }
 }
 
+static bool fits_on_stack(const struct export_site *at, const struct export_value *value)
+{
+    unsigned strings = at->string_count + (value->style == EXPORT_STRING);
+    unsigned numbers = at->value_count + 1 - strings;
+    unsigned buffer = strings ? STRING_SIZE : 0; /* each string is read into it first */
+    return numbers * NUMBER_SIZE + strings * STRING_SIZE + buffer <= STACK_FOR_VALUES;
+}
+
 static const char *add_value(struct export_site *at, const struct export_value *value)
 {
     static const char *const CONVERSIONS[] = {[EXPORT_UNSIGNED] = "%lu",
                                               [EXPORT_SIGNED] = "%ld",
                                               [EXPORT_HEX] = "0x%lx",
                                               [EXPORT_STRING] = "\\\"%s\\\""};
+    if (!fits_on_stack(at, value))
+        return "bpftrace has room for only 61 numbers or 6 strings in a probe; ask for the rest in "
+               "another";
+
     struct writer w = {at};
     const char *text = spell(&w, value->ir);
     if (!w.why) {
@@ -128,14 +148,33 @@ static const char *add_condition(struct export_site *at, const struct ir *truth)
     return w.why;
 }
 
+static void read_symbols(struct export_file *file, const char *path)
+{
+    bpftrace_hosts_init(&file->bpftrace_hosts, file->module, path);
+}
+
 static const char *finish(struct export_site *at, struct text *out)
 {
-    text_format(out, "uprobe:\"%s\":0x%" PRIx64 "\n%s{\n    printf(\"%s:%s\\n\"%s);\n}\n", at->path,
-                at->site->address, text_string(&at->condition), at->event, text_string(&at->values),
-                text_string(&at->arguments));
+    text_format(out, "uprobe:\"%s\":", at->path);
+    const char *why = bpftrace_write_target(&at->file->bpftrace_hosts, at->site, out);
+    if (why)
+        return why;
+    text_format(out, "\n%s{\n    printf(\"%s:%s\\n\"%s);\n}\n", text_string(&at->condition),
+                at->event, text_string(&at->values), text_string(&at->arguments));
+
+    if (at->number > DEFAULT_MAX_PROBES)
+        env_warn(at->module->env,
+                 "bpftrace refuses over %d probes unless BPFTRACE_MAX_PROBES is "
+                 "raised",
+                 DEFAULT_MAX_PROBES);
     return NULL;
 }
 
-/* Wildcards and parameters are expanded even between quotes. */
-const struct export_format EXPORT_BPFTRACE = {"bpftrace", "\"\\*?[]$:",  false,
-                                              add_value,  add_condition, finish};
+const struct export_format EXPORT_BPFTRACE = {
+    .name = "bpftrace",
+    .unquotable = "\"\\*?[]$:", /* wildcards and parameters are expanded even between quotes */
+    .read_symbols = read_symbols,
+    .add_value = add_value,
+    .add_condition = add_condition,
+    .finish = finish,
+};

@@ -4,35 +4,79 @@
 #include "symdb/export/format.h"
 #include "symdb/sites/exits.h"
 
-struct search {
-    const struct routine *routine;
-    bool is_found, is_ambiguous;
+enum {
+    MOST_WPROF_VALUES = 8
 };
 
-static void match_symbol(void *context, const struct elf_symbol *symbol)
+typedef bool symbol_test(const struct symbol_table *table, const struct table_symbol *symbol);
+
+static void read_symbols(struct export_file *file, const char *path)
 {
-    struct search *search = context;
-    if (!equal(symbol->name, search->routine->symbol))
-        return;
-    if (symbol->entry.st_value == search->routine->entry)
-        search->is_found = true;
-    else
-        search->is_ambiguous = true;
+    (void)path;
+    symbol_table_add(&file->symbols, file->module->elf);
 }
 
-static const char *check_symbol(const struct export_site *at)
+/* Both look only at plain functions, so not at an ifunc's symbol, and know no versions. */
+static bool suits_wprof(const struct symbol_table *table, const struct table_symbol *symbol)
 {
-    struct search search = {at->site->routine};
-    const char *symbol = search.routine->symbol;
-    elf_each_symbol(at->module->elf, match_symbol, &search);
-    if (!*symbol || !search.is_found)
-        return "it needs a symbol, and the file has none for this function";
-    if (search.is_ambiguous)
-        return "it needs a symbol, and several functions have this one";
-    if (symbol[strspn(symbol, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.$")])
-        return "it has no quoting for the function's symbol";
-    if (at->site->exit && search.routine->language == LANGUAGE_GO)
+    return symbol->type == STT_FUNC && !symbol->is_import && symbol_name_is_plain(symbol->name) &&
+           !symbol_table_find(table, symbol->name).is_ambiguous;
+}
+
+/* The profiler's library also refuses a symbol without a size, and lets an import hide one. */
+static bool suits_otel(const struct symbol_table *table, const struct table_symbol *symbol)
+{
+    return suits_wprof(table, symbol) && symbol->size &&
+           !symbol_table_find(table, symbol->name).is_imported;
+}
+
+/* The function's own name if that suits the tracer, else an alias that does, or NULL. */
+static const char *find_entry_name(const struct export_site *at, symbol_test *suits)
+{
+    const struct symbol_table *table = &at->file->symbols;
+    const struct routine *routine = at->site->routine;
+    const char *name = NULL;
+    vec_each (symbol, &table->symbols)
+        if (symbol->address == routine->entry && suits(table, symbol) &&
+            (!name || equal(symbol->name, routine->symbol)))
+            name = symbol->name;
+    return name;
+}
+
+static const char *explain_no_name(const struct export_site *at)
+{
+    vec_each (symbol, &at->file->symbols.symbols) {
+        if (symbol->address != at->site->routine->entry || symbol->type != STT_FUNC)
+            continue;
+        if (!symbol_name_is_plain(symbol->name))
+            return "it has no quoting for the function's symbol";
+        if (!symbol->size)
+            return "it needs a symbol with a size, and this function's has none";
+        return "it needs a symbol, and several functions have this one; export to tracefs or perf, "
+               "which take an offset";
+    }
+    return "it needs a symbol, and the file has none for this function; export to tracefs or perf, "
+           "which take an offset";
+}
+
+/* For a probe that the tracer puts on the function's first instruction, wherever the site is. */
+static const char *check_first_instruction(const struct site *site)
+{
+    struct routine *routine = site->routine;
+    const struct code *code = routine_code(routine);
+    const struct insn *first = code_find(code, routine->entry);
+    if (first && first->hazard)
+        return first->hazard;
+    if (!site->exit)
+        return NULL;
+
+    if (routine->language == LANGUAGE_GO)
         return "it uses the kernel's return probe, which crashes Go programs";
+    for (const struct insn *insn = code->insns; insn < code->insns + code->count; insn++)
+        if (insn->target == routine->entry &&
+            (insn->flow == FLOW_JUMP || insn->flow == FLOW_BRANCH))
+            return "a loop jumps back to the function's start, and the kernel's return probe would "
+                   "report a return for each turn";
     return NULL;
 }
 
@@ -56,6 +100,9 @@ static const char *add_wprof_value(struct export_site *at, const struct export_v
         (value->style == EXPORT_STRING && field.bits != 64))
         return is_return ? "at a return, wprof reads only the result register"
                          : "wprof reads only the argument registers, and it is not in one here";
+    if (at->value_count == MOST_WPROF_VALUES)
+        return "wprof takes only 8 values in a probe; ask for the rest in another";
+
     if (is_return)
         text_add(&at->values, "arg:ret");
     else
@@ -68,16 +115,48 @@ static const char *add_wprof_value(struct export_site *at, const struct export_v
     return NULL;
 }
 
+static const char *finish_wprof_return(struct export_site *at, struct text *out)
+{
+    const char *name = find_entry_name(at, suits_wprof);
+    const char *why = name ? check_first_instruction(at->site) : explain_no_name(at);
+    if (!why && !is_further_exit(at->site))
+        text_format(out, "uret:%s (%spath:%s)\n", name, text_string(&at->values), at->path);
+    return why;
+}
+
+/* wprof adds an offset to a symbol's place in the file, and does not mind the symbol's size. So
+ * the nearest symbol before the site will do, even if it is another function's. */
+static const char *finish_wprof_by_neighbor(struct export_site *at, struct text *out)
+{
+    const struct elf_file *elf = at->module->elf;
+    const struct symbol_table *table = &at->file->symbols;
+    const Elf64_Phdr *segment = elf_segment_at(elf, at->site->address);
+    const struct table_symbol *nearest = NULL;
+    vec_each (symbol, &table->symbols)
+        if (symbol->address <= at->site->address &&
+            (!nearest || symbol->address > nearest->address) &&
+            elf_segment_at(elf, symbol->address) == segment && suits_wprof(table, symbol))
+            nearest = symbol;
+    if (!nearest)
+        return explain_no_name(at);
+
+    text_format(out, "u:%s+%" PRIu64 " (%spath:%s) | name:'%s' |\n", nearest->name,
+                at->site->address - nearest->address, text_string(&at->values), at->path,
+                at->event);
+    return NULL;
+}
+
 static const char *finish_wprof(struct export_site *at, struct text *out)
 {
     const struct site *site = at->site;
-    const char *why = check_symbol(at);
-    if (why || is_further_exit(site))
-        return why;
-    if (!site->exit && site->address < site->routine->entry)
-        return "the site lies before its function's symbol";
-    text_format(out, "%s:%s", site->exit ? "uret" : "u", site->routine->symbol);
-    if (!site->exit && site->address != site->routine->entry)
+    if (site->exit)
+        return finish_wprof_return(at, out);
+    const char *name = find_entry_name(at, suits_wprof);
+    if (!name || site->address < site->routine->entry)
+        return finish_wprof_by_neighbor(at, out);
+
+    text_format(out, "u:%s", name);
+    if (site->address != site->routine->entry)
         text_format(out, "+%" PRIu64, site->address - site->routine->entry);
     text_format(out, " (%spath:%s)\n", text_string(&at->values), at->path);
     return NULL;
@@ -89,18 +168,30 @@ static const char *finish_otel(struct export_site *at, struct text *out)
     bool is_entry = site->role == SITE_ENTRY && !site_is_inlined(site);
     if (!site->exit && !is_entry && site->address != site->routine->entry)
         return "it takes only a function's entry or return, not a line or an inlined call";
-    const char *why = check_symbol(at);
+    const char *name = find_entry_name(at, suits_otel);
+    const char *why = name ? check_first_instruction(site) : explain_no_name(at);
     if (why || is_further_exit(site))
         return why;
+
     AUTO_TEXT struct text link = {0};
-    text_format(&link, "%s:%s:%s", site->exit ? "uretprobe" : "uprobe", at->path,
-                site->routine->symbol);
+    text_format(&link, "%s:%s:%s", site->exit ? "uretprobe" : "uprobe", at->path, name);
     text_add(out, "-probe-link ");
     export_shell_word(out, text_string(&link));
     text_add_char(out, '\n');
     return NULL;
 }
 
-const struct export_format EXPORT_WPROF = {"wprof",         " ,()|#~'\"", false,
-                                           add_wprof_value, NULL,         finish_wprof};
-const struct export_format EXPORT_OTEL = {"otel", ":", false, NULL, NULL, finish_otel};
+const struct export_format EXPORT_WPROF = {
+    .name = "wprof",
+    .unquotable = " ,()|#~'\"",
+    .read_symbols = read_symbols,
+    .add_value = add_wprof_value,
+    .finish = finish_wprof,
+};
+
+const struct export_format EXPORT_OTEL = {
+    .name = "otel",
+    .unquotable = ":",
+    .read_symbols = read_symbols,
+    .finish = finish_otel,
+};

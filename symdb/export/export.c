@@ -21,6 +21,7 @@ struct exporter {
     struct arena arena;
     struct probe probe;
     unsigned events;
+    struct export_file file; /* of the last site */
     /* Of the site in hand: */
     struct evaluator ev;
     struct export_site at;
@@ -130,6 +131,10 @@ static struct symdb_error *add_value(struct exporter *ex, const char *label, str
     vec_push(&ex->labels, label);
     struct export_value value = {unique_name(ex, label)};
     const char *why = value_of(ex, place, format, &value) ?: ex->format->add_value(&ex->at, &value);
+    if (!why) {
+        ex->at.value_count++;
+        ex->at.string_count += value.style == EXPORT_STRING;
+    }
     if (why && is_named)
         return refuse(ex, label, why);
     if (why)
@@ -241,11 +246,28 @@ static struct symdb_error *find_path(struct exporter *ex, const struct elf_file 
     return NULL;
 }
 
+static void forget_file(struct export_file *file)
+{
+    symbol_table_deinit(&file->symbols);
+    bpftrace_hosts_deinit(&file->bpftrace_hosts);
+    *file = (struct export_file){0};
+}
+
+static void read_symbols(struct exporter *ex)
+{
+    if (!ex->format->read_symbols || ex->file.module == ex->at.module)
+        return;
+    forget_file(&ex->file);
+    ex->file.module = ex->at.module;
+    ex->format->read_symbols(&ex->file, ex->at.path);
+}
+
 static struct symdb_error *write_site(struct exporter *ex, struct text *out)
 {
     const char *why = check_site(ex, ex->at.site);
     if (!why) {
         TRY(find_path(ex, ex->at.module->elf));
+        read_symbols(ex);
         TRY(add_condition(ex));
         TRY(add_values(ex));
         why = ex->format->finish(&ex->at, out);
@@ -259,9 +281,16 @@ static struct symdb_error *export_site(struct exporter *ex, const struct site *s
     const struct module *module = site->routine->module;
     const char *stem = identifier(&ex->arena, site->function ?: "probe");
     ex->ev = (struct evaluator){context_at(site, &ex->arena), ex->probe.text};
-    ex->at = (struct export_site){site, module, NULL,
-                                  arena_format(&ex->arena, "%s_%u", stem, ++ex->events),
-                                  elf_offset_of(module->elf, site->address)};
+    ex->events++;
+    ex->at = (struct export_site){
+        .site = site,
+        .module = module,
+        .file = &ex->file,
+        .event = arena_format(&ex->arena, "%s_%u", stem, ex->events),
+        .number = ex->events,
+        .offset = elf_offset_of(module->elf, site->address),
+    };
+
     ex->labels.count = ex->names.count = 0;
     struct symdb_error *error = write_site(ex, out);
     free(ex->at.values.at);
@@ -290,6 +319,7 @@ struct symdb_error *export_probes(struct symdb *db, const struct export_format *
     struct symdb_error *error = NULL;
     for (size_t i = 0; !error && i < count; i++)
         error = export_probe(&ex, probes[i], out);
+    forget_file(&ex.file);
     free(ex.labels.at);
     free(ex.names.at);
     arena_deinit(&ex.arena);

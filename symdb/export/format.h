@@ -1,6 +1,7 @@
 /* What each tracer's writer provides. Its functions return NULL, or why the tracer can't do it. */
 #pragma once
 
+#include "symdb/export/bpftrace_target.h"
 #include "symdb/values/place.h"
 
 struct export_value {
@@ -14,11 +15,21 @@ struct export_value {
     } style;
 };
 
+/* What the writers read once for all the sites of a file. */
+struct export_file {
+    const struct module *module;
+    struct symbol_table symbols;
+    struct bpftrace_hosts bpftrace_hosts;
+};
+
 struct export_site {
     const struct site *site;
     const struct module *module;
+    const struct export_file *file;
     const char *path, *event; /* the event is an identifier, unique in the output */
+    unsigned number;          /* in the output, from 1 */
     struct file_offset offset;
+    unsigned value_count, string_count;       /* so far; strings are values too */
     struct text values, arguments, condition; /* the writer's own, for `finish` */
 };
 
@@ -26,6 +37,8 @@ struct export_format {
     const char *name;
     const char *unquotable; /* the characters that a path can't have */
     bool has_semaphores;
+    /* NULL if it needs no symbols. */
+    void (*read_symbols)(struct export_file *file, const char *path);
     /* NULL if there are no values. Leaves the site as it was if it refuses. */
     const char *(*add_value)(struct export_site *at, const struct export_value *value);
     /* NULL if there are no conditions. */

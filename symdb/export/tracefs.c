@@ -3,8 +3,13 @@
 
 #include "symdb/export/format.h"
 
+/* The kernel's limits. */
 enum {
-    LONGEST_FETCH = 63 /* the kernel's MAX_ARGSTR_LEN */
+    LONGEST_FETCH = 63, /* MAX_ARGSTR_LEN */
+    DEEPEST_FETCH = 8,  /* of Linux 7.3 */
+    MOST_VALUES = 128,  /* MAX_TRACE_ARGS */
+    LONGEST_LINE = 4094,
+    BLOCK_SIZE = 4096, /* cat, tee and stdio write multiples of it */
 };
 
 static const char COMPUTED[] = "it is computed here, and the kernel only fetches";
@@ -68,6 +73,41 @@ static const char *add_number(const struct export_site *at, const struct export_
     return why;
 }
 
+/* A line of uprobe_events, up to its values. perf writes the same. */
+static void add_head(const struct export_site *at, struct text *out)
+{
+    const struct marker *marker = at->site->marker;
+    text_format(out, "p:symtap/%s %s:0x%" PRIx64, at->event, at->path, at->offset.bytes);
+    if (marker && marker->semaphore)
+        text_format(out, "(0x%" PRIx64 ")",
+                    elf_offset_of(at->module->elf, marker->semaphore).bytes);
+}
+
+static size_t line_length(const struct export_site *at)
+{
+    AUTO_TEXT struct text head = {0};
+    add_head(at, &head);
+    return head.length + at->values.length;
+}
+
+static const char *check_limits(const struct export_site *at, const char *name, const char *fetch)
+{
+    unsigned depth = 0;
+    for (const char *c = fetch; *c; c++)
+        depth += *c == '(';
+
+    if (strlen(fetch) > LONGEST_FETCH || depth > DEEPEST_FETCH)
+        return "it is behind more pointers than the kernel follows";
+    if (starts_with(name, "common_") || starts_with(name, "__probe_"))
+        return "the kernel keeps such names for itself; give it another with NAME=";
+    if (at->value_count == MOST_VALUES)
+        return "the kernel takes only 128 values in a probe; ask for the rest in another";
+    if (line_length(at) + strlen(" =") + strlen(name) + strlen(fetch) > LONGEST_LINE)
+        return "the kernel takes only 4094 bytes for a probe's line; give shorter names with "
+               "NAME=, or ask for the rest in another probe";
+    return NULL;
+}
+
 static const char *add_value(struct export_site *at, const struct export_value *value)
 {
     AUTO_TEXT struct text fetch = {0};
@@ -75,10 +115,8 @@ static const char *add_value(struct export_site *at, const struct export_value *
     const char *why = is_string ? add_memory(at, value->ir, &fetch) : add_number(at, value, &fetch);
     if (is_string)
         text_add(&fetch, ":string");
-    if (!why && fetch.length > LONGEST_FETCH)
-        why = "it is behind more pointers than the kernel follows";
-    if (!why && (starts_with(value->name, "common_") || starts_with(value->name, "__probe_")))
-        why = "the kernel keeps such names for itself; give it another with NAME=";
+    if (!why)
+        why = check_limits(at, value->name, text_string(&fetch));
     if (!why)
         text_format(&at->values, " %s=%s", value->name, text_string(&fetch));
     return why;
@@ -93,22 +131,39 @@ static const char *add_perf_value(struct export_site *at, const struct export_va
     return add_value(at, value);
 }
 
+static const char PATH_TOO_LONG[] =
+    "the file's path is too long for the kernel; make a hard link with a shorter one";
+
+/* The kernel takes the end of a write for the end of a line, so a line that was split between two
+ * writes could put a probe at half an offset. A comment moves such a line to the next block. */
+static void keep_in_one_block(struct text *out, size_t length)
+{
+    size_t room = BLOCK_SIZE - out->length % BLOCK_SIZE;
+    if (length + strlen("\n") <= room)
+        return;
+    text_repeat(out, '#', room - 1);
+    text_add_char(out, '\n');
+}
+
 static const char *finish_tracefs(struct export_site *at, struct text *out)
 {
     const struct marker *marker = at->site->marker;
-    text_format(out, "p:symtap/%s %s:0x%" PRIx64, at->event, at->path, at->offset.bytes);
-    if (marker && marker->semaphore) {
-        struct file_offset semaphore = elf_offset_of(at->module->elf, marker->semaphore);
-        if (!semaphore.bytes)
-            return "the marker's semaphore is not in the file";
-        text_format(out, "(0x%" PRIx64 ")", semaphore.bytes);
-    }
+    if (marker && marker->semaphore && !elf_offset_of(at->module->elf, marker->semaphore).bytes)
+        return "the marker's semaphore is not in the file";
+    if (line_length(at) > LONGEST_LINE)
+        return PATH_TOO_LONG;
+
+    keep_in_one_block(out, line_length(at));
+    add_head(at, out);
     text_format(out, "%s\n", text_string(&at->values));
     return NULL;
 }
 
 static const char *finish_perf(struct export_site *at, struct text *out)
 {
+    if (line_length(at) > LONGEST_LINE)
+        return PATH_TOO_LONG;
+
     AUTO_TEXT struct text definition = {0};
     text_format(&definition, "symtap:%s=0x%" PRIx64 "%s", at->event, at->offset.bytes,
                 text_string(&at->values));
@@ -121,7 +176,17 @@ static const char *finish_perf(struct export_site *at, struct text *out)
 }
 
 /* The kernel splits at Latin-1's no-break space too. */
-const struct export_format EXPORT_TRACEFS = {"tracefs", " #\xa0", true,
-                                             add_value, NULL,     finish_tracefs};
-const struct export_format EXPORT_PERF = {"perf",         " #:\xa0", false,
-                                          add_perf_value, NULL,      finish_perf};
+const struct export_format EXPORT_TRACEFS = {
+    .name = "tracefs",
+    .unquotable = " #\xa0",
+    .has_semaphores = true,
+    .add_value = add_value,
+    .finish = finish_tracefs,
+};
+
+const struct export_format EXPORT_PERF = {
+    .name = "perf",
+    .unquotable = " #:\xa0",
+    .add_value = add_perf_value,
+    .finish = finish_perf,
+};

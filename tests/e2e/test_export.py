@@ -1,11 +1,10 @@
 """Exported probes, run in the real tools."""
-import os
-import re
 import shutil
 
 import pytest
 
 from harness import build, marks, sh, symtap, trace
+from tracers import run_in
 
 BUILDS = ["gcc -O0 -g -fno-pie -no-pie", "gcc -O2 -g -fpie -pie"]
 LINE = marks("export")["add"]
@@ -14,46 +13,10 @@ PROBES = [f"{LINE} n, tag, req->id, req->path, req->mode, total, banner",
 EXPECTED = [(-5, "one", 7, "/a", 21, 0, "hello"), (-105,),
             (6, "two", -8, "/b", 9, -5, "hello"), (-99,)]
 
-# Events are global, so each run has its own group, and removes it whatever happens.
-PRELUDE = """
-set -e
-T=/sys/kernel/tracing
-mountpoint -q $T || mount -t tracefs none $T
-clean() {
-    [ ! -d $T/instances/$GROUP ] || rmdir $T/instances/$GROUP
-    for event in $(grep -o "^p:$GROUP/[^ ]*" $T/uprobe_events); do
-        echo "-${event#p}" >> $T/uprobe_events
-    done
-}
-trap clean EXIT
-"""
-SCRIPTS = {
-    "tracefs": """
-cat probes >> $T/uprobe_events
-mkdir $T/instances/$GROUP
-echo 1 > $T/instances/$GROUP/events/$GROUP/enable
-./prog > /dev/null
-cat $T/instances/$GROUP/trace
-""",
-    "perf": """
-sh -e probes
-perf record -q -N -B --no-bpf-event -e "$GROUP:*" -o data ./prog > /dev/null
-perf script -i data
-""",
-    "bpftrace": "bpftrace probes -c ./prog",
-}
-
 
 def run_exported(tool, how, probes, folder):
     program = shutil.copy(build("export", how), folder / "prog")
-    group = f"symtap_test_{os.getpid()}"
-    text = symtap("export", tool, program, *probes).out
-    (folder / "probes").write_text(re.sub(r"(?<=^p:)symtap|(?<=-a ')symtap", group, text,
-                                          flags=re.M))
-    out = sh("unshare", "-m", "sh", "-c", PRELUDE + SCRIPTS[tool], cwd=folder,
-             env={**os.environ, "GROUP": group, "HOME": str(folder)})
-    return [tuple(text or int(number) for text, number in re.findall(r'=(?:"(.*?)"|(\S+))', line))
-            for line in out.splitlines() if re.search(r"handle_\d+:", line)]
+    return run_in(tool, symtap("export", tool, program, *probes).out, folder)
 
 
 @pytest.mark.parametrize("how", BUILDS)
@@ -121,3 +84,71 @@ def test_a_group_leaves_out_what_a_name_is_refused_for():
 def test_paths_without_quoting_are_refused(tool, name, tmp_path):
     program = shutil.copy(build("export", BUILDS[1]), tmp_path / name)
     assert "no quoting" in symtap("export", tool, program, "handle", status=1).err
+
+
+def copies(count, value, name="v"):
+    return [f"{name}{number}={value}" for number in range(count)]
+
+
+def handle(values):
+    return f"{LINE} {', '.join(values)}"
+
+
+def refusal(tool, program, probe):
+    result = symtap("export", tool, program, probe, status=1)
+    assert not result.out
+    return result.err
+
+
+@pytest.mark.parametrize("tool, numbers, strings, reason", [
+    ("tracefs", 128, 0, "128 values"), ("perf", 128, 0, "128 values"),
+    ("bpftrace", 61, 0, "61 numbers"), ("bpftrace", 5, 6, "6 strings"),
+    ("bpftrace", 45, 1, "6 strings")])
+def test_the_most_values_work_and_one_more_is_refused(tool, numbers, strings, reason, tmp_path):
+    values = copies(numbers, "req->id") + copies(strings, "req->path", "s")
+    assert run_exported(tool, BUILDS[1], [handle(values)], tmp_path) == [
+        (7,) * numbers + ("/a",) * strings, (-8,) * numbers + ("/b",) * strings]
+    assert reason in refusal(tool, tmp_path / "prog", handle([*values, "n"]))
+
+
+def test_wprof_takes_eight_values():
+    program = build("export", BUILDS[1])
+    assert symtap("export", "wprof", program, handle(copies(8, "n"))).out.count("arg:") == 8
+    assert "8 values" in refusal("wprof", program, handle(copies(9, "n")))
+
+
+@pytest.mark.parametrize("tool", ["tracefs", "perf"])
+def test_the_longest_line_works_and_a_byte_more_is_refused(tool, tmp_path):
+    program = shutil.copy(build("export", BUILDS[1]), tmp_path / "prog")
+    values = copies(125, "n", "v" * 15)
+    spare = 4094 - len(symtap("export", "tracefs", program, handle(values)).out.rstrip())
+    for byte in range(spare):
+        values[byte % len(values)] = "w" + values[byte % len(values)]
+    assert run_exported(tool, BUILDS[1], [handle(values)], tmp_path) == [(-5,) * 125, (6,) * 125]
+
+    values[-1] = "w" + values[-1]
+    assert "4094 bytes" in refusal(tool, program, handle(values))
+
+
+@pytest.mark.parametrize("tool", ["tracefs", "perf"])
+def test_the_deepest_chain_works_and_one_more_is_refused(tool, tmp_path):
+    source = """struct node { struct node *next; int n; } ring = {&ring, 7};
+                __attribute__((noipa)) int visit(struct node *p) { return p->n - 7; }
+                int main(void) { return visit(&ring); }"""
+    sh("gcc", "-O2", "-g", "-xc", "-", "-o", tmp_path / "prog", input=source)
+    exported = symtap("export", tool, tmp_path / "prog", f"visit p{'->next' * 7}->n").out
+    assert run_in(tool, exported, tmp_path) == [(7,)]
+    assert "more pointers" in refusal(tool, tmp_path / "prog", f"visit p{'->next' * 8}->n")
+
+
+def test_tracefs_lines_survive_being_written_in_blocks(tmp_path):
+    hits = run_exported("tracefs", BUILDS[1], [handle(copies(50, "n", "v" * 20))] * 6, tmp_path)
+    assert (tmp_path / "probes").stat().st_size > 2 * 4096
+    assert hits == [(-5,) * 50] * 6 + [(6,) * 50] * 6
+
+
+def test_bpftrace_gets_a_warning_for_what_depends_on_its_setup():
+    program = build("export", BUILDS[1])
+    assert not symtap("export", "bpftrace", program, *["handle"] * 512).err
+    assert "BPFTRACE_MAX_PROBES" in symtap("export", "bpftrace", program, *["handle"] * 513).err
+    assert "bfd: yes" in symtap("export", "bpftrace", program, "handle%return").err
