@@ -217,6 +217,13 @@ def test_a_fault_is_named_and_not_remembered(served, client, mock, tmp_path, fau
     assert source_shown(served, **client()) == (SOURCE_LINE, "")
 
 
+def test_a_fault_is_named_for_a_supplementary_file(client, mock, tmp_path):
+    programs = [compile_in(tmp_path / name) for name in ("one", "two")]
+    sh("dwz", "-m", tmp_path / "common", *programs)
+    (tmp_path / "common").unlink()
+    assert FAULTS["503"] in symtap("funcs", programs[0], **client(f"{mock}/503")).err
+
+
 def test_the_way_forward_from_401_works(served, client, mock, tmp_path):
     options = client(f"{mock}/private")
     assert "DEBUGINFOD_HEADERS_FILE" in refusal(served, **options)
