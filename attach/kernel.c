@@ -34,14 +34,26 @@ int kernel_link_multi(const struct multi_request *request)
     return (int)syscall(SYS_bpf, BPF_LINK_CREATE, &attr, sizeof(attr));
 }
 
-int kernel_load_idle_program(void)
+static int load_idle_program(const struct bpf_prog_load_opts *options)
 {
     const struct bpf_insn nothing[] = {{.code = BPF_ALU64 | BPF_MOV | BPF_K},
                                        {.code = BPF_JMP | BPF_EXIT}};
+    return bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "Dual BSD/GPL", nothing, COUNT_OF(nothing),
+                         options);
+}
+
+int kernel_load_idle_program(void)
+{
     struct bpf_prog_load_opts options = {
         sizeof(options), .expected_attach_type = (enum bpf_attach_type)ATTACH_UPROBE_MULTI};
-    return bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "Dual BSD/GPL", nothing, COUNT_OF(nothing),
-                         &options);
+    return load_idle_program(&options);
+}
+
+bool kernel_has_sleepable_uprobes(void)
+{
+    struct bpf_prog_load_opts options = {sizeof(options), .prog_flags = BPF_F_SLEEPABLE};
+    AUTO_CLOSE int program = load_idle_program(&options);
+    return program >= 0;
 }
 
 bool kernel_has_multi_links(void)
@@ -75,9 +87,10 @@ static bool kernel_is_at_least(const char *release)
     return uname(&system) || strverscmp(system.release, release) >= 0;
 }
 
-bool kernel_is_recent(void)
+/* Only a processor with shadow stacks could show it, at the cost of a process. */
+bool kernel_keeps_shadow_stacks(void)
 {
-    return kernel_is_at_least("6.1");
+    return kernel_is_at_least("7.3");
 }
 
 bool kernel_links_outlive_main_thread(void)

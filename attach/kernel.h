@@ -29,7 +29,10 @@ bool kernel_links_outlive_main_thread(void);
 /* The perf event type of uprobes, or -1. */
 int kernel_uprobe_type(void);
 bool kernel_has_btf(void);
-bool kernel_is_recent(void);
+/* Whether it loads a uprobe program that may wait for a page. Needs the privileges to trace. */
+bool kernel_has_sleepable_uprobes(void);
+/* Whether a probed call also pushes to the shadow stack, in a process that has one. */
+bool kernel_keeps_shadow_stacks(void);
 /* The capabilities that tracing needs and this process lacks, or NULL. */
 const char *missing_capabilities(void);
 /* The inode of this process's pid namespace, or 0 if it is the initial one. */

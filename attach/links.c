@@ -10,9 +10,9 @@
 
 #include "attach/kernel.h"
 #include "attach/long_nops.h"
+#include "attach/rewrites.h"
 #include "symdb/base/parallel.h"
 #include "symdb/base/text.h"
-#include "symdb/files/elf_file.h"
 
 enum {
     KERNEL_ENOTSUPP = 524,
@@ -21,40 +21,19 @@ enum {
     PERF_CLOSE_MS = 60
 };
 
-static struct symdb_error *verify_file(const struct plan *plan, uint32_t position,
-                                       const struct elf_file *elf)
-{
-    const struct plan_file *file = &plan->files.at[position];
-    const char *build_id = plan_string(plan, file->build_id);
-    if (*build_id ? !equal(build_id, elf->build_id) : file->code_hash != elf_code_hash(elf))
-        return error_hint(error_new(SYMDB_FAILED,
-                                    "%s is not the build that the probes were resolved for",
-                                    elf->path),
-                          "resolve them again");
-    vec_each (site, &plan->sites) {
-        struct bytes there = bytes_part(elf->image, site->attach_offset.bytes, site->length);
-        if (site->file == position &&
-            (!there.data || memcmp(there.data, site->bytes, site->length) != 0))
-            return error_hint(error_new(SYMDB_FAILED,
-                                        "%s has other bytes at offset 0x%" PRIx64
-                                        " than when the probes were resolved",
-                                        elf->path, site->attach_offset.bytes),
-                              "the file has changed; resolve them again");
-    }
-    return NULL;
-}
+struct closing {
+    const struct run_options *options;
+    VEC(int) links;
+};
 
-struct symdb_error *verify_files(const struct plan *plan)
+void links_add_file(struct links *links, struct probed_file *file)
 {
-    for (uint32_t i = 0; i < plan->files.count; i++) {
-        struct elf_file *elf;
-        TRY(elf_file_adopt(fcntl(plan->descriptors.at[i], F_DUPFD_CLOEXEC, 0),
-                           plan_string(plan, plan->files.at[i].path), &elf));
-        struct symdb_error *error = verify_file(plan, i, elf);
-        elf_file_close(elf);
-        TRY(error);
-    }
-    return NULL;
+    vec_push(&links->files, file);
+    rewrites_guard(file->fd);
+    file->is_leased = fcntl(file->fd, F_GETLEASE) == F_RDLCK;
+    if (file->hooks.count)
+        loader_watch_code(links->loader, file->size, file->hooks.at[0].site->attach_offset,
+                          file->hooks.at[file->hooks.count - 1].site->attach_offset);
 }
 
 static uint64_t cookie_of(const struct links *links, const struct hook *hook)
@@ -62,7 +41,7 @@ static uint64_t cookie_of(const struct links *links, const struct hook *hook)
     return links->is_idle ? 0 : hook->cookie.number;
 }
 
-static int link_multi(const struct links *links, const char *path, const struct hook *const *hooks,
+static int link_multi(const struct links *links, const char *path, struct hook *const *hooks,
                       size_t count)
 {
     AUTO_FREE uint64_t *numbers = must_calloc(3 * count, sizeof(*numbers));
@@ -96,12 +75,10 @@ static int link_perf(const struct links *links, const char *path, const struct h
     return MAX(link, -1);
 }
 
-static struct symdb_error *attach_failure(const struct links *links, const struct hook *hook)
+static struct symdb_error *attach_failure(const struct probed_file *file)
 {
     int cause = errno;
-    struct symdb_error *error =
-        error_errno("can't attach to %s",
-                    plan_string(links->plan, links->plan->files.at[hook->site->file].path));
+    struct symdb_error *error = error_errno("can't attach to %s", file->path);
     if (cause == EPERM || cause == EACCES)
         return error_hint(error, "on this kernel uprobes need CAP_SYS_ADMIN: run it with sudo");
     if (cause == EMFILE)
@@ -112,39 +89,47 @@ static struct symdb_error *attach_failure(const struct links *links, const struc
                                             : "symtap doctor checks this machine");
 }
 
-static void warn_unprobed(const struct links *links, const struct hook *hook, const char *why)
+static void refuse(const struct links *links, const struct probed_file *file, struct hook *hook,
+                   const char *why)
 {
+    hook->state = HOOK_REFUSED;
     run_say(links->options, RUN_WARNING, "%s at offset 0x%" PRIx64 " is not probed: %s",
-            plan_string(links->plan, hook->site->function), hook->site->attach_offset.bytes, why);
+            plan_string(file->plan, hook->site->function), hook->site->attach_offset.bytes, why);
 }
 
 /* One refused offset fails a whole link without saying which, so the list is halved to find it. */
-static struct symdb_error *attach_some(struct links *links, const char *path,
-                                       const struct hook *const *hooks, size_t count)
+static struct symdb_error *attach_some(struct links *links, struct probed_file *file,
+                                       struct hook *const *hooks, size_t count)
 {
+    /* By descriptor, so that the probes go on the very file that was checked. */
+    struct fd_path path = fd_path(file->fd);
     bool at_once = links->loader->uses_multi || count == 1;
     int link = !at_once                    ? -1
-               : links->loader->uses_multi ? link_multi(links, path, hooks, count)
-                                           : link_perf(links, path, *hooks);
+               : links->loader->uses_multi ? link_multi(links, path.text, hooks, count)
+                                           : link_perf(links, path.text, *hooks);
     if (link >= 0) {
-        vec_push(&links->descriptors, link);
+        vec_push(&file->links, link);
+        for (size_t i = 0; i < count; i++)
+            hooks[i]->state = hooks[i]->state == HOOK_MOVED ? HOOK_MOVED : HOOK_SET;
         return NULL;
     }
+
     bool is_one_site = errno == KERNEL_ENOTSUPP || errno == ENOEXEC || errno == EOPNOTSUPP ||
                        (errno == EINVAL && links->loader->uses_multi);
     if (at_once && !is_one_site)
-        return attach_failure(links, *hooks);
-    if (count > 1)
-        return attach_some(links, path, hooks, count / 2)
-                   ?: attach_some(links, path, hooks + count / 2, count - count / 2);
-    warn_unprobed(links, *hooks,
-                  errno == EINVAL ? "another tracer has a probe there with another semaphore"
-                                  : "the kernel refuses its instruction");
+        return attach_failure(file);
+    if (count > 1) {
+        TRY(attach_some(links, file, hooks, count / 2));
+        return attach_some(links, file, hooks + count / 2, count - count / 2);
+    }
+    refuse(links, file, *hooks,
+           errno == EINVAL ? "another tracer has a probe there with another semaphore"
+                           : "the kernel refuses its instruction");
     return NULL;
 }
 
 /* Takes the hooks out of the list that the kernel might turn into calls. */
-static void secure_long_nops(struct links *links, int file, hook_list *hooks)
+static void secure_long_nops(struct links *links, struct probed_file *file, hook_list *hooks)
 {
     AUTO_VEC hook_list nops = {0};
     vec_each (hook, hooks)
@@ -154,9 +139,9 @@ static void secure_long_nops(struct links *links, int file, hook_list *hooks)
     if (!nops.count || !kernel_has_multi_links())
         return;
 
-    int link = long_nops_keep_as_traps(file, &nops);
+    int link = long_nops_keep_as_traps(file->fd, &nops);
     if (link >= 0)
-        vec_push(&links->descriptors, link);
+        vec_push(&file->links, link);
 
     size_t kept = 0, next_safe = 0;
     vec_each (hook, hooks) {
@@ -165,10 +150,10 @@ static void secure_long_nops(struct links *links, int file, hook_list *hooks)
         if (is_safe_nop || !is_on_long_nop(*hook))
             hooks->at[kept++] = *hook;
         else
-            warn_unprobed(links, *hook,
-                          "it is a 5-byte nop, which the kernel may turn into a call that "
-                          "overwrites the red zone; preventing that takes a child process with "
-                          "no limit on its address space (ulimit -v)");
+            refuse(links, file, *hook,
+                   "it is a 5-byte nop, which the kernel may turn into a call that overwrites the "
+                   "red zone; preventing that takes a child process with no limit on its address "
+                   "space (ulimit -v)");
     }
     hooks->count = kept;
 }
@@ -178,40 +163,63 @@ static unsigned closing_seconds(size_t events)
     return (unsigned)(events * PERF_CLOSE_MS / 1000);
 }
 
-struct symdb_error *links_attach(struct links *links, uint32_t file, enum hook_choice choice)
+struct symdb_error *links_attach(struct links *links, struct probed_file *file,
+                                 enum hook_choice choice)
 {
     AUTO_VEC hook_list hooks = {0};
-    vec_each (hook, &links->loader->hooks)
-        if (hook->site->file == file &&
-            (choice == ALL_HOOKS ||
-             (hook->semaphore.bytes != 0) == (choice == HOOKS_WITH_SEMAPHORES)))
+    vec_each (hook, &file->hooks)
+        if (choice == ALL_HOOKS ||
+            (hook->semaphore.bytes != 0) == (choice == HOOKS_WITH_SEMAPHORES))
             vec_push(&hooks, hook);
     if (!links->loader->uses_multi && hooks.count > SLOW_PERF_EVENTS)
         run_say(links->options, RUN_WARNING,
                 "without uprobe_multi (Linux 6.10), removing %zu probes at the end will take about "
                 "%u s",
                 hooks.count, closing_seconds(hooks.count));
-    secure_long_nops(links, links->plan->descriptors.at[file], &hooks);
 
-    /* By descriptor, so that the probes go on the very file that was checked. */
-    struct fd_path path = fd_path(links->plan->descriptors.at[file]);
-    return hooks.count ? attach_some(links, path.text, hooks.at, hooks.count) : NULL;
+    secure_long_nops(links, file, &hooks);
+    return hooks.count ? attach_some(links, file, hooks.at, hooks.count) : NULL;
 }
 
 static void close_link(void *context, size_t job, unsigned worker)
 {
-    const struct links *links = context;
-    close(links->descriptors.at[job]);
-    if (worker == 0 && links->options->progress)
-        links->options->progress("removing probes", job, links->descriptors.count);
+    const struct closing *closing = context;
+    close(closing->links.at[job]);
+    if (worker == 0 && closing->options->progress)
+        closing->options->progress("removing probes", job, closing->links.count);
 }
 
-void links_detach(struct links *links)
+static void detach_files(const struct run_options *options, struct probed_file *const *files,
+                         size_t count)
 {
+    struct closing closing = {.options = options};
+    for (size_t i = 0; i < count; i++) {
+        vec_each (link, &files[i]->links)
+            vec_push(&closing.links, *link);
+        files[i]->links.count = 0;
+    }
+
     /* Each close waits for a grace period, and those overlap. */
-    parallel_run(CLOSING_THREADS, links->descriptors.count, close_link, links);
-    if (links->descriptors.count && links->options->progress)
-        links->options->progress(NULL, 0, 0);
-    free(links->descriptors.at);
-    memset(&links->descriptors, 0, sizeof(links->descriptors));
+    parallel_run(CLOSING_THREADS, closing.links.count, close_link, &closing);
+    if (closing.links.count && options->progress)
+        options->progress(NULL, 0, 0);
+    free(closing.links.at);
+}
+
+void links_detach_file(const struct links *links, struct probed_file *file)
+{
+    detach_files(links->options, &file, 1);
+}
+
+void links_detach(const struct links *links)
+{
+    detach_files(links->options, links->files.at, links->files.count);
+}
+
+void links_deinit(struct links *links)
+{
+    links_detach(links);
+    vec_each (file, &links->files)
+        probed_file_destroy(*file);
+    free(links->files.at);
 }

@@ -1,15 +1,14 @@
 /* The uprobes themselves. Each lives only as long as its descriptor, so none outlives symtap. */
 #pragma once
 
-#include "attach/loader.h"
+#include "attach/probed_file.h"
 
 struct links {
-    const struct plan *plan;
     const struct run_options *options;
-    const struct loader *loader;
+    struct loader *loader;
     pid_t pid;    /* 0 for every process */
     bool is_idle; /* new links only hold their breakpoints in place */
-    VEC(int) descriptors;
+    VEC(struct probed_file *) files;
 };
 
 enum hook_choice {
@@ -18,10 +17,12 @@ enum hook_choice {
     HOOKS_WITH_SEMAPHORES
 };
 
-/* Checks that each open file is the build that the plan was made for, with the same bytes at
- * each site. */
-struct symdb_error *verify_files(const struct plan *plan);
+/* Takes over the file. Nothing is attached yet. */
+void links_add_file(struct links *links, struct probed_file *file);
 /* A site that the kernel refuses costs that site alone, with a warning. */
-struct symdb_error *links_attach(struct links *links, uint32_t file, enum hook_choice choice);
-/* Returns once no hit is being handled any more. */
-void links_detach(struct links *links);
+struct symdb_error *links_attach(struct links *links, struct probed_file *file,
+                                 enum hook_choice choice);
+/* These return once no hit is being handled any more. */
+void links_detach_file(const struct links *links, struct probed_file *file);
+void links_detach(const struct links *links);
+void links_deinit(struct links *links);

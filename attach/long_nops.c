@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "attach/kernel.h"
-#include "attach/target.h"
+#include "attach/procfs.h"
 #include "symdb/base/long_nop.h"
 #include "symdb/files/open.h"
 

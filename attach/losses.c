@@ -30,6 +30,18 @@ static void warn_of_hits(const struct run_options *options, uint64_t count, cons
         run_say(options, RUN_WARNING, "%" PRIu64 " hit%s %s", count, plural(count), fate);
 }
 
+static const char *ring_advice(const struct loader *loader)
+{
+    if (loader->mode == PLAN_EVENTS)
+        return "lost so far, since output can't keep up; add a condition, use --count or raise "
+               "--buffer";
+    if (loader->stack_bytes)
+        return "lost so far, since unwinding their stacks can't keep up; add a condition, lower "
+               "--max-stack or raise --buffer";
+    return "lost so far, since values this large are summed up outside the kernel, which can't "
+           "keep up; lower --max-string or --max-array, or raise --buffer";
+}
+
 void losses_report_new(const struct loader *loader, const struct run_options *options,
                        const struct losses *before, const struct losses *now)
 {
@@ -39,9 +51,7 @@ void losses_report_new(const struct loader *loader, const struct run_options *op
                 " hit%s with new keys lost so far; raise --max-keys",
                 loader->most_keys, now->table_full, plural(now->table_full));
     if (now->ring_full > before->ring_full)
-        warn_of_hits(options, now->ring_full,
-                     "lost so far, since output can't keep up; add a condition, use --count or "
-                     "raise --buffer");
+        warn_of_hits(options, now->ring_full, ring_advice(loader));
     if (now->starved > before->starved)
         warn_of_hits(options, now->starved,
                      "lost so far, since too many threads were inside a probe at once; read less, "

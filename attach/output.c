@@ -19,13 +19,32 @@ struct whereabouts {
     const struct fetch_event *event;
 };
 
+void output_add_plan(struct output *output, const struct plan *plan)
+{
+    struct shown_plan added = {.plan = plan,
+                               .places = must_calloc(plan->sites.count, sizeof(char *))};
+    vec_each (shown, &output->plans)
+        added.first_site += (uint32_t)shown->plan->sites.count;
+    vec_push(&output->plans, added);
+}
+
+static void use_plan(struct output *output, const struct shown_plan *shown)
+{
+    output->plan = output->values.plan = shown->plan;
+    output->places = shown->places;
+}
+
 void output_init(struct output *output, const struct plan *plan, const struct run_options *options)
 {
     bool is_text = options->format == FORMAT_TEXT;
-    *output = (struct output){plan, options, .values = {plan, !is_text, is_text && options->color}};
+    *output = (struct output){.options = options,
+                              .values = {.json = !is_text, .color = is_text && options->color}};
+    output_add_plan(output, plan);
+    use_plan(output, output->plans.at);
+    output->probe_hits = must_calloc(plan->probes.count, sizeof(*output->probe_hits));
+
     output->clock_offset =
         (int64_t)(clock_nanoseconds(CLOCK_REALTIME) - clock_nanoseconds(CLOCK_MONOTONIC));
-    output->places = must_calloc(plan->sites.count, sizeof(char *));
     if (plan->mode != PLAN_EVENTS || options->format == FORMAT_FOLDED)
         output->summary = summary_create();
     if (options->format == FORMAT_PERFETTO)
@@ -34,9 +53,13 @@ void output_init(struct output *output, const struct plan *plan, const struct ru
 
 void output_deinit(struct output *output)
 {
-    for (size_t i = 0; output->places && i < output->plan->sites.count; i++)
-        free(output->places[i]);
-    free(output->places);
+    vec_each (shown, &output->plans) {
+        for (size_t i = 0; i < shown->plan->sites.count; i++)
+            free(shown->places[i]);
+        free(shown->places);
+    }
+    free(output->plans.at);
+    free(output->probe_hits);
     summary_destroy(output->summary);
     maps_destroy(output->maps);
     value_printer_deinit(&output->values);
@@ -114,17 +137,36 @@ static void unwind(struct output *output, const struct fetch_event *event)
         output->options->unwind(output->options->unwind_context, &sample, &output->stack);
 }
 
+/* Makes it the record in hand, and counts its hits. False if it is no record. */
+static bool take_record(struct output *output, struct bytes bytes, uint64_t hits)
+{
+    const struct fetch_record *record = (const void *)bytes.data;
+    const struct shown_plan *shown = &output->plans.at[output->plans.count - 1];
+    if (bytes.size < sizeof(*record))
+        return false;
+    while (record->site < shown->first_site)
+        shown--;
+
+    use_plan(output, shown);
+    if (!record_read(&output->record, shown->plan, shown->first_site, bytes))
+        return false;
+    output->hits += hits;
+    output->probe_hits[output->record.own.site->probe] += hits;
+    return true;
+}
+
 void output_event(struct output *output, struct bytes bytes)
 {
     const struct fetch_event *event = (const void *)bytes.data;
     size_t skip = offsetof(struct fetch_event, record);
-    if (!record_read(&output->record, output->plan, bytes_part(bytes, skip, bytes.size - skip)))
+    if (!take_record(output, bytes_part(bytes, skip, bytes.size - skip), 1))
         return;
-    output->hits++;
     if (output->maps)
         unwind(output, event);
+
     if (output->summary)
-        summary_add(output, 0, &(struct fetch_tally){1});
+        summary_add(output, event->record.bucket,
+                    &(struct fetch_tally){.count = 1, .sum_low = event->measure});
     else if (output->options->format == FORMAT_PERFETTO)
         print_perfetto_hit(output, event);
     else
@@ -135,9 +177,8 @@ void output_event(struct output *output, struct bytes bytes)
 
 void output_tally(struct output *output, struct bytes key, const struct fetch_tally *tally)
 {
-    if (!tally->count || !record_read(&output->record, output->plan, key))
+    if (!tally->count || !take_record(output, key, tally->count))
         return;
-    output->hits += tally->count;
     summary_add(output, ((const struct fetch_record *)(const void *)key.data)->bucket, tally);
 }
 
@@ -153,6 +194,8 @@ void output_finish(struct output *output, const struct losses *losses)
 {
     struct text *out = &output->buffer;
     enum output_format format = output->options->format;
+    /* Only the first plan has all the probes. */
+    use_plan(output, output->plans.at);
     if (output->summary)
         summary_print(output);
     if (format == FORMAT_JSON || format == FORMAT_PERFETTO) {

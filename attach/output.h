@@ -8,8 +8,15 @@
 #include "attach/run.h"
 #include "attach/values.h"
 
-struct output {
+/* A file that replaces a probed one brings a plan of its own, for the same probes. */
+struct shown_plan {
     const struct plan *plan;
+    uint32_t first_site; /* events number the sites of all plans through */
+    char **places;       /* each site's, as it is printed; made on first use */
+};
+
+struct output {
+    VEC(struct shown_plan) plans;
     const struct run_options *options;
     struct maps *maps;                        /* NULL without stacks */
     const volatile sig_atomic_t *interrupted; /* a stalled reader is then given up on */
@@ -19,9 +26,12 @@ struct output {
     struct record_view record;
     struct text buffer;
     uint64_t hits;
+    uint64_t *probe_hits;
     int failure; /* the errno that ended writing, or 0 */
 
     /* Of the hit in hand. */
+    const struct plan *plan;
+    char **places;
     stack_frames stack;
     const char *stack_cut;
 
@@ -29,12 +39,13 @@ struct output {
     time_t second;
     char time_of_day[16];
     size_t comm_width, id_width, place_width;
-    char **places; /* each site's, as it is printed; made on first use */
     struct table named_threads;
     struct summary *summary; /* NULL if each hit is printed */
 };
 
 void output_init(struct output *output, const struct plan *plan, const struct run_options *options);
+/* The plan must last as long as the output. */
+void output_add_plan(struct output *output, const struct plan *plan);
 void output_deinit(struct output *output);
 void output_event(struct output *output, struct bytes event);
 /* One key of the kernel's table. */

@@ -22,17 +22,29 @@ static void read_chunks(struct record_view *view, struct chunks *chunks,
     }
 }
 
-bool record_read(struct record_view *view, const struct plan *plan, struct bytes bytes)
+static const struct plan_site *site_numbered(const struct plan *plan, uint32_t first,
+                                             uint32_t number)
+{
+    return number - first < plan->sites.count ? &plan->sites.at[number - first] : NULL;
+}
+
+bool record_read(struct record_view *view, const struct plan *plan, uint32_t first_site,
+                 struct bytes bytes)
 {
     const struct fetch_record *record = (const void *)bytes.data;
-    if (bytes.size < sizeof(*record) || record->site >= plan->sites.count ||
-        record->origin > plan->sites.count || record->size > bytes.size - sizeof(*record) ||
+    if (bytes.size < sizeof(*record) || record->size > bytes.size - sizeof(*record) ||
         record->origin_size > record->size || record->origin_size % 8)
         return false;
+    const struct plan_site *own = site_numbered(plan, first_site, record->site);
+    const struct plan_site *origin =
+        record->origin ? site_numbered(plan, first_site, record->origin - 1) : NULL;
+    if (!own || (record->origin && !origin))
+        return false;
+
     view->registers = view->stack = (struct bytes){0};
-    read_chunks(view, &view->origin, record->origin ? &plan->sites.at[record->origin - 1] : NULL,
+    read_chunks(view, &view->origin, origin,
                 bytes_part(bytes, sizeof(*record), record->origin_size));
-    read_chunks(view, &view->own, &plan->sites.at[record->site],
+    read_chunks(view, &view->own, own,
                 bytes_part(bytes, sizeof(*record) + record->origin_size,
                            (size_t)(record->size - record->origin_size)));
     return true;

@@ -16,8 +16,10 @@ struct record_view {
     struct bytes registers, stack;
 };
 
-/* False if the bytes are no record of this plan. The view points into them. */
-bool record_read(struct record_view *view, const struct plan *plan, struct bytes bytes);
+/* False if the bytes are no record of this plan, whose sites they number from `first_site` on. The
+ * view points into them. */
+bool record_read(struct record_view *view, const struct plan *plan, uint32_t first_site,
+                 struct bytes bytes);
 void record_view_deinit(struct record_view *view);
 /* NULL if the program did not write it. */
 const struct fetch_chunk *chunk_in_slot(const struct chunks *chunks, uint32_t slot);

@@ -6,14 +6,21 @@
 #include <inttypes.h>
 #include <poll.h>
 
+#include "attach/coverage.h"
 #include "attach/kernel.h"
 #include "attach/links.h"
 #include "attach/messages.h"
 #include "attach/output.h"
+#include "attach/procfs.h"
+#include "attach/remaps.h"
+#include "attach/replacements.h"
+#include "attach/rewrites.h"
+#include "attach/silence.h"
 #include "attach/target.h"
 
 enum {
     POLL_MS = 20,
+    LOOK_MS = 10,
     BATCH = 4096,
     GRACE_MS = 500
 };
@@ -28,9 +35,13 @@ struct run {
     struct links links;
     struct output output;
     struct ring_buffer *ring;
+    size_t hook_count;
     unsigned batch;
-    bool *awaits_pause; /* for each file */
-    double started, last_check;
+    struct remaps remaps;
+    struct replacements replacements;
+    size_t workers;      /* that the target had forked before the trace */
+    uint64_t execs_seen; /* of the target */
+    double started, last_check, last_look_at_files;
     struct losses reported;
     bool has_stopped;
     struct symdb_error *error; /* that ends the run early */
@@ -43,7 +54,7 @@ static volatile __u32 *volatile armed;
 static void on_signal(int number, siginfo_t *from, void *context)
 {
     (void)context;
-    if (number == SIGCHLD || number == SIGALRM)
+    if (number == SIGCHLD || number == SIGALRM || number == SIGIO)
         return;
     bool is_ctrl_c = number == SIGINT && from->si_code == SI_KERNEL;
     leaves_command = interrupted || !is_ctrl_c;
@@ -64,6 +75,7 @@ static void handle_signals(void)
     sigaction(SIGALRM, &action, NULL);
     action.sa_flags |= SA_RESTART;
     sigaction(SIGCHLD, &action, NULL);
+    sigaction(SIGIO, &action, NULL); /* a lease is being broken */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
 }
@@ -81,46 +93,63 @@ static int on_event(void *context, void *data, size_t size)
     return ++run->batch % BATCH ? 0 : -EAGAIN;
 }
 
-static bool has_pause_site(const struct run *run, uint32_t file)
+static bool has_pause_site(const struct probed_file *file)
 {
-    vec_each (hook, &run->loader.hooks)
-        if (hook->pauses && hook->site->file == file)
+    vec_each (hook, &file->hooks)
+        if (hook->pauses)
             return true;
     return false;
 }
 
 static struct symdb_error *attach_files(struct run *run)
 {
-    for (uint32_t i = 0; i < run->plan->files.count; i++) {
-        if (run->plan->files.at[i].has_late_semaphores &&
-            (!run->links.pid || (run->options->command && !run->awaits_pause[i])))
+    bool is_any_set = false;
+    vec_each (each, &run->links.files) {
+        struct probed_file *file = *each;
+        if (file->is_retired)
+            continue;
+        if (file->planned->has_late_semaphores &&
+            (!run->links.pid || (run->options->command && !file->awaits_pause)))
             run_say(run->options, RUN_WARNING,
                     "%s was linked so that the kernel can't raise its semaphores at start-up: "
                     "markers behind them stay silent in processes that start it from now on",
-                    plan_string(run->plan, run->plan->files.at[i].path));
-        TRY(links_attach(&run->links, i,
-                         run->awaits_pause[i] ? HOOKS_WITHOUT_SEMAPHORES : ALL_HOOKS));
+                    file->path);
+
+        TRY(links_attach(&run->links, file,
+                         file->awaits_pause ? HOOKS_WITHOUT_SEMAPHORES : ALL_HOOKS));
+        vec_each (hook, &file->hooks)
+            is_any_set |= hook->state != HOOK_REFUSED;
     }
-    if (!run->links.descriptors.count)
-        return error_new(SYMDB_FAILED, "the kernel refused every site");
-    return NULL;
+    return is_any_set ? NULL : error_new(SYMDB_FAILED, "the kernel refused every site");
 }
 
-static struct symdb_error *attach_all(struct run *run)
+static struct symdb_error *attach_all(struct run *run, const hook_array *hooks)
 {
     const struct run_options *options = run->options;
+    const struct plan *plan = run->plan;
     pid_t pid = options->follow ? 0 : run->target.pid;
     if (pid && main_thread_has_ended(pid)) {
         run_say(options, RUN_NOTE, "the main thread of process %d has ended, %s", pid, EVERYWHERE);
         pid = 0;
     }
-    run->links = (struct links){run->plan, options, &run->loader, pid};
-    for (uint32_t i = 0; i < run->plan->files.count; i++) {
-        run->awaits_pause[i] = run->plan->files.at[i].has_late_semaphores && options->command &&
-                               has_pause_site(run, i);
-        run->loader.state->pause |= run->awaits_pause[i];
+
+    run->links = (struct links){.options = options, .loader = &run->loader, .pid = pid};
+    for (uint32_t i = 0; i < plan->files.count; i++) {
+        struct probed_file *file =
+            probed_file_create(plan, &plan->files.at[i], plan->descriptors.at[i], hooks);
+        file->awaits_pause =
+            file->planned->has_late_semaphores && options->command && has_pause_site(file);
+        run->loader.state->pause |= file->awaits_pause;
+        links_add_file(&run->links, file);
     }
-    return attach_files(run);
+
+    replacements_init(&run->replacements, &run->links, &run->output);
+    remaps_announce(&run->links);
+    TRY(attach_files(run));
+    if (run->target.pid)
+        TRY(coverage_check_process(&run->links, run->target.pid));
+    remaps_spare_the_machine(&run->links);
+    return NULL;
 }
 
 /* The kernel finds a process's memory through the thread that was its main one at attaching.
@@ -153,13 +182,23 @@ static struct symdb_error *attach_everywhere(struct run *run)
 static struct symdb_error *resume(struct run *run)
 {
     volatile struct probe_state *state = run->loader.state;
-    if (!state->paused_at || state->paused_at > run->plan->sites.count)
+    if (!state->paused_at)
         return NULL;
-    uint32_t file = run->plan->sites.at[state->paused_at - 1].file;
+    if (state->paused_at > run->plan->sites.count) { /* in a file that has replaced another */
+        state->paused_at = 0;
+        kill(run->target.pid, SIGCONT);
+        return NULL;
+    }
+
+    struct probed_file *file = run->links.files.at[run->plan->sites.at[state->paused_at - 1].file];
     struct symdb_error *error =
-        run->awaits_pause[file] ? links_attach(&run->links, file, HOOKS_WITH_SEMAPHORES) : NULL;
-    run->awaits_pause[file] = false;
-    state->pause = memchr(run->awaits_pause, true, run->plan->files.count) != NULL;
+        file->awaits_pause ? links_attach(&run->links, file, HOOKS_WITH_SEMAPHORES) : NULL;
+    file->awaits_pause = false;
+
+    bool is_any_awaited = false;
+    vec_each (other, &run->links.files)
+        is_any_awaited |= (*other)->awaits_pause;
+    state->pause = is_any_awaited;
     state->paused_at = 0;
     kill(run->target.pid, SIGCONT);
     return error;
@@ -180,6 +219,10 @@ static void remove_probes(struct run *run)
     run->has_stopped = true;
     run->loader.state->armed = run->loader.state->pause = 0;
     links_detach(&run->links);
+    vec_each (file, &run->links.files)
+        rewrites_let_go((*file)->fd);
+    loader_stop_watching_code(&run->loader);
+    remaps_attend(&run->remaps, &run->links);
     if (run->loader.state->paused_at)
         kill(run->target.pid, SIGCONT);
 }
@@ -200,14 +243,30 @@ static void tend(void *context)
         return;
     if (run->output.maps)
         maps_update(run->output.maps);
+    remaps_attend(&run->remaps, &run->links);
+    rewrites_attend(&run->links);
     if (target_poll(&run->target))
-        run->error = resume(run);
+        run->error = error_first(run->error, resume(run));
     if (!run->error && run->links.pid && run->loader.state->main_thread != MAIN_THREAD_LIVES)
         run->error = attach_everywhere(run);
     if (is_over(run))
         remove_probes(run);
     if (seconds_now() - run->last_check >= 1 && messages_catch_up(run->options))
         report_new_losses(run);
+}
+
+/* This may change the output's plans, so it never happens in the middle of a write. */
+static void look_at_files(struct run *run)
+{
+    if (run->has_stopped || seconds_now() - run->last_look_at_files < LOOK_MS / 1e3)
+        return;
+    replacements_attend(&run->replacements);
+    run->last_look_at_files = seconds_now();
+
+    if (run->loader.state->execs != run->execs_seen && !replacements_are_due(&run->replacements)) {
+        run->execs_seen = run->loader.state->execs;
+        coverage_check_exec(&run->links, run->target.pid);
+    }
 }
 
 static void watch(struct run *run)
@@ -226,6 +285,7 @@ static void watch(struct run *run)
                 poll(waits, COUNT_OF(waits), POLL_MS);
         }
         tend(run);
+        look_at_files(run);
     }
 }
 
@@ -250,9 +310,16 @@ static void finish(struct run *run)
     output_finish(&run->output, &losses);
     report_new_losses(run);
     losses_report_rest(&run->loader, run->options, &losses);
-    if (!run->output.failure)
-        run_say(run->options, RUN_NOTE, "%" PRIu64 " hit%s, %" PRIu64 " lost", run->output.hits,
-                plural(run->output.hits), losses_lost(&losses));
+    if (run->output.failure)
+        return;
+
+    explain_silence(&(struct silence){.plan = run->plan,
+                                      .links = &run->links,
+                                      .probe_hits = run->output.probe_hits,
+                                      .pid = run->target.pid,
+                                      .workers = run->workers});
+    run_say(run->options, RUN_NOTE, "%" PRIu64 " hit%s, %" PRIu64 " lost", run->output.hits,
+            plural(run->output.hits), losses_lost(&losses));
 }
 
 static bool command_ends_soon(struct target *target)
@@ -297,28 +364,38 @@ static struct symdb_error *prepare(struct run *run)
 {
     const struct run_options *options = run->options;
     TRY(run_check(run->plan));
-    TRY(verify_files(run->plan));
+    for (size_t i = 0; i < run->plan->files.count; i++)
+        TRY(verify_file(run->plan, &run->plan->files.at[i], run->plan->descriptors.at[i]));
     TRY(target_open(&run->target, options));
     handle_signals();
     raise_descriptor_limit();
-    TRY(loader_init(&run->loader, run->plan, options, run->target.pid));
+
+    AUTO_VEC hook_array hooks = {0};
+    TRY(loader_init(&run->loader, run->plan, options, run->target.pid, &hooks));
+    run->hook_count = hooks.count;
     if (!(run->ring = ring_buffer__new(run->loader.ring, on_event, run, NULL)))
         return error_errno("can't map the ring buffer");
     run->output.interrupted = &interrupted;
     run->output.tend = tend;
     run->output.tend_context = run;
     run->output.maps = options->stack_bytes ? maps_create(run->target.pid) : NULL;
+
     messages_hold(&interrupted);
-    TRY(attach_all(run));
+    TRY(attach_all(run, &hooks));
     return interrupted ? error_new(SYMDB_FAILED, "interrupted before tracing began") : NULL;
 }
 
 static struct symdb_error *trace(struct run *run)
 {
-    size_t count = run->loader.hooks.count;
+    size_t count = run->hook_count;
     armed = &run->loader.state->armed;
     *armed = 1;
     run->started = run->last_check = seconds_now();
+    if (!run->target.pid)
+        coverage_check_everyone(&run->links);
+    else if (!run->target.is_child)
+        run->workers = coverage_check_workers(&run->links, run->target.pid);
+
     run_say(run->options, run->options->command ? RUN_DETAIL : RUN_NOTE, "attached to %zu site%s%s",
             count, plural(count), run->options->command ? "" : "; Ctrl-C ends");
     run_say(run->options, RUN_DETAIL, "by %s",
@@ -335,16 +412,19 @@ static struct symdb_error *trace(struct run *run)
 struct symdb_error *run_plan(const struct plan *plan, const struct run_options *options,
                              struct run_result *result)
 {
-    AUTO_FREE bool *awaits_pause = must_calloc(plan->files.count, sizeof(bool));
-    struct run run = {plan, options, .target.pidfd = -1, .awaits_pause = awaits_pause};
+    struct run run = {
+        .plan = plan, .options = options, .target.pidfd = -1, .links.options = options};
     output_init(&run.output, plan, options);
     struct symdb_error *error = prepare(&run) ?: trace(&run);
     *result = (struct run_result){run.target.is_child && run.target.has_ended, run.target.status,
                                   run.output.hits};
-    links_detach(&run.links);
+    if (run.links.files.count && !run.has_stopped)
+        remove_probes(&run);
+    links_deinit(&run.links);
     messages_release(options);
     ring_buffer__free(run.ring);
     output_deinit(&run.output);
+    replacements_deinit(&run.replacements);
     loader_deinit(&run.loader);
     target_close(&run.target);
     return error;

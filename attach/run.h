@@ -28,6 +28,7 @@ struct run_options {
     char *const *command; /* ends with NULL; or `pid`; or neither, for every process */
     pid_t pid;
     bool follow;
+    bool follows_paths; /* a file that takes the path of a probed one gets the probes too */
     uint64_t most_hits; /* or 0 */
     double seconds;     /* or 0 */
 
@@ -42,6 +43,12 @@ struct run_options {
     void (*progress)(const char *what, uint64_t done, uint64_t total);
     stack_unwinder *unwind;
     void *unwind_context;
+    /* Resolves the `wanted` probes in the file that is now at `path`. The plan numbers the probes
+     * as the first one does, and is the caller's even after a failure. NULL if that can't be done.
+     */
+    struct symdb_error *(*plan_again)(void *context, const char *path, const bool *wanted,
+                                      struct plan *plan);
+    void *plan_context;
 };
 
 struct run_result {

@@ -10,14 +10,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "symdb/files/open.h"
-
-enum {
-    STAT_FLAGS = 9,
-    STAT_THREADS = 20,
-    TASK_IS_EXITING = 4
-};
-
 struct start_failure {
     bool at_exec;
     int cause;
@@ -108,41 +100,4 @@ void target_close(struct target *target)
         TEMP_FAILURE_RETRY(waitpid(target->pid, NULL, 0));
     }
     close_pointee(&target->pidfd);
-}
-
-static char *read_of_process(pid_t id, const char *name)
-{
-    AUTO_FREE char *path = must_format("/proc/%d/%s", id, name);
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-    return fd < 0 ? NULL : read_all(fd);
-}
-
-pid_t process_of_thread(pid_t id)
-{
-    static const char field[] = "\nTgid:\t";
-    AUTO_FREE char *status = read_of_process(id, "status");
-    const char *found = status ? strstr(status, field) : NULL;
-    return found ? (pid_t)strtol(found + strlen(field), NULL, 10) : id;
-}
-
-/* The field of /proc/ID/stat that proc(5) gives this number, from 3 on; or 0. */
-static unsigned long stat_field(const char *stat, int number)
-{
-    const char *at = stat ? strrchr(stat, ')') : NULL;
-    for (int i = 2; at && i < number; i++)
-        at = strchr(at + 1, ' ');
-    return at ? strtoul(at, NULL, 10) : 0;
-}
-
-/* By its flags, which tell before the kernel reports the exit. Its state tells only afterwards. */
-bool main_thread_has_ended(pid_t pid)
-{
-    AUTO_FREE char *stat = read_of_process(pid, "stat");
-    return stat_field(stat, STAT_FLAGS) & TASK_IS_EXITING && stat_field(stat, STAT_THREADS) > 1;
-}
-
-bool has_shadow_stack(pid_t pid)
-{
-    AUTO_FREE char *status = read_of_process(pid, "status");
-    return status && strstr(status, "\nx86_Thread_features:\tshstk");
 }

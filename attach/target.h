@@ -17,8 +17,3 @@ void target_release(struct target *target);
 bool target_poll(struct target *target);
 /* A command that is still held has run nothing, and is killed. Any other process is left alone. */
 void target_close(struct target *target);
-/* The process that a thread belongs to. */
-pid_t process_of_thread(pid_t id);
-bool main_thread_has_ended(pid_t pid);
-/* Whether the processor checks its returns against a shadow stack. */
-bool has_shadow_stack(pid_t pid);

@@ -14,6 +14,7 @@ struct probe_settings {
     __u32 pid_namespace; /* the inode of the runner's, or 0 for the initial one */
     __u32 wake_at;       /* bytes in the ring at which the reader is woken */
     __u32 pool_size;
+    __u32 own_user;  /* if not 0, only this user's processes may be stopped */
     __u32 never;     /* always 0, which only the verifier knows */
     __u64 most_hits; /* or 0 */
 };
@@ -35,6 +36,30 @@ enum main_thread_fate {
     MAIN_THREAD_REPLACED, /* by another thread's exec */
 };
 
+/* A probed file. It is known by its size, since an overlay shows userspace other inode numbers
+ * than the kernel has here. A match is never more than a reason to take a closer look. */
+struct probed_code {
+    __u64 first_offset, last_offset; /* of its breakpoints */
+    __u64 was_loaded;                /* by a traced process, since the probes were set */
+};
+
+/* Where a process had probed code, until it unmapped it or mapped something over it. */
+struct displaced_code {
+    __u64 start, end;
+    __u64 file_size;
+    __u64 bias;       /* an address there, less its offset in the file */
+    __u32 pid, tid;   /* of the thread that last asked for a look */
+    __u32 stops_left; /* how many more changes to its mappings may bring the copy */
+    __u16 is_stopped; /* for the runner to look, and let it go on */
+    __u16 is_traced;
+};
+
+/* The last SIGTRAP that any process got. */
+struct last_trap {
+    __u32 count, pid;
+    __u8 code[16]; /* from the int3 on, if one raised it */
+};
+
 /* Shared while running. */
 struct probe_state {
     __u32 armed;       /* set once every site is attached, so that all start and stop together */
@@ -48,4 +73,9 @@ struct probe_state {
     __u64 starved;     /* hits that found no memory to run in */
     __u64 descendants; /* live threads that `follow` took in */
     __u64 unfollowed;  /* those that it could not take in */
+    __u64 children;    /* processes that the target has forked, and that are not followed */
+    __u64 strangers;   /* those of them that went on to run a program without probes */
+    __u64 execs;       /* by the target itself */
+    __u64 code_stops;  /* how often a process was stopped for a displaced_code */
+    struct last_trap last_trap;
 };

@@ -115,6 +115,9 @@ enum fetch_counter {
     FETCH_UNSEEN,    /* a return that a tail call hid */
     FETCH_TABLE_FULL,
     FETCH_UNMEASURED, /* the histogram's value could not be read */
+    FETCH_LAST_COUNTER_IN_PLANS = FETCH_UNMEASURED,
+    FETCH_FILTERED, /* the condition was false */
+    FETCH_NOTED,    /* not a count: whether it has left a note for a later hit */
     FETCH_COUNTERS,
 };
 

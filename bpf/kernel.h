@@ -38,10 +38,38 @@ struct signal_struct {
     struct task_struct *group_exec_task;
 };
 
+struct inode {
+    long long i_size;
+};
+
+struct file {
+    struct inode *f_inode;
+};
+
+struct fdtable {
+    unsigned int max_fds;
+    struct file **fd;
+};
+
+struct files_struct {
+    struct fdtable *fdt;
+};
+
+struct linux_binprm {
+    struct file *file;
+};
+
+struct vm_area_struct {
+    unsigned long vm_start, vm_end, vm_pgoff, vm_flags;
+    struct file *vm_file;
+    struct anon_vma *anon_vma;
+};
+
 struct task_struct {
     int pid, tgid;
     __u64 start_time;
-    struct task_struct *group_leader;
+    struct task_struct *group_leader, *real_parent;
+    struct files_struct *files;
     struct pid *thread_pid;
     struct signal_struct *signal;
     struct thread_struct thread;

@@ -234,8 +234,8 @@ MACHINE_INLINE bool machine_step(struct machine *m, const struct fetch_op *op)
         break;
     case FETCH_REQUIRE:
     case FETCH_STOP_UNLESS:
-        if (fault && op->code == FETCH_REQUIRE)
-            host_count(m, FETCH_UNDECIDED);
+        if (op->code == FETCH_REQUIRE && (fault || !x))
+            host_count(m, fault ? FETCH_UNDECIDED : FETCH_FILTERED);
         if (fault || !x)
             m->pc = m->site_end;
         break;

@@ -1,36 +1,18 @@
-/* The one BPF program. The attach cookie has the position of a site's first operation in `ops`.
- * It is sleepable because only a read that may fault sees pages that were never touched. */
-#include <linux/bpf.h>
-
-#include <bpf/bpf_core_read.h>
-#include <bpf/bpf_helpers.h>
-
-#include "bpf/control.h"
-#include "bpf/x86_64.h"
+/* The program that runs at each hit. The attach cookie has the position of a site's first operation
+ * in `ops`. It is sleepable because only a read that may fault sees pages that were never touched.
+ */
+#include "bpf/processes.h"
+#include "bpf/remaps.h"
 
 enum {
     MOST_STEPS = 1 << 23,
-    DEEPEST_PID_NAMESPACE = 32,
-    SIGNAL_STOP = 19,
-    SIGNAL_GROUP_EXIT = 4,
     NO_SUCH_ENTRY = -2
 };
 
 /* The kernel keeps the helpers that read memory for programs that say this. */
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
-const volatile struct probe_settings settings;
 const volatile __u8 zeros[FETCH_LARGEST_RECORD];
-struct probe_state state;
-
-/* The runner sets every size of 1 below. */
-#define MAP(name, kind, key_type, value_type)                                                      \
-    struct {                                                                                       \
-        __uint(type, kind);                                                                        \
-        __uint(max_entries, 1);                                                                    \
-        __uint(key_size, sizeof(key_type));                                                        \
-        __uint(value_size, sizeof(value_type));                                                    \
-    } name SEC(".maps")
 
 struct small_scratch {
     __u64 words[(sizeof(struct machine) + FETCH_SMALL_EVENT + MACHINE_SLACK) / 8];
@@ -62,38 +44,6 @@ struct {
 } small_scratch SEC(".maps");
 /* Newer kernels give a thread at most 8 KiB from here, so large events borrow from a pool. */
 MAP(pool, BPF_MAP_TYPE_ARRAY, __u32, __u64);
-/* By the task's address. Task storage won't do: in Linux 6.1 a lookup there finds nothing while
- * another thread on the same CPU is preempted in one. */
-MAP(descendants, BPF_MAP_TYPE_HASH, __u64, __u32);
-
-/* The number that the runner's namespace has for a thread, or 0 if it has none. */
-static __noinline __u32 visible_id(struct task_struct *task)
-{
-    struct pid *pid = BPF_CORE_READ(task, thread_pid);
-    __u32 deepest = BPF_CORE_READ(pid, level);
-    for (__u32 level = 0; level <= DEEPEST_PID_NAMESPACE && level <= deepest; level++) {
-        struct upid *upid = (void *)pid->numbers + level * (__u64)bpf_core_type_size(struct upid);
-        if (BPF_CORE_READ(upid, ns, ns.inum) == settings.pid_namespace)
-            return BPF_CORE_READ(upid, nr);
-    }
-    return 0;
-}
-
-MACHINE_INLINE __u32 process_id(struct task_struct *task)
-{
-    return settings.pid_namespace ? visible_id(task->group_leader) : task->tgid;
-}
-
-MACHINE_INLINE bool is_target(__u32 pid)
-{
-    return pid == settings.pid && !state.pid_is_free;
-}
-
-MACHINE_INLINE bool is_traced(struct task_struct *task, __u32 pid)
-{
-    return !settings.pid || is_target(pid) ||
-           (settings.follow && bpf_map_lookup_elem(&descendants, &task));
-}
 
 MACHINE_INLINE __u32 host_room(void)
 {
@@ -147,6 +97,9 @@ MACHINE_INLINE void host_key_process(struct machine *m)
 
 MACHINE_INLINE void host_note_put(struct machine *m, struct fetch_note *note)
 {
+    struct fetch_counters *found = bpf_map_lookup_elem(&counters, &m->probe);
+    if (found && !found->of[FETCH_NOTED])
+        found->of[FETCH_NOTED] = 1;
     if (bpf_map_update_elem(&notes, &m->key, note, BPF_ANY))
         forget_notes();
 }
@@ -206,11 +159,27 @@ MACHINE_INLINE bool has_had_enough(void)
     return settings.most_hits && __sync_fetch_and_add(&state.hits, 1) >= settings.most_hits;
 }
 
+/* For a histogram, leaves the measure's magnitude and its bucket. False if there is no measure. */
+MACHINE_INLINE bool choose_bucket(struct machine *m)
+{
+    if (!settings.histogram)
+        return true;
+    if (m->measure_fault) {
+        host_count(m, FETCH_UNMEASURED);
+        return false;
+    }
+    bool negative = m->measure_signed && (__s64)m->event.measure < 0;
+    m->event.measure = negative ? -m->event.measure : m->event.measure;
+    m->event.record.bucket =
+        fetch_bit_length(m->event.measure) + (negative ? FETCH_NEGATIVE_BUCKETS : 0);
+    return true;
+}
+
 MACHINE_INLINE void host_submit(struct machine *m)
 {
     __u64 size = m->event.record.size, wake = BPF_RB_NO_WAKEUP;
     MACHINE_PIN(size);
-    if (settings.tally_size || size > settings.room || has_had_enough())
+    if (settings.tally_size || size > settings.room || has_had_enough() || !choose_bucket(m))
         return;
     m->event.time = bpf_ktime_get_ns();
     bpf_get_current_comm(m->event.comm, sizeof(m->event.comm));
@@ -223,31 +192,21 @@ MACHINE_INLINE void host_submit(struct machine *m)
         host_count(m, FETCH_LOST);
 }
 
-/* Makes the record a key: one bucket, and zeros after the chunks. */
+/* Makes the record a key: zeros after the chunks. */
 MACHINE_INLINE bool make_key(struct machine *m)
 {
     __u64 room = settings.tally_size - sizeof(struct fetch_record), size = m->event.record.size;
     MACHINE_PIN(size);
     if (size > room)
         return false;
-    if (settings.histogram) {
-        bool negative = m->measure_signed && (__s64)m->event.measure < 0;
-        m->event.measure = negative ? -m->event.measure : m->event.measure;
-        m->event.record.bucket =
-            fetch_bit_length(m->event.measure) + (negative ? FETCH_NEGATIVE_BUCKETS : 0);
-    }
     return !room || !bpf_probe_read_kernel(m->data + size, room, (const void *)zeros);
 }
 
 MACHINE_INLINE void host_tally(struct machine *m)
 {
     struct fetch_tally none = {0}, *tally = 0;
-    if (!settings.tally_size || has_had_enough())
+    if (!settings.tally_size || has_had_enough() || !choose_bucket(m))
         return;
-    if (settings.histogram && m->measure_fault) {
-        host_count(m, FETCH_UNMEASURED);
-        return;
-    }
     if (make_key(m) && !(tally = bpf_map_lookup_elem(&tallies, &m->event.record))) {
         bpf_map_update_elem(&tallies, &m->event.record, &none, BPF_NOEXIST);
         tally = bpf_map_lookup_elem(&tallies, &m->event.record);
@@ -318,43 +277,5 @@ int on_hit(struct hit_registers *registers)
     bpf_loop(MOST_STEPS, step, &m, 0);
     if (m->is_borrowed)
         __sync_lock_test_and_set(&m->is_borrowed, 0);
-    return 0;
-}
-
-MACHINE_INLINE void drop_descendant(struct task_struct *task)
-{
-    if (bpf_map_lookup_elem(&descendants, &task) && !bpf_map_delete_elem(&descendants, &task))
-        __sync_fetch_and_add(&state.descendants, -1);
-}
-
-SEC("tp_btf/sched_process_fork")
-int on_fork(__u64 *arguments)
-{
-    struct task_struct *parent = (void *)arguments[0], *child = (void *)arguments[1];
-    __u32 nothing = 0;
-    /* The child may have the address of a descendant whose exit was not reported. */
-    drop_descendant(child);
-    if (!is_traced(parent, process_id(parent)))
-        return 0;
-    if (bpf_map_update_elem(&descendants, &child, &nothing, BPF_NOEXIST))
-        __sync_fetch_and_add(&state.unfollowed, 1);
-    else
-        __sync_fetch_and_add(&state.descendants, 1);
-    return 0;
-}
-
-SEC("tp_btf/sched_process_exit")
-int on_task_exit(__u64 *arguments)
-{
-    struct task_struct *task = (void *)arguments[0];
-    struct signal_struct *process = task->signal;
-    if (settings.follow)
-        drop_descendant(task);
-    if (!is_target(process_id(task)))
-        return 0;
-    if (!process->live.counter)
-        state.pid_is_free = 1;
-    else if (task->pid == task->tgid && !(process->flags & SIGNAL_GROUP_EXIT))
-        state.main_thread = process->group_exec_task ? MAIN_THREAD_REPLACED : MAIN_THREAD_EXITED;
     return 0;
 }

@@ -25,3 +25,27 @@ MACHINE_INLINE __u64 arch_thread_pointer(struct task_struct *task)
 {
     return task->thread.fsbase;
 }
+
+enum {
+    CALL_MMAP = 9,
+    CALL_MPROTECT = 10,
+    CALL_MUNMAP = 11,
+    CALL_MREMAP = 25,
+    CALL_MADVISE = 28,
+    SYSTEM_CALL_ARGUMENTS = 5, /* that are of interest */
+};
+
+MACHINE_INLINE void arch_system_call_arguments(const struct hit_registers *r, __u64 *argument)
+{
+    argument[0] = r->di;
+    argument[1] = r->si;
+    argument[2] = r->dx;
+    argument[3] = r->r10;
+    argument[4] = r->r8;
+}
+
+/* Of the breakpoint that has just raised a signal. */
+MACHINE_INLINE __u64 arch_trap_address(const struct hit_registers *r)
+{
+    return r->ip - 1;
+}

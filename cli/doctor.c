@@ -79,8 +79,9 @@ static struct symdb_error *run(struct invocation *in)
     uname(&system);
     report(&checkup, "processor", equal(system.machine, "x86_64"), true, system.machine,
            "only x86-64 can be traced");
-    report(&checkup, "kernel", kernel_is_recent(), true, system.release,
-           "tracing needs Linux 6.1 or later");
+    /* Distributions add features to kernels with old numbers, so only a trial tells. */
+    report(&checkup, "kernel", !is_privileged || kernel_has_sleepable_uprobes(), true,
+           system.release, "it loads no sleepable uprobe program; Linux 6.1 or later does");
     report(&checkup, "BTF", kernel_has_btf(), true, "/sys/kernel/btf/vmlinux",
            "mount /sys, or use a kernel with CONFIG_DEBUG_INFO_BTF");
     report(&checkup, "uprobes", kernel_uprobe_type() >= 0, true, "as perf events",

@@ -57,11 +57,12 @@ static struct symdb_error *run_command(struct invocation *in)
         TRY(symdb_add_target(in->db, word_at(in, 0)));
     struct symdb_error *error = in->command->run(in);
     struct env *env = &in->db->env;
-    /* A changed file would explain any other error. A trace keeps its command's status. */
+    /* A changed file would explain any other error. A trace keeps its command's status, and once
+     * it runs, reads its files only to unwind stacks. */
     if (!(in->command->options & OPTIONS_TRACE))
         return error_first(inputs_check(env), error);
     if (!error)
-        env_warn_of(env, inputs_check(env));
+        env_warn_of(env, in->run.stack_bytes ? inputs_check_content(env) : NULL);
     return error;
 }
 

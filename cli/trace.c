@@ -1,11 +1,9 @@
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include "attach/target.h"
+#include "attach/procfs.h"
 #include "cli/cli.h"
 #include "symdb/files/inputs.h"
-#include "symdb/files/process.h"
 #include "symdb/plan/file.h"
 #include "symdb/plan/planner.h"
 #include "symdb/query/unwind.h"
@@ -89,25 +87,24 @@ static void take_named_process(struct invocation *in, struct arena *arena)
             in->run.pid = (pid_t)strtol(probe.point.target + strlen("pid:"), NULL, 10);
 }
 
-static void warn_of_unmapped(const struct invocation *in, const struct plan *plan)
+/* In a database of its own: the first one knows the file as it was. */
+static struct symdb_error *plan_again(void *context, const char *path, const bool *wanted,
+                                      struct plan *plan)
 {
-    mapping_list mappings = {0};
-    if (!in->run.pid || error_discard(process_mappings(in->run.pid, &mappings)))
-        return;
-    for (size_t i = 0; i < plan->files.count; i++) {
-        struct stat status;
-        bool is_mapped = fstat(plan->descriptors.at[i], &status);
-        vec_each (mapping, &mappings)
-            is_mapped = is_mapped || mapping->inode == status.st_ino;
-        if (!is_mapped)
-            run_say(
-                &in->run, RUN_WARNING,
-                "process %d does not map %s now: its probes fire only if it loads that very file%s",
-                in->run.pid, plan_string(plan, plan->files.at[i].path),
-                plan->files.at[i].has_late_semaphores ? ", and those with semaphores not even then"
-                                                      : "");
-    }
-    mappings_deinit(&mappings);
+    struct invocation *in = context;
+    AUTO_VEC word_list probes = {0};
+    for (size_t i = 0; i < in->words.count; i++)
+        vec_push(&probes, wanted[i] ? in->words.at[i] : NULL);
+
+    struct symdb *db = symdb_open(&in->symdb);
+    struct symdb_error *error = symdb_add_target(db, path);
+    if (!error)
+        error = plan_build(
+            db,
+            &(struct plan_request){.probes = probes.at, .count = probes.count, .mode = in->mode},
+            plan);
+    symdb_close(db);
+    return error;
 }
 
 /* The output file is opened last, so that a mistyped probe does not empty it. */
@@ -125,11 +122,14 @@ static struct symdb_error *run_with_output(struct invocation *in, const struct p
     in->run.progress = console_progress;
     in->run.unwind = unwind_stack;
     in->run.unwind_context = in->db;
+    in->run.follows_paths = in->targets.count || (!in->run.pid && !in->run.command);
+    in->run.plan_again = in->plan_path ? NULL : plan_again;
+    in->run.plan_context = in;
+
     if (!has_file && in->run.command && in->run.format == FORMAT_PERFETTO)
         console_say(
             RUN_WARNING,
             "what the command prints will be mixed into the trace; -o FILE keeps them apart");
-    warn_of_unmapped(in, plan);
     TRY(run_plan(plan, &in->run, &result));
     in->status = result.has_status ? result.status : 0;
     return NULL;

@@ -18,6 +18,7 @@ enum {
 struct watched_file {
     const struct elf_file *file;
     struct timespec written;
+    uint64_t content_hash; /* 0 unless it was needed for a fingerprint */
 };
 
 /* The first block from `at` on that is not all hole. A sparse file may claim terabytes. */
@@ -90,10 +91,15 @@ uint64_t input_fingerprint(struct env *env, const struct elf_file *file)
         return 0;
     if (fstat(file->fd, &status))
         return hash_content(file);
+    uint64_t hash =
+        file->image.size > ALWAYS_HASHED ? recall_or_hash(env, file, &status) : hash_content(file);
+    vec_each (watched, &env->watched)
+        if (watched->file == file && !watched->content_hash)
+            watched->content_hash = hash;
+
     /* The hash is quick, and can be matched on purpose: users' files get separate entries. */
     uid_t stranger = status.st_uid == geteuid() ? 0 : status.st_uid;
-    return hash_mix(stranger, file->image.size > ALWAYS_HASHED ? recall_or_hash(env, file, &status)
-                                                               : hash_content(file));
+    return hash_mix(stranger, hash);
 }
 
 void input_watch(struct env *env, const struct elf_file *file)
@@ -122,4 +128,17 @@ struct symdb_error *inputs_check(struct env *env)
     return error_hint(
         error_new(SYMDB_FAILED, "%s was cut short or rewritten while it was being read", path),
         "do not rely on what was printed; try again once the file is whole");
+}
+
+struct symdb_error *inputs_check_content(struct env *env)
+{
+    struct stat status;
+    vec_each (watched, &env->watched) {
+        const struct elf_file *file = watched->file;
+        if (has_changed(watched) && !fstat(file->fd, &status) &&
+            (size_t)status.st_size == file->image.size &&
+            hash_content(file) == watched->content_hash)
+            watched->written = status.st_mtim;
+    }
+    return inputs_check(env);
 }

@@ -13,3 +13,6 @@ void input_watch(struct env *env, const struct elf_file *file);
 /* An error if a watched file has been written to, or a cache entry in use has been cut. A mapping
  * shows such a change at once, so what was read from it may be a mix. */
 struct symdb_error *inputs_check(struct env *env);
+/* The same after a long use, in which a file may well be touched: new times are no error if the
+ * content has the fingerprint that it had. */
+struct symdb_error *inputs_check_content(struct env *env);

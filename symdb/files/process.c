@@ -105,8 +105,7 @@ int process_open_root(pid_t pid)
     return fd < 0 ? LOST_ROOT : fd;
 }
 
-/* The path that the kernel shows for a descriptor, or "". The caller frees it. */
-static char *shown_path(int fd)
+char *shown_path(int fd)
 {
     char path[PATH_MAX];
     ssize_t length = readlink(fd_path(fd).text, path, sizeof(path));
@@ -202,6 +201,19 @@ static struct elf_file *mapped_file(struct env *env, pid_t pid, const struct map
     return NULL;
 }
 
+/* A program that has moved all of its code to huge pages has no executable mapping left. */
+static void add_unmapped_program(const char *exe, elf_files *files)
+{
+    struct elf_file *file;
+    int fd = open_regular(HOST_ROOT, exe);
+    AUTO_FREE char *path = shown_path(fd);
+    if (error_discard(elf_file_adopt(fd, path, &file)))
+        return;
+    vec_push(files, file);
+    files->at[files->count - 1] = files->at[0];
+    files->at[0] = file;
+}
+
 struct symdb_error *process_files(struct env *env, pid_t pid, elf_files *files)
 {
     mapping_list mappings = {0};
@@ -220,6 +232,9 @@ struct symdb_error *process_files(struct env *env, pid_t pid, elf_files *files)
         }
     }
     mappings_deinit(&mappings);
+
+    if (!files->count || !same_file(file_id_of(files->at[0]->fd), program))
+        add_unmapped_program(exe, files);
     if (!files->count)
         return error_hint(
             error_new(SYMDB_FAILED, "process %d maps no 64-bit program that can be read", pid),

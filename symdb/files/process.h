@@ -21,6 +21,8 @@ void mappings_deinit(mapping_list *mappings);
 int process_open_mapping(pid_t pid, const struct mapping *mapping);
 /* A descriptor of the process's root, HOST_ROOT if that is ours, or LOST_ROOT. */
 int process_open_root(pid_t pid);
+/* The path that the kernel shows for a descriptor, or "". The caller frees it. */
+char *shown_path(int fd);
 /* A mapping's path without the folder that chroot has made its root. Points into `path`. */
 const char *path_in_root(int root, const char *path);
 /* The root that a mapped file's own paths belong to: its process's, unless the process took the

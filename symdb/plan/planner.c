@@ -74,6 +74,11 @@ static struct symdb_error *check_size(const struct planner *planner, size_t more
 static struct symdb_error *plan_probe(struct planner *planner, const char *text)
 {
     AUTO_VEC site_list sites = {0};
+    if (!text) {
+        vec_push(&planner->plan->probes, (struct plan_probe){0});
+        return NULL;
+    }
+
     TRY(take_probe(planner, text));
     TRY(targets_sites(planner->db, &planner->probe.point, &sites));
     TRY(check_size(planner, sites.count));

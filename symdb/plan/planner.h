@@ -5,7 +5,7 @@
 #include "symdb/sites/targets.h"
 
 struct plan_request {
-    const char *const *probes;
+    const char *const *probes; /* one that is NULL only takes up its number */
     size_t count;
     enum plan_mode mode;
     /* If set, it is called for each site that reports, once the plan is complete. */

@@ -28,7 +28,7 @@ static const char *program_flaw(const struct plan *plan, const struct plan_site 
         if (op->span >= site->op_count - i)
             return "a jump leaves its program";
         if (op->slot > site->slots || (op->code == FETCH_LOAD && op->size > 8) ||
-            (op->code == FETCH_COUNT && op->size >= FETCH_COUNTERS))
+            (op->code == FETCH_COUNT && op->size > FETCH_LAST_COUNTER_IN_PLANS))
             return "an operation is out of bounds";
     }
     return NULL;

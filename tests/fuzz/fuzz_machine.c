@@ -25,7 +25,9 @@ static void take_ops(struct cursor *c, struct plan *plan, struct plan_site *site
         op.b = (uint8_t)take_below(c, FETCH_FIRST_FREE + 4);
         op.slot = (uint16_t)take_below(c, SLOTS + 1);
         op.size = (uint16_t)cursor_uleb(c);
-        op.size %= op.code == FETCH_LOAD ? 9 : op.code == FETCH_COUNT ? FETCH_COUNTERS : UINT16_MAX;
+        op.size %= op.code == FETCH_LOAD    ? 9
+                   : op.code == FETCH_COUNT ? FETCH_LAST_COUNTER_IN_PLANS + 1
+                                            : UINT16_MAX;
         op.tag = take_below(c, STRINGS);
         op.span = take_below(c, left);
         op.imm = (uint64_t)cursor_sleb(c);

@@ -1,0 +1,17 @@
+/* Whether the probes reach the processes that the user has in mind. The kernel accepts a probe on
+ * a file that nothing maps, so this is looked up in the processes themselves. */
+#pragma once
+
+#include "attach/links.h"
+
+/* For one process, once its probes are set. Sets them on an overlay's original where that is what
+ * it maps, and warns of those that can't fire. */
+struct symdb_error *coverage_check_process(struct links *links, pid_t pid);
+/* Warns of the workers that it has forked already, and returns how many there are. */
+size_t coverage_check_workers(const struct links *links, pid_t pid);
+/* For every process. Warns of those that seem to run a probed file, and don't get its probes. */
+void coverage_check_everyone(const struct links *links);
+/* Warns if the process has left the probed files behind by an exec. */
+void coverage_check_exec(const struct links *links, pid_t pid);
+/* Whether a process that mapped `fd` now would get the file's probes, which are set for all. */
+bool coverage_reaches_new_mappings(const struct probed_file *file, int fd);

@@ -1,0 +1,25 @@
+/* Programs that move their code, as BOLT's -hugify and some databases do to get huge pages.
+ *
+ * They copy it, breakpoints included, and map the copy over the original. The kernel does not know
+ * the copied int3 as a probe, and would answer it with SIGTRAP. So bpf/remaps.h stops a process as
+ * it maps something over probed code, and the breakpoints are taken out of the copy. No probe can
+ * be set there, since the copy is no part of the file. */
+#pragma once
+
+#include "attach/links.h"
+
+/* A zeroed one has seen nothing. */
+struct remaps {
+    uint64_t stops_seen;
+    uint32_t traps_seen;
+};
+
+/* Warns of files that are known to do it. */
+void remaps_announce(const struct links *links);
+/* Watching costs every system call on the machine a little. Programs move their code as they start,
+ * so it ends here if only one process is probed, which is past that and has loaded all its files.
+ */
+void remaps_spare_the_machine(const struct links *links);
+/* Mends and resumes each process that has been stopped. Explains a SIGTRAP that a copied breakpoint
+ * has caused all the same, as it does in a copy that runs at another address. */
+void remaps_attend(struct remaps *remaps, const struct links *links);

@@ -1,0 +1,188 @@
+#include "attach/replacements.h"
+
+#include "attach/coverage.h"
+#include "attach/overlay.h"
+#include "attach/rewrites.h"
+#include "symdb/base/text.h"
+
+static struct stat status_at(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) ? (struct stat){0} : status;
+}
+
+static bool is_unchanged(const struct stat *before, const struct stat *now)
+{
+    return before->st_dev == now->st_dev && before->st_ino == now->st_ino &&
+           before->st_size == now->st_size && !compare_times(before->st_ctim, now->st_ctim);
+}
+
+void replacements_init(struct replacements *replacements, struct links *links,
+                       struct output *output)
+{
+    *replacements = (struct replacements){.links = links, .output = output};
+    if (!links->options->follows_paths)
+        return;
+
+    /* A process's file may have been replaced already, or lie in another root. */
+    vec_each (file, &links->files)
+        if (same_file(file_id_at((*file)->path), file_id_of((*file)->fd)))
+            vec_push(&replacements->paths,
+                     (struct followed_path){
+                         .first = *file, .latest = *file, .handled = status_at((*file)->path)});
+}
+
+/* On an overlay, a file that has been copied up still looks like the one that has the probes. */
+static struct probed_file *find_probed(const struct links *links, int fd)
+{
+    vec_each (each, &links->files) {
+        struct probed_file *file = *each;
+        if (file->is_retired || !same_file(file_id_of(file->fd), file_id_of(fd)))
+            continue;
+        if (links->pid || !is_on_overlay(fd) || coverage_reaches_new_mappings(file, fd))
+            return file;
+    }
+    return NULL;
+}
+
+/* The probes that have a site in the file. The two ends of a span must come from one plan. */
+static struct symdb_error *choose_probes(const struct probed_file *file, bool *wanted)
+{
+    const struct plan *plan = file->plan;
+    AUTO_FREE bool *is_elsewhere = must_calloc(plan->probes.count, sizeof(bool));
+    vec_each (site, &plan->sites) {
+        bool is_here = &plan->files.at[site->file] == file->planned;
+        wanted[site->probe] |= is_here;
+        is_elsewhere[site->probe] |= !is_here;
+    }
+
+    vec_each (site, &plan->sites)
+        if ((site->flags & (SITE_ENDS_SPAN | SITE_ENDS_CALL)) == SITE_ENDS_SPAN &&
+            wanted[site->probe] && is_elsewhere[site->probe])
+            return error_new(SYMDB_FAILED, "a span runs between it and another file");
+    return NULL;
+}
+
+static struct symdb_error *plan_other_build(struct replacements *replacements,
+                                            const struct followed_path *path, struct plan **result)
+{
+    const struct run_options *options = replacements->links->options;
+    if (!options->plan_again)
+        return error_new(SYMDB_FAILED, "it is another build than the plan was made for");
+    if (options->stack_bytes && path->latest->is_retired)
+        return error_new(SYMDB_FAILED,
+                         "stacks can't be unwound through a file that has been written over");
+
+    AUTO_FREE bool *wanted = must_calloc(path->first->plan->probes.count, sizeof(bool));
+    TRY(choose_probes(path->first, wanted));
+    struct plan *plan = *result = must_calloc(1, sizeof(*plan));
+    vec_push(&replacements->plans, plan);
+    TRY(options->plan_again(options->plan_context, path->first->path, wanted, plan));
+    return run_check(plan);
+}
+
+static struct symdb_error *add_other_build(struct replacements *replacements,
+                                           const struct followed_path *path, int fd,
+                                           struct probed_file **file)
+{
+    struct plan *plan = NULL;
+    TRY(plan_other_build(replacements, path, &plan));
+
+    size_t position = 0;
+    while (position < plan->files.count &&
+           !same_file(file_id_of(plan->descriptors.at[position]), file_id_of(fd)))
+        position++;
+    if (position == plan->files.count)
+        return error_new(SYMDB_FAILED,
+                         "it was replaced again while its probes were being resolved");
+    TRY(verify_file(plan, &plan->files.at[position], fd));
+
+    AUTO_VEC hook_array hooks = {0};
+    TRY(loader_add_plan(replacements->links->loader, plan, &hooks));
+    output_add_plan(replacements->output, plan);
+    *file = probed_file_create(plan, &plan->files.at[position], fd, &hooks);
+    return NULL;
+}
+
+static struct symdb_error *probe_newcomer(struct replacements *replacements,
+                                          struct followed_path *path, int fd)
+{
+    struct probed_file *old = path->latest, *file = NULL;
+    if (error_discard(verify_file(old->plan, old->planned, fd)))
+        TRY(add_other_build(replacements, path, fd, &file));
+    else
+        file = probed_file_create(old->plan, old->planned, fd, &old->hooks);
+
+    path->latest = file;
+    links_add_file(replacements->links, file);
+    return links_attach(replacements->links, file, ALL_HOOKS);
+}
+
+static void take_over(struct replacements *replacements, struct followed_path *path, int fd)
+{
+    const struct run_options *options = replacements->links->options;
+    bool is_copy_up =
+        !path->latest->is_retired && same_file(file_id_of(path->latest->fd), file_id_of(fd));
+    struct symdb_error *error = probe_newcomer(replacements, path, fd);
+    if (!error) {
+        run_say(options, is_copy_up ? RUN_NOTE : RUN_WARNING,
+                "%s was %s, and the new file is probed from now on; any hits there until now are "
+                "missing",
+                path->first->path, is_copy_up ? "copied up by its overlay" : "replaced");
+        return;
+    }
+
+    rewrites_let_go(fd);
+    error->message[strcspn(error->message, "\n")] = 0;
+    probed_file_suspect(path->first, "the file was replaced by one that could not be probed");
+    run_say(options, RUN_WARNING,
+            "%s was replaced, and processes that run the new file are not traced: %s; start symtap "
+            "again",
+            path->first->path, error->message);
+    error_discard(error);
+}
+
+static void look_at(struct replacements *replacements, struct followed_path *path)
+{
+    struct stat now = status_at(path->first->path), before = path->polled;
+    bool awaits_writer = path->latest->is_retired && !path->has_given_up;
+    path->polled = now;
+    if ((is_unchanged(&path->handled, &now) && !awaits_writer) || !is_unchanged(&before, &now))
+        return;
+
+    AUTO_CLOSE int fd = open_regular(HOST_ROOT, path->first->path);
+    struct probed_file *known = fd < 0 ? NULL : find_probed(replacements->links, fd);
+    if (fd < 0 || (!known && !rewrites_guard(fd)))
+        return;
+
+    path->handled = now;
+    if (known)
+        path->latest = known;
+    else
+        take_over(replacements, path, fd);
+    path->has_given_up = path->latest->is_retired;
+}
+
+void replacements_attend(struct replacements *replacements)
+{
+    vec_each (path, &replacements->paths)
+        look_at(replacements, path);
+}
+
+bool replacements_are_due(const struct replacements *replacements)
+{
+    vec_each (path, &replacements->paths)
+        if (path->polled.st_ino && !is_unchanged(&path->handled, &path->polled))
+            return true;
+    return false;
+}
+
+void replacements_deinit(struct replacements *replacements)
+{
+    vec_each (plan, &replacements->plans) {
+        plan_deinit(*plan);
+        free(*plan);
+    }
+    free(replacements->plans.at);
+    free(replacements->paths.at);
+}
