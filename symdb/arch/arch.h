@@ -30,6 +30,7 @@ struct insn {
     uint8_t length, flow;
     bool is_emulated; /* the kernel need not single-step it */
     bool is_padding;
+    bool is_table_jump; /* marked as a switch's, by notrack */
     /* These come from the function as a whole. */
     bool is_proven, is_target;
     uint32_t block;
@@ -86,6 +87,8 @@ struct arch {
     const struct ir *(*jump_target)(struct arena *arena, const struct insn *insn);
     /* The address that an instruction forms or reads, or 0. `before` is the one before it. */
     link_addr (*named_address)(const struct insn *insn, const struct insn *before);
+    /* The fixed address whose content it uses, or 0. NULL if `named_address` finds them all. */
+    link_addr (*accessed_address)(const struct insn *insn);
     /* The next direct call or jump to `target` in raw code, from `*offset` on. Unproven. */
     bool (*find_call)(struct bytes code, link_addr base, link_addr target, size_t *offset);
     /* A general register or a part of one, by name. */

@@ -40,6 +40,8 @@ static const struct ir *jump_target(struct arena *arena, const struct insn *insn
 {
     struct x86 x = x86_parse(insn->bytes, insn->length);
     struct x86_operand operand = x86_operand(&x);
+    if (operand.base == APX_REGISTER || operand.index == APX_REGISTER)
+        return ir_unavailable(arena, IN_APX_REGISTER);
     if (!operand.in_memory)
         return ir_cell(arena, operand.base);
     const struct ir *address = operand.base == RIP ? ir_address(arena, insn->address + insn->length)
@@ -71,6 +73,21 @@ static link_addr named_address(const struct insn *insn, const struct insn *befor
         return cursor_uint(&x.rest, 4);
     return operand.in_memory && operand.base == RIP
                ? insn->address + insn->length + (uint64_t)operand.displacement
+               : 0;
+}
+
+static link_addr accessed_address(const struct insn *insn)
+{
+    struct x86 x = x86_parse(insn->bytes, insn->length);
+    bool is_lea = x.map == 0 && x.opcode == 0x8d;
+    if (!x86_has_modrm(&x) || is_lea || insn->is_padding || x.thread_segment)
+        return 0;
+
+    struct x86_operand operand = x86_operand(&x);
+    if (operand.base == RIP)
+        return insn->address + insn->length + (uint64_t)operand.displacement;
+    return operand.base == NO_REGISTER && operand.index == NO_REGISTER
+               ? (uint64_t)operand.displacement
                : 0;
 }
 
@@ -126,6 +143,7 @@ const struct arch ARCH_X86_64 = {
     .branch_taken = branch_taken,
     .jump_target = jump_target,
     .named_address = named_address,
+    .accessed_address = accessed_address,
     .find_call = find_call,
     .find_register = x86_find_register,
     .parse_operand = x86_parse_operand,

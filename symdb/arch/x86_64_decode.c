@@ -1,103 +1,23 @@
-/* Lengths, control flow, and what the kernel would make of a probe on each instruction. */
+/* Each instruction's length and control flow. */
 #include "symdb/arch/x86_64.h"
 #include "symdb/base/long_nop.h"
-
-static bool read_prefix(struct x86 *x, uint8_t byte)
-{
-    switch (byte) {
-    case 0xf0:
-        return x->lock = true;
-    case 0xf2:
-    case 0xf3:
-        return x->repeat = true;
-    case 0x66:
-        return x->operand_size = true;
-    case 0x67:
-        return x->address_size = true;
-    case 0x26:
-    case 0x2e:
-    case 0x36:
-    case 0x3e:
-        return x->flat_segment = true;
-    case 0x64:
-    case 0x65:
-        return x->thread_segment = true;
-    default:
-        return false;
-    }
-}
-
-struct x86 x86_parse(const uint8_t *bytes, size_t size)
-{
-    struct x86 x = {.rest = cursor_at((struct bytes){bytes, size}, 0)};
-    struct cursor *c = &x.rest;
-    uint8_t byte = cursor_u8(c);
-    for (; read_prefix(&x, byte) || (byte & 0xf0) == 0x40; byte = cursor_u8(c))
-        x.rex = (byte & 0xf0) == 0x40 ? byte : 0;
-    x.is_vector = byte == 0xc4 || byte == 0xc5 || byte == 0x62;
-    if (x.is_vector) {
-        uint8_t first = cursor_u8(c);
-        x.map = byte == 0xc5 ? 1 : first & (byte == 0xc4 ? 0x1f : 7);
-        cursor_take(c, byte == 0xc5 ? 0 : byte == 0xc4 ? 1 : 2);
-        byte = cursor_u8(c);
-    } else if (byte == 0x0f) {
-        byte = cursor_u8(c);
-        x.map = byte == 0x38 ? 2 : byte == 0x3a ? 3 : 1;
-        byte = x.map > 1 ? cursor_u8(c) : byte;
-    }
-    x.opcode = byte;
-    return x;
-}
-
-unsigned x86_register(unsigned encoded, bool extended)
-{
-    static const uint8_t numbers[] = {RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI};
-    return extended ? R8 + (encoded & 7) : numbers[encoded & 7];
-}
-
-struct x86_operand x86_operand(struct x86 *x)
-{
-    uint8_t modrm = cursor_u8(&x->rest), mode = modrm >> 6, base = modrm & 7;
-    struct x86_operand operand = {
-        .group = modrm >> 3 & 7, .in_memory = mode != 3, .index = NO_REGISTER};
-    operand.reg = (uint8_t)x86_register(operand.group, x->rex & REX_R);
-    bool has_sib = operand.in_memory && base == 4;
-    if (has_sib) {
-        uint8_t sib = cursor_u8(&x->rest), index = (uint8_t)x86_register(sib >> 3, x->rex & REX_X);
-        operand.index = index == RSP ? NO_REGISTER : index;
-        operand.scale = sib >> 6;
-        base = sib & 7;
-    }
-    bool baseless = mode == 0 && base == 5;
-    operand.base = !baseless ? (uint8_t)x86_register(base, x->rex & REX_B)
-                   : has_sib ? NO_REGISTER
-                             : RIP;
-    if (baseless || mode == 1 || mode == 2)
-        operand.displacement = cursor_int(&x->rest, mode == 1 ? 1 : 4);
-    return operand;
-}
-
-static bool is_one_of(uint8_t opcode, const char *list)
-{
-    return opcode && strchr(list, opcode);
-}
 
 /* Capstone 4 fails on many of these, and gives wrong lengths for EVEX with embedded rounding and
  * for ud0 and ud1. They all follow one rule: a ModRM operand, and for some an immediate byte. */
 static bool follows_length_rule(const struct x86 *x)
 {
     if (x->is_vector)
-        return x->map >= 1 && x->map <= 6 && x->map != 4;
+        return x->map >= 1 && x->map <= 6;
     return x->map > 1 ||
            (x->map == 1 &&
-            is_one_of(x->opcode, "\x01\x0d\x18\x19\x1a\x1b\x1c\x1d\x1e\x1f\xae\xb9\xc7\xff"));
+            x86_is_one_of(x->opcode, "\x01\x0d\x18\x19\x1a\x1b\x1c\x1d\x1e\x1f\xae\xb9\xc7\xff"));
 }
 
 static size_t length_by_rule(struct x86 x, const uint8_t *start)
 {
-    if (x.map != 1 || x.opcode != 0x77)
+    if (x86_has_modrm(&x))
         x86_operand(&x);
-    if (x.map == 3 || (x.map == 1 && is_one_of(x.opcode, "\x70\x71\x72\x73\xc2\xc4\xc5\xc6")))
+    if (x.map == 3 || (x.map == 1 && x86_is_one_of(x.opcode, "\x70\x71\x72\x73\xc2\xc4\xc5\xc6")))
         cursor_u8(&x.rest);
     return x.rest.failed ? 0 : (size_t)(x.rest.at - start);
 }
@@ -143,14 +63,116 @@ static size_t common_length(struct x86 x, const uint8_t *start)
     return x.rest.failed ? 0 : (size_t)(x.rest.at - start);
 }
 
-static uint8_t group_of(struct x86 x)
+/* The size of the immediate after the ModRM operand, or -1 if there is no such instruction. */
+static int apx_immediate_size(const struct x86 *x)
 {
-    return x86_operand(&x).group;
+    static const char without[] =
+        "\x60\x61\x65\x66\x84\x85\x88\x8a\x8b\x8f\xa5\xad\xaf\xd0\xd1\xd2\xd3"
+        "\xf0\xf1\xf2\xf4\xf5\xf8\xf9\xfc\xfe\xff";
+    int full = x->operand_size && !(x->rex & REX_W) ? 2 : 4;
+    bool is_test = x86_group(*x) < 2;
+
+    switch (x->opcode) {
+    case 0x24:
+    case 0x2c:
+    case 0x6b:
+    case 0x80:
+    case 0x83:
+    case 0xc0:
+    case 0xc1:
+        return 1;
+    case 0x69:
+    case 0x81:
+        return full;
+    case 0xf6:
+        return is_test ? 1 : 0;
+    case 0xf7:
+        return is_test ? full : 0;
+    case 0x40 ... 0x4f: /* cmov and set */
+        return 0;
+    default:
+        return (x->opcode < 0x40 && (x->opcode & 7) < 4) || x86_is_one_of(x->opcode, without) ? 0
+                                                                                              : -1;
+    }
 }
 
-static bool is_xbegin(const struct x86 *x)
+static size_t length_with_immediate(struct x86 x, const uint8_t *start, int size)
 {
-    return x->map == 0 && x->opcode == 0xc7 && group_of(*x) == 7;
+    if (size < 0)
+        return 0;
+    x86_operand(&x);
+    cursor_take(&x.rest, (uint64_t)size);
+    return x.rest.failed ? 0 : (size_t)(x.rest.at - start);
+}
+
+static bool is_jmpabs(const struct x86 *x)
+{
+    return x->has_rex2 && x->map == 0 && x->opcode == 0xa1 && !(x->rex & REX_W);
+}
+
+/* Whole rows of opcodes are reserved after REX2, and no prefix or escape may follow it. */
+static bool may_follow_rex2(const struct x86 *x)
+{
+    unsigned row = x->opcode >> 4;
+    if (x->map == 1)
+        return row != 0x3 && row != 0x8;
+    return is_jmpabs(x) ||
+           (row != 0x4 && row != 0x7 && row != 0xa && row != 0xe &&
+            !x86_is_one_of(x->opcode,
+                           "\x0f\x26\x2e\x36\x3e\x62\x64\x65\x66\x67\xc4\xc5\xd5\xf0\xf2\xf3"));
+}
+
+static size_t capstone_length(struct decoder *decoder, const struct insn *insn, size_t available)
+{
+    const cs_insn *read = decoder_ask_capstone(decoder, insn, available);
+    return read ? read->size : 0;
+}
+
+/* Capstone knows no REX2. The same instruction on other registers has REX in its place, followed in
+ * map 1 by the escape 0f; in map 0 it is a byte shorter. */
+static size_t rex2_length(struct decoder *decoder, const struct x86 *x, const struct insn *insn,
+                          size_t available)
+{
+    uint8_t bytes[LONGEST_INSTRUCTION];
+    size_t opcode_at = (size_t)(x->rest.at - insn->bytes) - 1, prefix_at = opcode_at - 2;
+    size_t shortened = x->map == 0;
+
+    memcpy(bytes, insn->bytes, prefix_at);
+    bytes[prefix_at] = x->rex;
+    bytes[prefix_at + 1] = 0x0f;
+    memcpy(bytes + opcode_at - shortened, insn->bytes + opcode_at, available - opcode_at);
+
+    size_t length = capstone_length(decoder, &(struct insn){.bytes = bytes}, available - shortened);
+    return length ? length + shortened : 0;
+}
+
+/* Capstone 4 gets the size of these immediates wrong. No compiler writes such prefixes. */
+static bool misleads_capstone(const struct x86 *x)
+{
+    if (x->map != 0 || !x->operand_size)
+        return false;
+    return x->opcode == 0xc2 || (x->repeat && x86_is_one_of(x->opcode, "\x68\xe8\xe9"));
+}
+
+/* 0 if the bytes are no instruction that is known. */
+static size_t length_of(struct decoder *decoder, const struct x86 *x, const struct insn *insn,
+                        size_t available)
+{
+    if (x->rest.failed || (x->has_rex2 && !may_follow_rex2(x)) || misleads_capstone(x))
+        return 0;
+    if (x->map == MAP_APX)
+        return length_with_immediate(*x, insn->bytes, apx_immediate_size(x));
+    if (x->map == MAP_MSR)
+        return length_with_immediate(*x, insn->bytes,
+                                     x86_is_one_of(x->opcode, "\xf6\xf8") ? 4 : -1);
+    if (follows_length_rule(x))
+        return length_by_rule(*x, insn->bytes);
+
+    size_t length = common_length(*x, insn->bytes);
+    if (length)
+        return length;
+    return x->has_rex2 ? rex2_length(decoder, x, insn, available)
+                       : capstone_length(decoder, insn, available);
 }
 
 static enum flow flow_of(const struct x86 *x)
@@ -159,11 +181,14 @@ static enum flow flow_of(const struct x86 *x)
     if (x->is_vector || x->map > 1)
         return FLOW_NEXT;
     if (x->map == 1)
-        return (opcode & 0xf0) == 0x80             ? FLOW_BRANCH
-               : is_one_of(opcode, "\x0b\xb9\xff") ? FLOW_STOP
-                                                   : FLOW_NEXT;
-    if ((opcode & 0xf0) == 0x70 || (opcode & 0xfc) == 0xe0 || is_xbegin(x))
+        return (opcode & 0xf0) == 0x80                 ? FLOW_BRANCH
+               : x86_is_one_of(opcode, "\x0b\xb9\xff") ? FLOW_STOP
+                                                       : FLOW_NEXT;
+    if ((opcode & 0xf0) == 0x70 || (opcode & 0xfc) == 0xe0 || x86_is_xbegin(x))
         return FLOW_BRANCH;
+    if (is_jmpabs(x))
+        return FLOW_JUMP;
+
     switch (opcode) {
     case 0xe8:
         return FLOW_CALL;
@@ -180,54 +205,34 @@ static enum flow flow_of(const struct x86 *x)
     case 0xf4:
         return FLOW_STOP;
     case 0xff:
-        return group_of(*x) / 2 == 1   ? FLOW_CALL
-               : group_of(*x) / 2 == 2 ? FLOW_INDIRECT_JUMP
-                                       : FLOW_NEXT;
+        return x86_group(*x) / 2 == 1   ? FLOW_CALL
+               : x86_group(*x) / 2 == 2 ? FLOW_INDIRECT_JUMP
+                                        : FLOW_NEXT;
     default:
         return FLOW_NEXT;
     }
 }
 
-static const char REFUSED[] = "the kernel refuses to probe this system instruction";
-
-static const char *one_byte_hazard(const struct x86 *x)
+/* 0 unless the instruction itself says where it goes. */
+static link_addr target_of(const struct x86 *x, const struct insn *insn)
 {
-    if (x->repeat && is_one_of(x->opcode, "\xa4\xa5\xa6\xa7\xaa\xab\xac\xad\xae\xaf"))
-        return "a probe on a repeated string instruction fires for each element";
-    if (x->opcode == 0x9c || x->opcode == 0x9d)
-        return "a probe on pushf or popf leaks the trap flag";
-    if (x->opcode == 0x8f && group_of(*x))
-        return "some kernels mishandle a probe on an XOP instruction";
-    if (x->opcode == 0x90 && x->rex & REX_B)
-        return "some kernels take this exchange for a nop";
-    if (is_xbegin(x))
-        return "xbegin can't run out of line";
-    if (is_one_of(x->opcode, "\x6c\x6d\x6e\x6f\x8e\xca\xcb\xcc\xcd\xcf\xe4\xe5\xe6\xe7\xec\xed\xee"
-                             "\xef\xf1\xf4\xfa\xfb") ||
-        (x->opcode == 0xff && (group_of(*x) == 3 || group_of(*x) == 5)))
-        return REFUSED;
-    return NULL;
+    bool is_indirect = x->map == 0 && x->opcode == 0xff;
+    if (insn->flow < FLOW_CALL || insn->flow > FLOW_BRANCH || is_indirect)
+        return 0;
+
+    size_t head = (size_t)(x->rest.at - insn->bytes) + x86_is_xbegin(x);
+    struct cursor c = cursor_at((struct bytes){insn->bytes, insn->length}, head);
+    uint64_t operand = (uint64_t)cursor_int(&c, (unsigned)MIN(cursor_left(&c), 8));
+    return is_jmpabs(x) ? operand : insn->address + insn->length + operand;
 }
 
-static const char *hazard_of(const struct x86 *x, const struct insn *insn)
+static bool is_padding(const struct x86 *x)
 {
     if (x->is_vector)
-        return "some kernels mishandle a probe on a VEX or EVEX instruction";
-    if (x->lock)
-        return "the kernel refuses to probe an instruction with a lock prefix";
-    if (x->flat_segment)
-        return "the kernel refuses to probe an instruction with a segment or notrack prefix";
-    if (x->operand_size && insn->target)
-        return "the kernel refuses to probe a branch with a size prefix";
+        return false;
     if (x->map == 0)
-        return one_byte_hazard(x);
-    if (x->map == 1 && x->opcode == 0x05)
-        return "a probe on syscall changes rcx";
-    if (x->map == 1 &&
-        (!x->opcode ||
-         is_one_of(x->opcode, "\x01\x06\x07\x08\x09\x0b\x30\x32\x34\x35\x78\x79\xaa\xb9\xff")))
-        return REFUSED;
-    return NULL;
+        return (x->opcode == 0x90 && !x->rex && !x->repeat) || x->opcode == 0xcc;
+    return x->map == 1 && x->opcode == 0x1f;
 }
 
 /* The runner keeps the kernel from doing this to its own probes: see attach/long_nops.h. */
@@ -242,35 +247,17 @@ static const char *caution_of(const struct insn *insn)
 bool x86_decode(struct decoder *decoder, size_t available, struct insn *insn)
 {
     struct x86 x = x86_parse(insn->bytes, available);
-    if (x.rest.failed)
+    insn->length = (uint8_t)length_of(decoder, &x, insn, available);
+    if (!insn->length || insn->length < x.rest.at - insn->bytes)
         return false;
-    if (follows_length_rule(&x)) {
-        insn->length = (uint8_t)length_by_rule(x, insn->bytes);
-    } else if (!(insn->length = (uint8_t)common_length(x, insn->bytes))) {
-        const cs_insn *read = decoder_ask_capstone(decoder, insn, available);
-        insn->length = read ? (uint8_t)read->size : 0;
-    }
-    size_t head = (size_t)(x.rest.at - insn->bytes);
-    if (insn->length < head)
-        return false;
+
     insn->flow = flow_of(&x);
-    bool direct =
-        insn->flow >= FLOW_CALL && insn->flow <= FLOW_BRANCH && (x.map || x.opcode != 0xff);
-    if (direct) {
-        struct cursor c =
-            cursor_at((struct bytes){insn->bytes, insn->length}, head + is_xbegin(&x));
-        insn->target = insn->address + insn->length +
-                       (uint64_t)cursor_int(&c, (unsigned)MIN(cursor_left(&c), 8));
-    }
-    bool plain = x.map == 0 && !x.is_vector;
-    insn->hazard = hazard_of(&x, insn);
-    insn->is_padding = plain ? (x.opcode == 0x90 && !x.rex && !x.repeat) || x.opcode == 0xcc
-                             : x.map == 1 && x.opcode == 0x1f && !x.is_vector;
+    insn->target = target_of(&x, insn);
+    insn->is_table_jump = insn->flow == FLOW_INDIRECT_JUMP && x.flat_segment;
+    insn->is_padding = is_padding(&x);
+
+    insn->hazard = x86_hazard(&x, insn);
     insn->caution = caution_of(insn);
-    insn->is_emulated =
-        !insn->hazard && ((direct && !(plain && (x.opcode & 0xfc) == 0xe0)) ||
-                          (plain && x.opcode == 0x90 && insn->length == 1) ||
-                          (plain && (x.opcode & 0xf8) == 0x50 &&
-                           (insn->length == 1 || (insn->length == 2 && x.rex == 0x41))));
+    insn->is_emulated = x86_is_emulated(&x, insn);
     return true;
 }

@@ -5,6 +5,9 @@
 #define BIT(cell) (UINT64_C(1) << (cell))
 static const uint64_t FLAGS = BIT(FETCH_FLAGS);
 
+static const struct effects PUSH = {
+    .known = true, .stores = true, .may_fault = true, .writes = BIT(RSP)};
+
 enum written {
     WRITES_NEITHER,
     WRITES_REG,
@@ -86,9 +89,11 @@ static struct effects one_byte(struct x86 x)
                             bytes, FLAGS);
     }
     if ((opcode & 0xf8) == 0xb8) /* mov */
-        return only(BIT(x86_register(opcode, x.rex & REX_B)));
+        return only(BIT(x86_register_in(&x, opcode, REX_B)));
+    if ((opcode & 0xf8) == 0x50 && x.has_rex2) /* push; any other can take the site itself */
+        return PUSH;
     if ((opcode & 0xf8) == 0x58) /* pop */
-        return only(BIT(x86_register(opcode, x.rex & REX_B)) | BIT(RSP));
+        return only(BIT(x86_register_in(&x, opcode, REX_B)) | BIT(RSP));
     switch (opcode) {
     case 0x63:
     case 0x8b:
@@ -164,19 +169,62 @@ static struct effects vector(struct x86 x)
     if (x.map > 3 || (x.opcode && strchr(to_general[x.map], x.opcode)) ||
         (x.map > 1 && x.opcode >= 0xe0))
         return (struct effects){0};
-    bool in_memory = (x.map != 1 || x.opcode != 0x77) && x86_operand(&x).in_memory;
+    bool in_memory = x86_has_modrm(&x) && x86_operand(&x).in_memory;
     bool only_loads =
         x.map == 1 && x.opcode &&
         strchr("\x10\x28\x51\x54\x57\x58\x59\x5a\x5c\x5e\x6e\x6f\x74\x75\x76\xef", x.opcode);
     return (struct effects){true, in_memory && !only_loads, in_memory, FLAGS};
 }
 
+/* What the instruction does without a new destination. Most keep their one-byte opcode, and ccmp
+ * and ctest those of cmp and test. */
+static struct effects apx_in_place(struct x86 x)
+{
+    static const char same_opcode[] =
+        "\x69\x6b\x80\x81\x83\x84\x85\xc0\xc1\xd0\xd1\xd2\xd3\xf6\xf7\xfe\xff";
+    if ((x.opcode < 0x40 && (x.opcode & 7) < 4) || x86_is_one_of(x.opcode, same_opcode))
+        return one_byte(x);
+    if (x.opcode == 0xaf) /* imul */
+        return two_bytes(x);
+    if ((x.opcode & 0xf0) == 0x40) /* set; or cmov, and cfcmov in either direction */
+        return with_operand(x, x.repeat ? WRITES_OPERAND : WRITES_BOTH, false, 0);
+    return (struct effects){0};
+}
+
+static struct effects apx(struct x86 x)
+{
+    if (x.opcode == 0xff && x86_group(x) == 6) /* push2 */
+        return PUSH;
+    if (x.opcode == 0x8f) /* pop2 */
+        return with_operand(x, WRITES_OPERAND, false, BIT(x.new_destination) | BIT(RSP));
+
+    /* For set, and imul by a constant, ND only clears the register's upper bits. */
+    bool zeroes_upper =
+        x.opcode == 0x69 || x.opcode == 0x6b || ((x.opcode & 0xf0) == 0x40 && x.repeat);
+    struct effects effects = apx_in_place(x);
+    if (effects.known && x.has_new_destination && !zeroes_upper) {
+        effects.writes = FLAGS | BIT(x.new_destination);
+        effects.stores = false;
+    }
+    return effects;
+}
+
+static struct effects effects_by_map(struct x86 x)
+{
+    if (x.map == MAP_APX)
+        return apx(x);
+    if (x.is_vector)
+        return vector(x);
+    if (x.map > 1)
+        return (struct effects){0};
+    return x.map ? two_bytes(x) : one_byte(x);
+}
+
 struct effects x86_effects(const struct insn *insn)
 {
-    struct x86 x = x86_parse(insn->bytes, insn->length);
-    if (insn->flow != FLOW_NEXT || (x.map > 1 && !x.is_vector))
+    if (insn->flow != FLOW_NEXT)
         return (struct effects){0};
-    struct effects effects = x.is_vector ? vector(x) : x.map ? two_bytes(x) : one_byte(x);
+    struct effects effects = effects_by_map(x86_parse(insn->bytes, insn->length));
     effects.writes |= BIT(RIP);
     return effects;
 }

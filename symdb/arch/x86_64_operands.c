@@ -72,6 +72,10 @@ static const struct ir *take_register(struct operand_parser *p)
     if (x86_find_register(name, &number, &bits, &shift))
         return ir_narrow(p->arena, ir_with(p->arena, FETCH_SHR, ir_cell(p->arena, number), shift),
                          bits, false);
+    bool is_apx = name[0] == 'r' && isdigit((uint8_t)name[1]);
+    if (is_apx)
+        return ir_unavailable(p->arena, IN_APX_REGISTER);
+
     bool is_vector = (*name && starts_with(name + 1, "mm")) || equal(name, "st");
     return is_vector ? ir_unavailable(p->arena, IN_VECTOR_REGISTER) : unsupported(p);
 }
