@@ -2,6 +2,7 @@
 
 #include "symdb/base/parallel.h"
 #include "symdb/base/path.h"
+#include "symdb/base/text.h"
 #include "symdb/index/findings.h"
 
 /* What a thread's handle may hold on to between units. Units of dwz and LTO refer to each other,
@@ -22,15 +23,40 @@ struct build {
     const char *label;
 };
 
+/* A tool that rewrites code, as BOLT does, copies .gnu_debugdata as it is. */
+static bool is_of_same_code(const struct elf_file *mini, const struct elf_file *binary)
+{
+    const struct section *text = elf_section(binary, ".text");
+    if (mini->build_id && binary->build_id && !equal(mini->build_id, binary->build_id))
+        return false;
+    vec_each (section, &mini->sections)
+        if (text && equal(section->name, text->name) &&
+            (section->header.sh_addr != text->header.sh_addr ||
+             section->header.sh_size != text->header.sh_size))
+            return false;
+    return true;
+}
+
+static void scan_minidebug(const struct elf_file *binary, struct findings *found)
+{
+    struct elf_file *mini = elf_open_minidebug(binary);
+    if (!mini)
+        found->damaged_units += elf_section(binary, ".gnu_debugdata") != NULL;
+    else if (is_of_same_code(mini, binary))
+        scan_symbol_table(found, mini, binary);
+    else
+        found->has_stale_minidebug = true;
+    elf_file_close(mini);
+}
+
 static void scan_without_dwarf(const struct debug_files *files, struct findings *found)
 {
     const struct elf_file *binary = files->binary;
-    struct elf_file *mini = files->separate ? NULL : elf_open_minidebug(binary);
     scan_symbol_table(found, binary, binary);
-    if (files->separate || mini)
-        scan_symbol_table(found, mini ?: files->separate, binary);
-    found->damaged_units += !files->separate && !mini && elf_section(binary, ".gnu_debugdata");
-    elf_file_close(mini);
+    if (files->separate)
+        scan_symbol_table(found, files->separate, binary);
+    else
+        scan_minidebug(binary, found);
     if (!debug_files_dwarf(files))
         scan_go_table(found, binary);
     scan_frames(found, binary);

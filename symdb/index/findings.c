@@ -55,6 +55,7 @@ void findings_absorb(struct findings *to, struct findings *from)
 #undef MOVE
 
     to->damaged_units += from->damaged_units;
+    to->has_stale_minidebug |= from->has_stale_minidebug;
     if (from->go_verdict != GO_ABSENT) {
         to->go_verdict = from->go_verdict;
         to->go = from->go;

@@ -48,6 +48,7 @@ struct findings {
     found_names globals, types;
     VEC(uint32_t) missing;
     uint32_t damaged_units;
+    bool has_stale_minidebug;
     enum go_verdict go_verdict;
     struct go_place go;
 };

@@ -149,6 +149,14 @@ ix_symbols index_symbols_before(const struct index *index, link_addr address)
     return end ? index_symbols_at(index, all[end - 1].address) : (ix_symbols){0};
 }
 
+uint32_t symbols_largest_size(ix_symbols symbols)
+{
+    uint32_t size = 0;
+    vec_each (symbol, &symbols)
+        size = MAX(size, symbol->size);
+    return size;
+}
+
 const struct range *index_extent_at(const struct index *index, link_addr address)
 {
     const struct range *all = index->extents.at;

@@ -10,7 +10,7 @@
 
 /* Raise it when the layout, or what goes into it, changes. */
 enum {
-    INDEX_VERSION = 5
+    INDEX_VERSION = 6
 };
 
 enum ix_table {
@@ -97,7 +97,8 @@ struct ix_name {
 struct ix_header {
     uint32_t version, main_units;
     uint32_t damaged_units;
-    uint32_t go_verdict; /* enum go_verdict */
+    uint16_t has_stale_minidebug;
+    uint16_t go_verdict; /* enum go_verdict */
     struct go_place go;
     struct {
         uint64_t offset, count;
@@ -151,4 +152,5 @@ ix_bodies index_bodies_at(const struct index *index, link_addr address);
 ix_symbols index_symbols_at(const struct index *index, link_addr address);
 /* The nearest code symbols at or before the address. */
 ix_symbols index_symbols_before(const struct index *index, link_addr address);
+uint32_t symbols_largest_size(ix_symbols symbols);
 const struct range *index_extent_at(const struct index *index, link_addr address);

@@ -54,13 +54,31 @@ static const struct mapping_marks *module_marks(struct module *module)
     return module->marks;
 }
 
-uint64_t module_data_at(struct module *module, link_addr address)
+static uint64_t marked_data_at(struct module *module, link_addr address)
 {
-    if (!module->arch->has_mapping_symbols)
-        return 0;
     const struct mapping_marks *marks = module_marks(module);
     size_t next = count_below(marks->at, marks->count, sizeof(struct mark), address + 1);
     if (!next || !marks->at[next - 1].is_data)
         return 0;
     return (next < marks->count ? marks->at[next].address : UINT64_MAX) - address;
+}
+
+static uint64_t object_at(const struct index *index, link_addr address)
+{
+    ix_symbols symbols = index_symbols_at(index, address);
+    uint64_t size = 0;
+    vec_each (symbol, &symbols) {
+        if (symbol->flags & SYMBOL_CODE)
+            return 0;
+        /* The address of a thread-local is an offset. */
+        if (!(symbol->flags & SYMBOL_THREAD))
+            size = MAX(size, symbol->size);
+    }
+    return size;
+}
+
+uint64_t module_data_at(struct module *module, link_addr address)
+{
+    uint64_t marked = module->arch->has_mapping_symbols ? marked_data_at(module, address) : 0;
+    return marked ?: object_at(&module->index, address);
 }

@@ -1,4 +1,5 @@
-/* Data among the code, as an arm64 assembler marks it: `$d` starts data and `$x` starts code. */
+/* Data among the code, as symbols mark it: those of objects, and on arm64 the mapping symbols
+ * `$d`, which starts data, and `$x`, which starts code. */
 #pragma once
 
 #include "symdb/index/module.h"

@@ -167,8 +167,14 @@ static void warn_of_lost_split(void *context, const char *dwo_name)
              module->elf->path, dwo_name);
 }
 
-static void warn_of_go_table(struct module *module)
+static void warn_of_unused_tables(struct module *module)
 {
+    if (module->index.header->has_stale_minidebug)
+        env_warn(module->env,
+                 "the MiniDebugInfo in %s is not used, since it describes other code; make it "
+                 "again after the last tool that rewrites the file",
+                 module->elf->path);
+
     const char *reason = go_verdict_reason(module->index.header->go_verdict);
     if (reason)
         env_warn(module->env,
@@ -215,7 +221,7 @@ void module_load(struct module *module)
                dwarf ? "DWARF in " : "no DWARF", dwarf ? dwarf->path : "",
                module->was_cached ? "from the cache" : "built");
     warn_of_gaps(module);
-    warn_of_go_table(module);
+    warn_of_unused_tables(module);
     module->dwarf.on_lost_split = module->was_cached ? warn_of_lost_split : NULL;
 }
 

@@ -16,7 +16,8 @@ struct scan {
     const struct elf_file *binary;
     struct table by_origin;
     range_list ranges;
-    bool has_scopes;
+    range_list unit_ranges; /* sorted, and each reaches as far as any before it */
+    bool has_unit_ranges, has_scopes;
 };
 
 enum {
@@ -32,6 +33,29 @@ static uint32_t add_function(struct scan *scan, struct die die)
                              (uint32_t)die_inherited(die, DW_AT_decl_line).value, 0);
 }
 
+static void read_unit_ranges(struct scan *scan, struct dw_unit *unit)
+{
+    struct die root = unit_root(unit_home(unit));
+    range_list *ranges = &scan->unit_ranges;
+    scan->has_unit_ranges = die_attr(root, DW_AT_ranges).form || die_attr(root, DW_AT_high_pc).form;
+
+    die_ranges(root, ranges);
+    vec_sort(ranges, compare_leading_u64);
+    for (size_t i = 1; i < ranges->count; i++)
+        ranges->at[i].high = MAX(ranges->at[i].high, ranges->at[i - 1].high);
+}
+
+/* gold gives a function of a dropped section its offset in that section for an address, which may
+ * fall in other code. The unit's range for the section starts at 0, and so is known as dropped. */
+static bool is_linked(const struct scan *scan, link_addr entry)
+{
+    const range_list *ranges = &scan->unit_ranges;
+    if (!elf_is_code(scan->binary, entry))
+        return false;
+    size_t after = count_below(ranges->at, ranges->count, sizeof(struct range), entry + 1);
+    return !scan->has_unit_ranges || (after && entry <= ranges->at[after - 1].high);
+}
+
 static link_addr add_subprogram(struct scan *scan, struct die die)
 {
     scan->ranges.count = 0;
@@ -41,7 +65,7 @@ static link_addr add_subprogram(struct scan *scan, struct die die)
         return 0;
     link_addr entry = die_entry(die, scan->ranges.at, scan->ranges.count);
     uint32_t function = add_function(scan, die);
-    if (function == NO_FUNCTION || !elf_is_code(scan->binary, entry))
+    if (function == NO_FUNCTION || !is_linked(scan, entry))
         return 0;
     vec_push(&scan->found->instances, (struct found_instance){entry, function, 0});
     vec_each (range, &scan->ranges)
@@ -173,6 +197,8 @@ void scan_entries(struct findings *found, struct dw_unit *unit, const struct elf
     AUTO_VEC VEC(struct level) levels = {0};
     struct die die = unit_root(unit);
     uint32_t next;
+
+    read_unit_ranges(&scan, unit);
     vec_push(&levels, (struct level){0});
     do {
         next = die.attributes;
@@ -192,4 +218,5 @@ void scan_entries(struct findings *found, struct dw_unit *unit, const struct elf
         dwarf_note_damage(unit->dwarf);
     table_deinit(&scan.by_origin);
     free(scan.ranges.at);
+    free(scan.unit_ranges.at);
 }

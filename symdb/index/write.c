@@ -193,6 +193,7 @@ struct bytes findings_write(struct findings *found, const dw_places *units, uint
     struct writer w = {.header = {.version = INDEX_VERSION,
                                   .main_units = main_units,
                                   .damaged_units = found->damaged_units,
+                                  .has_stale_minidebug = found->has_stale_minidebug,
                                   .go_verdict = found->go_verdict,
                                   .go = found->go}};
     text_repeat(&w.out, 0, sizeof(w.header));
