@@ -48,21 +48,32 @@ static bool is_semaphore(struct module *module, const struct plan_site *site)
     return false;
 }
 
+static bool is_first_to_run(const struct elf_file *elf, link_addr address)
+{
+    const struct section *init = elf_section(elf, ".init");
+    return address == elf->header.e_entry || address == elf_dynamic_value(elf, DT_INIT) ||
+           (init && address == init->header.sh_addr);
+}
+
+static bool is_marker(struct module *module, link_addr address)
+{
+    struct insn insn;
+    vec_each (marker, module_markers(module))
+        if (marker->address == address)
+            return decoder_decode(&module->decoder, elf_bytes_at(module->elf, address), address,
+                                  &insn) &&
+                   insn.is_padding;
+    return false;
+}
+
 /* Stripping takes the symbols of functions that have no unwind information. The file still vouches
- * for its markers and for where it starts to run. */
+ * for the nops of its markers and for where it starts to run. */
 static struct routine *routine_to_decode(struct module *module, link_addr address)
 {
-    const struct section *init = elf_section(module->elf, ".init");
     struct routine *routine = routine_at(module, address);
-    bool is_vouched = address == module->elf->header.e_entry ||
-                      address == elf_dynamic_value(module->elf, DT_INIT) ||
-                      (init && address == init->header.sh_addr);
-    vec_each (marker, module_markers(module))
-        is_vouched |= !routine && marker->address == address;
-    return routine || !is_vouched
-               ? routine
-               : routine_of_range(module, (struct range){address, address + LONGEST_INSTRUCTION},
-                                  NULL);
+    if (!routine && (is_first_to_run(module->elf, address) || is_marker(module, address)))
+        return routine_of_instruction(module, address);
+    return routine;
 }
 
 static const char *site_objection(struct module *module, const struct plan_site *site)

@@ -61,6 +61,26 @@ static void visit_lines(const site_list *sites, void (*visit)(void *, const stru
     }
 }
 
+/* Leaves out the sites that can't be probed, and says so. */
+static struct symdb_error *keep_probeable(struct symdb *db, site_list *sites)
+{
+    size_t before = sites->count;
+    const char *example = NULL, *reason = NULL;
+    vec_each (site, sites) {
+        struct leeway leeway = leeway_of(site);
+        if (!example && !leeway_probeable(&leeway)) {
+            example = site_describe(site);
+            reason = site_hazard(site);
+        }
+    }
+
+    TRY(drop_refused_sites(sites));
+    if (example)
+        env_warn(&db->env, "left out %zu site%s that can't be probed, such as %s: %s",
+                 before - sites->count, plural(before - sites->count), example, reason);
+    return NULL;
+}
+
 struct symdb_error *query_lines(struct symdb *db, const char *subject,
                                 void (*visit)(void *, const struct source_line *), void *context)
 {
@@ -73,7 +93,11 @@ struct symdb_error *query_lines(struct symdb *db, const char *subject,
                                point.subject,         point.name,
                                point.qualifier,       .last_line = UINT32_MAX,
                                .target = point.target};
-    error = error ?: targets_sites(db, &point, &sites) ?: drop_refused_sites(&sites);
+
+    if (!error)
+        error = targets_sites(db, &point, &sites);
+    if (!error)
+        error = keep_probeable(db, &sites);
     vec_sort(&sites, compare_sites);
     if (!error)
         visit_lines(&sites, visit, context);

@@ -1,15 +1,18 @@
 #include "symdb/sites/code.h"
 
+#include <inttypes.h>
+
 #include "symdb/index/mapping.h"
+#include "symdb/sites/starts.h"
 
 enum {
-    LARGEST_RANGE = 64 << 20,
-    WIDEST_PADDING = 64
+    LARGEST_RANGE = 64 << 20
 };
 
-/* That an instruction starts at an address. */
+/* What is known of a byte. From HAS_ROW on, it is that an instruction starts there. */
 enum evidence {
-    HAS_ROW = 1,
+    IS_ACCESSED = 1, /* as data, by an earlier instruction */
+    HAS_ROW,
     IS_JUMPED_TO
 };
 
@@ -28,7 +31,7 @@ struct insn *code_find(const struct code *code, link_addr address)
     return insn && insn->address == address ? insn : NULL;
 }
 
-static bool falls_through(const struct insn *insn)
+bool insn_falls_through(const struct insn *insn)
 {
     return insn->flow < FLOW_JUMP || insn->flow == FLOW_BRANCH;
 }
@@ -36,93 +39,122 @@ static bool falls_through(const struct insn *insn)
 struct insn *code_next(const struct code *code, const struct insn *insn)
 {
     struct insn *next = code->insns + (insn - code->insns) + 1;
-    return falls_through(insn) && next < code->insns + code->count &&
+    return insn_falls_through(insn) && next < code->insns + code->count &&
                    next->address == insn->address + insn->length
                ? next
                : NULL;
 }
 
-/* What the unwind table, or else a symbol, says begins at or before the address. Past its end,
- * only padding is known to follow. */
-static struct range enclosing_code(const struct index *index, link_addr address)
+/* One pass over a range, from its first byte to its last. */
+struct sweep {
+    struct routine *routine;
+    link_addr low;
+    size_t size;
+    uint8_t *evidence; /* for each byte */
+    bool is_compiled;
+    bool is_reached; /* control is known to get to the present instruction */
+};
+
+static size_t next_start(const struct sweep *sweep, size_t from, size_t end, enum evidence least)
 {
-    size_t after =
-        count_below(index->extents.at, index->extents.count, sizeof(struct range), address + 1);
-    if (after && address < index->extents.at[after - 1].high + WIDEST_PADDING)
-        return index->extents.at[after - 1];
-    ix_symbols symbols = index_symbols_before(index, address);
-    vec_each (symbol, &symbols)
-        if (address - symbol->address < symbol->size)
-            return (struct range){symbol->address, symbol->address + symbol->size};
-    return (struct range){address, address};
+    while (from < end && sweep->evidence[from] < least)
+        from++;
+    return from;
 }
 
-/* One wrong bit in DWARF or a symbol would start the decoding, and so a probe, inside an
- * instruction. Where the two agree, what seems to run over their address may be data. */
-static bool is_inside_instruction(struct routine *routine, link_addr address)
+/* What control does not reach may be data, which gives way to a start that it runs over. A compiler
+ * puts no data among code, so there a line row alone does not count: it may be damaged. */
+static bool runs_over_start(const struct sweep *sweep, size_t at, const struct insn *insn,
+                            enum evidence least)
 {
-    struct module *module = routine->module;
-    struct range around = enclosing_code(&module->index, address);
-    link_addr at = address < around.high ? around.low : around.high;
-    bool reached = true;
-    for (struct insn insn; at < address; at += insn.length) {
-        if (module_data_at(module, at) || address - at > LARGEST_RANGE ||
-            !decoder_decode(&module->decoder, elf_bytes_at(module->elf, at), at, &insn) ||
-            (at >= around.high && !insn.is_padding))
-            return false;
-        reached &= falls_through(&insn);
+    size_t end = at + insn->length;
+    return !sweep->is_reached && next_start(sweep, at + 1, end, least) < end;
+}
+
+static link_addr accessed_address(const struct routine *routine, const struct insn *insn)
+{
+    const struct arch *arch = routine->module->arch;
+    return arch->accessed_address ? arch->accessed_address(insn) : 0;
+}
+
+static void take_instruction(struct sweep *sweep, const struct insn *insn, insn_list *insns)
+{
+    if (sweep->is_reached && insn->target - sweep->low < sweep->size)
+        sweep->evidence[insn->target - sweep->low] = IS_JUMPED_TO;
+
+    if (sweep->is_reached && !sweep->is_compiled) {
+        uint64_t at = accessed_address(sweep->routine, insn) - sweep->low;
+        if (at < sweep->size && !sweep->evidence[at])
+            sweep->evidence[at] = IS_ACCESSED;
     }
-    return at > address &&
-           (reached || !routine->scopes || !index_symbols_at(&module->index, address).count);
+
+    sweep->is_reached &= insn_falls_through(insn);
+    vec_push(insns, *insn);
 }
 
-static const uint8_t *next_start(const uint8_t *known, size_t size, enum evidence least)
+static void note_gap(struct code *code, link_addr address)
 {
-    for (size_t i = 0; i < size; i++)
-        if (known[i] >= least)
-            return known + i;
-    return NULL;
+    if (code->is_whole)
+        code->first_gap = address;
+    code->is_whole = false;
 }
 
-/* Where bytes don't decode, or run over a known start, it goes on from the next known start.
- * Returns whether that never happened. A compiler puts no data among code, so there a line row
- * alone does not outweigh the decoding: it may be damaged. */
-static bool sweep(struct routine *routine, struct range range, insn_list *insns)
+/* Where bytes are data, don't decode or run over a known start, it goes on from the next. */
+static void decode_all(struct sweep *sweep, struct code *code, insn_list *insns)
 {
-    if (is_inside_instruction(routine, range.low))
-        return false;
+    struct module *module = sweep->routine->module;
+    struct bytes bytes = elf_bytes_at(module->elf, sweep->low);
+
+    for (size_t at = 0; at < sweep->size;) {
+        link_addr address = sweep->low + at;
+        uint64_t data = module_data_at(module, address);
+        if (data) {
+            at += MIN(data, sweep->size - at);
+            continue;
+        }
+
+        struct insn insn;
+        sweep->is_reached |= sweep->evidence[at] >= HAS_ROW;
+        bool decodes = sweep->evidence[at] != IS_ACCESSED &&
+                       decoder_decode(&module->decoder, bytes_part(bytes, at, sweep->size - at),
+                                      address, &insn);
+        if (!decodes || runs_over_start(sweep, at, &insn, HAS_ROW))
+            note_gap(code, address);
+
+        enum evidence enough = decodes && sweep->is_compiled ? IS_JUMPED_TO : HAS_ROW;
+        if (!decodes || runs_over_start(sweep, at, &insn, enough)) {
+            at = next_start(sweep, at + 1, sweep->size, enough);
+        } else {
+            take_instruction(sweep, &insn, insns);
+            at += insn.length;
+        }
+    }
+}
+
+static void decode_range(struct routine *routine, struct range range, insn_list *insns)
+{
+    if (start_is_refuted(routine, range.low)) {
+        note_gap(routine->code, range.low);
+        return;
+    }
+
     size_t size = MIN(range.high - range.low, LARGEST_RANGE);
-    struct bytes bytes = elf_bytes_at(routine->module->elf, range.low);
-    AUTO_FREE uint8_t *known = must_calloc(size + LONGEST_INSTRUCTION, 1);
-    bool whole = size == range.high - range.low, reached = true;
-    bool is_compiled = routine->scopes && routine->language != LANGUAGE_ASSEMBLY;
+    AUTO_FREE uint8_t *evidence = must_calloc(size + LONGEST_INSTRUCTION, 1);
     vec_each (row, &routine->rows)
         if (row->address - range.low < size)
-            known[row->address - range.low] = HAS_ROW;
-    for (size_t at = 0; at < size;) {
-        struct insn insn;
-        uint64_t data = module_data_at(routine->module, range.low + at);
-        if (data) {
-            at += MIN(data, size - at);
-            continue;
-        }
-        reached |= known[at];
-        bool decodes = decoder_decode(&routine->module->decoder, bytes_part(bytes, at, size - at),
-                                      range.low + at, &insn);
-        enum evidence enough = decodes && is_compiled ? IS_JUMPED_TO : HAS_ROW;
-        whole &= decodes && (reached || !next_start(known + at + 1, insn.length - 1U, HAS_ROW));
-        if (!decodes || (!reached && next_start(known + at + 1, insn.length - 1U, enough))) {
-            const uint8_t *next = next_start(known + at + 1, size - at - 1, enough);
-            at = next ? (size_t)(next - known) : size;
-            continue;
-        }
-        if (reached && insn.target - range.low < size)
-            known[insn.target - range.low] = IS_JUMPED_TO;
-        reached &= falls_through(&insn);
-        vec_push(insns, insn);
-        at += insn.length;
-    }
-    return whole;
+            evidence[row->address - range.low] = HAS_ROW;
+
+    struct sweep sweep = {
+        .routine = routine,
+        .low = range.low,
+        .size = size,
+        .evidence = evidence,
+        .is_compiled = routine->scopes && routine->language != LANGUAGE_ASSEMBLY,
+        .is_reached = true,
+    };
+    decode_all(&sweep, routine->code, insns);
+    if (size < range.high - range.low)
+        note_gap(routine->code, range.low + size);
 }
 
 static void prove_from(struct code *code, link_addr address, number_list *pending)
@@ -147,7 +179,8 @@ static bool may_hold_data(const struct routine *routine, const struct code *code
     const struct arch *arch = routine->module->arch;
     const struct insn *last = NULL;
     for (const struct insn *insn = code->insns; insn < code->insns + code->count; insn++) {
-        link_addr named = arch->named_address(insn, insn > code->insns ? insn - 1 : NULL);
+        const struct insn *before = insn > code->insns ? insn - 1 : NULL;
+        link_addr named = accessed_address(routine, insn) ?: arch->named_address(insn, before);
         const struct insn *there =
             named && routine_holds(routine, named) ? code_find_before(code, named) : NULL;
         if ((there && !there->is_proven) ||
@@ -168,7 +201,7 @@ static void prove(struct routine *routine, struct code *code)
         prove_from(code, row->address, &pending);
     for (size_t i = 0; i < code->count; i++)
         complete &= code->insns[i].is_proven;
-    if (!complete && !may_hold_data(routine, code))
+    if (!complete && !routine->is_end_guessed && !may_hold_data(routine, code))
         for (size_t i = 0; i < code->count; i++)
             code->insns[i].is_proven = true;
 }
@@ -285,7 +318,7 @@ struct code *routine_code(struct routine *routine)
     AUTO_VEC insn_list insns = {0};
     code->is_whole = true;
     for (size_t i = 0; i < routine->range_count; i++)
-        code->is_whole &= sweep(routine, routine->ranges[i], &insns);
+        decode_range(routine, routine->ranges[i], &insns);
     code->insns = vec_keep(arena, &insns);
     code->count = insns.count;
     if (routine->module->arch->review && code->count)
@@ -296,4 +329,14 @@ struct code *routine_code(struct routine *routine)
     link_blocks(arena, code);
     order_blocks(routine, code);
     return code;
+}
+
+void warn_of_undecoded(struct routine *routine)
+{
+    const struct code *code = routine_code(routine);
+    if (!code->is_whole)
+        env_warn(routine->module->env,
+                 "part of %s does not decode as instructions, first at 0x%" PRIx64
+                 ", so sites there are left out; symtap disasm shows the rest",
+                 routine->name, code->first_gap);
 }

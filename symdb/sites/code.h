@@ -2,7 +2,7 @@
  *
  * Decoding runs from the routine's start. What control can reach from there, or from a line row,
  * is proven. The rest (cases of a jump table, exception handlers) is proven only if the whole
- * routine decodes with no sign of data in it. */
+ * routine decodes with no sign of data in it, and something says where it ends. */
 #pragma once
 
 #include "symdb/sites/routine.h"
@@ -20,7 +20,8 @@ struct code {
     size_t count, block_count;
     bool has_unknown_targets; /* some instruction may be jumped to without that showing */
     bool has_indirect_jump;
-    bool is_whole; /* every byte was decoded */
+    bool is_whole;       /* every byte was decoded */
+    link_addr first_gap; /* if not */
 };
 
 /* Owned by the module. */
@@ -31,3 +32,6 @@ struct insn *code_find(const struct code *code, link_addr address);
 struct insn *code_find_before(const struct code *code, link_addr address);
 /* The instruction that this one falls through to, or NULL. */
 struct insn *code_next(const struct code *code, const struct insn *insn);
+bool insn_falls_through(const struct insn *insn);
+/* If decoding stopped anywhere in the routine, says so. For callers that lose something by it. */
+void warn_of_undecoded(struct routine *routine);

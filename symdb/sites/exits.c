@@ -12,6 +12,7 @@ enum {
 struct search {
     VEC(struct routine *) routines;
     VEC(struct exit) exits;
+    const char *unread_target;
 };
 
 static bool follow(struct search *search, struct routine *routine)
@@ -40,17 +41,30 @@ static struct exit direct_exit(struct search *search, struct routine *routine,
                          callee->entry == insn->target ? EXIT_TO_ENTRY : EXIT_TO_MIDDLE};
 }
 
-/* While the frame is still there, the jump is through a switch's table. A notrack prefix, which
- * can't be probed, says so too. What is left is told apart at run time. */
+/* While the frame is still there, the jump is through a switch's table. A notrack prefix
+ * says so too. What is left is told apart at run time. */
 static bool may_be_tail_call(struct routine *routine, const struct insn *insn)
 {
     const struct arch *arch = routine->module->arch;
     unsigned base;
     int64_t offset;
-    if (insn->hazard)
+    if (insn->is_table_jump)
         return false;
     return !module_frame_rule(routine->module, insn->address, &base, &offset) ||
            (base == arch->stack_pointer && offset == arch->entry_frame_size);
+}
+
+/* Only its target tells whether such a jump leaves, so without that it is no site. */
+static void add_indirect_exit(struct search *search, struct routine *routine,
+                              const struct insn *insn)
+{
+    struct module *module = routine->module;
+    const struct ir *target = module->arch->jump_target(&module->arena, insn);
+    if (ir_failed(target))
+        search->unread_target = target->text;
+    else
+        vec_push(&search->exits,
+                 (struct exit){routine, insn, EXIT_UNFOLLOWED, "a function pointer"});
 }
 
 static void add_exits(struct search *search, struct routine *routine)
@@ -60,8 +74,7 @@ static void add_exits(struct search *search, struct routine *routine)
         if (insn->flow == FLOW_RETURN)
             vec_push(&search->exits, (struct exit){routine, insn, EXIT_RETURN});
         else if (insn->flow == FLOW_INDIRECT_JUMP && may_be_tail_call(routine, insn))
-            vec_push(&search->exits,
-                     (struct exit){routine, insn, EXIT_UNFOLLOWED, "a function pointer"});
+            add_indirect_exit(search, routine, insn);
         else if ((insn->flow == FLOW_JUMP || insn->flow == FLOW_BRANCH) &&
                  !routine_holds(routine, insn->target))
             vec_push(&search->exits, direct_exit(search, routine, insn));
@@ -78,7 +91,9 @@ const struct exits *routine_exits(struct routine *routine)
         add_exits(&search, search.routines.at[i]);
         exits->is_incomplete |= !search.routines.at[i]->code->is_whole;
     }
+
     exits->of = routine;
+    exits->unread_target = search.unread_target;
     exits->at = vec_keep(arena, &search.exits);
     exits->count = search.exits.count;
     exits->callees = (struct routine **)vec_keep(arena, &search.routines) + 1;
@@ -86,6 +101,18 @@ const struct exits *routine_exits(struct routine *routine)
     free(search.routines.at);
     free(search.exits.at);
     return exits;
+}
+
+void warn_of_missed_exits(const struct exits *exits)
+{
+    if (exits->is_incomplete)
+        env_warn(exits->of->module->env,
+                 "part of %s can't be decoded, so some of its returns may be missed",
+                 exits->of->name);
+    if (exits->unread_target)
+        env_warn(exits->of->module->env,
+                 "returns of %s by a tail call through a pointer are missed: the pointer is %s",
+                 exits->of->name, exits->unread_target);
 }
 
 void return_sites(const struct site *entry, site_list *sites)

@@ -28,13 +28,15 @@ struct exits {
     size_t count;
     struct routine *const *callees; /* that are followed; never `of` itself */
     size_t callee_count;
-    bool is_incomplete; /* some code could not be decoded */
+    bool is_incomplete;        /* some code could not be decoded */
+    const char *unread_target; /* why the target of some indirect jump can't be read, or NULL */
 };
 
 /* Owned by the module. */
 const struct exits *routine_exits(struct routine *routine);
 /* Appends a site for each exit that ends the call, named as `entry` is. */
 void return_sites(const struct site *entry, site_list *sites);
+void warn_of_missed_exits(const struct exits *exits);
 /* Whether the result register can be believed. A compiler that sees all callers of a function
  * drops a result that none of them uses. */
 bool routine_result_is_used(struct routine *routine);

@@ -39,23 +39,32 @@ static struct symdb_error *call_sites(struct module *module, const struct point 
                                       const instance_list *instances, site_list *sites)
 {
     size_t inlined = 0, calls = 0, before = sites->count;
+    bool is_incomplete = false;
     vec_each (instance, instances) {
         if (is_inlined(instance)) {
             inlined += !instance_continues_call(instance->scope);
             continue;
         }
         struct site entry = named_entry(instance);
+        const struct exits *exits = routine_exits(instance->routine);
         calls++;
+        is_incomplete |= exits->is_incomplete || exits->unread_target;
+        warn_of_missed_exits(exits);
         if (point->is_return)
             return_sites(&entry, sites);
-        else if (routine_exits(instance->routine)->count)
+        else if (exits->count)
             vec_push(sites, entry);
     }
+
     if (!calls)
         return error_hint(error_new(SYMDB_NO_MATCH, "%s is only ever inlined, so it has no return",
                                     point->subject),
                           "probe its last line instead: symtap lines %s %s", module->elf->path,
                           point->subject);
+    if (sites->count == before && is_incomplete)
+        return error_hint(
+            error_new(SYMDB_FAILED, "%s has no return that can be probed", point->subject),
+            "probe a line after the call, in its caller");
     if (sites->count == before)
         return error_new(SYMDB_NO_MATCH, "%s never returns", point->subject);
     if (inlined)
@@ -317,13 +326,12 @@ static void marker_sites(struct module *module, const struct point *point, site_
             continue;
         module_load(module);
         struct routine *routine = routine_at(module, marker->address);
-        /* The note itself says that an instruction starts there. */
-        routine = routine
-                      ?: routine_of_range(
-                             module,
-                             (struct range){marker->address, marker->address + LONGEST_INSTRUCTION},
-                             NULL);
+        if (!routine)
+            routine = routine_of_instruction(module, marker->address);
         struct site site = site_at(routine, marker->address, SITE_MARKER);
+        /* A marker is a nop. A note that names anything else is older than the code. */
+        if (site.insn && !site.insn->is_padding)
+            site.insn = NULL;
         site.marker = marker;
         vec_push(sites, site);
     }
@@ -386,7 +394,10 @@ struct symdb_error *point_sites(struct module *module, const struct point *point
     TRY(unsorted_sites(module, point, &found));
     vec_sort(&found, compare_sites);
     vec_unique(&found, compare_sites);
-    vec_each (site, &found)
+    vec_each (site, &found) {
+        if (!site->insn)
+            warn_of_undecoded(site->routine);
         vec_push(sites, *site);
+    }
     return NULL;
 }

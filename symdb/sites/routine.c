@@ -184,6 +184,15 @@ struct routine *routine_of_range(struct module *module, struct range range, cons
     return routine;
 }
 
+struct routine *routine_of_instruction(struct module *module, link_addr address)
+{
+    struct insn insn;
+    bool decodes =
+        decoder_decode(&module->decoder, elf_bytes_at(module->elf, address), address, &insn);
+    return routine_of_range(module, (struct range){address, address + (decodes ? insn.length : 0)},
+                            NULL);
+}
+
 struct routine *routine_of_body(struct module *module, const struct ix_body *body)
 {
     const struct index *index = &module->index;
@@ -211,15 +220,11 @@ struct routine *routine_of_body(struct module *module, const struct ix_body *bod
 }
 
 /* Hand-written code often has no size: it then reaches to whatever comes next. */
-static link_addr symbol_end(struct module *module, ix_symbols symbols)
+static link_addr guessed_end(struct module *module, ix_symbols symbols)
 {
     const struct index *index = &module->index;
-    link_addr start = symbols.at->address, end = start;
-    vec_each (symbol, &symbols)
-        end = MAX(end, start + symbol->size);
-    if (end > start)
-        return end;
-    end = start + elf_bytes_at(module->elf, start).size;
+    link_addr start = symbols.at->address;
+    link_addr end = start + elf_bytes_at(module->elf, start).size;
     vec_each (section, &module->elf->sections)
         if (section->header.sh_flags & SHF_EXECINSTR &&
             start - section->header.sh_addr < section->header.sh_size)
@@ -233,16 +238,34 @@ static link_addr symbol_end(struct module *module, ix_symbols symbols)
                                                                 : end;
 }
 
+static struct routine *routine_by_symbol(struct module *module, link_addr address)
+{
+    ix_symbols symbols = index_symbols_before(&module->index, address);
+    if (!symbols.count)
+        return NULL;
+
+    link_addr start = symbols.at->address;
+    uint32_t size = symbols_largest_size(symbols);
+    link_addr end = size ? start + size : guessed_end(module, symbols);
+    if (address >= end)
+        return NULL;
+
+    struct routine *routine = routine_of_range(module, (struct range){start, end}, NULL);
+    routine->is_end_guessed = !size;
+    return routine;
+}
+
 struct routine *routine_at(struct module *module, link_addr address)
 {
     const struct index *index = &module->index;
     ix_bodies bodies = index_bodies_at(index, address);
     if (bodies.count)
         return routine_of_body(module, bodies.at);
-    ix_symbols symbols = index_symbols_before(index, address);
-    link_addr end = symbols.count ? symbol_end(module, symbols) : 0;
-    if (address < end)
-        return routine_of_range(module, (struct range){symbols.at->address, end}, NULL);
+
+    struct routine *routine = routine_by_symbol(module, address);
+    if (routine)
+        return routine;
+
     const struct range *extent = index_extent_at(index, address);
     return extent ? routine_of_range(module, *extent, NULL) : NULL;
 }

@@ -35,7 +35,8 @@ struct routine {
     /* When it optimizes, gcc marks exactly where each statement begins. Elsewhere is_stmt says only
      * that the line has changed. */
     bool marks_statements;
-    bool is_fragment; /* .cold or .part */
+    bool is_fragment;    /* .cold or .part */
+    bool is_end_guessed; /* its symbol has no size, so its range may take in data */
 
     struct code *code;
     struct statements *statements;
@@ -48,6 +49,8 @@ struct routine *routine_at(struct module *module, link_addr address);
 struct routine *routine_of_body(struct module *module, const struct ix_body *body);
 /* For code that is no function: a PLT stub. */
 struct routine *routine_of_range(struct module *module, struct range range, const char *name);
+/* For an instruction outside any known function, which the file's headers or a marker vouch for. */
+struct routine *routine_of_instruction(struct module *module, link_addr address);
 bool ranges_hold(const struct range *ranges, size_t count, link_addr address);
 /* The row that covers the address, or NULL. */
 const struct row *routine_row_at(const struct routine *routine, link_addr address);

@@ -49,6 +49,13 @@ struct walk {
     VEC(struct step) pending;
 };
 
+/* NULL where decoding has left a gap. */
+static const struct insn *instruction_around(const struct code *code, link_addr address)
+{
+    const struct insn *insn = code_find_before(code, address);
+    return insn && address < insn->address + insn->length ? insn : NULL;
+}
+
 static struct statements *statements_of(struct routine *routine)
 {
     if (routine->statements)
@@ -60,7 +67,7 @@ static struct statements *statements_of(struct routine *routine)
     all->block_starts = arena_alloc(arena, code->block_count + 1, sizeof(uint32_t));
     all->visits = arena_alloc(arena, code->block_count * PASSED_STATES, sizeof(uint32_t));
     vec_each (row, &routine->rows) {
-        const struct insn *insn = row->is_stmt ? code_find_before(code, row->address) : NULL;
+        const struct insn *insn = row->is_stmt ? instruction_around(code, row->address) : NULL;
         if (!insn)
             continue;
         all->at[all->count++] =
@@ -286,9 +293,24 @@ static void column_sites(struct routine *routine, const struct line_query *query
     }
 }
 
+/* A row in a gap has no place among the blocks. It becomes a site without an instruction, which is
+ * refused by name, rather than a line that seems to have no code. */
+static void undecoded_sites(struct routine *routine, const struct line_query *query,
+                            site_list *sites)
+{
+    vec_each (row, &routine->rows) {
+        struct statement statement = {row};
+        if (row->is_stmt && !instruction_around(routine->code, row->address) &&
+            is_wanted(routine, query, &statement))
+            vec_push(sites, site_of(routine, row, statement.instance));
+    }
+}
+
 void statement_sites(struct routine *routine, const struct line_query *query, site_list *sites)
 {
     struct statements *all = statements_of(routine);
+    if (!routine->code->is_whole)
+        undecoded_sites(routine, query, sites);
     if (query->column && !routine->marks_statements) {
         column_sites(routine, query, sites);
         return;
@@ -328,6 +350,7 @@ void statement_copies(struct routine *routine, const struct site *entry, site_li
     AUTO_VEC statement_group copies = {0};
     if (!row)
         return;
+    warn_of_undecoded(routine);
     struct line_query query = {row->file, row->line, row->line, row->column, entry->scope};
     vec_each (statement, all)
         if (is_wanted(routine, &query, statement))

@@ -1,5 +1,7 @@
 #include "symdb/sites/stubs.h"
 
+#include <inttypes.h>
+
 #include "symdb/base/path.h"
 
 enum {
@@ -27,51 +29,66 @@ static const char *slot_name(struct module *module, link_addr slot)
     return name;
 }
 
-/* A stub is a few instructions that end in a jump through its function's slot. */
-static const char *read_stub(struct module *module, link_addr address, struct range *jump)
+/* Follows the instructions of stubs, one after another. */
+struct stub_reader {
+    struct module *module;
+    struct insn before;
+    link_addr slot; /* the last that was named since control last left */
+};
+
+/* The function that the instruction leaves for, if it ends a stub. That is a jump through the
+ * function's slot, or with retpolines a call or jump to a thunk after the slot was loaded. */
+static const char *stub_ended_by(struct stub_reader *reader, const struct insn *insn)
 {
-    struct insn insn, before = {0};
-    link_addr slot = 0;
-    for (int i = 0;
-         i < LONGEST_STUB &&
-         decoder_decode(&module->decoder, elf_bytes_at(module->elf, address), address, &insn);
-         i++) {
-        slot = module->arch->named_address(&insn, i ? &before : NULL) ?: slot;
-        *jump = (struct range){address, address + insn.length};
-        if (insn.flow != FLOW_NEXT)
-            return insn.flow == FLOW_INDIRECT_JUMP ? slot_name(module, slot) : NULL;
-        address += insn.length;
-        before = insn;
-    }
-    return NULL;
+    const struct insn *before = reader->before.length ? &reader->before : NULL;
+    link_addr slot = reader->module->arch->named_address(insn, before) ?: reader->slot;
+    bool leaves = insn->flow != FLOW_NEXT;
+
+    reader->before = *insn;
+    reader->slot = leaves ? 0 : slot;
+    return leaves && slot ? slot_name(reader->module, slot) : NULL;
 }
 
 const char *stub_name(struct module *module, link_addr address)
 {
-    struct range jump;
-    return read_stub(module, address, &jump);
+    struct stub_reader reader = {module};
+    struct insn insn;
+
+    for (int i = 0; i < LONGEST_STUB; i++, address += insn.length) {
+        if (!decoder_decode(&module->decoder, elf_bytes_at(module->elf, address), address, &insn))
+            break;
+        const char *name = stub_ended_by(&reader, &insn);
+        if (insn.flow != FLOW_NEXT)
+            return name;
+    }
+    return NULL;
 }
 
-/* The site is the stub's jump: every layout has one, and each call runs it once. */
+/* The site is where the stub leaves: every layout has such a place, and each call runs it once. */
 static void add_stubs(struct module *module, const struct section *section, const char *glob,
                       site_list *sites)
 {
-    link_addr start = section->header.sh_addr;
-    struct insn insn, before = {0};
-    link_addr slot = 0;
-    for (size_t at = 0;
-         decoder_decode(&module->decoder, bytes_part(section->bytes, at, section->bytes.size - at),
-                        start + at, &insn);
-         at += insn.length) {
-        slot = module->arch->named_address(&insn, at ? &before : NULL) ?: slot;
-        before = insn;
-        const char *name = insn.flow == FLOW_INDIRECT_JUMP ? slot_name(module, slot) : NULL;
+    struct stub_reader reader = {module};
+    struct insn insn;
+
+    for (size_t at = 0; at < section->bytes.size; at += insn.length) {
+        link_addr address = section->header.sh_addr + at;
+        struct bytes rest = bytes_part(section->bytes, at, section->bytes.size - at);
+        if (!decoder_decode(&module->decoder, rest, address, &insn)) {
+            env_warn(module->env,
+                     "%s of %s does not decode as instructions at 0x%" PRIx64
+                     ", so later entries are left out",
+                     section->name, module->elf->path, address);
+            return;
+        }
+
+        const char *name = stub_ended_by(&reader, &insn);
         if (!name || !glob_matches(glob, name))
             continue;
-        struct range range = {insn.address, insn.address + insn.length};
+        struct range range = {address, address + insn.length};
         struct routine *stub =
             routine_of_range(module, range, arena_format(&module->arena, "%s@plt", name));
-        vec_push(sites, site_at(stub, insn.address, SITE_ENTRY));
+        vec_push(sites, site_at(stub, address, SITE_ENTRY));
     }
 }
 
@@ -105,6 +122,7 @@ static void add_choices(struct routine *routine, routine_list *choices, int dept
 {
     struct module *module = routine->module;
     const struct code *code = routine_code(routine);
+    warn_of_undecoded(routine);
     for (const struct insn *insn = code->insns; insn < code->insns + code->count; insn++) {
         struct routine *choice =
             insn->flow == FLOW_NEXT

@@ -1,0 +1,10 @@
+/* Whether decoding may start at an address.
+ *
+ * DWARF, a symbol, an unwind entry or a marker's note says that code starts somewhere, and any of
+ * them can be wrong. So the claim is held against what is known to start earlier. */
+#pragma once
+
+#include "symdb/sites/routine.h"
+
+/* True if the address is outside the sections of code, or inside an instruction. */
+bool start_is_refuted(const struct routine *routine, link_addr address);
