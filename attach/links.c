@@ -32,7 +32,7 @@ void links_add_file(struct links *links, struct probed_file *file)
     rewrites_guard(file->fd);
     file->is_leased = fcntl(file->fd, F_GETLEASE) == F_RDLCK;
     if (file->hooks.count)
-        loader_watch_code(links->loader, file->size, file->hooks.at[0].site->attach_offset,
+        loader_watch_code(links->loader, file->key, file->hooks.at[0].site->attach_offset,
                           file->hooks.at[file->hooks.count - 1].site->attach_offset);
 }
 

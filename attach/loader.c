@@ -18,6 +18,7 @@ enum {
     MOST_NOTES = 1 << 17,
     MOST_STASHES = 1 << 16,
     MOST_DESCENDANTS = 1 << 17,
+    MOST_UNTRACED_DESCENDANTS = 1 << 13,
     MOST_FILES = 1 << 16,
     MOST_DISPLACED = 1024,
     SPARE_PLANS = 16, /* of the first one's size, for files that replace the probed ones */
@@ -139,7 +140,8 @@ static void size_maps(struct loader *loader, const struct plan *plan,
     bpf_map__set_max_entries(skeleton->maps.pool, settings->pool_size);
     bpf_map__set_value_size(skeleton->maps.pool, settings->room + FETCH_MACHINE_BYTES);
 
-    bpf_map__set_max_entries(skeleton->maps.descendants, settings->follow ? MOST_DESCENDANTS : 1);
+    bpf_map__set_max_entries(skeleton->maps.descendants,
+                             settings->follow ? MOST_DESCENDANTS : MOST_UNTRACED_DESCENDANTS);
     bpf_map__set_max_entries(skeleton->maps.probed_files, MOST_FILES);
     bpf_map__set_map_flags(skeleton->maps.probed_files, BPF_F_NO_PREALLOC);
     bpf_map__set_max_entries(skeleton->maps.displaced, MOST_DISPLACED);
@@ -317,22 +319,22 @@ void loader_deinit(struct loader *loader)
     *loader = (struct loader){0};
 }
 
-/* Files of one size share an entry. */
-void loader_watch_code(struct loader *loader, uint64_t file_size, struct file_offset first,
+/* Files with one key share an entry. */
+void loader_watch_code(struct loader *loader, struct file_key file, struct file_offset first,
                        struct file_offset last)
 {
     int map = bpf_map__fd(loader->skeleton->maps.probed_files);
     struct probed_code code = {.first_offset = UINT64_MAX};
-    bpf_map_lookup_elem(map, &file_size, &code);
+    bpf_map_lookup_elem(map, &file, &code);
     code.first_offset = MIN(code.first_offset, first.bytes);
     code.last_offset = MAX(code.last_offset, last.bytes);
-    bpf_map_update_elem(map, &file_size, &code, BPF_ANY);
+    bpf_map_update_elem(map, &file, &code, BPF_ANY);
 }
 
-bool loader_saw_loading(const struct loader *loader, uint64_t file_size)
+bool loader_saw_loading(const struct loader *loader, struct file_key file)
 {
     struct probed_code code = {0};
-    bpf_map_lookup_elem(bpf_map__fd(loader->skeleton->maps.probed_files), &file_size, &code);
+    bpf_map_lookup_elem(bpf_map__fd(loader->skeleton->maps.probed_files), &file, &code);
     return code.was_loaded;
 }
 

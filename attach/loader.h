@@ -51,10 +51,10 @@ struct symdb_error *loader_add_plan(struct loader *loader, const struct plan *pl
 void loader_deinit(struct loader *loader);
 
 /* Tells the programs that watch processes of a file with breakpoints from `first` to `last`. */
-void loader_watch_code(struct loader *loader, uint64_t file_size, struct file_offset first,
+void loader_watch_code(struct loader *loader, struct file_key file, struct file_offset first,
                        struct file_offset last);
 /* Whether a traced process has loaded such a file since. */
-bool loader_saw_loading(const struct loader *loader, uint64_t file_size);
+bool loader_saw_loading(const struct loader *loader, struct file_key file);
 /* After this, no more processes are stopped for moving their code. */
 void loader_stop_watching_code(struct loader *loader);
 

@@ -74,7 +74,7 @@ void losses_report_rest(const struct loader *loader, const struct run_options *o
         run_say(options, RUN_WARNING,
                 "the calls in progress had to be forgotten: some may lack their entry values, or "
                 "their return after a tail call");
-    if (loader->state->unfollowed)
+    if (options->follow && loader->state->unfollowed)
         run_say(options, RUN_WARNING, "%llu new threads were not followed: there were too many",
                 loader->state->unfollowed);
     if (skipped)

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "attach/overlay.h"
 #include "symdb/base/path.h"
 #include "symdb/base/text.h"
 
@@ -51,12 +52,13 @@ struct probed_file *probed_file_create(const struct plan *plan, const struct pla
     struct probed_file *file = must_calloc(1, sizeof(*file));
     struct stat status = {0};
     fstat(fd, &status);
-    *file = (struct probed_file){.plan = plan,
-                                 .planned = planned,
-                                 .path = plan_string(plan, planned->path),
-                                 .fd = fcntl(fd, F_DUPFD_CLOEXEC, 0),
-                                 .size = (uint64_t)status.st_size,
-                                 .changed = status.st_ctim};
+    *file = (struct probed_file){
+        .plan = plan,
+        .planned = planned,
+        .path = plan_string(plan, planned->path),
+        .fd = fcntl(fd, F_DUPFD_CLOEXEC, 0),
+        .key = {(uint64_t)status.st_size, is_on_overlay(fd) ? 0 : status.st_ino},
+        .changed = status.st_ctim};
 
     vec_each (hook, hooks) {
         if (&plan->files.at[hook->site->file] != planned)

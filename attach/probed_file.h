@@ -13,7 +13,7 @@ struct probed_file {
     const struct plan_file *planned;
     const char *path;
     int fd;
-    uint64_t size;
+    struct file_key key;
     struct timespec changed; /* when its bytes were last checked */
     bool is_leased;          /* see rewrites.h */
     hook_array hooks;        /* by offset */

@@ -170,7 +170,7 @@ static void mend_process(const struct links *links, uint32_t key, struct displac
     bool has_arrived = false;
     error_discard(process_mappings((pid_t)code->pid, &mappings));
     vec_each (file, &links->files)
-        if (!has_arrived && (*file)->size == code->file_size)
+        if (!has_arrived && !memcmp(&(*file)->key, &code->file, sizeof(code->file)))
             has_arrived = mend_file(links, *file, code, &mappings);
     mappings_deinit(&mappings);
 

@@ -51,7 +51,7 @@ static bool has_other_code(struct probed_file *file)
         !compare_times(status.st_ctim, file->changed))
         return false;
     file->changed = status.st_ctim;
-    return (uint64_t)status.st_size != file->size ||
+    return (uint64_t)status.st_size != file->key.size ||
            error_discard(verify_file(file->plan, file->planned, file->fd));
 }
 

@@ -104,6 +104,7 @@ static bool has_pause_site(const struct probed_file *file)
 static struct symdb_error *attach_files(struct run *run)
 {
     bool is_any_set = false;
+    run->loader.state->probes_all = !run->links.pid;
     vec_each (each, &run->links.files) {
         struct probed_file *file = *each;
         if (file->is_retired)
@@ -209,7 +210,7 @@ static bool is_over(const struct run *run)
     const struct run_options *options = run->options;
     const volatile struct probe_state *state = run->loader.state;
     return interrupted || run->error || run->output.failure ||
-           (run->target.has_ended && !state->descendants) ||
+           (run->target.has_ended && !(options->follow && state->descendants)) ||
            (options->most_hits && state->hits >= options->most_hits) ||
            (options->seconds > 0 && seconds_now() - run->started >= options->seconds);
 }

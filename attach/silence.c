@@ -19,7 +19,7 @@ struct cause {
 static void gather_file(const struct links *links, const struct probed_file *file,
                         struct site_facts *all)
 {
-    bool was_loaded = file->was_mapped || loader_saw_loading(links->loader, file->size);
+    bool was_loaded = file->was_mapped || loader_saw_loading(links->loader, file->key);
     vec_each (hook, &file->hooks) {
         for (const struct plan_site *site = hook->site; site < hook->site + hook->site_count;
              site++) {

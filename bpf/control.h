@@ -36,8 +36,12 @@ enum main_thread_fate {
     MAIN_THREAD_REPLACED, /* by another thread's exec */
 };
 
-/* A probed file. It is known by its size, since an overlay shows userspace other inode numbers
- * than the kernel has here. A match is never more than a reason to take a closer look. */
+/* Which file is meant. An overlay shows userspace other inode numbers than the kernel has, so there
+ * `inode` is 0, and a match is only a reason to take a closer look. */
+struct file_key {
+    __u64 size, inode;
+};
+
 struct probed_code {
     __u64 first_offset, last_offset; /* of its breakpoints */
     __u64 was_loaded;                /* by a traced process, since the probes were set */
@@ -46,7 +50,7 @@ struct probed_code {
 /* Where a process had probed code, until it unmapped it or mapped something over it. */
 struct displaced_code {
     __u64 start, end;
-    __u64 file_size;
+    struct file_key file;
     __u64 bias;       /* an address there, less its offset in the file */
     __u32 pid, tid;   /* of the thread that last asked for a look */
     __u32 stops_left; /* how many more changes to its mappings may bring the copy */
@@ -68,11 +72,12 @@ struct probe_state {
     __u32 woken;       /* the reader was woken and has not yet caught up */
     __u32 main_thread; /* a main_thread_fate */
     __u32 pid_is_free; /* the process has ended, and a stranger may get its id */
+    __u64 probes_all;  /* whether the probes are set in every process of their files */
     __u64 paused_at;   /* 1 + the site that last stopped it */
     __u64 hits;        /* counted only under most_hits */
     __u64 starved;     /* hits that found no memory to run in */
-    __u64 descendants; /* live threads that `follow` took in */
-    __u64 unfollowed;  /* those that it could not take in */
+    __u64 descendants; /* live threads that descend from the target */
+    __u64 unfollowed;  /* those that there was no room for */
     __u64 children;    /* processes that the target has forked, and that are not followed */
     __u64 strangers;   /* those of them that went on to run a program without probes */
     __u64 execs;       /* by the target itself */

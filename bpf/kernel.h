@@ -39,6 +39,7 @@ struct signal_struct {
 };
 
 struct inode {
+    unsigned long i_ino;
     long long i_size;
 };
 

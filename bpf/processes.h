@@ -27,7 +27,7 @@ struct probe_state state;
         __uint(value_size, sizeof(value_type));                                                    \
     } name SEC(".maps")
 
-MAP(probed_files, BPF_MAP_TYPE_HASH, __u64, struct probed_code);
+MAP(probed_files, BPF_MAP_TYPE_HASH, struct file_key, struct probed_code);
 /* By the task's address. Task storage won't do: in Linux 6.1 a lookup there finds nothing while
  * another thread on the same CPU is preempted in one. */
 MAP(descendants, BPF_MAP_TYPE_HASH, __u64, __u32);
@@ -61,19 +61,33 @@ MACHINE_INLINE bool is_traced(struct task_struct *task, __u32 pid)
            (settings.follow && bpf_map_lookup_elem(&descendants, &task));
 }
 
-/* NULL if the file has no probes. Sets `*size`, which is its key. */
-MACHINE_INLINE struct probed_code *probed_code_of(struct file *file, __u64 *size)
+/* A forked child has its parent's breakpoints, whether it is traced or not. */
+MACHINE_INLINE bool may_have_breakpoints(struct task_struct *task)
 {
-    *size = BPF_CORE_READ(file, f_inode, i_size);
-    return *size ? bpf_map_lookup_elem(&probed_files, size) : 0;
+    return state.probes_all || is_target(process_id(task)) ||
+           bpf_map_lookup_elem(&descendants, &task);
+}
+
+/* NULL if the file has no probes. Sets `*key`. */
+MACHINE_INLINE struct probed_code *probed_code_of(struct file *file, struct file_key *key)
+{
+    struct inode *inode = BPF_CORE_READ(file, f_inode);
+    if (!inode)
+        return 0;
+    *key = (struct file_key){BPF_CORE_READ(inode, i_size), BPF_CORE_READ(inode, i_ino)};
+    struct probed_code *code = bpf_map_lookup_elem(&probed_files, key);
+    if (code)
+        return code;
+    key->inode = 0;
+    return bpf_map_lookup_elem(&probed_files, key);
 }
 
 /* Whether the file that the current process is loading has probes. */
 MACHINE_INLINE bool notice_loading(struct file *file)
 {
     struct task_struct *task = bpf_get_current_task_btf();
-    __u64 size;
-    struct probed_code *code = probed_code_of(file, &size);
+    struct file_key key;
+    struct probed_code *code = probed_code_of(file, &key);
     if (code && is_traced(task, process_id(task)))
         code->was_loaded = 1;
     return code;
@@ -107,14 +121,16 @@ int on_fork(__u64 *arguments)
     struct task_struct *parent = (void *)arguments[0], *child = (void *)arguments[1];
     __u32 nothing = 0;
     /* The child may have the address of a descendant whose exit was not reported. */
-    if (settings.follow)
-        drop_descendant(child);
-    if (!is_traced(parent, process_id(parent)))
+    drop_descendant(child);
+    bool is_of_target = is_target(process_id(parent));
+    if (!is_of_target && !bpf_map_lookup_elem(&descendants, &parent))
         return 0;
-    if (!settings.follow) {
-        __sync_fetch_and_add(&state.children, child->pid == child->tgid);
-        return 0;
+    if (!settings.follow && is_of_target) {
+        if (child->pid != child->tgid)
+            return 0;
+        __sync_fetch_and_add(&state.children, 1);
     }
+
     if (bpf_map_update_elem(&descendants, &child, &nothing, BPF_NOEXIST))
         __sync_fetch_and_add(&state.unfollowed, 1);
     else
@@ -127,8 +143,7 @@ int on_task_exit(__u64 *arguments)
 {
     struct task_struct *task = (void *)arguments[0];
     struct signal_struct *process = task->signal;
-    if (settings.follow)
-        drop_descendant(task);
+    drop_descendant(task);
     if (!is_target(process_id(task)))
         return 0;
     if (!process->live.counter)

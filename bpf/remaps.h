@@ -23,15 +23,16 @@ MAP(displaced, BPF_MAP_TYPE_LRU_HASH, __u32, struct displaced_code);
 
 struct code_search {
     __u64 next;                  /* the address to look at */
-    struct displaced_code found; /* starts with the range; has a `file_size` once it is found */
+    struct displaced_code found; /* starts with the range; has a `file` once it is found */
 };
 
 /* Only a mapping that has pages of its own can hold a breakpoint. */
 static long examine_mapping(struct task_struct *task, struct vm_area_struct *mapping,
                             struct code_search *search)
 {
-    __u64 size, bias = mapping->vm_start - (mapping->vm_pgoff << PAGE_SHIFT);
-    struct probed_code *code = probed_code_of(BPF_CORE_READ(mapping, vm_file), &size);
+    struct file_key key;
+    __u64 bias = mapping->vm_start - (mapping->vm_pgoff << PAGE_SHIFT);
+    struct probed_code *code = probed_code_of(BPF_CORE_READ(mapping, vm_file), &key);
     (void)task;
     search->next = mapping->vm_end;
     if (!code || !(mapping->vm_flags & VM_EXEC) ||
@@ -40,7 +41,7 @@ static long examine_mapping(struct task_struct *task, struct vm_area_struct *map
 
     if (search->found.start <= bias + code->last_offset &&
         search->found.end > bias + code->first_offset) {
-        search->found.file_size = size;
+        search->found.file = key;
         search->found.bias = bias;
     }
     return 0;
@@ -53,7 +54,7 @@ static long search_further(__u32 count, struct code_search *search)
     if (bpf_find_vma(bpf_get_current_task_btf(), search->next, examine_mapping, search, 0) ==
         NO_MAPPING)
         search->next += 1 << PAGE_SHIFT;
-    return search->found.file_size || search->next >= search->found.end;
+    return search->found.file.size || search->next >= search->found.end;
 }
 
 /* Remembers a range that is about to lose its mappings, if it holds probed code. */
@@ -61,7 +62,7 @@ MACHINE_INLINE void notice_unmapping(__u32 process, __u64 start, __u64 length)
 {
     struct code_search search = {.next = start, .found = {.start = start, .end = start + length}};
     bpf_loop(MOST_LOOKUPS, search_further, &search, 0);
-    if (search.found.file_size)
+    if (search.found.file.size)
         bpf_map_update_elem(&displaced, &process, &search.found, BPF_ANY);
 }
 
@@ -115,6 +116,9 @@ int on_system_call(__u64 *arguments)
     __u64 call = arguments[1], argument[SYSTEM_CALL_ARGUMENTS];
     if (call != CALL_MMAP && call != CALL_MREMAP && call != CALL_MUNMAP && call != CALL_MPROTECT &&
         call != CALL_MADVISE)
+        return 0;
+
+    if (!may_have_breakpoints(bpf_get_current_task_btf()))
         return 0;
 
     __u32 process = bpf_get_current_pid_tgid() >> 32;
