@@ -19,6 +19,7 @@ enum {
     MOST_STASHES = 1 << 16,
     MOST_DESCENDANTS = 1 << 17,
     MOST_UNTRACED_DESCENDANTS = 1 << 13,
+    LRU_BATCH = 128,
     MOST_FILES = 1 << 16,
     MOST_DISPLACED = 1024,
     SPARE_PLANS = 16, /* of the first one's size, for files that replace the probed ones */
@@ -130,6 +131,13 @@ static void chain_sites(const struct loader *loader, const struct plan *plan, op
     add_op(ops, FETCH_HALT, (struct fetch_op){0});
 }
 
+/* The kernel sets free entries aside for each processor, and evicts while others still have some.
+ */
+static uint32_t lru_slack(void)
+{
+    return LRU_BATCH * ((uint32_t)libbpf_num_possible_cpus() + 1);
+}
+
 static void size_maps(struct loader *loader, const struct plan *plan,
                       const struct probe_settings *settings, uint32_t ring)
 {
@@ -146,11 +154,12 @@ static void size_maps(struct loader *loader, const struct plan *plan,
     bpf_map__set_map_flags(skeleton->maps.probed_files, BPF_F_NO_PREALLOC);
     bpf_map__set_max_entries(skeleton->maps.displaced, MOST_DISPLACED);
 
-    bpf_map__set_max_entries(skeleton->maps.notes, loader->needs.notes ? MOST_NOTES : 1);
+    bpf_map__set_max_entries(skeleton->maps.notes,
+                             loader->needs.notes ? MOST_NOTES + lru_slack() : 1);
     if (settings->stash_size) {
         bpf_map__set_value_size(skeleton->maps.stashes, settings->stash_size);
-        bpf_map__set_max_entries(skeleton->maps.stashes,
-                                 MIN(MOST_STASHES, TABLE_BYTES / settings->stash_size));
+        bpf_map__set_max_entries(skeleton->maps.stashes, MIN(MOST_STASHES + lru_slack(),
+                                                             TABLE_BYTES / settings->stash_size));
     }
     if (loader->tally_size) {
         bpf_map__set_key_size(skeleton->maps.tallies, loader->tally_size);

@@ -8,6 +8,13 @@
 
 typedef VEC(const char *) word_list;
 
+/* A probe that was read from a file. */
+struct probe_line {
+    char *text;
+    const char *path;
+    size_t number;
+};
+
 struct invocation {
     const struct command *command;
     word_list words;     /* the arguments that are no options */
@@ -26,6 +33,7 @@ struct invocation {
 
     /* Of trace. */
     word_list targets, probe_files;
+    VEC(struct probe_line) probe_lines;
     const char *output_path, *plan_path;
     enum plan_mode mode;
     bool wants_stack;
@@ -75,6 +83,8 @@ void console_error(const struct symdb_error *error);
 void console_say(enum run_level level, const char *text);
 void console_progress(const char *what, uint64_t done, uint64_t total);
 
-/* probe_files.c: appends the probes in the -f files, which then belong to the arena. */
-struct symdb_error *read_probe_files(const struct invocation *in, struct arena *arena,
-                                     word_list *probes);
+/* probe_files.c */
+/* Appends the probes in the -f files, which then belong to the invocation. */
+struct symdb_error *read_probe_files(struct invocation *in, word_list *probes);
+/* If the error is about a probe from a file, makes it start with the file and line. */
+void add_probe_line(const struct invocation *in, struct symdb_error *error);

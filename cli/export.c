@@ -22,14 +22,12 @@ static struct symdb_error *run(struct invocation *in)
     if (in->json)
         return error_hint(error_new(SYMDB_USAGE, "export has no JSON output"),
                           "for sites and locations as JSON, use symtap resolve --json");
-    struct arena arena = {0};
+
     AUTO_VEC word_list probes = {0};
     for (size_t i = 2; i < in->words.count; i++)
         vec_push(&probes, word_at(in, i));
-    struct symdb_error *error =
-        read_probe_files(in, &arena, &probes) ?: print_probes(in, format, &probes);
-    arena_deinit(&arena);
-    return error;
+    TRY(read_probe_files(in, &probes));
+    return print_probes(in, format, &probes);
 }
 
 const struct command EXPORT_COMMAND = {

@@ -82,8 +82,10 @@ int main(int argc, char **argv)
     if ((fflush(stdout) || ferror(stdout)) && !error)
         error = error_errno("can't write the output");
     int status = !error ? in.status : error->code == SYMDB_USAGE ? 2 : 1;
-    if (error)
+    if (error) {
+        add_probe_line(&in, error);
         console_error(error);
+    }
     error_discard(error);
     symdb_close(in.db);
     invocation_deinit(&in);

@@ -10,14 +10,19 @@ static struct symdb_error *run(struct invocation *in)
         return error_hint(
             error_new(SYMDB_USAGE, "a plan is binary, and needs a file or a pipe to go to"),
             "add -o FILE");
-    struct arena arena = {0};
-    struct plan plan = {0};
+
     AUTO_VEC word_list probes = {0};
     for (size_t i = 1; i < in->words.count; i++)
         vec_push(&probes, word_at(in, i));
-    struct symdb_error *error = read_probe_files(in, &arena, &probes) ?: plan_build(in->db, &(struct plan_request){probes.at, probes.count, in->mode, .is_portable = true}, &plan) ?: plan_save(&plan, in->output_path);
+    TRY(read_probe_files(in, &probes));
+
+    struct plan plan = {0};
+    struct plan_request request = {
+        .probes = probes.at, .count = probes.count, .mode = in->mode, .is_portable = true};
+    struct symdb_error *error = plan_build(in->db, &request, &plan);
+    if (!error)
+        error = plan_save(&plan, in->output_path);
     plan_deinit(&plan);
-    arena_deinit(&arena);
     return error;
 }
 

@@ -2,16 +2,14 @@
 
 static struct symdb_error *run(struct invocation *in)
 {
-    struct listing listing = listing_for(in);
-    struct arena arena = {0};
     AUTO_VEC word_list probes = {0};
     for (size_t i = 1; i < in->words.count; i++)
         vec_push(&probes, word_at(in, i));
-    struct symdb_error *error =
-        read_probe_files(in, &arena, &probes)
-            ?: symdb_resolve(in->db, probes.at, probes.count, list_site, &listing);
+    TRY(read_probe_files(in, &probes));
+
+    struct listing listing = listing_for(in);
+    struct symdb_error *error = symdb_resolve(in->db, probes.at, probes.count, list_site, &listing);
     listing_end(&listing);
-    arena_deinit(&arena);
     return error;
 }
 

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "attach/procfs.h"
+#include "attach/shadow_stacks.h"
 #include "cli/cli.h"
 #include "symdb/files/inputs.h"
 #include "symdb/plan/file.h"
@@ -77,14 +78,16 @@ static struct symdb_error *load_plan(struct invocation *in, struct plan *plan)
 }
 
 /* A point such as process(4711).function("f") names its process. */
-static void take_named_process(struct invocation *in, struct arena *arena)
+static void take_named_process(struct invocation *in)
 {
+    struct arena arena = {0};
     struct probe probe;
     vec_each (word, &in->words)
         if (!in->run.pid && !in->after_dashes &&
-            !error_discard(probe_parse(arena, *word, &probe)) && probe.point.target &&
+            !error_discard(probe_parse(&arena, *word, &probe)) && probe.point.target &&
             starts_with(probe.point.target, "pid:"))
             in->run.pid = (pid_t)strtol(probe.point.target + strlen("pid:"), NULL, 10);
+    arena_deinit(&arena);
 }
 
 /* In a database of its own: the first one knows the file as it was. */
@@ -103,6 +106,8 @@ static struct symdb_error *plan_again(void *context, const char *path, const boo
             db,
             &(struct plan_request){.probes = probes.at, .count = probes.count, .mode = in->mode},
             plan);
+    if (!error && must_spare_calls(&in->run))
+        error = plan_avoid_calls(db, plan);
     symdb_close(db);
     return error;
 }
@@ -135,16 +140,25 @@ static struct symdb_error *run_with_output(struct invocation *in, const struct p
     return NULL;
 }
 
+static struct symdb_error *plan_and_run(struct invocation *in, struct plan *plan)
+{
+    TRY(in->plan_path ? load_plan(in, plan) : read_probe_files(in, &in->words));
+    take_named_process(in);
+    TRY(check_options(in));
+
+    TRY(make_plan(in, &in->words, plan));
+    TRY(run_check(plan));
+    if (must_spare_calls(&in->run))
+        TRY(plan_avoid_calls(in->db, plan));
+    TRY(inputs_check(&in->db->env));
+    return run_with_output(in, plan);
+}
+
 static struct symdb_error *run(struct invocation *in)
 {
-    struct arena arena = {0};
     struct plan plan = {0};
-    struct symdb_error *error =
-        in->plan_path ? load_plan(in, &plan) : read_probe_files(in, &arena, &in->words);
-    take_named_process(in, &arena);
-    error = error ?: check_options(in) ?: make_plan(in, &in->words, &plan) ?: run_check(&plan) ?: inputs_check(&in->db->env) ?: run_with_output(in, &plan);
+    struct symdb_error *error = plan_and_run(in, &plan);
     plan_deinit(&plan);
-    arena_deinit(&arena);
     return error;
 }
 

@@ -6,7 +6,8 @@
 
 struct symdb_error {
     enum symdb_code code;
-    char *message; /* what failed; each further line gives a cause or something to try */
+    char *message;     /* what failed; each further line gives a cause or something to try */
+    const char *probe; /* the caller's own text of the probe that is at fault, or NULL */
 };
 
 #define TRY(call)                                                                                  \

@@ -318,7 +318,7 @@ struct symdb_error *export_probes(struct symdb *db, const struct export_format *
     struct exporter ex = {db, format};
     struct symdb_error *error = NULL;
     for (size_t i = 0; !error && i < count; i++)
-        error = export_probe(&ex, probes[i], out);
+        error = error_in_probe(export_probe(&ex, probes[i], out), probes[i]);
     forget_file(&ex.file);
     free(ex.labels.at);
     free(ex.names.at);

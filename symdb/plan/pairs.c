@@ -312,31 +312,71 @@ static struct symdb_error *plan_between(struct planner *planner, const site_list
         (struct pair){planner, starts->at, ends.at, starts->count, ends.count, true, by_thread});
 }
 
-static struct symdb_error *plan_call(struct planner *planner, const struct site *site)
+/* An inlined instance has no entry that every path is sure to pass. */
+static bool has_entry(const struct site *site)
 {
-    AUTO_VEC site_list ends = {0};
+    return site->role == SITE_ENTRY || (!site_is_inlined(site) && !frame_owner(site)->is_fragment);
+}
+
+/* `sites` are a function's entry, for its span, or else sites that have one start. */
+static struct symdb_error *plan_call(struct planner *planner, const site_list *sites)
+{
+    const struct site *first = sites->at;
     if (planner->probe.point.is_span) {
-        return_sites(site, &ends);
-        return plan_pair((struct pair){planner, site, ends.at, 1, ends.count, true});
+        AUTO_VEC site_list ends = {0};
+        return_sites(first, &ends);
+        return plan_pair((struct pair){.planner = planner,
+                                       .starts = first,
+                                       .start_count = 1,
+                                       .ends = ends.at,
+                                       .end_count = ends.count,
+                                       .is_span = true});
     }
-    /* An inlined instance has no entry that every path is sure to pass. */
-    struct site start = site->role == SITE_ENTRY ? *site : entry_site(frame_owner(site));
-    start.is_foreign = site->is_foreign;
-    bool has_entry =
-        site->role == SITE_ENTRY || (!site_is_inlined(site) && !frame_owner(site)->is_fragment);
-    return plan_pair((struct pair){planner, &start, site, has_entry, 1});
+
+    struct site start = first->role == SITE_ENTRY ? *first : entry_site(frame_owner(first));
+    start.is_foreign = first->is_foreign;
+    return plan_pair((struct pair){.planner = planner,
+                                   .starts = &start,
+                                   .start_count = has_entry(first),
+                                   .ends = sites->at,
+                                   .end_count = sites->count});
+}
+
+typedef VEC(site_list) site_groups;
+
+/* The returns and lines of one function share its start, so that a call is remembered once. */
+static void group_by_start(const struct planner *planner, const site_list *sites,
+                           site_groups *groups)
+{
+    struct table numbers = {0};
+    vec_each (site, sites) {
+        bool is_own_start = planner->probe.point.is_span || site->role == SITE_ENTRY;
+        uintptr_t start = is_own_start ? (uintptr_t)site : (uintptr_t)frame_owner(site);
+        union table_value *slot =
+            table_slot(&numbers, start * 4 + site->is_foreign * 2 + has_entry(site));
+        if (!slot->number) {
+            vec_push(groups, (site_list){0});
+            slot->number = groups->count;
+        }
+        vec_push(&groups->at[slot->number - 1], *site);
+    }
+    table_deinit(&numbers);
 }
 
 struct symdb_error *plan_pairs(struct planner *planner, const site_list *sites)
 {
     if (planner->probe.until)
         return plan_between(planner, sites);
+
+    AUTO_VEC site_groups groups = {0};
     struct symdb_error *error = NULL;
     size_t failures = 0;
-    vec_each (site, sites) {
-        struct symdb_error *own = plan_call(planner, site);
+    group_by_start(planner, sites, &groups);
+    vec_each (group, &groups) {
+        struct symdb_error *own = plan_call(planner, group);
         failures += own != NULL;
         error = error_first(error, own);
+        free(group->at);
     }
-    return failures < sites->count && error_discard(error) ? NULL : error;
+    return failures < groups.count && error_discard(error) ? NULL : error;
 }

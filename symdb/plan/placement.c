@@ -77,7 +77,7 @@ static struct symdb_error *judge_refusals(struct planner *planner)
     vec_each (draft, &planner->drafts)
         if (!draft->attach && draft->planned.flags & SITE_REPORTS &&
             !survivors[draft->planned.probe])
-            return refusal(draft);
+            return error_in_probe(refusal(draft), planner->request->probes[draft->planned.probe]);
     vec_each (draft, &planner->drafts)
         if (!draft->attach)
             env_warn_of(&planner->db->env, refusal(draft));

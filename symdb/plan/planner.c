@@ -193,7 +193,7 @@ static struct symdb_error *run_passes(struct planner *planner)
         return error_new(SYMDB_USAGE, "there may be %d probes at most; a glob can stand for many",
                          MOST_PROBES);
     for (size_t i = 0; i < request->count; i++)
-        TRY(plan_probe(planner, request->probes[i]));
+        TRY(error_in_probe(plan_probe(planner, request->probes[i]), request->probes[i]));
     plan_entry_notes(planner);
     plan_pauses(planner);
     TRY(place_drafts(planner));

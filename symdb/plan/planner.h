@@ -19,3 +19,6 @@ struct symdb_error *plan_build(struct symdb *db, const struct plan_request *requ
                                struct plan *plan);
 /* A site as the public interface shows it, without variables. `callers` is the caller's to free. */
 struct symdb_site site_summary(const struct site *site, frame_list *callers);
+/* Moves the sites of a built or bound plan off calls; see attach/shadow_stacks.h. One that can't
+ * move is dropped with a warning, or an error if it is its probe's last. */
+struct symdb_error *plan_avoid_calls(struct symdb *db, struct plan *plan);

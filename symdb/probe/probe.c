@@ -222,3 +222,39 @@ struct symdb_error *probe_parse(struct arena *arena, const char *typed, struct p
     }
     return probe_parse_values(arena, at, probe);
 }
+
+/* What word processors and chat programs make of what is typed. */
+static const struct lookalike {
+    const char *character, *name, *plain;
+} LOOKALIKES[] = {
+    {"\u201c", "a curly quote", "\""},   {"\u201d", "a curly quote", "\""},
+    {"\u201e", "a curly quote", "\""},   {"\u2018", "a curly quote", "'"},
+    {"\u2019", "a curly quote", "'"},    {"\u2013", "a long dash", "-"},
+    {"\u2014", "a long dash", "-"},      {"\u2212", "a long dash", "-"},
+    {"\u2192", "an arrow", "->"},        {"\u2026", "an ellipsis", ".."},
+    {"\u00a0", "a no-break space", " "},
+};
+
+static const struct lookalike *find_lookalike(const char *text)
+{
+    bool is_quoted = false;
+    for (const char *at = text; *at; at++) {
+        is_quoted ^= *at == '"';
+        for (size_t i = 0; !is_quoted && i < COUNT_OF(LOOKALIKES); i++)
+            if (starts_with(at, LOOKALIKES[i].character))
+                return &LOOKALIKES[i];
+    }
+    return NULL;
+}
+
+struct symdb_error *error_in_probe(struct symdb_error *error, const char *typed)
+{
+    if (!error)
+        return NULL;
+    error->probe = typed;
+    const struct lookalike *found = find_lookalike(typed);
+    if (found)
+        error_hint(error, "the probe has %s (%s): type a plain %s instead", found->name,
+                   found->character, *found->plain == ' ' ? "space" : found->plain);
+    return error;
+}

@@ -94,3 +94,6 @@ struct symdb_error *point_parse(struct arena *arena, const char *text, struct po
 struct symdb_error *probe_parse_values(struct arena *arena, size_t offset, struct probe *probe);
 /* Whether it is $params, $locals or $vars. */
 bool expr_is_group(const struct expr *expr);
+/* Records which probe an error, if any, is about. Names a curly quote or a long dash in it, which
+ * no other message would show as the cause. Returns the error. */
+struct symdb_error *error_in_probe(struct symdb_error *error, const char *typed);

@@ -76,7 +76,7 @@ static const struct insn *search_forward(const struct leeway *leeway, bool for_s
     return NULL;
 }
 
-static const struct insn *search_backward(const struct leeway *leeway)
+const struct insn *leeway_earlier(const struct leeway *leeway)
 {
     const struct site *site = leeway->site;
     const struct code *code = site->routine->code;
@@ -98,7 +98,7 @@ const struct insn *leeway_probeable(const struct leeway *leeway)
     const struct insn *own = leeway->site->insn;
     if (!own || !own->hazard)
         return own;
-    return leeway->is_pinned ? NULL : search_forward(leeway, false) ?: search_backward(leeway);
+    return leeway->is_pinned ? NULL : search_forward(leeway, false) ?: leeway_earlier(leeway);
 }
 
 const struct insn *leeway_cheaper(const struct leeway *leeway)

@@ -27,6 +27,9 @@ const struct insn *leeway_probeable(const struct leeway *leeway);
 /* An instruction further on that the kernel emulates, or NULL. The site's own must be probeable. */
 const struct insn *leeway_cheaper(const struct leeway *leeway);
 
+/* An instruction before the site's own that the kernel takes, or NULL. */
+const struct insn *leeway_earlier(const struct leeway *leeway);
+
 /* What is wrong with the instruction of a site that can't stay on it. */
 const char *site_hazard(const struct site *site);
 /* What harm another tracer may do by probing `attach` for this site, or NULL. */

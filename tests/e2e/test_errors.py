@@ -139,3 +139,9 @@ def test_dropped_code_has_no_sites(name):
     assert "unused" not in symbol_addresses(program)
     fails("resolve", program, "unused", saying=["dropped its code"])
     fails("resolve", program, marks("linkage")["dropped"], saying=["has no code"])
+
+
+def test_doctor_goes_by_features_and_not_by_the_version():
+    checks = symtap("doctor", "--json", prefix=["setarch", "--uname-2.6"]).objects
+    kernel = next(check for check in checks if check["check"] == "kernel")
+    assert kernel["ok"] and kernel["detail"].startswith("2.6.")

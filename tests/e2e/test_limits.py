@@ -78,3 +78,35 @@ def test_the_size_of_minidebuginfo(program, tmp_path, mebibytes, is_read):
 @pytest.mark.parametrize("option", ["--plan", "-f"])
 def test_input_without_end(program, option):
     assert "too large" in refusal("trace", option, "/dev/zero", "--", program, status=1)
+
+
+@pytest.mark.parametrize("probe", ["down%return @entry(n)", "down%span n"])
+def test_the_number_of_open_calls(probe):
+    depth = 65536
+    result = trace(build("extremes", "gcc -O2 -g"), "--buffer", 64, probe, args=["deep", depth - 1])
+    assert result.values() == [(n,) for n in range(depth)]
+
+
+def test_keys_as_long_as_a_string_may_be():
+    result = trace(build("extremes", "gcc -O2 -g"), "--count", "--max-string", 32768, "take text",
+                   args=["long", 20000])
+    counts = {row["values"]["text"]: row["count"] for row in result.of_type("count")}
+    assert counts == {"x" * 20000: 3, "x" * 19999 + "y": 2}
+
+
+def test_a_histogram_by_such_keys():
+    result = trace(build("extremes", "gcc -O2 -g"), "--hist", "--max-string", 32768,
+                   "take turn - 1, text", args=["long", 20000])
+    rows = {row["values"]["text"][-1]: row for row in result.of_type("histogram")}
+    assert (rows["x"]["sum"], rows["y"]["sum"]) == (-1 + 1 + 3, 0 + 2)
+    assert [(bucket["low"], bucket["count"]) for bucket in rows["x"]["buckets"]] == [
+        (-1, 1), (0, 0), (1, 1), (2, 1)]
+
+
+@pytest.mark.parametrize("options, advice", [(["--max-string", 32768], "--max-string"),
+                                             (["--stack"], "--max-stack")])
+def test_losses_under_count_get_advice_that_fits(options, advice):
+    result = symtap("trace", "--count", "--buffer", 1, *options, "take text", "--",
+                    build("extremes", "gcc -O2 -g"), "flood", 20000)
+    warning = next(line for line in result.err.splitlines() if "lost so far" in line)
+    assert advice in warning and "--count" not in warning and "table" not in warning
