@@ -69,6 +69,8 @@ struct arch {
 
     const char *const *register_names;
     unsigned register_count; /* of those that a probe can read */
+    /* Why a probe can't read the register of a higher number. NULL if all are vector registers. */
+    const char *(*unreadable_register)(uint64_t number);
     unsigned stack_pointer, frame_pointer, program_counter, goroutine;
     unsigned entry_frame_size; /* the CFA less the stack pointer, at a function's entry */
     uint64_t callee_saved;

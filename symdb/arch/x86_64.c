@@ -113,6 +113,15 @@ static int64_t thread_block(uint64_t address, uint64_t size, uint64_t alignment)
     return -(int64_t)(size + (-(address + size) & (MAX(alignment, 1) - 1)));
 }
 
+static const char *unreadable_register(uint64_t number)
+{
+    enum {
+        DWARF_R16 = 130,
+        DWARF_R31 = 145
+    };
+    return number >= DWARF_R16 && number <= DWARF_R31 ? IN_APX_REGISTER : IN_VECTOR_REGISTER;
+}
+
 static const char *const NAMES[] = {"rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp", "r8",
                                     "r9",  "r10", "r11", "r12", "r13", "r14", "r15", "rip"};
 static const uint8_t ARGUMENTS[] = {RDI, RSI, RDX, RCX, R8, R9};
@@ -127,6 +136,7 @@ const struct arch ARCH_X86_64 = {
 
     .register_names = NAMES,
     .register_count = COUNT_OF(NAMES),
+    .unreadable_register = unreadable_register,
     .stack_pointer = RSP,
     .frame_pointer = RBP,
     .program_counter = RIP,

@@ -217,7 +217,7 @@ static const char *check_site(const struct exporter *ex, const struct site *site
         return site->insn->caution;
     if (site->back_edge_count)
         return "a loop jumps back to the site, and each turn would count as a hit";
-    if (site->exits && site->exits->is_incomplete)
+    if (site->exits && (site->exits->is_incomplete || site->exits->unread_target))
         return "some of the function's returns can't be found";
     for (size_t i = 0; site->exits && i < site->exits->count; i++)
         if (site->exits->at[i].kind != EXIT_RETURN)

@@ -42,6 +42,11 @@ static const char *read_sup(const struct elf_file *file, struct bytes *checksum)
 static bool has_other_code(const struct elf_file *binary, const struct elf_file *file)
 {
     const struct section *code = elf_section(binary, ".text");
+
+    /* BOLT may rewrite each function in its own place. */
+    if (elf_section(binary, ".note.bolt_info") && !elf_section(file, ".note.bolt_info"))
+        return true;
+
     vec_each (section, &file->sections)
         if (code && equal(section->name, ".text"))
             return section->header.sh_addr != code->header.sh_addr ||
@@ -67,7 +72,8 @@ static const char *mismatch(const struct search *search, const struct elf_file *
           libdeflate_crc32(0, file->image.data, file->image.size) == search->crc))
         return "belongs to another build (its CRC differs)";
     if (search->wants_dwarf && has_other_code(search->files->binary, file))
-        return "belongs to another build (its code has another place or size)";
+        return "belongs to another build (its code has another place or size, or was rewritten "
+               "since)";
     if (file->is_cut)
         return "is cut short";
     return elf_has_dwarf(file) || elf_section(file, ".symtab") || elf_section(file, ".debug_str")

@@ -112,10 +112,6 @@ static void prepare_tail_calls(struct planner *planner, const struct exits *exit
 {
     uint32_t tag = ++planner->tags;
     table_slot(&planner->tail_tags, (uintptr_t)exits)->number = tag;
-    if (exits->is_incomplete)
-        env_warn(&planner->db->env,
-                 "part of %s can't be decoded, so some of its returns may be missed",
-                 exits->of->name);
     if (!exits->callee_count)
         return;
     vec_each (exit, exits)

@@ -125,11 +125,9 @@ static void plan_pauses(struct planner *planner)
         planner->plan->files.at[planned.file].has_late_semaphores = true;
         if (!elf_is_code(module->elf, first))
             continue;
-        struct site site =
-            site_at(routine_at(module, first)
-                        ?: routine_of_range(
-                               module, (struct range){first, first + LONGEST_INSTRUCTION}, NULL),
-                    first, SITE_INSTRUCTION);
+        struct routine *routine =
+            routine_at(module, first) ?: routine_of_instruction(module, first);
+        struct site site = site_at(routine, first, SITE_INSTRUCTION);
         struct program program;
         planner->position = planned.probe;
         program_open_bare(&program, planner, &site, PHASE_ARRIVE);

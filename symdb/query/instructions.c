@@ -30,9 +30,7 @@ static void visit_routine(struct routine *routine,
                                                              : "nothing proves that this is code",
                                              insn->is_emulated});
     }
-    if (!code->is_whole)
-        env_warn(module->env, "part of %s does not decode as instructions, and is left out",
-                 routine->name);
+    warn_of_undecoded(routine);
 }
 
 /* The functions that only .eh_frame knows, which a stripped file is full of. */

@@ -337,6 +337,6 @@ void warn_of_undecoded(struct routine *routine)
     if (!code->is_whole)
         env_warn(routine->module->env,
                  "part of %s does not decode as instructions, first at 0x%" PRIx64
-                 ", so sites there are left out; symtap disasm shows the rest",
+                 ", and is left out",
                  routine->name, code->first_gap);
 }

@@ -37,6 +37,17 @@ static struct routine *routine_of_row(struct module *module, const struct row *r
     return routine_at(module, row->address);
 }
 
+/* Rows of compiled code also cover the padding after its functions. */
+static bool is_followed_by_code(struct module *module, const struct ix_use *use,
+                                const struct row *row)
+{
+    struct insn insn;
+    return row->address < module->index.sequences.at[use->sequence].range.high &&
+           decoder_decode(&module->decoder, elf_bytes_at(module->elf, row->address), row->address,
+                          &insn) &&
+           !insn.is_padding;
+}
+
 void file_sites(struct module *module, const struct ix_file *file, uint32_t first, uint32_t last,
                 uint32_t column, site_list *sites)
 {
@@ -55,6 +66,11 @@ void file_sites(struct module *module, const struct ix_file *file, uint32_t firs
                 continue;
             /* A row may stand at the very end of a function, where it has no instruction. */
             routine = routine_of_row(module, row, use->sequence);
+            if (!routine && is_followed_by_code(module, use, row))
+                env_warn(module->env,
+                         "lines of %s are left out: they are in no function, so nothing proves "
+                         "where their instructions start; give it a .type and a .size",
+                         path_base(row->file));
             if (routine &&
                 !table_slot(&done, hash_mix(routine->entry, hash_string(routine->name, 0)))
                      ->number++)

@@ -37,9 +37,11 @@ struct run {
 
 static const struct ir *register_value(struct context *cx, uint64_t number)
 {
-    if (number < cx->module->arch->register_count)
+    const struct arch *arch = cx->module->arch;
+    if (number < arch->register_count)
         return ir_cell(cx->arena, (unsigned)number);
-    return ir_unavailable(cx->arena, IN_VECTOR_REGISTER);
+    return ir_unavailable(cx->arena, arch->unreadable_register ? arch->unreadable_register(number)
+                                                               : IN_VECTOR_REGISTER);
 }
 
 static void push_typed(struct run *run, struct stack *stack, const struct ir *value,

@@ -47,7 +47,7 @@ def test_a_value_in_an_apx_register_is_unavailable(probe):
     program = build("apx", APX)
     assert re.search(r"Arguments: -?8@%r(1[6-9]|2\d|3[01])\b", sh("readelf", "-n", program))
     result = symtap("resolve", program, probe.format(**marks("apx")), status=None)
-    assert re.search("r16 to r31|in a vector register", result.out + result.err)
+    assert "r16 to r31" in result.out + result.err
 
 
 def test_a_tail_call_through_an_apx_register_is_not_missed_in_silence():

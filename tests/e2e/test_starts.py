@@ -6,7 +6,7 @@ import struct
 
 import pytest
 
-from harness import (FIXTURES, NEW_GO, build, file_offset, listing, made_once, sh,
+from harness import (FIXTURES, NEW_GO, build, file_offset, listing, made_once, marks, sh,
                      symbol_addresses, symtap, trace)
 
 WITH_LLD = "-buildmode=pie -ldflags=-extldflags=-fuse-ld=lld"
@@ -109,6 +109,12 @@ def test_an_unwind_entry_that_starts_early_proves_nothing():
     assert "nothing proves" in result.err
 
 
+def test_a_line_in_no_function_is_not_dropped_in_silence():
+    program = build("false-starts", "with-dwarf")
+    result = symtap("resolve", program, marks("false-starts")["nameless"], status=1)
+    assert "they are in no function" in result.err
+
+
 def test_a_second_entry_is_probed():
     assert trace(build("false-starts"), "add_one $arg1").values() == [(11,), (20,)]
 
@@ -133,6 +139,17 @@ def test_minidebuginfo_from_before_bolt_is_not_used(tmp_path):
     assert symbol_addresses(after)["main"] != symbol_addresses(before)["main"]
     assert [site["address"] for site in result.objects] == [symbol_addresses(after)["main"]]
     assert "describes other code" in result.err
+
+
+def test_a_debug_file_from_before_bolt_is_not_used(tmp_path):
+    before, after, debug = (tmp_path / name for name in ("before", "after", "before.debug"))
+    shutil.copy(build("calls", "gcc -O2 -g -Wl,--build-id=none"), before)
+    sh("objcopy", "--only-keep-debug", before, debug)
+    sh("objcopy", "--strip-debug", f"--add-gnu-debuglink={debug}", before)
+    sh("llvm-bolt-19", before, "-o", after, "--reorder-blocks=reverse")
+
+    assert listing("lines", before, "main")
+    assert "was rewritten since" in symtap("lines", after, "main", status=1).err
 
 
 @pytest.mark.parametrize("linker", [
