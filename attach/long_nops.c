@@ -42,6 +42,8 @@ static bool hit_once(uint8_t *window, int file, struct file_offset offset)
         return false;
 
     ((void (*)(void))(uintptr_t)nop)();
+    /* Mapping something over code would get this process stopped: see remaps.h. */
+    mprotect(window, WINDOW, PROT_READ);
     return *nop == OPCODE_BREAKPOINT;
 }
 

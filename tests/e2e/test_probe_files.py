@@ -49,4 +49,4 @@ def test_what_a_word_processor_made_of_it_is_named(program, probe, cause):
 
 
 def test_a_curly_quote_inside_a_string_is_only_text(program):
-    assert "curly" not in symtap("resolve", program, 'handle nil if req->path == "“"', status=1).err
+    assert "curly" not in symtap("resolve", program, 'handle req->pth if req->path == "“"', status=1).err

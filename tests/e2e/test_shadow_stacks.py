@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import build, sh, symtap
+from harness import sh, symtap
 from service import program, service, tracing
 
 OLD_KERNEL = ["setarch", "--uname-2.6"]
@@ -51,10 +51,13 @@ def test_sites_leave_calls_and_fire_as_before(tmp_path, is_saved):
     assert len(result.values(0)) == 1 and result.values(1) == [(2,), (1,), (0,)]
 
 
-def test_a_call_that_no_site_can_leave_is_refused():
-    calls = build("service", "gcc -O2 -g")
-    disassembly = sh("objdump", "-d", "--no-show-raw-insn", "--disassemble=obey", calls)
-    address = re.search(r"^ +(\w+):\tcall .*<strtol", disassembly, re.M)[1]
-    result = symtap("trace", f"0x{address} $rdi, $rsi, $rdx, $rsp", "--", calls, prefix=OLD_KERNEL,
-                    env={"GLIBC_TUNABLES": "glibc.cpu.hwcaps=SHSTK"}, input="", status=1)
+def test_a_call_that_no_site_can_leave_is_refused(tmp_path):
+    """The call follows another one, so no instruction before it has the same values."""
+    (tmp_path / "twice.c").write_text("void f(void) {}\nvoid g(void) { f(); f(); }\n"
+                                      "int main(void) { g(); }\n")
+    sh("gcc", "twice.c", cwd=tmp_path)
+    disassembly = sh("objdump", "--no-show-raw-insn", "--disassemble=g", tmp_path / "a.out")
+    _, second = re.findall(r"^ +(\w+):\tcall", disassembly, re.M)
+    result = symtap("trace", f"0x{second}", "--", tmp_path / "a.out", prefix=OLD_KERNEL,
+                    env={"GLIBC_TUNABLES": "glibc.cpu.hwcaps=SHSTK"}, status=1)
     assert "shadow stack" in result.err
