@@ -33,6 +33,7 @@ struct insn {
     bool is_table_jump; /* marked as a switch's, by notrack */
     /* These come from the function as a whole. */
     bool is_proven, is_target;
+    bool needs_dwarf; /* without line rows it would not be proven */
     uint32_t block;
 };
 

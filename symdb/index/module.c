@@ -238,8 +238,11 @@ struct symdb_error *module_explain_dwarf(const struct module *module, struct sym
                module->files.tried.count ? "; tried:" : "");
     vec_each (line, &module->files.tried)
         error_hint(error, "  %s", *line);
-    error_hint(error, "to get it, install its -dbgsym or -dbg package, set DEBUGINFOD_URLS, pass "
-                      "--debug-dir, or build with -g");
+    const char *servers = getenv("DEBUGINFOD_URLS");
+    error_hint(
+        error,
+        "to get it, install its -dbgsym or -dbg package, %spass --debug-dir, or build with -g",
+        servers && *servers ? "" : "set DEBUGINFOD_URLS, ");
     if (!module->index.functions.count)
         return error;
     return error_hint(error,

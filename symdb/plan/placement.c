@@ -1,5 +1,7 @@
 /* Chooses the instruction that each site is attached to. All sites of an instruction move
  * together, and never past other sites, so their order holds. */
+#include <inttypes.h>
+
 #include "symdb/plan/planning.h"
 #include "symdb/sites/moves.h"
 
@@ -16,11 +18,17 @@ static int compare_drafts(const void *a, const void *b)
            ORDER(x->site.view, y->site.view) ?: ORDER(x->planned.probe, y->planned.probe) ?: ORDER(x->rank, y->rank) ?: ORDER(x->sequence, y->sequence);
 }
 
-static void place_group(struct group *group, bool exact)
+static void place_group(struct group *group, bool exact, bool is_portable)
 {
     const struct insn *insn = leeway_probeable(&group->leeway), *attach = insn;
     if (insn && insn == group->first->site.insn && !exact)
         attach = leeway_cheaper(&group->leeway) ?: insn;
+    if (insn && is_portable && attach->needs_dwarf) {
+        for (struct draft *draft = group->first; draft < group->end; draft++)
+            draft->needs_dwarf = true;
+        return;
+    }
+
     for (struct draft *draft = group->first; insn && draft < group->end; draft++) {
         const struct elf_file *elf = draft->site.routine->module->elf;
         draft->attach = attach;
@@ -55,12 +63,20 @@ static void place_groups(struct planner *planner)
         bool may_be_stripped =
             planner->request->is_portable &&
             !index_extent_at(&first->site.routine->module->index, first->site.address);
-        place_group(&group, planner->db->env.options.exact || may_be_stripped);
+        place_group(&group, planner->db->env.options.exact || may_be_stripped,
+                    planner->request->is_portable);
     }
 }
 
 static struct symdb_error *refusal(const struct draft *draft)
 {
+    if (draft->needs_dwarf)
+        return error_hint(error_new(SYMDB_FAILED,
+                                    "%s (0x%" PRIx64
+                                    ") can't go in a plan: only DWARF proves that an instruction "
+                                    "starts there, as after a computed goto",
+                                    site_describe(&draft->site), draft->site.address),
+                          "trace it without a plan");
     if (draft->planned.flags & SITE_REPORTS)
         return site_refusal(&draft->site);
     return error_hint(site_unprobeable(&draft->site),

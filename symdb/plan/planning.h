@@ -21,6 +21,7 @@ struct draft {
     enum phase phase;
     uint32_t rank, sequence;
     const struct insn *attach; /* NULL if it can't be probed */
+    bool needs_dwarf;          /* which is why it can't, in a plan that will be saved */
     const struct symdb_variable *variables;
     size_t variable_count;
 };

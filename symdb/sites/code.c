@@ -191,19 +191,28 @@ static bool may_hold_data(const struct routine *routine, const struct code *code
     return !code->is_whole || (last && !last->is_proven && last->flow == FLOW_NEXT);
 }
 
-static void prove(struct routine *routine, struct code *code)
+static void prove_the_rest(const struct routine *routine, struct code *code)
 {
-    AUTO_VEC number_list pending = {0};
     bool complete = true;
-    for (size_t i = 0; i < routine->range_count; i++)
-        prove_from(code, routine->ranges[i].low, &pending);
-    vec_each (row, &routine->rows)
-        prove_from(code, row->address, &pending);
     for (size_t i = 0; i < code->count; i++)
         complete &= code->insns[i].is_proven;
     if (!complete && !routine->is_end_guessed && !may_hold_data(routine, code))
         for (size_t i = 0; i < code->count; i++)
             code->insns[i].is_proven = true;
+}
+
+static void prove(struct routine *routine, struct code *code)
+{
+    AUTO_VEC number_list pending = {0};
+    for (size_t i = 0; i < routine->range_count; i++)
+        prove_from(code, routine->ranges[i].low, &pending);
+    prove_the_rest(routine, code);
+    for (size_t i = 0; i < code->count; i++)
+        code->insns[i].needs_dwarf = !code->insns[i].is_proven;
+
+    vec_each (row, &routine->rows)
+        prove_from(code, row->address, &pending);
+    prove_the_rest(routine, code);
 }
 
 static void mark_targets(struct routine *routine, struct code *code)

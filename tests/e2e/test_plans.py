@@ -7,7 +7,7 @@ import zlib
 import pytest
 
 from cases import CASES
-from harness import build, sh, symtap
+from harness import build, sh, symtap, trace
 
 PROBE = "server.c:42 n, req->path if n > 100"
 ANSWER = [(130, "/cart"), (250, "/checkout")]
@@ -98,3 +98,11 @@ def test_a_plan_replaces_no_program_and_takes_no_new_limits(server):
     symtap("plan", build("server", "gcc -Og -g"), PROBE, "-o", program, status=2)
     assert program.read_bytes() == before
     symtap("trace", "--plan", plan, "--max-string", 2, "--", program, status=2)
+
+
+def test_a_plan_leaves_out_what_it_could_not_prove_again(tmp_path):
+    """clang names the labels of a computed goto with lea, as assembly does its data."""
+    program = build("self-check-c", "clang -O3 -g -lm")
+    made = symtap("plan", program, "--count", "interpret:*", "-o", tmp_path / "plan")
+    assert "only DWARF proves that an instruction starts there" in made.err
+    assert trace(program, "--plan", tmp_path / "plan").summary["hits"] > 0
