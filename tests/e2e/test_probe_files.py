@@ -19,7 +19,8 @@ def saved(folder, content):
 
 
 @pytest.mark.parametrize("content", [
-    TEXT.encode("utf-16"), b"\xfe\xff" + TEXT.encode("utf-16-be"), TEXT.replace("\n", "\r").encode(),
+    TEXT.encode("utf-16"), b"\xfe\xff" + TEXT.encode("utf-16-be"),
+    TEXT.replace("\n", "\r").encode(),
     "".join(f"\ufeff{line}" for line in TEXT.splitlines(True)).encode(), TEXT.strip().encode(),
 ], ids=["UTF-16", "big-endian", "CR", "joined", "no last line end"])
 def test_other_ways_to_save_it(program, tmp_path, content):
@@ -49,4 +50,5 @@ def test_what_a_word_processor_made_of_it_is_named(program, probe, cause):
 
 
 def test_a_curly_quote_inside_a_string_is_only_text(program):
-    assert "curly" not in symtap("resolve", program, 'handle req->pth if req->path == "“"', status=1).err
+    probe = 'handle req->pth if req->path == "“"'
+    assert "curly" not in symtap("resolve", program, probe, status=1).err
