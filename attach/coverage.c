@@ -8,22 +8,18 @@
 #include "attach/procfs.h"
 #include "symdb/base/text.h"
 
-enum {
-    PAGE = 4096
-};
-
 /* How a process stands to a probed file. */
-enum standing {
+enum coverage {
     UNRELATED,
     PROBED,
-    RUNS_NAMESAKE,     /* it maps another file that has or had the same path */
+    MAPS_OTHER_FILE,   /* it maps another file that has or had the same path */
     LACKS_BREAKPOINTS, /* it maps the file, and the kernel has set none */
     RUNS_MOVED_CODE,   /* some probed code is in no mapping of the file */
-    STANDINGS,
+    COVERAGES,
 };
 
 struct survey {
-    enum standing standing;
+    enum coverage coverage;
     const struct mapping *mapping; /* one of the file's */
     hook_list moved;
 };
@@ -52,35 +48,44 @@ static bool has_path_of(const struct probed_file *file, const mapping_list *mapp
     return false;
 }
 
-/* The caller frees `moved`. */
+typedef VEC(const struct mapping *) mapping_refs;
+
+static const struct mapping *mapping_of_hook(const mapping_refs *mappings, const struct hook *hook)
+{
+    vec_each (mapping, mappings)
+        if (holds(*mapping, hook->site->attach_offset))
+            return *mapping;
+    return NULL;
+}
+
+/* The kernel sets all of a file's breakpoints in a process or none, so the first one tells. The
+ * caller frees `moved`. */
 static struct survey survey_process(struct probed_file *file, pid_t pid,
                                     const mapping_list *mappings)
 {
-    AUTO_VEC mapping_list own = {0};
+    AUTO_VEC mapping_refs own = {0};
     vec_each (mapping, mappings)
         if (is_mapping_of(file, pid, mapping))
-            vec_push(&own, *mapping);
+            vec_push(&own, mapping);
     /* A program may have moved every page of its code. */
     if (!own.count && !(mappings->count && same_file(program_of(pid), file_id_of(file->fd))))
-        return (struct survey){.standing = has_path_of(file, mappings) ? RUNS_NAMESAKE : UNRELATED};
+        return (struct survey){.coverage =
+                                   has_path_of(file, mappings) ? MAPS_OTHER_FILE : UNRELATED};
 
-    struct survey survey = {.standing = PROBED};
+    struct survey survey = {0};
+    const struct hook *first_set = NULL;
     vec_each (hook, &file->hooks) {
-        const struct mapping *found = NULL;
-        vec_each (mapping, &own)
-            found = holds(mapping, hook->site->attach_offset) ? mapping : found;
-        if (!found) {
+        if (!mapping_of_hook(&own, hook))
             vec_push(&survey.moved, hook);
-        } else if (hook->state == HOOK_SET && !survey.mapping) {
-            survey.mapping = mappings->at;
-            while (survey.mapping->start.value != found->start.value)
-                survey.mapping++;
-            if (lacks_breakpoint(pid, found, hook))
-                survey.standing = LACKS_BREAKPOINTS;
-        }
+        else if (!first_set && hook->state == HOOK_SET)
+            first_set = hook;
     }
-    if (survey.standing == PROBED && survey.moved.count)
-        survey.standing = RUNS_MOVED_CODE;
+
+    survey.mapping = first_set ? mapping_of_hook(&own, first_set) : NULL;
+    if (first_set && lacks_breakpoint(pid, survey.mapping, first_set))
+        survey.coverage = LACKS_BREAKPOINTS;
+    else
+        survey.coverage = survey.moved.count ? RUNS_MOVED_CODE : PROBED;
     return survey;
 }
 
@@ -110,9 +115,9 @@ static void warn_of_process(const struct links *links, struct probed_file *file,
     const struct run_options *options = links->options;
     AUTO_FREE char *names = name_functions(file, &survey->moved);
     AUTO_FREE char *miss = NULL;
-    switch (survey->standing) {
+    switch (survey->coverage) {
     case UNRELATED:
-    case RUNS_NAMESAKE:
+    case MAPS_OTHER_FILE:
         if (!options->command)
             run_say(
                 options, RUN_WARNING,
@@ -124,7 +129,7 @@ static void warn_of_process(const struct links *links, struct probed_file *file,
     case LACKS_BREAKPOINTS:
         miss =
             must_format("the kernel set no probe in process %d: %s", pid, why_no_breakpoints(file));
-        probed_file_suspect(file, miss);
+        probed_file_explain_miss(file, miss);
         run_say(options, RUN_WARNING, "the probes in %s can't fire, since %s; %s", file->path, miss,
                 is_on_overlay(file->fd) ? "trace it from the host, or restart it"
                                         : "restart it under symtap");
@@ -147,13 +152,13 @@ static struct symdb_error *check_file(struct links *links, struct probed_file *f
 {
     struct symdb_error *error = NULL;
     struct survey survey = survey_process(file, pid, mappings);
-    if (survey.standing == LACKS_BREAKPOINTS) {
+    if (survey.coverage == LACKS_BREAKPOINTS) {
         error = probe_overlay_original(links, file, pid, survey.mapping);
         free(survey.moved.at);
         survey = survey_process(file, pid, mappings);
     }
 
-    file->was_mapped = survey.standing != UNRELATED && survey.standing != RUNS_NAMESAKE;
+    file->was_mapped = survey.coverage != UNRELATED && survey.coverage != MAPS_OTHER_FILE;
     file->is_program = same_file(program_of(pid), file_id_of(file->fd));
     warn_of_process(links, file, pid, &survey);
     free(survey.moved.at);
@@ -173,75 +178,92 @@ struct symdb_error *coverage_check_process(struct links *links, pid_t pid)
     return error;
 }
 
-size_t coverage_check_workers(const struct links *links, pid_t pid)
+struct siblings coverage_check_workers(const struct links *links, pid_t pid)
 {
     AUTO_VEC pid_list all = {0};
-    AUTO_VEC pid_list workers = {0};
+    struct siblings siblings = {0};
     struct file_id program = program_of(pid);
+    pid_t worker = 0;
     list_processes(&all);
-    vec_each (other, &all)
-        if (parent_of(*other) == pid && same_file(program_of(*other), program))
-            vec_push(&workers, *other);
+    vec_each (other, &all) {
+        if (*other == pid || !same_file(program_of(*other), program))
+            continue;
+        siblings.count++;
+        if (parent_of(*other) == pid && !siblings.workers++)
+            worker = *other;
+    }
 
-    if (workers.count)
+    if (siblings.workers)
         run_say(
             links->options, RUN_WARNING,
             "process %d has %zu forked worker%s already, such as process %d, and no probe fires "
             "there; -x %s without -p traces them all",
-            pid, workers.count, plural(workers.count), workers.at[0], links->files.at[0]->path);
-    return workers.count;
+            pid, siblings.workers, plural(siblings.workers), worker, links->files.at[0]->path);
+    return siblings;
 }
 
-/* The processes that have one standing to one file. */
-struct crowd {
+bool coverage_reaches_process(struct probed_file *file, pid_t pid)
+{
+    mapping_list mappings = {0};
+    error_discard(process_mappings(pid, &mappings));
+    struct survey survey = survey_process(file, pid, &mappings);
+    free(survey.moved.at);
+    mappings_deinit(&mappings);
+    return survey.coverage == PROBED || survey.coverage == RUNS_MOVED_CODE;
+}
+
+/* The processes that have one coverage to one file. */
+struct process_count {
     size_t count;
     pid_t example;
 };
 
-static void warn_of_crowd(const struct links *links, struct probed_file *file,
-                          enum standing standing, struct crowd crowd)
+static void warn_of_processes(const struct links *links, struct probed_file *file,
+                              enum coverage coverage, struct process_count processes)
 {
     AUTO_FREE char *who =
-        crowd.count == 1 ? must_format("process %d", crowd.example)
-                         : must_format("process %d (and %zu more)", crowd.example, crowd.count - 1);
+        processes.count == 1
+            ? must_format("process %d", processes.example)
+            : must_format("process %d (and %zu more)", processes.example, processes.count - 1);
     AUTO_FREE char *miss = NULL;
-    if (standing == RUNS_NAMESAKE)
+    if (coverage == MAPS_OTHER_FILE)
         miss = must_format("%s runs another file than the %s that is probed: one that has been "
                            "replaced since, or its container's own; trace it with -p %d",
-                           who, file->path, crowd.example);
-    else if (standing == LACKS_BREAKPOINTS)
+                           who, file->path, processes.example);
+    else if (coverage == LACKS_BREAKPOINTS)
         miss = must_format("the kernel set no probe of %s in %s: %s; try -p %d", file->path, who,
-                           why_no_breakpoints(file), crowd.example);
+                           why_no_breakpoints(file), processes.example);
     else
         miss = must_format("%s has probed code in no mapping of %s, as when a program has moved it "
                            "to huge pages, and no probe fires there",
                            who, file->path);
-    probed_file_suspect(file, miss);
+    probed_file_explain_miss(file, miss);
     run_say(links->options, RUN_WARNING, "%s", miss);
 }
 
 void coverage_check_everyone(const struct links *links)
 {
     AUTO_VEC pid_list pids = {0};
-    AUTO_FREE struct crowd(*crowds)[STANDINGS] = must_calloc(links->files.count, sizeof(*crowds));
+    AUTO_FREE struct process_count(*counts)[COVERAGES] =
+        must_calloc(links->files.count, sizeof(*counts));
     list_processes(&pids);
     vec_each (pid, &pids) {
         mapping_list mappings = {0};
         error_discard(process_mappings(*pid, &mappings));
         for (size_t i = 0; i < links->files.count; i++) {
             struct survey survey = survey_process(links->files.at[i], *pid, &mappings);
-            struct crowd *crowd = &crowds[i][survey.standing];
-            crowd->example = crowd->count++ ? crowd->example : *pid;
+            struct process_count *processes = &counts[i][survey.coverage];
+            processes->example = processes->count++ ? processes->example : *pid;
             free(survey.moved.at);
         }
         mappings_deinit(&mappings);
     }
 
     for (size_t i = 0; i < links->files.count; i++) {
-        links->files.at[i]->was_mapped = crowds[i][PROBED].count;
-        for (enum standing standing = RUNS_NAMESAKE; standing < STANDINGS; standing++)
-            if (crowds[i][standing].count)
-                warn_of_crowd(links, links->files.at[i], standing, crowds[i][standing]);
+        links->files.at[i]->was_mapped = counts[i][PROBED].count;
+        for (enum coverage coverage = MAPS_OTHER_FILE; coverage < COVERAGES; coverage++)
+            if (counts[i][coverage].count)
+                warn_of_processes(links, links->files.at[i], coverage, counts[i][coverage]);
     }
 }
 
@@ -264,16 +286,19 @@ void coverage_check_exec(const struct links *links, pid_t pid)
         struct probed_file *file = *each;
         AUTO_FREE char *path = must_format("/proc/%d/root%s", pid, file->path);
         struct file_id successor = file->is_program ? program : file_id_at(path);
-        if (!file->was_mapped || file->likely_miss || !successor.exists ||
+        if (!file->was_mapped || file->is_left_behind || !successor.exists ||
             is_probed(links, successor))
             continue;
         AUTO_FREE char *miss =
             must_format("process %d has started %s by exec", pid,
                         file->is_program ? "another program, or another build,"
                                          : "anew, and the file has been replaced,");
-        probed_file_suspect(file, miss);
-        run_say(links->options, RUN_WARNING,
-                "the probes in %s can no longer fire: %s; start symtap again", file->path, miss);
+        probed_file_explain_miss(file, miss);
+        file->is_left_behind = true;
+        run_say(
+            links->options, RUN_WARNING,
+            "the probes in %s can no longer fire there: %s; -x names a file to probe in its place",
+            file->path, miss);
     }
 }
 

@@ -7,8 +7,16 @@
 /* For one process, once its probes are set. Sets them on an overlay's original where that is what
  * it maps, and warns of those that can't fire. */
 struct symdb_error *coverage_check_process(struct links *links, pid_t pid);
-/* Warns of the workers that it has forked already, and returns how many there are. */
-size_t coverage_check_workers(const struct links *links, pid_t pid);
+/* The other processes that run a process's program. */
+struct siblings {
+    size_t count;
+    size_t workers; /* those that it has forked */
+};
+
+/* Warns of the workers. */
+struct siblings coverage_check_workers(const struct links *links, pid_t pid);
+/* Whether the process maps the file, with its breakpoints. */
+bool coverage_reaches_process(struct probed_file *file, pid_t pid);
 /* For every process. Warns of those that seem to run a probed file, and don't get its probes. */
 void coverage_check_everyone(const struct links *links);
 /* Warns if the process has left the probed files behind by an exec. */

@@ -2,7 +2,6 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <linux/perf_event.h>
 #include <sys/syscall.h>
@@ -29,8 +28,7 @@ struct closing {
 void links_add_file(struct links *links, struct probed_file *file)
 {
     vec_push(&links->files, file);
-    rewrites_guard(file->fd);
-    file->is_leased = fcntl(file->fd, F_GETLEASE) == F_RDLCK;
+    rewrites_guard(links, file);
     if (file->hooks.count)
         loader_watch_code(links->loader, file->key, file->hooks.at[0].site->attach_offset,
                           file->hooks.at[file->hooks.count - 1].site->attach_offset);
@@ -108,7 +106,7 @@ static struct symdb_error *attach_some(struct links *links, struct probed_file *
                : links->loader->uses_multi ? link_multi(links, path.text, hooks, count)
                                            : link_perf(links, path.text, *hooks);
     if (link >= 0) {
-        vec_push(&file->links, link);
+        vec_push(&file->link_fds, link);
         for (size_t i = 0; i < count; i++)
             hooks[i]->state = hooks[i]->state == HOOK_MOVED ? HOOK_MOVED : HOOK_SET;
         return NULL;
@@ -136,12 +134,12 @@ static void secure_long_nops(struct links *links, struct probed_file *file, hook
         if (is_on_long_nop(*hook))
             vec_push(&nops, *hook);
     /* A kernel without these links is older than the rewriting. */
-    if (!nops.count || !kernel_has_multi_links())
+    if (!nops.count || !links->loader->has_multi)
         return;
 
     int link = long_nops_keep_as_traps(file->fd, &nops);
     if (link >= 0)
-        vec_push(&file->links, link);
+        vec_push(&file->link_fds, link);
 
     size_t kept = 0, next_safe = 0;
     vec_each (hook, hooks) {
@@ -150,10 +148,11 @@ static void secure_long_nops(struct links *links, struct probed_file *file, hook
         if (is_safe_nop || !is_on_long_nop(*hook))
             hooks->at[kept++] = *hook;
         else
-            refuse(links, file, *hook,
-                   "it is a 5-byte nop, which the kernel may turn into a call that overwrites the "
-                   "red zone; preventing that takes a child process with no limit on its address "
-                   "space (ulimit -v)");
+            refuse(
+                links, file, *hook,
+                "it is a 5-byte nop, which the kernel may turn into a call that overwrites the "
+                "red zone, and the trial that prevents this failed; it needs a child process that "
+                "may map 4 GiB (ulimit -v) and run a changed copy of the code");
     }
     hooks->count = kept;
 }
@@ -194,9 +193,9 @@ static void detach_files(const struct run_options *options, struct probed_file *
 {
     struct closing closing = {.options = options};
     for (size_t i = 0; i < count; i++) {
-        vec_each (link, &files[i]->links)
+        vec_each (link, &files[i]->link_fds)
             vec_push(&closing.links, *link);
-        files[i]->links.count = 0;
+        files[i]->link_fds.count = 0;
     }
 
     /* Each close waits for a grace period, and those overlap. */
@@ -209,6 +208,14 @@ static void detach_files(const struct run_options *options, struct probed_file *
 void links_detach_file(const struct links *links, struct probed_file *file)
 {
     detach_files(links->options, &file, 1);
+}
+
+struct symdb_error *links_attach_again(struct links *links, struct probed_file *file)
+{
+    links_detach_file(links, file);
+    if (links->loader->keeps_notes)
+        __sync_fetch_and_add(&links->loader->state->epoch, 1);
+    return links_attach(links, file, ALL_HOOKS);
 }
 
 void links_detach(const struct links *links)

@@ -22,6 +22,8 @@ void links_add_file(struct links *links, struct probed_file *file);
 /* A site that the kernel refuses costs that site alone, with a warning. */
 struct symdb_error *links_attach(struct links *links, struct probed_file *file,
                                  enum hook_choice choice);
+/* Takes the file's probes off, if they are on, and sets them anew. Open calls are forgotten. */
+struct symdb_error *links_attach_again(struct links *links, struct probed_file *file);
 /* These return once no hit is being handled any more. */
 void links_detach_file(const struct links *links, struct probed_file *file);
 void links_detach(const struct links *links);

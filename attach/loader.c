@@ -272,7 +272,8 @@ struct symdb_error *loader_init(struct loader *loader, const struct plan *plan,
         .needs = measure(plan), .mode = plan->mode, .stack_bytes = options->stack_bytes};
     loader->keeps_notes = loader->needs.notes || loader->needs.stashes;
     libbpf_set_print(keep_log);
-    loader->uses_multi = options->links != LINK_PERF && kernel_has_multi_links();
+    loader->has_multi = kernel_has_multi_links();
+    loader->uses_multi = options->links != LINK_PERF && loader->has_multi;
     if (options->links == LINK_MULTI && !loader->uses_multi)
         return error_hint(error_new(SYMDB_FAILED, "this kernel has no uprobe_multi links"),
                           "leave out --attach, and perf events are used");
@@ -340,17 +341,37 @@ void loader_watch_code(struct loader *loader, struct file_key file, struct file_
     bpf_map_update_elem(map, &file, &code, BPF_ANY);
 }
 
-bool loader_saw_loading(const struct loader *loader, struct file_key file)
+static struct probed_code probed_code_of(const struct loader *loader, struct file_key file)
 {
     struct probed_code code = {0};
     bpf_map_lookup_elem(bpf_map__fd(loader->skeleton->maps.probed_files), &file, &code);
-    return code.was_loaded;
+    return code;
 }
 
-void loader_stop_watching_code(struct loader *loader)
+bool loader_saw_loading(const struct loader *loader, struct file_key file)
 {
-    bpf_link__destroy(loader->skeleton->links.on_system_call);
-    loader->skeleton->links.on_system_call = NULL;
+    return probed_code_of(loader, file).was_loaded;
+}
+
+bool loader_take_discarding(struct loader *loader, struct file_key file)
+{
+    struct probed_code code = probed_code_of(loader, file);
+    if (!code.was_discarded)
+        return false;
+    code.was_discarded = 0;
+    bpf_map_update_elem(bpf_map__fd(loader->skeleton->maps.probed_files), &file, &code, BPF_EXIST);
+    return true;
+}
+
+void loader_watch_system_calls(struct loader *loader, bool watches)
+{
+    struct bpf_link **link = &loader->skeleton->links.on_system_call;
+    if (watches && !*link)
+        attach_watcher(loader->skeleton->progs.on_system_call, link);
+    if (!watches) {
+        bpf_link__destroy(*link);
+        *link = NULL;
+    }
 }
 
 struct fetch_counters loader_counters(const struct loader *loader, uint32_t probe)

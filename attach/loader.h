@@ -31,7 +31,8 @@ struct plan_needs {
 
 struct loader {
     struct probe_bpf *skeleton;
-    bool uses_multi, keeps_notes;
+    bool has_multi, uses_multi; /* of uprobe_multi links: the kernel; this run */
+    bool keeps_notes;
     int program, ring, counters, tallies, displaced;
     volatile struct probe_state *state;
     uint32_t tally_size, most_keys; /* 0 unless the kernel sums up */
@@ -55,8 +56,10 @@ void loader_watch_code(struct loader *loader, struct file_key file, struct file_
                        struct file_offset last);
 /* Whether a traced process has loaded such a file since. */
 bool loader_saw_loading(const struct loader *loader, struct file_key file);
-/* After this, no more processes are stopped for moving their code. */
-void loader_stop_watching_code(struct loader *loader);
+/* Whether one has discarded pages of it since the last call. */
+bool loader_take_discarding(struct loader *loader, struct file_key file);
+/* That is how mappings are watched. It is on from the start. */
+void loader_watch_system_calls(struct loader *loader, bool watches);
 
 struct fetch_counters loader_counters(const struct loader *loader, uint32_t probe);
 /* How often the kernel left out the programs that watch forks and exits. */

@@ -12,10 +12,8 @@
 #include "symdb/files/open.h"
 
 enum {
-    PAGE = 4096,
     WINDOW = 2 * PAGE, /* holds a nop and the byte after it, wherever in a page it starts */
     OPCODE_RETURN = 0xc3,
-    OPCODE_BREAKPOINT = 0xcc,
 };
 
 /* Past what a call with a 32-bit displacement can reach, in either direction. */
@@ -44,7 +42,7 @@ static bool hit_once(uint8_t *window, int file, struct file_offset offset)
     ((void (*)(void))(uintptr_t)nop)();
     /* Mapping something over code would get this process stopped: see remaps.h. */
     mprotect(window, WINDOW, PROT_READ);
-    return *nop == OPCODE_BREAKPOINT;
+    return *nop == BREAKPOINT;
 }
 
 /* NULL if there is no room for it. */

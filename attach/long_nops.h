@@ -7,7 +7,7 @@
  * one with room to spare, which proves the result on any kernel, whatever its version. */
 #pragma once
 
-#include "attach/loader.h"
+#include "attach/probed_file.h"
 
 bool is_on_long_nop(const struct hook *hook);
 /* Of hooks that are on long nops of one file, leaves in the list those that will stay traps. That

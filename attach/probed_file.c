@@ -73,15 +73,15 @@ void probed_file_destroy(struct probed_file *file)
 {
     close_pointee(&file->fd);
     free(file->hooks.at);
-    free(file->links.at);
-    free(file->likely_miss);
+    free(file->link_fds.at);
+    free(file->miss_reason);
     free(file);
 }
 
-void probed_file_suspect(struct probed_file *file, const char *likely_miss)
+void probed_file_explain_miss(struct probed_file *file, const char *miss_reason)
 {
-    if (!file->likely_miss)
-        file->likely_miss = must_strdup(likely_miss);
+    if (!file->miss_reason)
+        file->miss_reason = must_strdup(miss_reason);
 }
 
 /* A mapping shows another device than its file does on btrfs, and another inode on an overlay. */
@@ -92,22 +92,6 @@ bool is_mapping_of(const struct probed_file *file, pid_t pid, const struct mappi
         return false;
     AUTO_CLOSE int mapped = process_open_mapping(pid, mapping);
     return mapped < 0 ? mapping->inode == id.inode : same_file(file_id_of(mapped), id);
-}
-
-bool is_copy_of(const struct probed_file *file, struct file_offset offset, struct bytes code)
-{
-    AUTO_FREE uint8_t *original = must_calloc(code.size, 1);
-    if (pread(file->fd, original, code.size, (off_t)offset.bytes) != (ssize_t)code.size)
-        return false;
-
-    size_t same = 0;
-    for (size_t i = 0; i < code.size; i++) {
-        if (code.data[i] != original[i] && code.data[i] != BREAKPOINT)
-            return false;
-        same += code.data[i] == original[i] && original[i] != BREAKPOINT;
-    }
-    /* Memory that is filled with breakpoints is no copy of anything. */
-    return same > 0;
 }
 
 char *name_functions(const struct probed_file *file, const hook_list *hooks)

@@ -5,7 +5,8 @@
 #include "symdb/files/process.h"
 
 enum {
-    BREAKPOINT = 0xcc
+    BREAKPOINT = 0xcc,
+    PAGE = 4096
 };
 
 struct probed_file {
@@ -17,13 +18,15 @@ struct probed_file {
     struct timespec changed; /* when its bytes were last checked */
     bool is_leased;          /* see rewrites.h */
     hook_array hooks;        /* by offset */
-    VEC(int) links;
+    VEC(int) link_fds;
 
-    bool awaits_pause; /* its hooks with semaphores are set when the command has relocated it */
-    bool is_retired;   /* it is being rewritten, so its probes are off for good */
-    bool was_mapped;   /* by a traced process, when the probes were set */
-    bool is_program;   /* of the target, at that time */
-    char *likely_miss; /* why a process that seems to run it does not hit its probes, or NULL */
+    bool awaits_pause;   /* its hooks with semaphores are set when the command has relocated it */
+    bool awaits_writer;  /* it is open for writing, so its probes are off */
+    bool is_retired;     /* it has been written over, so they are off for good */
+    bool was_mapped;     /* by a traced process, when the probes were set */
+    bool is_program;     /* of the target, at that time */
+    bool is_left_behind; /* by the target's exec, and the user knows */
+    char *miss_reason;   /* why a process that seems to run it does not hit its probes, or NULL */
 };
 
 /* Checks that `fd` is the build that the plan was made for, with the same bytes at each site. */
@@ -34,11 +37,9 @@ struct probed_file *probed_file_create(const struct plan *plan, const struct pla
 /* Its links must be closed. */
 void probed_file_destroy(struct probed_file *file);
 /* Keeps the first reason that is given. */
-void probed_file_suspect(struct probed_file *file, const char *likely_miss);
+void probed_file_explain_miss(struct probed_file *file, const char *miss_reason);
 
 /* Whether a process's mapping is of this file, as far as userspace can tell. */
 bool is_mapping_of(const struct probed_file *file, pid_t pid, const struct mapping *mapping);
-/* Whether `code` is the file's bytes from `offset` on, but for breakpoints. */
-bool is_copy_of(const struct probed_file *file, struct file_offset offset, struct bytes code);
 /* "f", or "f, g and 3 more", for hooks of the file. The caller frees it. */
 char *name_functions(const struct probed_file *file, const hook_list *hooks);

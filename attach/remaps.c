@@ -13,7 +13,6 @@
 
 enum {
     COMPARED = 32, /* bytes, from a breakpoint on, that tell a copy from other code */
-    PAGE = 4096,
     START_UP_SECONDS = 60,
     STOP_PATIENCE_MS = 2000,
 };
@@ -23,10 +22,28 @@ struct inspection {
     const struct displaced_code *code;
     int memory;
     const mapping_list *mappings;
-    mapping_list originals; /* those that are still of the file */
-    hook_list copied;
-    int failure; /* the errno of a breakpoint that could not be taken out, or 0 */
+    mapping_list originals; /* those of probed files, whose breakpoints the kernel knows */
+    hook_list copied;       /* the hooks whose code has turned up at this look */
+    bool awaits_more;       /* the code of others is gone, and has not */
+    int failure;            /* the errno of a breakpoint that could not be taken out, or 0 */
 };
+
+/* Whether `code` is the file's bytes from `offset` on, but for breakpoints. */
+static bool is_copy_of(const struct probed_file *file, struct file_offset offset, struct bytes code)
+{
+    AUTO_FREE uint8_t *original = must_calloc(code.size, 1);
+    if (pread(file->fd, original, code.size, (off_t)offset.bytes) != (ssize_t)code.size)
+        return false;
+
+    size_t same = 0;
+    for (size_t i = 0; i < code.size; i++) {
+        if (code.data[i] != original[i] && code.data[i] != BREAKPOINT)
+            return false;
+        same += code.data[i] == original[i] && original[i] != BREAKPOINT;
+    }
+    /* Memory that is filled with breakpoints is no copy of anything. */
+    return same > 0;
+}
 
 static bool is_hugified(const struct probed_file *file)
 {
@@ -50,13 +67,18 @@ void remaps_announce(const struct links *links)
                     (*file)->path);
 }
 
-void remaps_spare_the_machine(const struct links *links)
+bool is_past_start_up(pid_t pid)
 {
-    bool has_settled = links->pid && age_of(links->pid) > START_UP_SECONDS;
+    return age_of(pid) > START_UP_SECONDS;
+}
+
+void remaps_stop_if_settled(const struct links *links)
+{
+    bool has_settled = links->pid && is_past_start_up(links->pid);
     vec_each (file, &links->files)
         has_settled &= (*file)->was_mapped;
     if (has_settled)
-        loader_stop_watching_code(links->loader);
+        loader_watch_system_calls(links->loader, false);
 }
 
 static const struct mapping *mapping_at(const mapping_list *mappings, uint64_t address)
@@ -93,29 +115,39 @@ static bool restore_byte(const struct inspection *inspection, uint64_t address, 
            (mapping && write_to_backing_file((pid_t)inspection->code->pid, mapping, address, byte));
 }
 
-static void mend_hook(struct inspection *inspection, const struct probed_file *file,
-                      struct hook *hook)
+/* Compares the 32 bytes that end with the instruction, since a copy may end there. Near the start
+ * of a page, it takes those that begin with it. Sets `*first_byte` to what the process has there.
+ */
+static bool has_copy_at(const struct inspection *inspection, const struct probed_file *file,
+                        const struct plan_site *site, uint64_t address, uint8_t *first_byte)
+{
+    uint8_t bytes[COMPARED];
+    uint64_t lead = address % PAGE >= COMPARED ? COMPARED - site->length : 0;
+    if (pread(inspection->memory, bytes, sizeof(bytes), (off_t)(address - lead)) != sizeof(bytes))
+        return false;
+    *first_byte = bytes[lead];
+    return is_copy_of(file, (struct file_offset){site->attach_offset.bytes - lead},
+                      (struct bytes){bytes, sizeof(bytes)});
+}
+
+static void clean_hook(struct inspection *inspection, const struct probed_file *file,
+                       struct hook *hook)
 {
     const struct displaced_code *code = inspection->code;
-    struct file_offset offset = hook->site->attach_offset;
-    uint64_t address = code->bias + offset.bytes;
+    uint64_t address = code->bias + hook->site->attach_offset.bytes;
+    uint8_t first_byte;
     if (address < code->start || address >= code->end ||
         mapping_at(&inspection->originals, address))
         return;
-
-    /* The copy may end right behind the instruction, so what is before it is compared, if possible.
-     */
-    uint8_t bytes[COMPARED];
-    uint64_t before = address % PAGE >= COMPARED ? COMPARED - hook->site->length : 0;
-    struct file_offset first = {offset.bytes - before};
-    if (pread(inspection->memory, bytes, sizeof(bytes), (off_t)(address - before)) !=
-            sizeof(bytes) ||
-        !is_copy_of(file, first, (struct bytes){bytes, sizeof(bytes)}))
+    if (!has_copy_at(inspection, file, hook->site, address, &first_byte)) {
+        inspection->awaits_more = true;
         return;
+    }
 
-    vec_push(&inspection->copied, hook);
-    if (bytes[before] == BREAKPOINT && !restore_byte(inspection, address, hook->site->bytes[0]))
+    if (first_byte == BREAKPOINT && !restore_byte(inspection, address, hook->site->bytes[0]))
         inspection->failure = errno;
+    if (first_byte == BREAKPOINT || (code->is_traced && hook->state != HOOK_MOVED))
+        vec_push(&inspection->copied, hook);
 }
 
 static void report(const struct links *links, const struct probed_file *file,
@@ -141,48 +173,63 @@ static void report(const struct links *links, const struct probed_file *file,
             names, code->pid, file->path);
 }
 
-/* True if the copy has arrived. */
-static bool mend_file(const struct links *links, struct probed_file *file,
-                      const struct displaced_code *code, const mapping_list *mappings)
+static bool is_of_probed_file(const struct links *links, pid_t pid, const struct mapping *mapping)
 {
-    AUTO_CLOSE int memory = open_memory((pid_t)code->pid, O_RDWR);
-    struct inspection inspection = {.code = code, .memory = memory, .mappings = mappings};
-    vec_each (mapping, mappings)
-        if (is_mapping_of(file, (pid_t)code->pid, mapping))
+    vec_each (file, &links->files)
+        if (is_mapping_of(*file, pid, mapping))
+            return true;
+    return false;
+}
+
+/* Sets how many more stops are worth while. */
+static void clean_file(const struct links *links, struct probed_file *file,
+                       struct displaced_code *code)
+{
+    pid_t pid = (pid_t)code->pid;
+    mapping_list mappings = {0};
+    AUTO_CLOSE int memory = open_memory(pid, O_RDWR);
+    struct inspection inspection = {.code = code, .memory = memory, .mappings = &mappings};
+    error_discard(process_mappings(pid, &mappings));
+    vec_each (mapping, &mappings)
+        if (is_of_probed_file(links, pid, mapping))
             vec_push(&inspection.originals, *mapping);
 
     vec_each (hook, &file->hooks)
-        mend_hook(&inspection, file, hook);
-    if (inspection.copied.count)
+        clean_hook(&inspection, file, hook);
+    if (inspection.copied.count) {
         report(links, file, &inspection);
+        code->stops_left = MOST_CODE_STOPS;
+    }
+    if (!inspection.awaits_more || inspection.failure || memory < 0)
+        code->stops_left = 0;
 
     free(inspection.originals.at);
     free(inspection.copied.at);
-    return inspection.copied.count;
+    mappings_deinit(&mappings);
 }
 
-static void mend_process(const struct links *links, uint32_t key, struct displaced_code *code)
+static void clean_process(const struct links *links, uint32_t key, struct displaced_code *code)
 {
     for (int waited = 0; waited < STOP_PATIENCE_MS && thread_is_running((pid_t)code->tid); waited++)
         poll(NULL, 0, 1);
+    bpf_map_lookup_elem(links->loader->displaced, &key, code);
 
-    mapping_list mappings = {0};
-    bool has_arrived = false;
-    error_discard(process_mappings((pid_t)code->pid, &mappings));
+    struct probed_file *moved = NULL;
     vec_each (file, &links->files)
-        if (!has_arrived && !memcmp(&(*file)->key, &code->file, sizeof(code->file)))
-            has_arrived = mend_file(links, *file, code, &mappings);
-    mappings_deinit(&mappings);
+        if (!memcmp(&(*file)->key, &code->file, sizeof(code->file)))
+            moved = *file;
+    if (moved)
+        clean_file(links, moved, code);
 
     code->is_stopped = 0;
-    if (has_arrived || !code->stops_left)
-        bpf_map_delete_elem(links->loader->displaced, &key);
-    else
+    if (code->stops_left)
         bpf_map_update_elem(links->loader->displaced, &key, code, BPF_EXIST);
+    else
+        bpf_map_delete_elem(links->loader->displaced, &key);
     kill((pid_t)code->pid, SIGCONT);
 }
 
-static void mend_stopped_processes(const struct links *links)
+static void clean_stopped_processes(const struct links *links)
 {
     int map = links->loader->displaced;
     AUTO_VEC VEC(uint32_t) keys = {0};
@@ -193,7 +240,7 @@ static void mend_stopped_processes(const struct links *links)
     struct displaced_code code;
     vec_each (key, &keys)
         if (!bpf_map_lookup_elem(map, key, &code) && code.is_stopped)
-            mend_process(links, *key, &code);
+            clean_process(links, *key, &code);
 }
 
 static void explain_trap(const struct links *links, const struct last_trap *trap)
@@ -217,18 +264,40 @@ static void explain_trap(const struct links *links, const struct last_trap *trap
     }
 }
 
-void remaps_attend(struct remaps *remaps, const struct links *links)
+void remaps_poll(struct remaps *remaps, const struct links *links)
 {
     const volatile struct probe_state *state = links->loader->state;
     if (state->code_stops != remaps->stops_seen) {
         remaps->stops_seen = state->code_stops;
-        mend_stopped_processes(links);
+        clean_stopped_processes(links);
     }
 
     if (state->last_trap.count != remaps->traps_seen) {
         struct last_trap trap = state->last_trap;
         remaps->traps_seen = trap.count;
-        if (trap.code[0] == BREAKPOINT)
+        if (trap.code[0] == BREAKPOINT && trap.pid)
             explain_trap(links, &trap);
     }
+}
+
+struct symdb_error *remaps_restore_discarded(struct remaps *remaps, struct links *links)
+{
+    if (links->loader->state->code_discards == remaps->discards_seen)
+        return NULL;
+    remaps->discards_seen = links->loader->state->code_discards;
+
+    vec_each (each, &links->files) {
+        struct probed_file *file = *each;
+        if (file->is_retired || file->awaits_writer ||
+            !loader_take_discarding(links->loader, file->key))
+            continue;
+        probed_file_explain_miss(
+            file, "a process discarded its code's pages, and the breakpoints with them");
+        TRY(links_attach_again(links, file));
+        run_say(links->options, RUN_WARNING,
+                "a process discarded pages of %s with madvise, and their breakpoints with them; "
+                "the probes are set again, and any hits in between are missing",
+                file->path);
+    }
+    return NULL;
 }

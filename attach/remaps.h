@@ -10,16 +10,19 @@
 
 /* A zeroed one has seen nothing. */
 struct remaps {
-    uint64_t stops_seen;
+    uint64_t stops_seen, discards_seen;
     uint32_t traps_seen;
 };
 
 /* Warns of files that are known to do it. */
 void remaps_announce(const struct links *links);
-/* Watching costs every system call on the machine a little. Programs move their code as they start,
- * so it ends here if only one process is probed, which is past that and has loaded all its files.
- */
-void remaps_spare_the_machine(const struct links *links);
-/* Mends and resumes each process that has been stopped. Explains a SIGTRAP that a copied breakpoint
- * has caused all the same, as it does in a copy that runs at another address. */
-void remaps_attend(struct remaps *remaps, const struct links *links);
+/* Programs move their code as they start. */
+bool is_past_start_up(pid_t pid);
+/* Watching costs every system call on the machine a little. So it ends here if only one process is
+ * probed, which is past its start-up and has loaded all its files. */
+void remaps_stop_if_settled(const struct links *links);
+/* Cleans and resumes each process that has been stopped. Explains a SIGTRAP that a copied
+ * breakpoint has caused all the same, as it does in a copy that runs at another address. */
+void remaps_poll(struct remaps *remaps, const struct links *links);
+/* MADV_DONTNEED gives a process the file's own bytes back. This sets such a file's probes again. */
+struct symdb_error *remaps_restore_discarded(struct remaps *remaps, struct links *links);

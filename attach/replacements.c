@@ -5,6 +5,10 @@
 #include "attach/rewrites.h"
 #include "symdb/base/text.h"
 
+enum {
+    PATIENCE_LOOKS = 100 /* a second or two */
+};
+
 static struct stat status_at(const char *path)
 {
     struct stat status;
@@ -39,7 +43,8 @@ static struct probed_file *find_probed(const struct links *links, int fd)
         struct probed_file *file = *each;
         if (file->is_retired || !same_file(file_id_of(file->fd), file_id_of(fd)))
             continue;
-        if (links->pid || !is_on_overlay(fd) || coverage_reaches_new_mappings(file, fd))
+        if (links->pid || file->awaits_writer || !is_on_overlay(fd) ||
+            coverage_reaches_new_mappings(file, fd))
             return file;
     }
     return NULL;
@@ -77,7 +82,11 @@ static struct symdb_error *plan_other_build(struct replacements *replacements,
     TRY(choose_probes(path->first, wanted));
     struct plan *plan = *result = must_calloc(1, sizeof(*plan));
     vec_push(&replacements->plans, plan);
-    TRY(options->plan_again(options->plan_context, path->first->path, wanted, plan));
+    struct replanning request = {.path = path->first->path,
+                                 .wanted = wanted,
+                                 .keep_going = replacements->keep_going,
+                                 .run = replacements->run};
+    TRY(options->plan_again(options->plan_context, &request, plan));
     return run_check(plan);
 }
 
@@ -113,6 +122,11 @@ static struct symdb_error *probe_newcomer(struct replacements *replacements,
     else
         file = probed_file_create(old->plan, old->planned, fd, &old->hooks);
 
+    if (replacements->links->loader->state->armed == 0) { /* the trace ended meanwhile */
+        probed_file_destroy(file);
+        return error_new(SYMDB_FAILED, "the trace ended first");
+    }
+
     path->latest = file;
     links_add_file(replacements->links, file);
     return links_attach(replacements->links, file, ALL_HOOKS);
@@ -125,6 +139,9 @@ static void take_over(struct replacements *replacements, struct followed_path *p
         !path->latest->is_retired && same_file(file_id_of(path->latest->fd), file_id_of(fd));
     struct symdb_error *error = probe_newcomer(replacements, path, fd);
     if (!error) {
+        probed_file_explain_miss(
+            path->first,
+            "the file was replaced, and the new one may have run before its probes were set");
         run_say(options, is_copy_up ? RUN_NOTE : RUN_WARNING,
                 "%s was %s, and the new file is probed from now on; any hits there until now are "
                 "missing",
@@ -132,9 +149,11 @@ static void take_over(struct replacements *replacements, struct followed_path *p
         return;
     }
 
-    rewrites_let_go(fd);
+    drop_lease(fd);
     error->message[strcspn(error->message, "\n")] = 0;
-    probed_file_suspect(path->first, "the file was replaced by one that could not be probed");
+    free(path->first->miss_reason);
+    path->first->miss_reason = NULL;
+    probed_file_explain_miss(path->first, "the file was replaced by one that could not be probed");
     run_say(options, RUN_WARNING,
             "%s was replaced, and processes that run the new file are not traced: %s; start symtap "
             "again",
@@ -142,28 +161,64 @@ static void take_over(struct replacements *replacements, struct followed_path *p
     error_discard(error);
 }
 
+/* One process's probes can't be tried on a new mapping. Setting them again puts them on the copy,
+ * if there is one, and costs no hit unless the process has them already. */
+static void follow_copy_up(struct links *links, struct probed_file *file)
+{
+    if (!links->pid || file->awaits_writer || !is_on_overlay(file->fd) ||
+        coverage_reaches_process(file, links->pid))
+        return;
+    probed_file_explain_miss(
+        file,
+        "its overlay copied the file up, and the copy may have run before its probes were set");
+    if (!error_discard(links_attach_again(links, file)))
+        run_say(links->options, RUN_NOTE,
+                "%s may have been copied up by its overlay, so its probes are set again",
+                file->path);
+}
+
+static void wait_for_newcomer(const struct replacements *replacements, struct followed_path *path,
+                              const struct stat *now, bool is_open)
+{
+    if (++path->failed_looks != PATIENCE_LOOKS)
+        return;
+    run_say(replacements->links->options, RUN_WARNING,
+            "%s was replaced, and the new file is not probed while it %s", path->first->path,
+            is_open ? "is open for writing" : "can't be read");
+    if (!is_open)
+        path->handled = *now;
+}
+
 static void look_at(struct replacements *replacements, struct followed_path *path)
 {
-    struct stat now = status_at(path->first->path), before = path->polled;
-    bool awaits_writer = path->latest->is_retired && !path->has_given_up;
+    /* A new file is left alone until two looks find it the same. */
+    struct stat now = status_at(path->first->path);
+    bool has_settled = now.st_ino && is_unchanged(&path->polled, &now);
+    bool is_new = !is_unchanged(&path->handled, &now) ||
+                  (path->latest->is_retired && !path->is_rewrite_handled);
     path->polled = now;
-    if ((is_unchanged(&path->handled, &now) && !awaits_writer) || !is_unchanged(&before, &now))
+    if (!is_new || !has_settled)
         return;
 
     AUTO_CLOSE int fd = open_regular(HOST_ROOT, path->first->path);
     struct probed_file *known = fd < 0 ? NULL : find_probed(replacements->links, fd);
-    if (fd < 0 || (!known && !rewrites_guard(fd)))
+    if (fd < 0 || (!known && take_lease(fd) == LEASE_BUSY)) {
+        wait_for_newcomer(replacements, path, &now, fd >= 0);
         return;
+    }
 
     path->handled = now;
-    if (known)
+    path->failed_looks = 0;
+    if (known) {
         path->latest = known;
-    else
+        follow_copy_up(replacements->links, known);
+    } else {
         take_over(replacements, path, fd);
-    path->has_given_up = path->latest->is_retired;
+    }
+    path->is_rewrite_handled = path->latest->is_retired;
 }
 
-void replacements_attend(struct replacements *replacements)
+void replacements_poll(struct replacements *replacements)
 {
     vec_each (path, &replacements->paths)
         look_at(replacements, path);
@@ -172,7 +227,8 @@ void replacements_attend(struct replacements *replacements)
 bool replacements_are_due(const struct replacements *replacements)
 {
     vec_each (path, &replacements->paths)
-        if (path->polled.st_ino && !is_unchanged(&path->handled, &path->polled))
+        if (path->polled.st_ino && path->failed_looks < PATIENCE_LOOKS &&
+            !is_unchanged(&path->handled, &path->polled))
             return true;
     return false;
 }

@@ -12,13 +12,17 @@ struct followed_path {
     struct probed_file *first, *latest; /* that were probed there */
     struct stat handled;                /* what was there when it was last dealt with */
     struct stat polled;                 /* and at the last look */
-    bool has_given_up;                  /* on `latest`, which is retired, until the next change */
+    bool is_rewrite_handled; /* `latest` is retired, and what replaced it has been tried */
+    unsigned
+        failed_looks; /* in a row, at a new file that can't be opened or is still being written */
 };
 
 /* A zeroed one follows nothing. */
 struct replacements {
     struct links *links;
     struct output *output;
+    bool (*keep_going)(void *run); /* for the caller to set: see struct replanning */
+    void *run;
     VEC(struct followed_path) paths;
     VEC(struct plan *) plans; /* for other builds */
 };
@@ -26,7 +30,7 @@ struct replacements {
 void replacements_init(struct replacements *replacements, struct links *links,
                        struct output *output);
 /* Looks at each path once. Resolving the probes again may take as long as it did at the start. */
-void replacements_attend(struct replacements *replacements);
+void replacements_poll(struct replacements *replacements);
 /* Whether a path has changed, and is yet to be dealt with. */
 bool replacements_are_due(const struct replacements *replacements);
 /* After the links and the output, which refer to its plans. */

@@ -9,65 +9,117 @@ enum {
     GIVING_UP_MICROSECONDS = 10000 /* by then, an open() that does not wait has returned */
 };
 
-bool rewrites_guard(int fd)
+enum lease take_lease(int fd)
 {
-    return !fcntl(fd, F_SETLEASE, F_RDLCK) || errno != EAGAIN;
+    if (!fcntl(fd, F_SETLEASE, F_RDLCK))
+        return LEASE_TAKEN;
+    return errno == EAGAIN ? LEASE_BUSY : LEASE_UNSUPPORTED;
 }
 
-void rewrites_let_go(int fd)
+void drop_lease(int fd)
 {
     fcntl(fd, F_SETLEASE, F_UNLCK);
 }
 
-/* `touch` breaks a lease too, but does not wait for it, and writes nothing. Whoever does wait
- * counts as having the file open already. */
-static bool is_writer_waiting(int fd)
+void rewrites_guard(const struct links *links, struct probed_file *file)
 {
-    if (rewrites_guard(fd))
-        return false;
-    usleep(GIVING_UP_MICROSECONDS);
-    return !rewrites_guard(fd);
+    enum lease lease = take_lease(file->fd);
+    const char *why = lease == LEASE_BUSY ? "it is open for writing"
+                      : errno == EACCES   ? "a lease on another user's file takes CAP_LEASE"
+                                          : "its file system has no leases";
+    file->is_leased = lease == LEASE_TAKEN;
+    /* One process that has the file mapped would not survive the writing anyway. */
+    if (!file->is_leased)
+        run_say(links->options, links->pid ? RUN_DETAIL : RUN_WARNING,
+                "do not write over %s during the trace, as cp does: a process that starts it just "
+                "then would get breakpoints in the wrong places, and symtap can't hold the writer "
+                "back, since %s",
+                file->path, why);
 }
 
-static bool has_writer(struct probed_file *file)
+/* `touch` breaks a lease too, but does not wait for it, and writes nothing. */
+static bool is_writer_waiting(int fd)
 {
-    bool is_leased = fcntl(file->fd, F_GETLEASE) == F_RDLCK;
-    bool was_leased = file->is_leased;
-    file->is_leased = is_leased;
-    if (is_leased || !was_leased)
+    if (take_lease(fd) != LEASE_BUSY)
+        return false;
+    usleep(GIVING_UP_MICROSECONDS);
+    return take_lease(fd) == LEASE_BUSY;
+}
+
+/* A lease stays marked as breaking until it is dropped, so after a `touch` it is taken afresh. */
+static bool is_wanted_for_writing(const struct probed_file *file)
+{
+    if (!file->is_leased || fcntl(file->fd, F_GETLEASE) == F_RDLCK)
         return false;
     if (is_writer_waiting(file->fd))
         return true;
-
-    rewrites_let_go(file->fd);
-    file->is_leased = rewrites_guard(file->fd);
-    return !file->is_leased;
+    drop_lease(file->fd);
+    return take_lease(file->fd) == LEASE_BUSY;
 }
 
 static bool has_other_code(struct probed_file *file)
 {
     struct stat status;
-    if (file->is_leased || fstat(file->fd, &status) ||
-        !compare_times(status.st_ctim, file->changed))
+    if (fstat(file->fd, &status) || !compare_times(status.st_ctim, file->changed))
         return false;
     file->changed = status.st_ctim;
     return (uint64_t)status.st_size != file->key.size ||
            error_discard(verify_file(file->plan, file->planned, file->fd));
 }
 
-void rewrites_attend(const struct links *links)
+static void take_probes_off(const struct links *links, struct probed_file *file)
+{
+    links_detach_file(links, file);
+    drop_lease(file->fd);
+    probed_file_explain_miss(file, "its probes were off while the file was being written to");
+}
+
+static void retire(const struct links *links, struct probed_file *file)
+{
+    take_probes_off(links, file);
+    file->is_retired = true;
+    if (!links->options->follows_paths)
+        run_say(links->options, RUN_WARNING,
+                "%s has been written over, so its probes stay off; start symtap again", file->path);
+}
+
+static struct symdb_error *resume_after_writer(struct links *links, struct probed_file *file)
+{
+    if (take_lease(file->fd) == LEASE_BUSY)
+        return NULL;
+    file->awaits_writer = false;
+    file->changed = (struct timespec){0};
+    if (has_other_code(file)) {
+        retire(links, file);
+        return NULL;
+    }
+
+    TRY(links_attach_again(links, file));
+    run_say(links->options, RUN_WARNING,
+            "%s has the same code as before, and is probed from now on; any hits in between are "
+            "missing",
+            file->path);
+    return NULL;
+}
+
+struct symdb_error *rewrites_poll(struct links *links)
 {
     vec_each (each, &links->files) {
         struct probed_file *file = *each;
-        if (file->is_retired || !(has_writer(file) || has_other_code(file)))
+        if (file->is_retired)
             continue;
 
-        links_detach_file(links, file);
-        rewrites_let_go(file->fd);
-        file->is_retired = true;
-        probed_file_suspect(file, "the file was written over, and its probes were taken off");
-        run_say(links->options, RUN_WARNING,
-                "%s is being written over, so its probes are taken off%s", file->path,
-                links->options->follows_paths ? " until it is whole" : "; start symtap again");
+        if (file->awaits_writer) {
+            TRY(resume_after_writer(links, file));
+        } else if (is_wanted_for_writing(file)) {
+            take_probes_off(links, file);
+            file->awaits_writer = true;
+            run_say(links->options, RUN_WARNING,
+                    "%s is opened for writing, so its probes are off until it is closed",
+                    file->path);
+        } else if (!file->is_leased && has_other_code(file)) {
+            retire(links, file);
+        }
     }
+    return NULL;
 }

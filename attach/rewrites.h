@@ -8,8 +8,16 @@
 
 #include "attach/links.h"
 
-/* False if someone has the file open for writing. */
-bool rewrites_guard(int fd);
-void rewrites_let_go(int fd);
-/* Retires each file that is about to be rewritten, or has been. */
-void rewrites_attend(const struct links *links);
+enum lease {
+    LEASE_TAKEN,
+    LEASE_BUSY,       /* someone has the file open for writing, or is waiting to */
+    LEASE_UNSUPPORTED /* by the file system, or for this user */
+};
+
+enum lease take_lease(int fd);
+void drop_lease(int fd);
+/* Takes the lease of a file that is about to be probed. Warns if that matters and can't be done. */
+void rewrites_guard(const struct links *links, struct probed_file *file);
+/* Takes the probes off each file that a writer wants. When it is done, they come back if the code
+ * is the same, and else the file is retired. */
+struct symdb_error *rewrites_poll(struct links *links);

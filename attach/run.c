@@ -24,7 +24,7 @@ enum {
     BATCH = 4096,
     GRACE_MS = 500
 };
-static const int STOP_SIGNALS[] = {SIGINT, SIGTERM, SIGHUP};
+static const int STOP_SIGNALS[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
 static const char EVERYWHERE[] = "so probes are set in every process of the file, and filtered";
 
 struct run {
@@ -39,8 +39,8 @@ struct run {
     unsigned batch;
     struct remaps remaps;
     struct replacements replacements;
-    size_t workers;      /* that the target had forked before the trace */
-    uint64_t execs_seen; /* of the target */
+    struct siblings siblings; /* of the target, when the trace began */
+    uint64_t execs_seen;      /* of the target */
     double started, last_check, last_look_at_files;
     struct losses reported;
     bool has_stopped;
@@ -69,8 +69,8 @@ static void handle_signals(void)
 {
     struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO}, before;
     for (size_t i = 0; i < COUNT_OF(STOP_SIGNALS); i++)
-        if (STOP_SIGNALS[i] != SIGHUP ||
-            (!sigaction(SIGHUP, NULL, &before) && before.sa_handler != SIG_IGN))
+        if ((STOP_SIGNALS[i] != SIGHUP && STOP_SIGNALS[i] != SIGQUIT) ||
+            (!sigaction(STOP_SIGNALS[i], NULL, &before) && before.sa_handler != SIG_IGN))
             sigaction(STOP_SIGNALS[i], &action, NULL);
     sigaction(SIGALRM, &action, NULL);
     action.sa_flags |= SA_RESTART;
@@ -107,7 +107,7 @@ static struct symdb_error *attach_files(struct run *run)
     run->loader.state->probes_all = !run->links.pid;
     vec_each (each, &run->links.files) {
         struct probed_file *file = *each;
-        if (file->is_retired)
+        if (file->is_retired || file->awaits_writer)
             continue;
         if (file->planned->has_late_semaphores &&
             (!run->links.pid || (run->options->command && !file->awaits_pause)))
@@ -149,7 +149,7 @@ static struct symdb_error *attach_all(struct run *run, const hook_array *hooks)
     TRY(attach_files(run));
     if (run->target.pid)
         TRY(coverage_check_process(&run->links, run->target.pid));
-    remaps_spare_the_machine(&run->links);
+    remaps_stop_if_settled(&run->links);
     return NULL;
 }
 
@@ -165,6 +165,7 @@ static struct symdb_error *attach_everywhere(struct run *run)
         state->armed = 0;
     if (!keeps_links)
         links_detach(&run->links);
+    loader_watch_system_calls(&run->loader, true);
     run->links.pid = 0;
     run->links.is_idle = keeps_links;
     struct symdb_error *error = run->target.has_ended ? NULL : attach_files(run);
@@ -215,15 +216,22 @@ static bool is_over(const struct run *run)
            (options->seconds > 0 && seconds_now() - run->started >= options->seconds);
 }
 
+static void stop_watching_remaps(struct run *run)
+{
+    loader_watch_system_calls(&run->loader, false);
+    remaps_poll(&run->remaps, &run->links);
+}
+
 static void remove_probes(struct run *run)
 {
     run->has_stopped = true;
     run->loader.state->armed = run->loader.state->pause = 0;
     links_detach(&run->links);
     vec_each (file, &run->links.files)
-        rewrites_let_go((*file)->fd);
-    loader_stop_watching_code(&run->loader);
-    remaps_attend(&run->remaps, &run->links);
+        drop_lease((*file)->fd);
+    /* A command may have copied its code already, and be about to put the copy in place. */
+    if (!run->target.is_child || run->target.has_ended)
+        stop_watching_remaps(run);
     if (run->loader.state->paused_at)
         kill(run->target.pid, SIGCONT);
 }
@@ -244,8 +252,9 @@ static void tend(void *context)
         return;
     if (run->output.maps)
         maps_update(run->output.maps);
-    remaps_attend(&run->remaps, &run->links);
-    rewrites_attend(&run->links);
+    remaps_poll(&run->remaps, &run->links);
+    run->error = error_first(run->error, remaps_restore_discarded(&run->remaps, &run->links));
+    run->error = error_first(run->error, rewrites_poll(&run->links));
     if (target_poll(&run->target))
         run->error = error_first(run->error, resume(run));
     if (!run->error && run->links.pid && run->loader.state->main_thread != MAIN_THREAD_LIVES)
@@ -256,12 +265,32 @@ static void tend(void *context)
         report_new_losses(run);
 }
 
+/* False if the ring has more. */
+static bool print_a_batch(struct run *run)
+{
+    if (ring_buffer__consume(run->ring) < 0)
+        return false;
+    run->loader.state->woken = 0;
+    output_flush(&run->output);
+    return true;
+}
+
+static bool keep_going(void *context)
+{
+    struct run *run = context;
+    print_a_batch(run);
+    tend(run);
+    return !run->has_stopped;
+}
+
 /* This may change the output's plans, so it never happens in the middle of a write. */
 static void look_at_files(struct run *run)
 {
     if (run->has_stopped || seconds_now() - run->last_look_at_files < LOOK_MS / 1e3)
         return;
-    replacements_attend(&run->replacements);
+    run->replacements.keep_going = keep_going;
+    run->replacements.run = run;
+    replacements_poll(&run->replacements);
     run->last_look_at_files = seconds_now();
 
     if (run->loader.state->execs != run->execs_seen && !replacements_are_due(&run->replacements)) {
@@ -276,9 +305,7 @@ static void watch(struct run *run)
         struct pollfd waits[] = {{run->loader.ring, POLLIN, 0},
                                  {run->target.has_ended ? -1 : run->target.pidfd, POLLIN, 0}};
         uint64_t before = run->output.hits;
-        if (ring_buffer__consume(run->ring) >= 0) {
-            run->loader.state->woken = 0;
-            output_flush(&run->output);
+        if (print_a_batch(run)) {
             /* The ring reads as ready whenever it is not empty. Pausing lets a batch build up. */
             if (run->output.hits > before)
                 poll(waits + 1, 1, 1);
@@ -318,16 +345,21 @@ static void finish(struct run *run)
                                       .links = &run->links,
                                       .probe_hits = run->output.probe_hits,
                                       .pid = run->target.pid,
-                                      .workers = run->workers});
+                                      .siblings = run->siblings});
     run_say(run->options, RUN_NOTE, "%" PRIu64 " hit%s, %" PRIu64 " lost", run->output.hits,
             plural(run->output.hits), losses_lost(&losses));
 }
 
-static bool command_ends_soon(struct target *target)
+static bool command_ends_soon(struct run *run)
 {
+    struct target *target = &run->target;
     double gives_up = seconds_now() + GRACE_MS / 1e3;
-    for (target_poll(target); !target->has_ended && seconds_now() < gives_up; target_poll(target))
+    for (target_poll(target); !target->has_ended && seconds_now() < gives_up; target_poll(target)) {
         poll(&(struct pollfd){target->pidfd, POLLIN, 0}, 1, POLL_MS);
+        remaps_poll(&run->remaps, &run->links);
+    }
+    if (is_past_start_up(target->pid))
+        stop_watching_remaps(run);
     return target->has_ended;
 }
 
@@ -339,15 +371,15 @@ static void await_command(struct run *run)
     struct target *target = &run->target;
     const char *name = run->options->command[0];
     target_poll(target);
-    if (target->has_ended || (interrupted && command_ends_soon(target)))
+    if (target->has_ended || (interrupted && command_ends_soon(run)))
         return;
     if (!leaves_command) {
         run_say(run->options, RUN_NOTE,
                 "the probes are removed; waiting for %s (process %d) to end%s", name, target->pid,
                 interrupted ? ", or for another Ctrl-C" : "");
-        while (!command_ends_soon(target) && !leaves_command)
+        while (!command_ends_soon(run) && !leaves_command)
             continue;
-        command_ends_soon(target);
+        command_ends_soon(run);
     }
     if (!target->has_ended)
         run_say(run->options, RUN_NOTE, "%s (process %d) is left running", name, target->pid);
@@ -395,7 +427,7 @@ static struct symdb_error *trace(struct run *run)
     if (!run->target.pid)
         coverage_check_everyone(&run->links);
     else if (!run->target.is_child)
-        run->workers = coverage_check_workers(&run->links, run->target.pid);
+        run->siblings = coverage_check_workers(&run->links, run->target.pid);
 
     run_say(run->options, run->options->command ? RUN_DETAIL : RUN_NOTE, "attached to %zu site%s%s",
             count, plural(count), run->options->command ? "" : "; Ctrl-C ends");
@@ -407,6 +439,7 @@ static struct symdb_error *trace(struct run *run)
     armed = NULL;
     if (run->target.is_child)
         await_command(run);
+    stop_watching_remaps(run);
     return run->error ?: output_error(run->output.failure);
 }
 

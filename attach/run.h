@@ -24,6 +24,15 @@ enum run_level {
     RUN_DETAIL
 };
 
+/* A request to resolve probes in the file that has taken over a path. */
+struct replanning {
+    const char *path;
+    const bool *wanted; /* for each probe */
+    /* To be called often meanwhile, so that the trace goes on. False if it has ended. */
+    bool (*keep_going)(void *run);
+    void *run;
+};
+
 struct run_options {
     char *const *command; /* ends with NULL; or `pid`; or neither, for every process */
     pid_t pid;
@@ -43,10 +52,9 @@ struct run_options {
     void (*progress)(const char *what, uint64_t done, uint64_t total);
     stack_unwinder *unwind;
     void *unwind_context;
-    /* Resolves the `wanted` probes in the file that is now at `path`. The plan numbers the probes
-     * as the first one does, and is the caller's even after a failure. NULL if that can't be done.
-     */
-    struct symdb_error *(*plan_again)(void *context, const char *path, const bool *wanted,
+    /* The plan numbers the probes as the first one does, and is the caller's even after a failure.
+     * NULL if the probes can't be resolved again. */
+    struct symdb_error *(*plan_again)(void *context, const struct replanning *request,
                                       struct plan *plan);
     void *plan_context;
 };
@@ -59,7 +67,8 @@ struct run_result {
 
 /* Whether this user can trace the plan's files at all. run_plan checks that too. */
 struct symdb_error *run_check(const struct plan *plan);
-/* The plan's descriptors must be open. Handles SIGINT, SIGTERM, SIGHUP and SIGALRM from now on. */
+/* The plan's descriptors must be open. Handles SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGIO and SIGALRM
+ * from now on. */
 struct symdb_error *run_plan(const struct plan *plan, const struct run_options *options,
                              struct run_result *result);
 void run_say(const struct run_options *options, enum run_level level, const char *format, ...)

@@ -17,7 +17,7 @@ static bool command_asks_for_one(char *const *command)
     return command && asks_for_one(getenv("GLIBC_TUNABLES"));
 }
 
-bool must_spare_calls(const struct run_options *options)
+bool must_avoid_calls(const struct run_options *options)
 {
     if (kernel_keeps_shadow_stacks())
         return false;

@@ -7,4 +7,4 @@
 
 /* Whether this kernel has that fault, and a process that gets the probes may have a shadow stack.
  */
-bool must_spare_calls(const struct run_options *options);
+bool must_avoid_calls(const struct run_options *options);

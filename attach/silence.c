@@ -6,9 +6,9 @@
 
 /* What became of one probe's sites, in all files. */
 struct site_facts {
-    bool is_span, is_any_set, is_any_moved, is_any_loaded;
+    bool is_span, is_any_set, is_any_moved, is_any_loaded, is_in_program;
     const char *path;
-    const char *likely_miss;
+    const char *miss_reason;
 };
 
 struct cause {
@@ -30,8 +30,9 @@ static void gather_file(const struct links *links, const struct probed_file *fil
             facts->is_span |= site->flags & SITE_ENDS_SPAN;
             facts->is_any_set |= hook->state != HOOK_REFUSED;
             facts->is_any_loaded |= was_loaded;
+            facts->is_in_program |= file->is_program;
             facts->path = file->path;
-            facts->likely_miss = facts->likely_miss ?: file->likely_miss;
+            facts->miss_reason = facts->miss_reason ?: file->miss_reason;
         }
     }
 }
@@ -83,14 +84,19 @@ static struct cause cause_in_processes(const struct silence *silence,
         return (struct cause){RUN_WARNING,
                               must_format("%s never loaded %s%s", who, facts->path,
                                           children ? "; if a child of it does, add --follow" : "")};
-    if (silence->workers)
+
+    if (silence->siblings.workers)
         return missed("its code did not run in this process, and the workers that it had forked "
                       "already were not traced; use -x without -p");
-    if (children > state->strangers)
+    if (children)
         return missed("its code did not run in this process, and the children that it forked were "
                       "not traced; add --follow");
-    if (state->execs && !silence->links->options->command)
+    if (state->execs && facts->is_in_program)
         return missed("its code did not run before the process started a program by exec");
+    if (silence->siblings.count)
+        return (struct cause){RUN_NOTE,
+                              must_strdup("its code did not run in this process; others run the "
+                                          "same program, and -x without -p traces them all")};
     return (struct cause){
         RUN_NOTE, must_strdup("it was in place, and its code did not run during the trace")};
 }
@@ -106,8 +112,8 @@ static struct cause likeliest_cause(const struct silence *silence, uint32_t prob
         return missed("none of its sites could be probed");
     if (facts->is_any_moved)
         return missed("its code was moved out of the file, where no probe can fire");
-    if (facts->likely_miss)
-        return missed(facts->likely_miss);
+    if (facts->miss_reason)
+        return missed(facts->miss_reason);
     return cause_in_processes(silence, facts);
 }
 
@@ -115,7 +121,7 @@ static struct cause likeliest_cause(const struct silence *silence, uint32_t prob
 static void mention_children(const struct silence *silence)
 {
     const volatile struct probe_state *state = silence->links->loader->state;
-    uint64_t count = state->children - MIN(state->strangers, state->children);
+    uint64_t count = state->children - MIN(state->children_elsewhere, state->children);
     if (count)
         run_say(silence->links->options, RUN_NOTE,
                 "%" PRIu64 " forked process%s not traced; --follow takes children in", count,

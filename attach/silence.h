@@ -1,14 +1,14 @@
 /* Says why a probe ended with no hits: the likeliest cause among those that can be checked. */
 #pragma once
 
-#include "attach/links.h"
+#include "attach/coverage.h"
 
 struct silence {
     const struct plan *plan; /* the first */
     const struct links *links;
     const uint64_t *probe_hits;
-    pid_t pid;      /* 0 for every process */
-    size_t workers; /* that it had forked before the trace */
+    pid_t pid;                /* 0 for every process */
+    struct siblings siblings; /* of the process, when the trace began */
 };
 
 /* Also says if children of the process went untraced. */

@@ -45,15 +45,23 @@ struct file_key {
 struct probed_code {
     __u64 first_offset, last_offset; /* of its breakpoints */
     __u64 was_loaded;                /* by a traced process, since the probes were set */
+    __u64
+        was_discarded; /* such a process has dropped pages of it, and their breakpoints with them */
+};
+
+enum {
+    MOST_CODE_STOPS = 64 /* without any probed code turning up */
 };
 
 /* Where a process had probed code, until it unmapped it or mapped something over it. */
 struct displaced_code {
     __u64 start, end;
     struct file_key file;
-    __u64 bias;       /* an address there, less its offset in the file */
-    __u32 pid, tid;   /* of the thread that last asked for a look */
-    __u32 stops_left; /* how many more changes to its mappings may bring the copy */
+    __u64 bias;     /* an address there, less its offset in the file */
+    __u32 mover;    /* the thread that did it, by its id in the initial namespace */
+    __u32 pid, tid; /* the same, as the runner sees it */
+    __u32
+        stops_left; /* at that thread's further changes to the mappings, which may bring the copy */
     __u16 is_stopped; /* for the runner to look, and let it go on */
     __u16 is_traced;
 };
@@ -79,8 +87,9 @@ struct probe_state {
     __u64 descendants; /* live threads that descend from the target */
     __u64 unfollowed;  /* those that there was no room for */
     __u64 children;    /* processes that the target has forked, and that are not followed */
-    __u64 strangers;   /* those of them that went on to run a program without probes */
-    __u64 execs;       /* by the target itself */
-    __u64 code_stops;  /* how often a process was stopped for a displaced_code */
+    __u64 children_elsewhere; /* those of them that went on to run a program without probes */
+    __u64 execs;              /* by the target itself */
+    __u64 code_stops;         /* how often a process was stopped for a displaced_code */
+    __u64 code_discards;      /* how often a probed_code was discarded */
     struct last_trap last_trap;
 };

@@ -69,7 +69,7 @@ struct vm_area_struct {
 struct task_struct {
     int pid, tgid;
     __u64 start_time;
-    struct task_struct *group_leader, *real_parent;
+    struct task_struct *group_leader;
     struct files_struct *files;
     struct pid *thread_pid;
     struct signal_struct *signal;

@@ -28,8 +28,9 @@ struct probe_state state;
     } name SEC(".maps")
 
 MAP(probed_files, BPF_MAP_TYPE_HASH, struct file_key, struct probed_code);
-/* By the task's address. Task storage won't do: in Linux 6.1 a lookup there finds nothing while
- * another thread on the same CPU is preempted in one. */
+/* Whether each is counted among `state.children`, by the task's address. Task storage won't do: in
+ * Linux 6.1 a lookup there finds nothing while another thread on the same CPU is preempted in one.
+ */
 MAP(descendants, BPF_MAP_TYPE_HASH, __u64, __u32);
 
 /* The number that the runner's namespace has for a thread, or 0 if it has none. */
@@ -55,17 +56,23 @@ MACHINE_INLINE bool is_target(__u32 pid)
     return pid == settings.pid && !state.pid_is_free;
 }
 
+/* By a copy of the address: the verifier of Linux 6.1 forgets the type of what a helper has read.
+ */
+MACHINE_INLINE __u32 *find_descendant(struct task_struct *task)
+{
+    __u64 key = (__u64)task;
+    return bpf_map_lookup_elem(&descendants, &key);
+}
+
 MACHINE_INLINE bool is_traced(struct task_struct *task, __u32 pid)
 {
-    return !settings.pid || is_target(pid) ||
-           (settings.follow && bpf_map_lookup_elem(&descendants, &task));
+    return !settings.pid || is_target(pid) || (settings.follow && find_descendant(task));
 }
 
 /* A forked child has its parent's breakpoints, whether it is traced or not. */
 MACHINE_INLINE bool may_have_breakpoints(struct task_struct *task)
 {
-    return state.probes_all || is_target(process_id(task)) ||
-           bpf_map_lookup_elem(&descendants, &task);
+    return state.probes_all || is_target(process_id(task)) || find_descendant(task);
 }
 
 /* NULL if the file has no probes. Sets `*key`. */
@@ -102,16 +109,20 @@ int on_exec(__u64 *arguments)
     if (!settings.pid)
         return 0;
 
-    if (is_target(process_id(task)))
+    __u32 *is_counted = find_descendant(task);
+    if (is_target(process_id(task))) {
         __sync_fetch_and_add(&state.execs, 1);
-    else if (!has_probes && is_target(process_id(task->real_parent)))
-        __sync_fetch_and_add(&state.strangers, 1);
+    } else if (is_counted && *is_counted && !has_probes) {
+        *is_counted = 0;
+        __sync_fetch_and_add(&state.children_elsewhere, 1);
+    }
     return 0;
 }
 
 MACHINE_INLINE void drop_descendant(struct task_struct *task)
 {
-    if (bpf_map_lookup_elem(&descendants, &task) && !bpf_map_delete_elem(&descendants, &task))
+    __u64 key = (__u64)task;
+    if (find_descendant(task) && !bpf_map_delete_elem(&descendants, &key))
         __sync_fetch_and_add(&state.descendants, -1);
 }
 
@@ -119,19 +130,19 @@ SEC("tp_btf/sched_process_fork")
 int on_fork(__u64 *arguments)
 {
     struct task_struct *parent = (void *)arguments[0], *child = (void *)arguments[1];
-    __u32 nothing = 0;
     /* The child may have the address of a descendant whose exit was not reported. */
     drop_descendant(child);
     bool is_of_target = is_target(process_id(parent));
-    if (!is_of_target && !bpf_map_lookup_elem(&descendants, &parent))
+    if (!is_of_target && !find_descendant(parent))
         return 0;
-    if (!settings.follow && is_of_target) {
+    __u32 is_counted = !settings.follow && is_of_target;
+    if (is_counted) {
         if (child->pid != child->tgid)
             return 0;
         __sync_fetch_and_add(&state.children, 1);
     }
 
-    if (bpf_map_update_elem(&descendants, &child, &nothing, BPF_NOEXIST))
+    if (bpf_map_update_elem(&descendants, &child, &is_counted, BPF_NOEXIST))
         __sync_fetch_and_add(&state.unfollowed, 1);
     else
         __sync_fetch_and_add(&state.descendants, 1);

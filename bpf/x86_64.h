@@ -32,8 +32,15 @@ enum {
     CALL_MUNMAP = 11,
     CALL_MREMAP = 25,
     CALL_MADVISE = 28,
+    CALL_SHMAT = 30,
     SYSTEM_CALL_ARGUMENTS = 5, /* that are of interest */
 };
+
+MACHINE_INLINE bool arch_call_changes_mappings(__u64 call)
+{
+    return call == CALL_MMAP || call == CALL_MPROTECT || call == CALL_MUNMAP ||
+           call == CALL_MREMAP || call == CALL_MADVISE || call == CALL_SHMAT;
+}
 
 MACHINE_INLINE void arch_system_call_arguments(const struct hit_registers *r, __u64 *argument)
 {

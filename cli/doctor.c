@@ -80,8 +80,11 @@ static struct symdb_error *run(struct invocation *in)
     report(&checkup, "processor", equal(system.machine, "x86_64"), true, system.machine,
            "only x86-64 can be traced");
     /* Distributions add features to kernels with old numbers, so only a trial tells. */
-    report(&checkup, "kernel", !is_privileged || kernel_has_sleepable_uprobes(), true,
-           system.release, "it loads no sleepable uprobe program; Linux 6.1 or later does");
+    if (is_privileged)
+        report(&checkup, "kernel", kernel_has_sleepable_uprobes(), true, system.release,
+               "it loads no sleepable uprobe program; Linux 6.1 or later does");
+    else
+        report(&checkup, "kernel", false, false, NULL, "not tried: that takes root");
     report(&checkup, "BTF", kernel_has_btf(), true, "/sys/kernel/btf/vmlinux",
            "mount /sys, or use a kernel with CONFIG_DEBUG_INFO_BTF");
     report(&checkup, "uprobes", kernel_uprobe_type() >= 0, true, "as perf events",

@@ -90,23 +90,55 @@ static void take_named_process(struct invocation *in)
     arena_deinit(&arena);
 }
 
+static bool is_by_address(const struct point *point)
+{
+    return point && (point->kind == POINT_ADDRESS || point->kind == POINT_FILE_OFFSET ||
+                     point->kind == POINT_FUNCTION_OFFSET);
+}
+
+static struct symdb_error *check_fits_any_build(const char *text)
+{
+    struct arena arena = {0};
+    struct probe probe;
+    struct symdb_error *error = probe_parse(&arena, text, &probe);
+    if (!error && (is_by_address(&probe.point) || is_by_address(probe.until)))
+        error =
+            error_new(SYMDB_FAILED,
+                      "'%s' names an address, which means something else in another build", text);
+    arena_deinit(&arena);
+    return error;
+}
+
+static bool keep_tracing(void *context, const char *what, uint64_t done, uint64_t total)
+{
+    const struct replanning *request = context;
+    (void)what, (void)done, (void)total;
+    return request->keep_going(request->run);
+}
+
 /* In a database of its own: the first one knows the file as it was. */
-static struct symdb_error *plan_again(void *context, const char *path, const bool *wanted,
+static struct symdb_error *plan_again(void *context, const struct replanning *request,
                                       struct plan *plan)
 {
     struct invocation *in = context;
     AUTO_VEC word_list probes = {0};
-    for (size_t i = 0; i < in->words.count; i++)
-        vec_push(&probes, wanted[i] ? in->words.at[i] : NULL);
+    for (size_t i = 0; i < in->words.count; i++) {
+        vec_push(&probes, request->wanted[i] ? in->words.at[i] : NULL);
+        if (request->wanted[i])
+            TRY(check_fits_any_build(in->words.at[i]));
+    }
 
-    struct symdb *db = symdb_open(&in->symdb);
-    struct symdb_error *error = symdb_add_target(db, path);
+    struct symdb_options options = in->symdb;
+    options.progress = keep_tracing;
+    options.context = (void *)request;
+    struct symdb *db = symdb_open(&options);
+    struct symdb_error *error = symdb_add_target(db, request->path);
     if (!error)
         error = plan_build(
             db,
             &(struct plan_request){.probes = probes.at, .count = probes.count, .mode = in->mode},
             plan);
-    if (!error && must_spare_calls(&in->run))
+    if (!error && must_avoid_calls(&in->run))
         error = plan_avoid_calls(db, plan);
     symdb_close(db);
     return error;
@@ -127,7 +159,8 @@ static struct symdb_error *run_with_output(struct invocation *in, const struct p
     in->run.progress = console_progress;
     in->run.unwind = unwind_stack;
     in->run.unwind_context = in->db;
-    in->run.follows_paths = in->targets.count || (!in->run.pid && !in->run.command);
+    in->run.follows_paths =
+        in->targets.count || in->run.follow || (!in->run.pid && !in->run.command);
     in->run.plan_again = in->plan_path ? NULL : plan_again;
     in->run.plan_context = in;
 
@@ -148,7 +181,7 @@ static struct symdb_error *plan_and_run(struct invocation *in, struct plan *plan
 
     TRY(make_plan(in, &in->words, plan));
     TRY(run_check(plan));
-    if (must_spare_calls(&in->run))
+    if (must_avoid_calls(&in->run))
         TRY(plan_avoid_calls(in->db, plan));
     TRY(inputs_check(&in->db->env));
     return run_with_output(in, plan);

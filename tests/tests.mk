@@ -5,7 +5,7 @@ UNITS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 UNPACKED := $(BUILD)
 kernel_images = $(patsubst %,$(UNPACKED)/kernels/%/vmlinuz,$(1))
 NEW_GO := $(UNPACKED)/go/bin/go
-E2E_NEEDS := $(call kernel_images,6.1 6.18) $(NEW_GO)
+E2E_NEEDS := $(call kernel_images,6.1 6.18 7.1) $(NEW_GO)
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 # Debian's own, which has Debian's pytest.
 PYTHON ?= /usr/bin/python3

@@ -112,6 +112,9 @@ static bool take_or_delete(const char *directory, const char *name, struct downl
     if (status.st_size && is_private(&status)) {
         AUTO_FREE char *path = must_format("%s/%s", directory, name);
         int fd = open_regular(folder, name);
+        /* Running out of descriptors or memory says nothing against the file. */
+        if (fd < 0 && errno != EINVAL)
+            return false;
         if (download->kind == DOWNLOAD_SOURCE ? take_source(fd, download)
                                               : take_elf(fd, path, download))
             return true;

@@ -344,16 +344,21 @@ static struct symdb_error *plan_call(struct planner *planner, const site_list *s
 
 typedef VEC(site_list) site_groups;
 
+/* Equal for sites that can have one start: whose it is, and the two things that change it. */
+static uint64_t start_key(const struct planner *planner, const struct site *site)
+{
+    bool is_own_start = planner->probe.point.is_span || site->role == SITE_ENTRY;
+    uintptr_t owner = is_own_start ? (uintptr_t)site : (uintptr_t)frame_owner(site);
+    return owner << 2 | (uintptr_t)site->is_foreign << 1 | has_entry(site);
+}
+
 /* The returns and lines of one function share its start, so that a call is remembered once. */
 static void group_by_start(const struct planner *planner, const site_list *sites,
                            site_groups *groups)
 {
     struct table numbers = {0};
     vec_each (site, sites) {
-        bool is_own_start = planner->probe.point.is_span || site->role == SITE_ENTRY;
-        uintptr_t start = is_own_start ? (uintptr_t)site : (uintptr_t)frame_owner(site);
-        union table_value *slot =
-            table_slot(&numbers, start * 4 + site->is_foreign * 2 + has_entry(site));
+        union table_value *slot = table_slot(&numbers, start_key(planner, site));
         if (!slot->number) {
             vec_push(groups, (site_list){0});
             slot->number = groups->count;

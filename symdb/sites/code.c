@@ -92,7 +92,7 @@ static void take_instruction(struct sweep *sweep, const struct insn *insn, insn_
     vec_push(insns, *insn);
 }
 
-static void note_gap(struct code *code, link_addr address)
+static void record_gap(struct code *code, link_addr address)
 {
     if (code->is_whole)
         code->first_gap = address;
@@ -119,7 +119,7 @@ static void decode_all(struct sweep *sweep, struct code *code, insn_list *insns)
                        decoder_decode(&module->decoder, bytes_part(bytes, at, sweep->size - at),
                                       address, &insn);
         if (!decodes || runs_over_start(sweep, at, &insn, HAS_ROW))
-            note_gap(code, address);
+            record_gap(code, address);
 
         enum evidence enough = decodes && sweep->is_compiled ? IS_JUMPED_TO : HAS_ROW;
         if (!decodes || runs_over_start(sweep, at, &insn, enough)) {
@@ -134,7 +134,7 @@ static void decode_all(struct sweep *sweep, struct code *code, insn_list *insns)
 static void decode_range(struct routine *routine, struct range range, insn_list *insns)
 {
     if (start_is_refuted(routine, range.low)) {
-        note_gap(routine->code, range.low);
+        record_gap(routine->code, range.low);
         return;
     }
 
@@ -154,7 +154,7 @@ static void decode_range(struct routine *routine, struct range range, insn_list 
     };
     decode_all(&sweep, routine->code, insns);
     if (size < range.high - range.low)
-        note_gap(routine->code, range.low + size);
+        record_gap(routine->code, range.low + size);
 }
 
 static void prove_from(struct code *code, link_addr address, number_list *pending)

@@ -10,16 +10,18 @@ from test_released import plan_bytes
 FIXTURE = "nop5-red-zone"
 LOOP = marks(FIXTURE)["loop"]
 FORMS = [f"form_{name}" for name in ("nopl", "nopw", "prefixed", "lea", "mov", "jump")]
-REWRITING_KERNEL = "6.18"
+# How many of those forms each kernel would turn into a call.
+REWRITTEN = {"6.18": 3, "7.1": 6}
 COUNT = [SYMTAP, "trace", "--json", "--count"]
 
 
 def unguarded_command(forms):
-    """The kernel's own uprobe, through tracefs, on the same nop."""
-    offset = file_offset(forms, symbol_addresses(forms)["form_nopl"] + 5)
+    """The kernel's own uprobes, through tracefs, on the same nops."""
+    offsets = [file_offset(forms, symbol_addresses(forms)[form] + 5) for form in FORMS]
     return ["sh", "-c", f"""mount -t tracefs none /sys/kernel/tracing && cd /sys/kernel/tracing
-        echo p:nop {forms}:{offset:#x} >uprobe_events; echo 1 >events/uprobes/nop/enable
-        {forms}; echo 0 >events/uprobes/nop/enable; echo >uprobe_events"""]
+        for at in {" ".join(map(str, offsets))}; do echo p:nop$at {forms}:$at >>uprobe_events; done
+        echo 1 >events/uprobes/enable; {forms}; echo 0 >events/uprobes/enable
+        echo >uprobe_events"""]
 
 
 def session():
@@ -41,12 +43,13 @@ def session():
     return script_of(commands), [program, forms, released, plan]
 
 
-def guest_result(name):
-    return result_of(results_of("long-nops", REWRITING_KERNEL, session), name)
+def guest_result(name, kernel="6.18"):
+    return result_of(results_of("long-nops", kernel, session), name)
 
 
-def test_the_kernel_does_harm_when_left_to_itself():
-    assert guest_result("unguarded").out.split()[:2] == ["lost", "kept"]
+@pytest.mark.parametrize("kernel", REWRITTEN)
+def test_the_kernel_does_harm_when_left_to_itself(kernel):
+    assert guest_result("unguarded", kernel).out.split().count("lost") == REWRITTEN[kernel]
 
 
 @pytest.mark.parametrize("links", ["multi", "perf"])
@@ -58,8 +61,9 @@ def test_a_line_on_a_nop_fires_and_leaves_the_result(links):
 
 
 @pytest.mark.parametrize("name", ["forms", "children"])
-def test_every_form_of_nop(name):
-    result = guest_result(name)
+@pytest.mark.parametrize("kernel", REWRITTEN)
+def test_every_form_of_nop(name, kernel):
+    result = guest_result(name, kernel)
     assert "kept " * len(FORMS) in result.out
     assert [row["count"] for row in result.of_type("count")] == [3] * len(FORMS)
 

@@ -1,4 +1,5 @@
 """Programs that copy their own code, breakpoints included (fixtures/text-remapped)."""
+import re
 import shutil
 import signal
 
@@ -9,12 +10,14 @@ from harness import SYMTAP, build, sh, symtap, trace
 from service import PIPES, started, tracing
 
 FIXTURE = "text-remapped"
-WAYS = ["mremap", "copy-back", "writable", "private-file", "shared-file"]
+WAYS = ["mremap", "copy-back", "writable", "private-file", "shared-file", "pages",
+        "unmapped-pages", "aside", "shared-memory"]
+PROBES = ["work", "stays n", "further"]
 
 
 def check_survival(result):
     assert "sum=6" in result.out
-    assert "work can no longer fire" in result.err
+    assert re.search(r"work( and further)? can no longer fire|further and work can no", result.err)
     assert "no hits for 'work': its code was moved" in result.err
     assert result.values(probe=1) == [(0,), (1,), (2,)]
 
@@ -22,12 +25,12 @@ def check_survival(result):
 @pytest.mark.parametrize("links", ["auto", "perf"])
 @pytest.mark.parametrize("way", WAYS)
 def test_a_command_survives(way, links):
-    check_survival(trace(build(FIXTURE), "--attach", links, "work", "stays n", args=[way]))
+    check_survival(trace(build(FIXTURE), "--attach", links, *PROBES, args=[way]))
 
 
 def session():
     program = build(FIXTURE)
-    return script_of({way: [SYMTAP, "trace", "--json", "work", "stays n", "--", program, way]
+    return script_of({way: [SYMTAP, "trace", "--json", *PROBES, "--", program, way]
                       for way in WAYS}), [program]
 
 
@@ -63,9 +66,29 @@ def test_a_death_that_cannot_be_prevented_is_explained():
 
 
 def test_a_programs_own_trap_is_not_blamed_on_a_probe():
-    result = symtap("trace", "--count", "-x", "libc", "kill", "--", "sh", "-c", "kill -TRAP $$",
-                    status=128 + signal.SIGTRAP)
+    result = trace(build(FIXTURE), *PROBES, "main:*", args=["own-trap"],
+                   status=128 + signal.SIGTRAP)
     assert "copy" not in result.err
+
+
+def test_a_command_that_puts_its_copy_in_place_after_the_trace():
+    assert "sum=6" in trace(build(FIXTURE), "-n", 1, *PROBES, args=["slowly"]).out
+
+
+def test_plugins_that_take_each_others_place_are_left_alone():
+    both = [build(FIXTURE, "and.so"), build(FIXTURE, "or.so")]
+    result = trace(build(FIXTURE, "host"), "-x", both[0], "-x", both[1], "calc+2", args=both * 3)
+    assert "2 7 2 7 2 7 stops=0" in result.out.splitlines()
+    assert len(result.hits) == 6 and "warning" not in result.err
+
+
+def test_discarded_pages_get_their_breakpoints_again(tmp_path):
+    program = shutil.copy(build(FIXTURE), tmp_path)
+    with tracing("--json", "-x", program, "work n") as tracer:
+        with started([program, "discard", "wait"], **PIPES) as process:
+            tracer.await_message("the probes are set again")
+            process.communicate("\n")
+        assert tracer.stop().values() == [(0,), (1,), (2,)]
 
 
 def test_code_that_was_moved_before_the_trace():

@@ -6,11 +6,11 @@ import tempfile
 
 import pytest
 
-from harness import build, sh, symtap
-from service import PIPES, started, tracing
+from harness import build, sh, symbol_addresses, symtap
+from service import PIPES, service, started, tracing
 
 PROBE = "tick x, version"
-FOLLOWED = "the new file is probed from now on"
+FOLLOWED = "is probed from now on"
 
 
 def version(number):
@@ -96,7 +96,40 @@ def test_a_file_that_is_written_over_and_run_at_once_comes_to_no_harm(path):
     every_line = "main:*"
     with tracing("--count", "-x", path, PROBE, every_line) as tracer:
         sh("sh", "-c", f"cp {version(2)} {path} && {path} 3")
-        assert "being written over" in tracer.stop().err
+        assert "opened for writing" in tracer.stop().err
+
+
+def test_a_writer_that_changes_nothing_costs_only_a_gap(tmp_path):
+    library = shutil.copy(build("library", "gcc -O2 -g").with_name("liblate.so"), tmp_path)
+    with service() as process:
+        process.ask(f"load {library}")
+        with tracing("--json", "-p", process.pid, "lib_add n") as tracer:
+            open(library, "ab").close()
+            tracer.await_message("the same code as before")
+            process.ask(f"load {library}")
+            assert tracer.stop().values() == [(7,)]
+
+
+def test_a_user_who_gets_no_lease_is_warned(path):
+    os.chown(path, 1234, 1234)
+    with tracing("-x", path, PROBE, prefix=["setpriv", "--bounding-set=-lease"]) as tracer:
+        assert "takes CAP_LEASE" in tracer.err
+
+
+def test_an_address_is_not_carried_into_another_build(path):
+    with tracing("-x", path, hex(symbol_addresses(path)["tick"])) as tracer:
+        rename_onto(path, version(2))
+        tracer.await_message("means something else in another build")
+
+
+def test_follow_goes_with_an_upgrade(path):
+    with (running(path) as process,
+          tracing("--json", "--follow", "-p", process.pid, PROBE) as tracer):
+        rename_onto(path, version(2))
+        tracer.await_message(FOLLOWED)
+        process.ask("exec")
+        process.ask()
+        assert tracer.stop().values() == [(0, 2)]
 
 
 def test_a_new_file_without_the_function(path):
@@ -168,6 +201,7 @@ def overlaid(tmp_path):
     for folder in (lower, upper, work, merged):
         folder.mkdir()
     shutil.copy(version(1), lower / "prog")
+    shutil.copy(build("library", "gcc -O2 -g").with_name("liblate.so"), lower)
     sh("mount", "-t", "overlay", "overlay", merged,
        "-o", f"lowerdir={lower},upperdir={upper},workdir={work}")
     yield merged / "prog"
@@ -219,3 +253,13 @@ def test_a_copy_up_during_the_trace_is_followed(overlaid):
         sh(overlaid, 2)
         result = tracer.stop()
     assert result.values() == [(0, 1), (0, 1), (1, 1)] and "warning" not in result.err
+
+
+def test_a_library_that_is_copied_up_before_it_is_loaded(overlaid):
+    library = overlaid.with_name("liblate.so")
+    with service() as process:
+        with tracing("--json", "-p", process.pid, "-x", library, "lib_add n") as tracer:
+            sh("touch", library)
+            tracer.await_message("copied up")
+            process.ask(f"load {library}")
+            assert tracer.stop().values() == [(7,)]
