@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <linux/perf_event.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -170,6 +171,13 @@ struct symdb_error *links_attach(struct links *links, struct probed_file *file,
         if (choice == ALL_HOOKS ||
             (hook->semaphore.bytes != 0) == (choice == HOOKS_WITH_SEMAPHORES))
             vec_push(&hooks, hook);
+
+    struct rlimit descriptors;
+    if (!links->loader->uses_multi && !getrlimit(RLIMIT_NOFILE, &descriptors) &&
+        hooks.count >= descriptors.rlim_cur) {
+        errno = EMFILE;
+        return attach_failure(file);
+    }
     if (!links->loader->uses_multi && hooks.count > SLOW_PERF_EVENTS)
         run_say(links->options, RUN_WARNING,
                 "without uprobe_multi (Linux 6.10), removing %zu probes at the end will take about "
