@@ -1,11 +1,11 @@
 # Tests and lint. Included by GNUmakefile.
 
 UNITS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
-# Kernels and Go come from Debian's archive, once for the plain build and the sanitized ones.
+# Kernels and new compilers come from Debian's archive, once for the plain build and the sanitized ones.
 UNPACKED := $(BUILD)
 kernel_images = $(patsubst %,$(UNPACKED)/kernels/%/vmlinuz,$(1))
-NEW_GO := $(UNPACKED)/go/bin/go
-E2E_NEEDS := $(call kernel_images,6.1 6.18 7.1) $(NEW_GO)
+include tests/truth/toolchains.mk
+E2E_NEEDS := $(call kernel_images,6.1 6.18 7.1) $(NEW_GO) $(NEW_RUSTC)
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 # Debian's own, which has Debian's pytest.
 PYTHON ?= /usr/bin/python3
@@ -20,7 +20,7 @@ PYTEST_FLAGS ?= -n $(shell expr $(CORES) + 2)
 E2E := tests/e2e
 KERNELS ?= 6.1 6.12 6.18 newest
 
-.PHONY: test unit e2e stress sweep kernels bench lint lint-scripts lint-format format
+.PHONY: test unit e2e stress sweep kernels truth bench lint lint-scripts lint-format format
 .SECONDARY: $(UNITS:=.o)
 
 test: ## install what the tests need, and run them all
@@ -56,11 +56,10 @@ kernels: ## probe all of self-checking programs under qemu; KERNELS='7.0 7.1' pi
 $(call kernel_images,%):
 	.ci/kernel $* $@
 
-# Debian's GOROOT is in /usr/lib, with relative links to /usr/share.
-$(NEW_GO):
-	rm -rf $(UNPACKED)/go
-	.ci/debian-files amd64 trixie-backports $(UNPACKED)/go golang-1.26-go golang-1.26-src
-	ln -s usr/lib/go-1.26/bin $(@D)
+truth: ## compare values with those of generated programs, on every toolchain
+	@.ci/packages install test
+	@$(MAKE) -j$(CORES) all $(NEW_GO) $(NEW_RUSTC) $(NEW_GCC) $(MIDDLE_GO)
+	@$(AS_TESTER) $(PYTHON) tests/truth/run.py $(TRUTH_FLAGS); $(RETURN_BUILD)
 
 bench: ## measure speed beside the peers, and compare values with gdb at full size
 	@.ci/packages install bench
@@ -72,7 +71,8 @@ include tests/sanitizers.mk
 
 LINTED := $(SOURCES) $(wildcard tests/*/*.c) docs/example/count.c
 FORMATTED := $(LINTED) $(HEADERS) bpf/probe.bpf.c $(wildcard tests/*/*.h)
-SCRIPTS := $(wildcard .ci/* fixtures/*/*.sh) cli/completion/candidates cli/completion/symtap.bash
+SCRIPTS := $(wildcard .ci/* fixtures/*/*.sh) tests/truth/unpacked-rustc \
+	cli/completion/candidates cli/completion/symtap.bash
 
 lint: ## check format, warnings, clang-tidy, shellcheck and flake8
 	@.ci/packages install lint

@@ -37,6 +37,3 @@ const struct exits *routine_exits(struct routine *routine);
 /* Appends a site for each exit that ends the call, named as `entry` is. */
 void return_sites(const struct site *entry, site_list *sites);
 void warn_of_missed_exits(const struct exits *exits);
-/* Whether the result register can be believed. A compiler that sees all callers of a function
- * drops a result that none of them uses. */
-bool routine_result_is_used(struct routine *routine);

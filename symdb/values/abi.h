@@ -6,9 +6,6 @@
 /* $argN, from 1: the marker's operand, or the argument as it was passed. False if a marker or an
  * inlined function has no such argument. */
 bool abi_argument(struct context *cx, uint64_t number, struct place *place);
-/* A parameter of the physical function, from the registers that it was passed in. Unavailable, for
- * the given reason, unless the convention surely holds. */
-struct place abi_parameter(struct context *cx, struct die parameter, const char *otherwise);
 /* $return, at a return site. Its type is void if there is none. */
 struct place abi_result(struct context *cx);
 /* The two numbers that tell this call from all others in its process. */

@@ -4,10 +4,10 @@
 #include "symdb/index/frames.h"
 #include "symdb/sites/entry.h"
 #include "symdb/sites/exits.h"
-#include "symdb/values/abi.h"
+#include "symdb/values/convention.h"
 #include "symdb/values/expression.h"
 
-static const char NO_FRAME[] = "not live here: the function's frame is not in place";
+const char NO_FRAME[] = "not live here: the function's frame is not in place";
 
 static bool is_at_call(const struct site *site)
 {
@@ -164,16 +164,6 @@ static bool is_before_its_store(struct context *cx, struct place place, struct a
     return !ir_same(base, cfa_base) || (int64_t)(offset - cfa_offset) < 0;
 }
 
-static bool pieces_fit(const struct context *cx, struct place place)
-{
-    uint64_t bits = 0;
-    for (size_t i = 0; i < place.piece_count; i++)
-        bits += place.pieces[i].bits;
-    /* Go leaves out pieces that are dead, which shifts those after them. */
-    return place.kind != PLACE_PIECES || cx->site->routine->language != LANGUAGE_GO ||
-           (bits <= place.type->size * 8 && bits + 64 > place.type->size * 8);
-}
-
 static bool computes_with(const struct ir *node, const struct ir *cell)
 {
     return node && node->kind != IR_LOAD &&
@@ -201,22 +191,28 @@ static struct place without_stray_addresses(struct context *cx, struct place pla
     return place;
 }
 
-struct place variable_place(struct context *cx, struct die variable)
+static struct place place_by_dwarf(struct context *cx, struct die variable)
 {
     struct type *type = type_of(cx->module, variable);
     struct attr location = die_attr(variable, DW_AT_location),
                 constant = die_inherited(variable, DW_AT_const_value);
     if (!location.form && constant.form)
         return constant_place(cx, type, constant);
+
     struct place place = attribute_place(cx, variable, location);
     place.type = type;
     if (is_before_its_store(cx, place, location))
-        return abi_parameter(cx, variable, NO_FRAME);
+        return place_missing(cx, type, NO_FRAME);
     if (!cx->site->routine->marks_statements)
         place = without_stray_addresses(cx, place, type->size == 8 && !type_is_integral(type));
-    if (!pieces_fit(cx, place))
-        return place_missing(cx, type, "optimized out: DWARF does not say which parts are left");
-    return place.kind == PLACE_PIECES ? place_part(cx, place, 0, 0, type) : place;
+    return place;
+}
+
+struct place variable_place(struct context *cx, struct die variable)
+{
+    struct place place = place_by_dwarf(cx, variable);
+    place = convention_of(cx->site->routine)->variable(cx, variable, place);
+    return place.kind == PLACE_PIECES ? place_part(cx, place, 0, 0, place.type) : place;
 }
 
 /* A bound may name a variable of the abstract function; its instance here has the location. */

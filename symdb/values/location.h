@@ -3,6 +3,8 @@
 
 #include "symdb/values/place.h"
 
+extern const char NO_FRAME[];
+
 struct place variable_place(struct context *cx, struct die variable);
 /* The canonical frame address of the physical function. */
 const struct ir *context_cfa(struct context *cx);

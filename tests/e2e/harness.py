@@ -14,6 +14,7 @@ SYMTAP = os.environ.get("SYMTAP", str(ROOT / "build/symtap"))
 WORK = Path(os.environ.get("SYMTAP_TEST_DIR", ROOT / "build/test-work"))
 UNPACKED = Path(os.environ.get("SYMTAP_UNPACKED", ROOT / "build"))
 NEW_GO = UNPACKED / "go/bin/go"  # Go 1.26; Debian 12's own is 1.19
+NEW_RUSTC = UNPACKED / "rust/rustc"  # Debian's rustc-web; its rustc is 1.63
 GO_COMMANDS = {"go": "go", "go1.26": NEW_GO}
 PYTHON = "/usr/bin/python3.11d"
 LIBC = "/lib/x86_64-linux-gnu/libc.so.6"

@@ -1,0 +1,79 @@
+"""Compares symtap's values with those of generated programs, on each toolchain and in each mode."""
+import argparse
+import os
+import re
+import sys
+from collections import defaultdict
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+sys.path.append(str(Path(__file__).resolve().parents[1] / "e2e"))
+import toolchains  # noqa: E402
+from judge import RIGHT, UNAVAILABLE, WRONG, Score, judge  # noqa: E402
+
+MOST_SHOWN = 12
+
+
+def parse_arguments():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", default="", help="a pattern for 'TOOLCHAIN MODE'")
+    parser.add_argument("--seeds", type=int, default=3, help="programs for each toolchain and mode")
+    parser.add_argument("--first-seed", type=int, default=1)
+    parser.add_argument("--size", type=int, default=100, help="functions in a program")
+    parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    parser.add_argument("--why", action="store_true", help="list why delivered values were not read")
+    return parser.parse_args()
+
+
+def run_job(job):
+    name, mode, seed, size = job
+    return judge(toolchains.named(name), mode, seed, size)
+
+
+def percentage(share):
+    return "" if share is None else f"{100 * share:.1f}%"
+
+
+def print_table(scores):
+    print("| Toolchain | Right | Unavailable | Wrong | Parameters read | Results read |")
+    print("|---|--:|--:|--:|--:|--:|")
+    for name, score in scores.items():
+        totals = [f"{score.total(verdict):,}" for verdict in (RIGHT, UNAVAILABLE, WRONG)]
+        shares = [percentage(score.share_read(kind)) for kind in ("parameter", "$return")]
+        print("| " + " | ".join([name, *totals, *shares]) + " |")
+
+
+def print_details(name, score, with_reasons):
+    """One mistake for each probe, since it is made again in every turn."""
+    distinct = {mistake.split(" turn ")[0]: mistake for mistake in reversed(score.mistakes)}
+    for mistake in sorted(distinct.values())[:MOST_SHOWN]:
+        print(f"wrong: {mistake[:300]}")
+    if len(distinct) > MOST_SHOWN:
+        print(f"wrong: {name} has {len(distinct) - MOST_SHOWN} more such probes")
+    for reason, count in score.reasons.most_common(MOST_SHOWN if with_reasons else 0):
+        print(f"unread: {count} {reason}; as in {score.examples[reason]}")
+
+
+def main():
+    options = parse_arguments()
+    seeds = range(options.first_seed, options.first_seed + options.seeds)
+    jobs = [(toolchain.name, mode, seed, options.size)
+            for toolchain in toolchains.ALL for mode in toolchain.modes for seed in seeds
+            if re.search(options.only, f"{toolchain.name} {mode}")]
+    if not jobs:
+        sys.exit(f"no toolchain and mode matches '{options.only}'")
+
+    scores, overall = defaultdict(Score), Score()
+    with ProcessPoolExecutor(options.jobs) as pool:
+        for (name, *_), score in zip(jobs, pool.map(run_job, jobs)):
+            scores[name].add(score)
+            overall.add(score)
+
+    for name, score in scores.items():
+        print_details(name, score, options.why)
+    print_table({**scores, "All": overall})
+    return int(bool(overall.mistakes))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

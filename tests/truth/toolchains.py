@@ -1,0 +1,8 @@
+"""Every compiler that `make truth` runs. tests/truth/toolchains.mk fetches those that Debian 12 lacks."""
+import c_programs
+
+ALL = [*c_programs.TOOLCHAINS]
+
+
+def named(name):
+    return next(toolchain for toolchain in ALL if toolchain.name == name)
