@@ -1,4 +1,4 @@
-/* Scalars, records and variants. */
+/* Scalars and records. */
 #include "symdb/plan/capturing.h"
 #include "symdb/values/location.h"
 #include "symdb/values/members.h"
@@ -199,8 +199,7 @@ static void add_fields(struct capture *c, struct place record, struct position a
     }
 }
 
-static uint32_t capture_fields(struct capture *c, struct place place, struct position at,
-                               uint32_t slot)
+uint32_t capture_fields(struct capture *c, struct place place, struct position at, uint32_t slot)
 {
     AUTO_VEC link_list fields = {0};
     const struct members *members = &type_record(place.type)->members;
@@ -211,41 +210,6 @@ static uint32_t capture_fields(struct capture *c, struct place place, struct pos
                          (struct shape){is_tuple ? SHAPE_TUPLE : SHAPE_STRUCT,
                                         c->budget < 0 ? SHAPE_IS_CUT : 0, .slot = slot},
                          &fields);
-}
-
-static uint32_t capture_variant(struct capture *c, struct place record,
-                                const struct member *variant, struct position at)
-{
-    if (!type_record(variant->type)->members.count)
-        return capture_word(c, SHAPE_LABEL, variant->name);
-    /* The variant's fields stay inside the whole, which pieces may be needed to reach. */
-    struct place place = record;
-    place.type = variant->type;
-    place.bit_offset += variant->bit_offset;
-    struct plan_link link = {plan_add_string(c->store->plan, variant->name),
-                             capture_fields(c, place, at, 0)};
-    return capture_links(c, (struct shape){SHAPE_VARIANT}, &(link_list){&link, 1});
-}
-
-static uint32_t capture_variants(struct capture *c, struct place place, struct position at)
-{
-    AUTO_VEC link_list choices = {0};
-    const struct ir *selector = variant_selector(c->cx, place);
-    if (ir_failed(selector))
-        return store_missing(c->store, selector->text);
-    uint32_t slot = emit_words(c->emitter, selector, NULL);
-    at.window = NULL;
-    vec_each (variant, &type_record(place.type)->variants) {
-        size_t guard = emit_if(c->emitter, variant_is_live(c->cx, place, variant));
-        uint32_t shape = capture_variant(c, place, variant, at);
-        emit_end_if(c->emitter, guard);
-        vec_push(&choices,
-                 (struct plan_link){variant->is_default
-                                        ? 0
-                                        : plan_add_string(c->store->plan, variant->name ?: "?"),
-                                    shape, variant_discriminant(place.type, variant)});
-    }
-    return capture_links(c, (struct shape){SHAPE_CHOICE, .slot = slot}, &choices);
 }
 
 static uint32_t capture_optional(struct capture *c, struct view view, struct position at)

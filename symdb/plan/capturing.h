@@ -28,6 +28,9 @@ struct position {
 
 uint32_t capture_part(struct capture *c, struct place place, struct position at);
 uint32_t capture_array(struct capture *c, struct place place, struct position at);
+uint32_t capture_variants(struct capture *c, struct place place, struct position at);
+/* `slot` holds the copy of the record, or is 0. */
+uint32_t capture_fields(struct capture *c, struct place place, struct position at, uint32_t slot);
 /* Whether `size` bytes at the place are in the window, and at which bit. */
 bool window_holds(struct position at, struct place place, uint64_t size, uint32_t *bit_offset);
 /* Whether a value of the type is all in its own bytes. */
