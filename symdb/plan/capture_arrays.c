@@ -1,6 +1,6 @@
 /* Arrays, slices and the text in them. */
 #include "symdb/plan/capturing.h"
-#include "symdb/values/location.h"
+#include "symdb/values/arrays.h"
 #include "symdb/values/members.h"
 
 enum {

@@ -1,6 +1,6 @@
 /* Arithmetic, comparisons and logic. Integers convert as in C. */
+#include "symdb/values/arrays.h"
 #include "symdb/values/evaluate.h"
-#include "symdb/values/location.h"
 #include "symdb/values/members.h"
 #include "symdb/values/names.h"
 #include "symdb/values/view.h"

@@ -1,11 +1,11 @@
 #include "symdb/values/location.h"
 
-#include "symdb/dwarf/lists.h"
 #include "symdb/index/frames.h"
 #include "symdb/sites/entry.h"
 #include "symdb/sites/exits.h"
 #include "symdb/values/convention.h"
 #include "symdb/values/expression.h"
+#include "symdb/values/location_lists.h"
 
 const char NO_FRAME[] = "not live here: the function's frame is not in place";
 
@@ -75,45 +75,6 @@ static bool frame_register_is_set(struct context *cx, uint64_t number)
     if (base != arch->stack_pointer || number != arch->stack_pointer)
         return base != arch->stack_pointer;
     return offset == settled_depth(cx->site->routine);
-}
-
-static bool holds(const struct location_entry *entry, link_addr address, uint32_t view)
-{
-    bool begun =
-        entry->range.low < address || (entry->range.low == address && entry->low_view <= view);
-    return begun && (address < entry->range.high ||
-                     (address == entry->range.high && view < entry->high_view));
-}
-
-/* At an entry, a parameter has the first location that starts there, even in an empty range. */
-static bool find_in_list(struct context *cx, struct die die, struct attr attr,
-                         struct bytes *expression)
-{
-    const struct site *site = cx->site;
-    struct list_reader reader = locations_open(die, attr);
-    bool has_views = reader.views.at, found = false;
-    bool at_entry = site->role == SITE_ENTRY && die_tag(die) == DW_TAG_formal_parameter;
-    for (struct location_entry entry; list_next(&reader, &entry);) {
-        if (holds(&entry, site->address, has_views ? site->view : LAST_VIEW)) {
-            *expression = entry.expression;
-            return true;
-        }
-        if (at_entry && !found && entry.range.low == site->address &&
-            (site->view == LAST_VIEW || !has_views || entry.low_view == site->view ||
-             !site_is_inlined(site))) {
-            *expression = entry.expression;
-            found = true;
-        }
-    }
-    return found;
-}
-
-static struct place attribute_place(struct context *cx, struct die die, struct attr attr)
-{
-    struct bytes expression = attr.block;
-    if (!attr.form || (!attr_is_block(attr) && !find_in_list(cx, die, attr, &expression)))
-        return place_missing(cx, NULL, attr.form ? NOT_LIVE : OPTIMIZED_OUT);
-    return expression_place(cx, attr.unit, expression, NULL);
 }
 
 const struct ir *context_frame_base(struct context *cx)
@@ -213,42 +174,4 @@ struct place variable_place(struct context *cx, struct die variable)
     struct place place = place_by_dwarf(cx, variable);
     place = convention_of(cx->site->routine)->variable(cx, variable, place);
     return place.kind == PLACE_PIECES ? place_part(cx, place, 0, 0, place.type) : place;
-}
-
-/* A bound may name a variable of the abstract function; its instance here has the location. */
-static struct die concrete_variable(const struct context *cx, struct die variable)
-{
-    for (const struct scope *scope = cx->site->scope;
-         scope && variable.abbrev && !variable.abbrev->has_location; scope = scope->parent)
-        die_each_child (child, scope->die)
-            if (die_same(die_origin(child), variable))
-                return child;
-    return variable;
-}
-
-const struct ir *array_length(struct context *cx, const struct type *array)
-{
-    if (array->has_count || !array->bound.form)
-        return array->has_count ? ir_constant(cx->arena, array->count) : array->length;
-    const struct ir *bound;
-    if (attr_is_block(array->bound))
-        bound = expression_place(cx, array->bound.unit, array->bound.block, NULL).ir
-                    ?: ir_unavailable(cx->arena, OPTIMIZED_OUT);
-    else
-        bound = place_number(cx, variable_place(cx, concrete_variable(cx, attr_die(array->bound))));
-    return ir_failed(bound)
-               ? ir_unavailable(cx->arena,
-                                "optimized out: its length is gone; read a slice such as a[0..4]")
-               : ir_with(cx->arena, FETCH_ADD, bound, array->bound.name == DW_AT_upper_bound);
-}
-
-const struct ir *type_size_at(struct context *cx, struct type *type)
-{
-    const struct ir *length =
-        type->kind == TYPE_ARRAY && !type->size ? array_length(cx, type) : NULL;
-    if (length)
-        return ir_binary(cx->arena, FETCH_MUL, length, type_size_at(cx, type_target(type)));
-    if (type->is_incomplete || type->kind == TYPE_UNKNOWN)
-        return ir_unavailable(cx->arena, "unsupported: the size of its type is not known");
-    return ir_constant(cx->arena, type->kind == TYPE_VOID ? 1 : type->size);
 }

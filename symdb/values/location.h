@@ -11,6 +11,3 @@ const struct ir *context_cfa(struct context *cx);
 const struct ir *context_frame_base(struct context *cx);
 /* What a tree over registers gave when the physical function was entered. */
 const struct ir *value_at_entry(struct context *cx, const struct ir *value);
-/* An array's length, which may be known only at run time; NULL if it has none. */
-const struct ir *array_length(struct context *cx, const struct type *array);
-const struct ir *type_size_at(struct context *cx, struct type *type);

@@ -1,5 +1,6 @@
 #include "symdb/values/members.h"
 
+#include "symdb/values/arrays.h"
 #include "symdb/values/expression.h"
 #include "symdb/values/location.h"
 #include "symdb/values/names.h"

@@ -1,0 +1,8 @@
+/* The shape of an array at one site. */
+#pragma once
+
+#include "symdb/values/place.h"
+
+/* An array's length, which may be known only at run time; NULL if it has none. */
+const struct ir *array_length(struct context *cx, const struct type *array);
+const struct ir *type_size_at(struct context *cx, struct type *type);

@@ -1,0 +1,43 @@
+#include "symdb/values/location_lists.h"
+
+#include "symdb/dwarf/lists.h"
+#include "symdb/values/expression.h"
+
+static bool holds(const struct location_entry *entry, link_addr address, uint32_t view)
+{
+    bool begun =
+        entry->range.low < address || (entry->range.low == address && entry->low_view <= view);
+    return begun && (address < entry->range.high ||
+                     (address == entry->range.high && view < entry->high_view));
+}
+
+/* At an entry, a parameter has the first location that starts there, even in an empty range. */
+static bool find_in_list(struct context *cx, struct die die, struct attr attr,
+                         struct bytes *expression)
+{
+    const struct site *site = cx->site;
+    struct list_reader reader = locations_open(die, attr);
+    bool has_views = reader.views.at, found = false;
+    bool at_entry = site->role == SITE_ENTRY && die_tag(die) == DW_TAG_formal_parameter;
+    for (struct location_entry entry; list_next(&reader, &entry);) {
+        if (holds(&entry, site->address, has_views ? site->view : LAST_VIEW)) {
+            *expression = entry.expression;
+            return true;
+        }
+        if (at_entry && !found && entry.range.low == site->address &&
+            (site->view == LAST_VIEW || !has_views || entry.low_view == site->view ||
+             !site_is_inlined(site))) {
+            *expression = entry.expression;
+            found = true;
+        }
+    }
+    return found;
+}
+
+struct place attribute_place(struct context *cx, struct die die, struct attr attr)
+{
+    struct bytes expression = attr.block;
+    if (!attr.form || (!attr_is_block(attr) && !find_in_list(cx, die, attr, &expression)))
+        return place_missing(cx, NULL, attr.form ? NOT_LIVE : OPTIMIZED_OUT);
+    return expression_place(cx, attr.unit, expression, NULL);
+}
