@@ -9,7 +9,7 @@ from programs import Mode, Program
 
 # Small values keep the keys of --count small. A hit that finds the table full is counted as lost.
 TRACE = [SYMTAP, "trace", "--count", "--json", "--verbose", "--buffer=1", "--max-string=16",
-         "--max-array=2", "--max-depth=1"]
+         "--max-array=2", "--max-depth=1", "--max-keys=8192"]
 WITHOUT_UPROBE_MULTI = ["6.1"]
 RUN_SECONDS, BOOT_SECONDS = 600, 3600  # the limits; the slowest take a tenth of that
 

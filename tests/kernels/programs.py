@@ -85,8 +85,13 @@ def go_main(how, **options):
     return go(how, "package main", ("main.*", "main.*%return", "main.*:*"), **options)
 
 
-def rust(how, **options):
-    return fixture("self-check-rust", f"{how} -g", has_fixed_hits=False, **options)
+def rust(how, part, points, **options):
+    return fixture("self-check-rust", f"{how} -g", part, points=points, has_fixed_hits=False,
+                   **options)
+
+
+def rust_main(how, **options):
+    return rust(how, "its own crate", ("main::*", "main::*%return", "main.rs:*"), **options)
 
 
 def csmith(seed, how, **options):
@@ -102,23 +107,30 @@ OPTIMIZED = ["gcc -O2", "clang -O2", "gcc -O3", "clang -O3"]
 WITH_AVX2 = ["gcc -O3 -march=x86-64-v3", "clang-19 -O3 -march=x86-64-v3"]
 HARDENED = "gcc -O2 -fcf-protection -fstack-protector-all -fstack-clash-protection -fno-plt"
 # Each of these gives a program that ends soon, and that has hundreds of lines which run.
-CSMITH_SEEDS = [2, 8, 12, 30, 27, 26]
+CSMITH_SEEDS = [2, 8, 12, 16, 7, 15]
+GO_RUNTIME_CORE = ("runtime/stack.go:*", "runtime/signal_unix.go:*", "runtime/panic.go:*",
+                   "runtime/asm_amd64.s:*", "runtime/sys_linux_amd64.s:*")
 
-# The slowest come first, so that they don't run alone at the end.
-ALL = [
-    go("go1.26", "with its runtime", EVERYWHERE, modes=BY_POINT),
-    go("go", "with its runtime", EVERYWHERE, modes=(MOVED, EXACT_VALUES)),
-    c("gcc -O2", part="libc", library=LIBC, called_once="__libc_start_main", modes=BY_POINT,
-      has_fixed_hits=False),
-    rust("rustc -C opt-level=2", modes=BY_POINT),
-    rust("rustc -C opt-level=3 -C target-cpu=x86-64-v3", modes=BY_POINT),
-    cxx("g++ -O2 -static", modes=(MOVED, EXACT), has_fixed_hits=False),
+# Tens of thousands of sites each.
+LARGE = [
+    go("go1.26", "with its runtime", EVERYWHERE, modes=(MOVED, EXACT_VALUES)),
+    go("go", "with its runtime", EVERYWHERE, modes=(MOVED_VALUES,)),
+    c("gcc -O2", part="libc", library=LIBC, called_once="__libc_start_main",
+      modes=(MOVED, EXACT_VALUES), has_fixed_hits=False),
+    rust("rustc -C opt-level=2", "with std", EVERYWHERE, modes=(MOVED_VALUES, EXACT)),
+    cxx("g++ -O2 -static", modes=(MOVED,), has_fixed_hits=False),
+]
+
+SMALL = [
     *(csmith(seed, how) for seed, how in zip(CSMITH_SEEDS, OPTIMIZED + WITH_AVX2)),
     *(cxx(how) for how in ["g++ -O2", "clang++ -O2", "g++ -O3", "clang++-19 -O3"]),
     *(c(how) for how in [*OPTIMIZED, *WITH_AVX2, HARDENED]),
     *(c_library(how) for how in ["gcc -O2", "clang -O3"]),
     *(go_main(how) for how in ["go", "go1.26"]),
-    fixture("nop5-red-zone", "prog"),
+    go("go1.26", "stacks and signals", GO_RUNTIME_CORE, modes=(MOVED, EXACT_VALUES)),
+    rust_main("rustc -C opt-level=2"),
+    rust_main("rustc -C opt-level=3 -C target-cpu=x86-64-v3"),
+    fixture("nop5-red-zone", "prog", modes=(MOVED, EXACT, INSTRUCTIONS)),
 ]
 
 SAMPLE = [
@@ -128,6 +140,5 @@ SAMPLE = [
     csmith(12, "gcc -O3", modes=(MOVED,)),
     cxx("g++ -O2", modes=(EXACT,)),
     go_main("go1.26", modes=(MOVED_VALUES,)),
-    rust("rustc -C opt-level=2", points=("main::*", "main::*%return", "main.rs:*"),
-         modes=(MOVED,)),
+    rust_main("rustc -C opt-level=2", modes=(MOVED,)),
 ]

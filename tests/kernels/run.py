@@ -7,9 +7,14 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "e2e"))
-from compare import compare_hits, outcomes_on  # noqa: E402
+from compare import WITHOUT_UPROBE_MULTI, compare_hits, outcomes_on  # noqa: E402
 from harness import WORK  # noqa: E402
-from programs import ALL, SAMPLE  # noqa: E402
+from programs import LARGE, SAMPLE, SMALL  # noqa: E402
+
+
+def can_bear(kernel, program):
+    """Each switch to a process walks all its perf events. With too many, it never gets to run."""
+    return kernel not in WITHOUT_UPROBE_MULTI or program not in LARGE
 
 
 def sweep(kernel, program):
@@ -38,7 +43,7 @@ def main():
     parser.add_argument("--sample", action="store_true", help="only what `make test` runs")
     parser.add_argument("--only", default="", metavar="TEXT", help="programs with this in the name")
     options = parser.parse_args()
-    programs = [program for program in (SAMPLE if options.sample else ALL)
+    programs = [program for program in (SAMPLE if options.sample else LARGE + SMALL)
                 if options.only in program.name]
     if not programs:
         parser.error(f"no program has '{options.only}' in its name; see tests/kernels/programs.py")
@@ -46,7 +51,8 @@ def main():
     shutil.rmtree(WORK, ignore_errors=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         boots = [pool.submit(sweep, kernel, program)
-                 for program in programs for kernel in options.kernels]
+                 for program in programs for kernel in options.kernels
+                 if can_bear(kernel, program)]
     outcomes = [outcome for boot in boots for outcome in boot.result()]
     compare_hits(outcomes)
 
