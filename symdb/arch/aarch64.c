@@ -56,7 +56,7 @@ static const struct ir *jump_target(struct arena *arena, const struct insn *insn
     return register_or_zero(arena, a64_field(a64_word(insn->bytes), 5, 5));
 }
 
-static bool find_call(struct bytes code, link_addr base, link_addr target, size_t *offset)
+static bool find_mention(struct bytes code, link_addr base, link_addr target, size_t *offset)
 {
     for (size_t at = *offset + (-(base + *offset) & 3); at + A64_LENGTH <= code.size;
          at += A64_LENGTH) {
@@ -111,7 +111,7 @@ const struct arch ARCH_AARCH64 = {
     .branch_taken = branch_taken,
     .jump_target = jump_target,
     .named_address = a64_named_address,
-    .find_call = find_call,
+    .find_mention = find_mention,
     .find_register = a64_find_register,
     .parse_operand = a64_parse_operand,
     .thread_block = thread_block,

@@ -74,24 +74,44 @@ void decoder_describe(struct decoder *decoder, const struct insn *insn, struct t
         text_format(out, "%s0x%02x", i ? ", " : ".byte ", insn->bytes[i]);
 }
 
-static bool is_listed(struct decoder *decoder, const cs_regs list, unsigned count, unsigned wanted)
+static uint64_t register_set(struct decoder *decoder, const cs_regs list, unsigned count)
 {
+    uint64_t set = 0;
     unsigned number, bits, shift;
     for (unsigned i = 0; i < count; i++)
         if (decoder->arch->find_register(cs_reg_name(decoder->capstone, list[i]) ?: "", &number,
-                                         &bits, &shift) &&
-            number == wanted)
-            return true;
-    return false;
+                                         &bits, &shift))
+            set |= UINT64_C(1) << number;
+    return set;
 }
 
-bool decoder_register_use(struct decoder *decoder, const struct insn *insn, unsigned number,
-                          bool *reads, bool *writes)
+/* "xor eax, eax" and "or eax, -1" only set a register, and "push rax" only aligns the stack. */
+static bool ignores_operand(const cs_insn *insn)
+{
+    const char *comma = strchr(insn->op_str, ',');
+    if (!comma || strchr(insn->op_str, '['))
+        return equal(insn->mnemonic, "push") && equal(insn->op_str, "rax");
+
+    const char *source = comma + 2;
+    if (is_among(insn->mnemonic, (const char *[]){"xor", "sub", "sbb", NULL}))
+        return strlen(source) == (size_t)(comma - insn->op_str) &&
+               starts_with(insn->op_str, source);
+    if (equal(insn->mnemonic, "or"))
+        return is_among(source, (const char *[]){"-1", "0xffffffff", "0xffffffffffffffff", NULL});
+    return equal(insn->mnemonic, "and") && equal(source, "0");
+}
+
+bool decoder_register_access(struct decoder *decoder, const struct insn *insn,
+                             struct register_access *access)
 {
     cs_regs read_list, write_list;
     uint8_t read_count, write_count;
-    if (!decoder_ask_capstone(decoder, insn, insn->length))
+    *access = (struct register_access){0};
+    if (insn->is_padding)
+        return true;
+    if (!decoder->scratch && !decoder_ask_capstone(decoder, insn, insn->length))
         return false;
+
     cs_option(decoder->capstone, CS_OPT_DETAIL, CS_OPT_ON);
     const cs_insn *read = decoder_ask_capstone(decoder, insn, insn->length);
     bool known = read && !cs_regs_access(decoder->capstone, read, read_list, &read_count,
@@ -99,12 +119,14 @@ bool decoder_register_use(struct decoder *decoder, const struct insn *insn, unsi
     cs_option(decoder->capstone, CS_OPT_DETAIL, CS_OPT_OFF);
     if (!known)
         return false;
-    *writes = is_listed(decoder, write_list, write_count, number);
-    /* "xor eax, eax" only clears it. */
-    bool clears = *writes && equal(read->mnemonic, "xor") && read_count == 1 &&
-                  strchr(read->op_str, ',') &&
-                  starts_with(read->op_str, strchr(read->op_str, ',') + 2);
-    *reads = !clears && is_listed(decoder, read_list, read_count, number);
+
+    /* Capstone 4 says that some comparisons write their first operand. */
+    if (!is_among(read->mnemonic, (const char *[]){"test", "cmp", "cmn", "tst", NULL}))
+        access->writes = register_set(decoder, write_list, write_count);
+    else
+        access->reads = register_set(decoder, write_list, write_count);
+    if (!ignores_operand(read))
+        access->reads |= register_set(decoder, read_list, read_count);
     return true;
 }
 

@@ -43,6 +43,11 @@ struct effects {
     uint64_t writes; /* a bit for each cell */
 };
 
+/* A bit for each register. */
+struct register_access {
+    uint64_t reads, writes;
+};
+
 /* Set `arch` and leave the rest zero. */
 struct decoder {
     const struct arch *arch;
@@ -92,8 +97,9 @@ struct arch {
     link_addr (*named_address)(const struct insn *insn, const struct insn *before);
     /* The fixed address whose content it uses, or 0. NULL if `named_address` finds them all. */
     link_addr (*accessed_address)(const struct insn *insn);
-    /* The next direct call or jump to `target` in raw code, from `*offset` on. Unproven. */
-    bool (*find_call)(struct bytes code, link_addr base, link_addr target, size_t *offset);
+    /* The next byte of raw code, from `*offset` on, whose instruction may call `target`, jump to it
+     * or take its address. Unproven. */
+    bool (*find_mention)(struct bytes code, link_addr base, link_addr target, size_t *offset);
     /* A general register or a part of one, by name. */
     bool (*find_register)(const char *name, unsigned *number, unsigned *bits, unsigned *shift);
     /* A USDT operand: its value, or if `*in_memory` its address. */
@@ -119,10 +125,9 @@ bool decoder_decode(struct decoder *decoder, struct bytes code, link_addr addres
 const cs_insn *decoder_ask_capstone(struct decoder *decoder, const struct insn *insn,
                                     size_t available);
 void decoder_describe(struct decoder *decoder, const struct insn *insn, struct text *out);
-/* Whether the instruction reads, and whether it writes, any part of a register. False if unknown.
- */
-bool decoder_register_use(struct decoder *decoder, const struct insn *insn, unsigned number,
-                          bool *reads, bool *writes);
+/* The general registers of which the instruction uses or changes any part. False if unknown. */
+bool decoder_register_access(struct decoder *decoder, const struct insn *insn,
+                             struct register_access *access);
 void decoder_deinit(struct decoder *decoder);
 /* A tree as text: "[rbp-20]". */
 void ir_describe(const struct arch *arch, const struct ir *node, struct text *out);

@@ -91,15 +91,15 @@ static link_addr accessed_address(const struct insn *insn)
                : 0;
 }
 
-static bool find_call(struct bytes code, link_addr base, link_addr target, size_t *offset)
+/* A short jump has one byte for the distance. All else has four, or the address itself. */
+static bool find_mention(struct bytes code, link_addr base, link_addr target, size_t *offset)
 {
-    for (size_t at = *offset; at + 2 <= code.size; at++) {
-        uint8_t opcode = code.data[at];
-        if (opcode != 0xe8 && opcode != 0xe9 && opcode != 0xeb)
-            continue;
-        unsigned size = opcode == 0xeb ? 1 : 4;
-        struct cursor c = cursor_at(code, at + 1);
-        if (base + at + 1 + size + (uint64_t)cursor_int(&c, size) == target) {
+    for (size_t at = *offset; at + 4 <= code.size; at++) {
+        uint32_t word;
+        memcpy(&word, code.data + at, sizeof(word));
+        uint64_t distance = target - (base + at);
+        if ((uint64_t)(int32_t)word + 4 == distance || (uint64_t)(int8_t)word + 1 == distance ||
+            word == target) {
             *offset = at;
             return true;
         }
@@ -154,7 +154,7 @@ const struct arch ARCH_X86_64 = {
     .jump_target = jump_target,
     .named_address = named_address,
     .accessed_address = accessed_address,
-    .find_call = find_call,
+    .find_mention = find_mention,
     .find_register = x86_find_register,
     .parse_operand = x86_parse_operand,
     .thread_block = thread_block,

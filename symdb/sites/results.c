@@ -1,64 +1,314 @@
 #include "symdb/sites/results.h"
 
 #include "symdb/index/spelling.h"
+#include "symdb/sites/register_flow.h"
 
 enum {
-    USE_WITHIN = 64
+    MOST_FORWARDERS = 16,
+    SAMPLED_PARAMETERS = 64,
+    DEEPEST_NAMESPACE = 32,
+    /* The first releases that are sure to have an LLVM that writes DW_CC_nocall. */
+    CLANG_WITH_NOCALL = 16,
+    RUSTC_WITH_NOCALL = 76
 };
 
-static bool result_is_read(struct routine *caller, const struct insn *insn, int *budget)
+static const char *producer_of(const struct routine *routine)
 {
-    struct module *module = caller->module;
-    for (; insn && insn->flow != FLOW_CALL && --*budget > 0; insn = code_next(caller->code, insn)) {
-        bool reads = false, writes = false;
-        if (insn->flow == FLOW_RETURN)
-            return !caller->scopes || die_inherited(caller->scopes->die, DW_AT_type).form;
-        if (!insn->is_padding &&
-            !decoder_register_use(&module->decoder, insn, module->arch->results.at[0], &reads,
-                                  &writes))
+    return (routine->scopes ? routine->scopes->die.unit->producer : NULL) ?: "";
+}
+
+static unsigned version_after(const struct routine *routine, const char *words)
+{
+    const char *found = strstr(producer_of(routine), words);
+    return found ? (unsigned)strtoul(found + strlen(words), NULL, 10) : 0;
+}
+
+unsigned routine_rustc_version(const struct routine *routine)
+{
+    return version_after(routine, "rustc version 1.");
+}
+
+/* An instruction that calls a routine, jumps to it or takes its address. */
+struct mention {
+    struct routine *in;
+    const struct insn *insn;
+    size_t next_offset;
+};
+
+/* Start with a zeroed `mention`. */
+static bool next_mention(const struct routine *routine, struct mention *mention)
+{
+    struct module *module = routine->module;
+    const Elf64_Phdr *segment = elf_segment_at(module->elf, routine->entry);
+    if (!segment)
+        return false;
+
+    struct bytes bytes = elf_bytes_at(module->elf, segment->p_vaddr);
+    while (module->arch->find_mention(bytes, segment->p_vaddr, routine->entry,
+                                      &mention->next_offset)) {
+        link_addr address = segment->p_vaddr + mention->next_offset++;
+        struct routine *in = routine_at(module, address);
+        const struct insn *insn = in ? code_find_before(routine_code(in), address) : NULL;
+        if (!insn || (in->entry == routine->entry && insn->flow != FLOW_CALL))
+            continue;
+        if (insn->target == routine->entry ||
+            module->arch->named_address(insn, NULL) == routine->entry) {
+            mention->in = in;
+            mention->insn = insn;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A function that nothing calls directly is reached through a pointer. */
+static bool address_is_taken(const struct routine *routine)
+{
+    bool is_called = false;
+    for (struct mention mention = {0}; next_mention(routine, &mention);) {
+        if (mention.insn->target != routine->entry)
+            return true;
+        is_called = true;
+    }
+    return !is_called;
+}
+
+/* ThinLTO makes a local function global after it has changed it, and adds to its name. */
+static bool is_exported(const struct routine *routine)
+{
+    ix_symbols symbols = index_symbols_at(&routine->module->index, routine->entry);
+    vec_each (symbol, &symbols)
+        if (symbol->flags & SYMBOL_GLOBAL &&
+            !strstr(index_string(&routine->module->index, symbol->name), ".llvm."))
+            return true;
+    return false;
+}
+
+struct parameter_sample {
+    int in_frame, elsewhere;
+};
+
+static void sample_parameters(struct die parent, struct parameter_sample *sample, int depth)
+{
+    die_each_child (child, parent) {
+        if (sample->in_frame + sample->elsewhere >= SAMPLED_PARAMETERS)
+            return;
+        if (die_tag(child) == DW_TAG_formal_parameter && child.abbrev->has_location) {
+            struct attr location = die_attr(child, DW_AT_location);
+            if (attr_is_block(location) && location.block.size &&
+                *location.block.data == DW_OP_fbreg)
+                sample->in_frame++;
+            else
+                sample->elsewhere++;
+        } else if (child.abbrev->has_children && depth < DEEPEST_NAMESPACE) {
+            sample_parameters(child, sample, depth + 1);
+        }
+    }
+}
+
+/* rustc does not record its flags. Without optimization most parameters live in the frame. */
+static bool may_be_optimized(const struct routine *routine)
+{
+    if (routine->language != LANGUAGE_RUST || !routine->scopes)
+        return routine->is_optimized;
+    struct parameter_sample sample = {0};
+    sample_parameters(unit_root(routine->scopes->die.unit), &sample, 0);
+    return sample.in_frame <= 2 * sample.elsewhere + 2;
+}
+
+/* All that can be told without reading the callers. */
+static bool is_beyond_optimizer(const struct routine *routine)
+{
+    if (symbol_is_clone(routine->symbol))
+        return false;
+    return starts_with(producer_of(routine), "GNU ") || routine->language == LANGUAGE_GO ||
+           is_exported(routine) || !may_be_optimized(routine);
+}
+
+static bool is_marked_nocall(const struct routine *routine)
+{
+    return routine->scopes &&
+           die_inherited(routine->scopes->die, DW_AT_calling_convention).value == DW_CC_nocall;
+}
+
+bool routine_keeps_signature(struct routine *routine)
+{
+    if (is_marked_nocall(routine) || symbol_is_clone(routine->symbol))
+        return false;
+    return is_beyond_optimizer(routine) || address_is_taken(routine);
+}
+
+/* LLVM marks a function from which it has removed anything, unless that has a declaration apart,
+ * as a method does. */
+static bool is_known_to_keep_result(const struct routine *routine)
+{
+    bool would_be_marked = version_after(routine, "clang version ") >= CLANG_WITH_NOCALL ||
+                           routine_rustc_version(routine) >= RUSTC_WITH_NOCALL;
+    return would_be_marked && !is_marked_nocall(routine) &&
+           !die_inherited(routine->scopes->die, DW_AT_specification).form;
+}
+
+/* A question about one register, on its way from a function to those that return its result. */
+struct question {
+    unsigned number;
+    int forwarders_left;
+};
+
+static enum result_use use_by_callers(struct routine *routine, struct question *question);
+
+static bool have_same_result_type(const struct routine *a, const struct routine *b)
+{
+    if (!a->scopes || !b->scopes)
+        return false;
+    struct die first = attr_die(die_inherited(a->scopes->die, DW_AT_type)),
+               second = attr_die(die_inherited(b->scopes->die, DW_AT_type));
+    if (!first.abbrev || !second.abbrev)
+        return false;
+    return die_same(first, second) ||
+           (die_name(first) && equal(die_qualified_name(first), die_qualified_name(second)));
+}
+
+/* Whether all that follows the call is an epilogue that leaves the result as it is. */
+static bool returns_at_once(struct routine *caller, const struct insn *call)
+{
+    const struct arch *arch = caller->module->arch;
+    const struct insn *insn = code_next(caller->code, call);
+    for (struct register_access access; insn && insn->flow == FLOW_NEXT;
+         insn = code_next(caller->code, insn))
+        if (!decoder_register_access(&caller->module->decoder, insn, &access) ||
+            access.writes >> arch->results.at[0] & 1)
             return false;
-        if (reads || writes)
-            return reads;
-        if (insn->target && result_is_read(caller, code_find(caller->code, insn->target), budget))
+    return insn && insn->flow == FLOW_RETURN;
+}
+
+/* The caller returns with the register as the callee left it. */
+static enum result_use use_by_returning(struct routine *callee, const struct mention *call,
+                                        struct question *question)
+{
+    struct routine *caller = call->in;
+    if (caller == callee || --question->forwarders_left < 0)
+        return RESULT_UNUSED;
+
+    bool forwards = call->insn->flow != FLOW_CALL || returns_at_once(caller, call->insn);
+    enum result_use use = have_same_result_type(caller, callee) && routine_keeps_signature(caller)
+                              ? RESULT_USED
+                              : use_by_callers(caller, question);
+    return forwards ? use : MIN(use, RESULT_MAYBE_USED);
+}
+
+static bool comes_only_from(struct routine *callee, struct routine *caller,
+                            const struct insn *consumer, unsigned number)
+{
+    AUTO_VEC insn_refs producers = {0};
+    register_producers(caller, consumer, number, &producers);
+    vec_each (producer, &producers)
+        if (!*producer || (*producer)->target != callee->entry)
+            return false;
+    return true;
+}
+
+static bool carries_arguments(const struct arch *arch, unsigned number)
+{
+    return memchr(arch->arguments.at, (int)number, arch->arguments.count);
+}
+
+static enum result_use use_by_consumer(struct routine *callee, const struct mention *call,
+                                       const struct insn *consumer, struct question *question)
+{
+    struct module *module = callee->module;
+    unsigned number = question->number;
+    if (consumer->flow == FLOW_RETURN)
+        return use_by_returning(callee, call, question);
+
+    bool is_read = insn_reads(call->in, consumer, number) ||
+                   (carries_arguments(module->arch, number) &&
+                    routine_reads_argument(routine_called_by(module, consumer), number));
+    if (!is_read)
+        return RESULT_UNUSED;
+    return comes_only_from(callee, call->in, consumer, number) ? RESULT_USED : RESULT_MAYBE_USED;
+}
+
+static enum result_use use_at_call(struct routine *callee, const struct mention *call,
+                                   struct question *question)
+{
+    if (call->insn->flow != FLOW_CALL)
+        return use_by_returning(callee, call, question);
+
+    AUTO_VEC insn_refs consumers = {0};
+    enum result_use most = RESULT_UNUSED;
+    register_consumers(call->in, code_next(call->in->code, call->insn), question->number,
+                       &consumers);
+    for (size_t i = 0; i < consumers.count && most != RESULT_USED; i++) {
+        enum result_use use = use_by_consumer(callee, call, consumers.at[i], question);
+        most = MAX(most, use);
+    }
+    return most;
+}
+
+static enum result_use use_by_callers(struct routine *routine, struct question *question)
+{
+    enum result_use most = RESULT_UNUSED;
+    for (struct mention call = {0}; most != RESULT_USED && next_mention(routine, &call);) {
+        if (call.insn->target != routine->entry)
+            continue;
+        enum result_use use = use_at_call(routine, &call, question);
+        most = MAX(most, use);
+    }
+    return most;
+}
+
+enum result_use routine_result_use(struct routine *routine, unsigned number)
+{
+    struct question question = {.number = number, .forwarders_left = MOST_FORWARDERS};
+    return use_by_callers(routine, &question);
+}
+
+/* gcc keeps a value of the caller's in a register that it knows the callee to leave alone. */
+static bool may_change(struct routine *routine, unsigned number, int depth)
+{
+    const struct code *code = routine_code(routine);
+    for (const struct insn *insn = code->insns; insn < code->insns + code->count; insn++) {
+        struct register_access access;
+        if (decoder_register_access(&routine->module->decoder, insn, &access) &&
+            access.writes >> number & 1)
+            return true;
+        if (insn->flow != FLOW_CALL && (!insn->target || routine_holds(routine, insn->target)))
+            continue;
+
+        struct routine *callee = routine_called_by(routine->module, insn);
+        if (!callee || !callee->scopes || (depth && may_change(callee, number, depth - 1)))
             return true;
     }
     return false;
 }
 
-/* 1 if this call's result is used, 0 if it is not, -1 if these bytes are no call. */
-static int use_at(struct module *module, link_addr address, link_addr callee)
+static bool clone_delivers(struct routine *routine, uint64_t registers)
 {
-    struct routine *caller = routine_at(module, address);
-    const struct insn *call = caller ? code_find(routine_code(caller), address) : NULL;
-    int budget = USE_WITHIN;
-    if (!call || call->target != callee || (caller->entry == callee && call->flow != FLOW_CALL))
-        return -1;
-    if (call->flow != FLOW_CALL)
-        return !caller->scopes || die_inherited(caller->scopes->die, DW_AT_type).form;
-    return result_is_read(caller, code_next(caller->code, call), &budget);
+    for (unsigned number = 0; number < routine->module->arch->register_count; number++)
+        if (registers >> number & 1 && routine_result_use(routine, number) == RESULT_USED &&
+            may_change(routine, number, 2))
+            return true;
+    return false;
+}
+
+/* What is left of a result moves forward, so if the last register is in use, nothing is gone. */
+static bool last_register_is_used(struct routine *routine, uint64_t registers)
+{
+    unsigned last = 63 - (unsigned)__builtin_clzll(registers);
+    return routine_result_use(routine, last) == RESULT_USED;
+}
+
+bool routine_delivers(struct routine *routine, uint64_t registers)
+{
+    if (!registers)
+        return true;
+    if (symbol_is_clone(routine->symbol))
+        return clone_delivers(routine, registers);
+    return is_known_to_keep_result(routine) || routine_keeps_signature(routine) ||
+           last_register_is_used(routine, registers);
 }
 
 bool routine_result_is_used(struct routine *routine)
 {
-    struct module *module = routine->module;
-    bool is_local = true, is_called = false;
-    ix_symbols symbols = index_symbols_at(&module->index, routine->entry);
-    vec_each (symbol, &symbols)
-        is_local &= !(symbol->flags & SYMBOL_GLOBAL);
-    /* gcc renames a function whose result it drops. LLVM does not. */
-    bool may_be_dropped = symbol_is_clone(routine->symbol) ||
-                          (is_local && routine->is_optimized && !routine->marks_statements &&
-                           routine->language != LANGUAGE_GO);
-    if (!may_be_dropped)
-        return true;
-    const Elf64_Phdr *segment = elf_segment_at(module->elf, routine->entry);
-    struct bytes code = segment ? elf_bytes_at(module->elf, segment->p_vaddr) : (struct bytes){0};
-    for (size_t at = 0;
-         segment && module->arch->find_call(code, segment->p_vaddr, routine->entry, &at); at++) {
-        int use = use_at(module, segment->p_vaddr + at, routine->entry);
-        if (use > 0)
-            return true;
-        is_called |= use == 0;
-    }
-    return !is_called;
+    return routine_delivers(routine, UINT64_C(1) << routine->module->arch->results.at[0]);
 }

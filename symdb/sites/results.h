@@ -1,8 +1,27 @@
-/* What the machine code says of a function's result. */
+/* What the machine code says of a function's result.
+ *
+ * A compiler that sees all callers of a function may change how it is called. gcc renames the
+ * function when it does, and drops a result only as a whole. LLVM keeps the name. It drops a
+ * constant result, and each part that no caller reads, and moves what is left to the first
+ * registers. */
 #pragma once
 
 #include "symdb/sites/code.h"
 
-/* Whether the result register can be believed. A compiler that sees all callers of a function
- * drops a result that none of them uses. */
+enum result_use {
+    RESULT_UNUSED,
+    RESULT_MAYBE_USED, /* it is read where other paths join, which may be all that give a value */
+    RESULT_USED,
+};
+
+/* Whether no optimizer can have changed how it is called. */
+bool routine_keeps_signature(struct routine *routine);
+/* Whether these registers can be believed to hold the result. There is a bit for each DWARF number
+ * that the convention would use. */
+bool routine_delivers(struct routine *routine, uint64_t registers);
+/* The same for the first result register alone. */
 bool routine_result_is_used(struct routine *routine);
+/* The most that any caller does with the register after a call. */
+enum result_use routine_result_use(struct routine *routine, unsigned number);
+/* The minor version of the rustc that compiled it, such as 63, or 0. */
+unsigned routine_rustc_version(const struct routine *routine);

@@ -1,0 +1,144 @@
+#include "symdb/sites/register_flow.h"
+
+enum {
+    MOST_STEPS = 4096,
+    DEEPEST_CALLEE = 3
+};
+
+/* Instructions that are still to be looked at, each once. */
+struct walk {
+    const struct code *code;
+    bool *seen;
+    insn_refs pending;
+};
+
+static struct walk walk_of(struct routine *routine)
+{
+    const struct code *code = routine_code(routine);
+    return (struct walk){.code = code, .seen = must_calloc(code->count + 1, sizeof(bool))};
+}
+
+static void walk_deinit(struct walk *walk)
+{
+    free(walk->seen);
+    free(walk->pending.at);
+}
+
+#define AUTO_WALK __attribute__((cleanup(walk_deinit)))
+
+static void walk_to(struct walk *walk, const struct insn *insn)
+{
+    if (!insn || walk->seen[insn - walk->code->insns])
+        return;
+    walk->seen[insn - walk->code->insns] = true;
+    vec_push(&walk->pending, insn);
+}
+
+bool insn_reads(struct routine *routine, const struct insn *insn, unsigned number)
+{
+    struct register_access access;
+    return decoder_register_access(&routine->module->decoder, insn, &access) &&
+           access.reads >> number & 1;
+}
+
+static bool may_write(struct routine *routine, const struct insn *insn, unsigned number)
+{
+    struct register_access access;
+    return insn->flow == FLOW_CALL ||
+           !decoder_register_access(&routine->module->decoder, insn, &access) ||
+           access.writes >> number & 1;
+}
+
+static bool hands_over(const struct routine *routine, const struct insn *insn)
+{
+    return insn->flow == FLOW_CALL || insn->flow == FLOW_RETURN ||
+           (insn->target && !routine_holds(routine, insn->target));
+}
+
+void register_consumers(struct routine *routine, const struct insn *start, unsigned number,
+                        insn_refs *consumers)
+{
+    AUTO_WALK struct walk walk = walk_of(routine);
+    walk_to(&walk, start);
+    for (int steps = 0; walk.pending.count && steps < MOST_STEPS; steps++) {
+        const struct insn *insn = walk.pending.at[--walk.pending.count];
+        bool reads = insn_reads(routine, insn, number);
+        if (reads || hands_over(routine, insn))
+            vec_push(consumers, insn);
+        if (reads || may_write(routine, insn, number))
+            continue;
+
+        if (insn->target)
+            walk_to(&walk, code_find(walk.code, insn->target));
+        walk_to(&walk, code_next(walk.code, insn));
+    }
+}
+
+/* False if control may also get to `insn` in a way that the blocks don't show. */
+static bool walk_back(struct walk *walk, const struct routine *routine, const struct insn *insn)
+{
+    const struct code *code = walk->code;
+    const struct block *block = &code->blocks[insn->block];
+    if (insn != &code->insns[block->first]) {
+        walk_to(walk, insn - 1);
+        return true;
+    }
+    for (uint32_t i = 0; i < block->predecessor_count; i++)
+        walk_to(walk, &code->insns[code->blocks[block->predecessors[i]].end - 1]);
+    return block->predecessor_count && insn->address != routine->entry;
+}
+
+void register_producers(struct routine *routine, const struct insn *insn, unsigned number,
+                        insn_refs *producers)
+{
+    AUTO_WALK struct walk walk = walk_of(routine);
+    bool is_complete = walk_back(&walk, routine, insn);
+    for (int steps = 0; walk.pending.count && steps < MOST_STEPS; steps++) {
+        const struct insn *earlier = walk.pending.at[--walk.pending.count];
+        if (may_write(routine, earlier, number))
+            vec_push(producers, earlier);
+        else
+            is_complete &= walk_back(&walk, routine, earlier);
+    }
+    if (!is_complete || walk.pending.count)
+        vec_push(producers, NULL);
+}
+
+struct routine *routine_called_by(struct module *module, const struct insn *insn)
+{
+    struct routine *callee = insn->target ? routine_at(module, insn->target) : NULL;
+    return callee && callee->entry == insn->target ? callee : NULL;
+}
+
+/* A variadic function saves every argument register, whatever was passed. */
+static bool may_be_variadic(const struct routine *routine)
+{
+    if (!routine->scopes)
+        return true;
+    die_each_child (child, die_declaration(routine->scopes->die))
+        if (die_tag(child) == DW_TAG_unspecified_parameters)
+            return true;
+    return false;
+}
+
+static bool reads_argument(struct routine *routine, unsigned number, int depth)
+{
+    AUTO_VEC insn_refs consumers = {0};
+    if (!routine || depth > DEEPEST_CALLEE || may_be_variadic(routine))
+        return false;
+
+    register_consumers(routine, code_find(routine_code(routine), routine->entry), number,
+                       &consumers);
+    vec_each (consumer, &consumers)
+        if (insn_reads(routine, *consumer, number))
+            return true;
+    vec_each (consumer, &consumers)
+        if (reads_argument(routine_called_by(routine->module, *consumer), number, depth + 1))
+            return true;
+    return false;
+}
+
+bool routine_reads_argument(struct routine *routine, unsigned number)
+{
+    return reads_argument(routine, number, 0);
+}

@@ -1,0 +1,21 @@
+/* Follows one register through a routine's instructions. A call ends every register that is asked
+ * about here, since those are the ones that carry arguments and results. */
+#pragma once
+
+#include "symdb/sites/code.h"
+
+typedef VEC(const struct insn *) insn_refs;
+
+/* Appends, for each path from `start` on, the first instruction that reads the register, or that
+ * hands it over: a call, a return or a jump out. A path on which it is overwritten adds nothing. */
+void register_consumers(struct routine *routine, const struct insn *start, unsigned number,
+                        insn_refs *consumers);
+/* Appends, for each path to `insn`, the last instruction that may have set the register: a call, or
+ * one that writes it. NULL stands for the entry, and for a path that can't be followed. */
+void register_producers(struct routine *routine, const struct insn *insn, unsigned number,
+                        insn_refs *producers);
+bool insn_reads(struct routine *routine, const struct insn *insn, unsigned number);
+/* Whether the routine, or one that it passes the register to, reads what it held at the entry. */
+bool routine_reads_argument(struct routine *routine, unsigned number);
+/* The routine that a direct call or jump enters, or NULL. */
+struct routine *routine_called_by(struct module *module, const struct insn *insn);
