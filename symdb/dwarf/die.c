@@ -88,6 +88,10 @@ static void read_varying(struct attr *attr, struct cursor *c)
     case DW_FORM_GNU_str_index:
         attr->value = cursor_uleb(c);
         break;
+    case FORM_LLVM_ADDRX_OFFSET:
+        attr->value = cursor_uleb(c) & UINT32_MAX;
+        attr->value |= cursor_uint(c, 4) << 32;
+        break;
     default:
         cursor_fail(c);
     }
@@ -271,18 +275,53 @@ const char *attr_string(struct attr attr)
     }
 }
 
+/* An offset must not turn the address of dropped code into a real one. */
+static link_addr unit_address_plus(struct dw_unit *unit, uint64_t index, uint64_t offset)
+{
+    link_addr base = unit_address(unit, index);
+    return is_tombstone(base) ? base : base + offset;
+}
+
+/* clang's -minimize-addr-in-v5=Expressions writes an address as DW_OP_addrx plus a constant. */
+static bool read_address_expression(struct attr attr, link_addr *address)
+{
+    if (!attr_is_block(attr) || (attr.name != DW_AT_low_pc && attr.name != DW_AT_call_pc &&
+                                 attr.name != DW_AT_call_return_pc))
+        return false;
+
+    struct cursor c = cursor_at(attr.block, 0);
+    if (cursor_u8(&c) != DW_OP_addrx)
+        return false;
+    uint64_t index = cursor_uleb(&c);
+    if (cursor_u8(&c) != DW_OP_const4u)
+        return false;
+    uint64_t offset = cursor_uint(&c, 4);
+    if (cursor_u8(&c) != DW_OP_plus || cursor_left(&c))
+        return false;
+
+    *address = unit_address_plus(attr.unit, index, offset);
+    return true;
+}
+
 bool attr_is_address(struct attr attr)
 {
+    link_addr address;
     return attr.form == DW_FORM_addr || attr.form == DW_FORM_addrx ||
-           attr.form == DW_FORM_GNU_addr_index ||
-           (attr.form >= DW_FORM_addrx1 && attr.form <= DW_FORM_addrx4);
+           attr.form == DW_FORM_GNU_addr_index || attr.form == FORM_LLVM_ADDRX_OFFSET ||
+           (attr.form >= DW_FORM_addrx1 && attr.form <= DW_FORM_addrx4) ||
+           read_address_expression(attr, &address);
 }
 
 link_addr attr_address(struct attr attr)
 {
-    if (!attr_is_address(attr))
-        return 0;
-    return attr.form == DW_FORM_addr ? attr.value : unit_address(attr.unit, attr.value);
+    link_addr address;
+    if (attr.form == DW_FORM_addr)
+        return attr.value;
+    if (attr.form == FORM_LLVM_ADDRX_OFFSET)
+        return unit_address_plus(attr.unit, attr.value & UINT32_MAX, attr.value >> 32);
+    if (read_address_expression(attr, &address))
+        return address;
+    return attr_is_address(attr) ? unit_address(attr.unit, attr.value) : 0;
 }
 
 struct die attr_die(struct attr attr)

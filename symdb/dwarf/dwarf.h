@@ -13,6 +13,12 @@
 #include "symdb/base/cursor.h"
 #include "symdb/base/table.h"
 
+/* Extensions that dwarf.h of elfutils 0.188 lacks. */
+enum {
+    FORM_LLVM_ADDRX_OFFSET = 0x2001,
+    LLE_GNU_VIEW_PAIR = 9
+};
+
 enum dw_section {
     SECTION_INFO,
     SECTION_TYPES,
@@ -155,6 +161,12 @@ struct die unit_follow(struct dw_unit *unit, uint64_t offset, bool in_alt);
 struct die unit_find_type(struct dw_unit *unit, uint64_t signature);
 /* Slot `index` of the unit's part of .debug_addr. */
 link_addr unit_address(struct dw_unit *unit, uint64_t index);
+
+/* What bfd, gold, lld and mold write for the address of dropped code. */
+static inline bool is_tombstone(link_addr address)
+{
+    return address <= 1 || address >= UINT64_MAX - 1;
+}
 
 static inline struct bytes unit_section(const struct dw_unit *unit, enum dw_section section)
 {

@@ -3,14 +3,10 @@
 enum step {
     STEP_END,
     STEP_RANGE,
-    STEP_BASE
+    STEP_BASE,
+    STEP_VIEWS,
+    STEP_DEFAULT
 };
-
-/* What bfd, gold, lld and mold write for the address of dropped code. */
-static bool is_tombstone(link_addr address)
-{
-    return address <= 1 || address >= UINT64_MAX - 1;
-}
 
 static enum step set_base(struct list_reader *r, link_addr base)
 {
@@ -37,12 +33,14 @@ static enum step read_pair(struct list_reader *r, struct range *range)
 }
 
 /* DWARF 5's lists, and the location lists of split DWARF 4, whose first kinds are the same. */
-static enum step read_tagged(struct list_reader *r, struct range *range)
+static enum step read_tagged(struct list_reader *r, struct location_entry *entry)
 {
+    struct range *range = &entry->range;
     struct cursor *c = &r->entries;
     unsigned kind = cursor_u8(c);
     if (!r->has_expressions && kind > DW_RLE_offset_pair)
         kind++; /* range lists have no default entry */
+
     switch (kind) {
     case DW_LLE_base_addressx:
         return set_base(r, unit_address(r->unit, cursor_uleb(c)));
@@ -64,33 +62,53 @@ static enum step read_tagged(struct list_reader *r, struct range *range)
         range->low = cursor_uint(c, 8);
         range->high = kind == DW_LLE_start_end ? cursor_uint(c, 8) : range->low + cursor_uleb(c);
         return STEP_RANGE;
+    case DW_LLE_default_location:
+        return STEP_DEFAULT;
+    case LLE_GNU_VIEW_PAIR: /* gcc's -gvariable-location-views=incompat5 */
+        entry->low_view = (uint32_t)cursor_uleb(c);
+        entry->high_view = (uint32_t)cursor_uleb(c);
+        r->has_views = true;
+        return STEP_VIEWS;
     default:
-        if (kind != DW_LLE_end_of_list && kind != DW_LLE_default_location)
+        if (kind != DW_LLE_end_of_list)
             cursor_fail(c);
         return STEP_END;
     }
 }
 
-bool list_next(struct list_reader *r, struct location_entry *entry)
+/* The next entry that has a range or is the default, with the views that stand before it. */
+static enum step read_entry(struct list_reader *r, struct location_entry *entry)
 {
     struct cursor *c = &r->entries;
-    bool modern = r->unit->version >= 5,
-         tagged = modern || (r->unit->skeleton && r->has_expressions);
-    for (;;) {
-        enum step step = tagged ? read_tagged(r, &entry->range) : read_pair(r, &entry->range);
-        if (step == STEP_RANGE && r->has_expressions) {
-            entry->expression = cursor_take(c, modern ? cursor_uleb(c) : cursor_uint(c, 2));
-            entry->low_view = (uint32_t)cursor_uleb(&r->views);
-            entry->high_view = (uint32_t)cursor_uleb(&r->views);
-        }
-        if (c->failed)
-            dwarf_note_damage(r->unit->dwarf);
-        if (step == STEP_END || c->failed)
-            return false;
-        if (step == STEP_RANGE && !is_tombstone(entry->range.low) &&
-            entry->range.low <= entry->range.high)
-            return true;
+    bool is_modern = r->unit->version >= 5;
+    bool is_tagged = is_modern || (r->unit->skeleton && r->has_expressions);
+    enum step step;
+
+    *entry = (struct location_entry){0};
+    do
+        step = is_tagged ? read_tagged(r, entry) : read_pair(r, &entry->range);
+    while (!c->failed && (step == STEP_BASE || step == STEP_VIEWS));
+
+    entry->is_default = step == STEP_DEFAULT;
+    if (step != STEP_END && r->has_expressions)
+        entry->expression = cursor_take(c, is_modern ? cursor_uleb(c) : cursor_uint(c, 2));
+    if (step == STEP_RANGE && cursor_left(&r->views)) {
+        entry->low_view = (uint32_t)cursor_uleb(&r->views);
+        entry->high_view = (uint32_t)cursor_uleb(&r->views);
     }
+
+    if (c->failed)
+        dwarf_note_damage(r->unit->dwarf);
+    return c->failed ? STEP_END : step;
+}
+
+bool list_next(struct list_reader *r, struct location_entry *entry)
+{
+    while (read_entry(r, entry) != STEP_END)
+        if (entry->is_default ||
+            (!is_tombstone(entry->range.low) && entry->range.low <= entry->range.high))
+            return true;
+    return false;
 }
 
 static struct list_reader open_list(struct attr attr, struct bytes section, uint64_t table)
@@ -119,6 +137,7 @@ struct list_reader locations_open(struct die die, struct attr attr)
     if (views.form && attr.name == DW_AT_location && !reader.entries.failed)
         reader.views = cursor_at(
             bytes_part(section, 0, (uint64_t)(reader.entries.at - section.data)), views.value);
+    reader.has_views = reader.views.at;
     return reader;
 }
 

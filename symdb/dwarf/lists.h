@@ -16,6 +16,7 @@ struct location_entry {
     struct range range;
     uint32_t low_view, high_view;
     struct bytes expression;
+    bool is_default; /* it has no range, and holds where no other entry does */
 };
 
 struct list_reader {
@@ -23,6 +24,7 @@ struct list_reader {
     struct cursor entries, views;
     link_addr base;
     bool has_expressions, dropped;
+    bool has_views; /* where they stand within the list, only once one has been read */
 };
 
 /* `attr` is the entry's DW_AT_location or DW_AT_frame_base, in a form that is not a block. */

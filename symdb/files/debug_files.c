@@ -270,6 +270,15 @@ const struct elf_file *debug_files_dwarf(const struct debug_files *files)
     return elf_has_dwarf(file) && !files->env->ignores_debug_files ? file : NULL;
 }
 
+/* With clang's -gsplit-dwarf=single the split unit is in the object file, beside a skeleton that
+ * has not been relocated. */
+static void keep_split_sections(struct elf_file *file)
+{
+    vec_each (section, &file->sections)
+        if (!ends_with(section->name, ".dwo"))
+            section->bytes = (struct bytes){0};
+}
+
 static struct dwo_file *find_dwo(struct debug_files *files, const char *path, const char *name)
 {
     struct search search = {files, .needed_section = ".debug_info.dwo", .quiet = true};
@@ -283,6 +292,7 @@ static struct dwo_file *find_dwo(struct debug_files *files, const char *path, co
     try_path(&search, files->root, "%s/%s", directory, path_base(name));
     struct dwo_file *dwo = must_calloc(1, sizeof(*dwo));
     if ((dwo->file = search.found)) {
+        keep_split_sections(dwo->file);
         debug_sections_init(&dwo->debug, NULL, dwo->file);
         elf_file_drop_descriptor(dwo->file);
     }

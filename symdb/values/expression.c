@@ -450,7 +450,7 @@ struct place expression_place(struct context *cx, struct dw_unit *unit, struct b
                               const struct ir *initial)
 {
     AUTO_VEC operation_list ops = {0};
-    if (!operations_decode(expression, unit ? unit->offset_size : 4, &ops))
+    if (!operations_decode(expression, unit ? (unsigned)form_size(unit, DW_FORM_ref_addr) : 4, &ops))
         return place_missing(
             cx, NULL, "unsupported: its DWARF expression has an unknown or malformed operation");
     return nested_place(cx, unit, &ops, initial);

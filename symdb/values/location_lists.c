@@ -17,9 +17,16 @@ static bool find_in_list(struct context *cx, struct die die, struct attr attr,
 {
     const struct site *site = cx->site;
     struct list_reader reader = locations_open(die, attr);
-    bool has_views = reader.views.at, found = false;
+    struct bytes by_default = {0};
+    bool found = false;
     bool at_entry = site->role == SITE_ENTRY && die_tag(die) == DW_TAG_formal_parameter;
+
     for (struct location_entry entry; list_next(&reader, &entry);) {
+        bool has_views = reader.has_views;
+        if (entry.is_default) {
+            by_default = entry.expression;
+            continue;
+        }
         if (holds(&entry, site->address, has_views ? site->view : LAST_VIEW)) {
             *expression = entry.expression;
             return true;
@@ -31,7 +38,10 @@ static bool find_in_list(struct context *cx, struct die die, struct attr attr,
             found = true;
         }
     }
-    return found;
+
+    if (!found)
+        *expression = by_default;
+    return found || by_default.data;
 }
 
 struct place attribute_place(struct context *cx, struct die die, struct attr attr)

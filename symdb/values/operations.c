@@ -17,7 +17,7 @@ static bool has_no_operand(uint8_t code)
     }
 }
 
-static bool read_operands(struct cursor *c, unsigned offset_size, struct operation *op)
+static bool read_operands(struct cursor *c, unsigned reference_size, struct operation *op)
 {
     switch (op->code) {
     case DW_OP_addr:
@@ -43,11 +43,16 @@ static bool read_operands(struct cursor *c, unsigned offset_size, struct operati
     case DW_OP_bra:
         op->first = op->offset + 3 + (uint64_t)cursor_int(c, 2);
         break;
+    case DW_OP_call2:
+        op->first = cursor_uint(c, 2);
+        break;
+    case DW_OP_call4:
     case DW_OP_GNU_parameter_ref:
         op->first = cursor_uint(c, 4);
         break;
+    case DW_OP_call_ref:
     case DW_OP_GNU_variable_value:
-        op->first = cursor_uint(c, offset_size);
+        op->first = cursor_uint(c, reference_size);
         break;
     case DW_OP_constu:
     case DW_OP_plus_uconst:
@@ -87,7 +92,7 @@ static bool read_operands(struct cursor *c, unsigned offset_size, struct operati
         break;
     case DW_OP_implicit_pointer:
     case DW_OP_GNU_implicit_pointer:
-        op->first = cursor_uint(c, offset_size);
+        op->first = cursor_uint(c, reference_size);
         op->second = (uint64_t)cursor_sleb(c);
         break;
     case DW_OP_implicit_value:
@@ -137,12 +142,12 @@ static bool order_thread_offsets(operation_list *operations)
     return true;
 }
 
-bool operations_decode(struct bytes expression, unsigned offset_size, operation_list *operations)
+bool operations_decode(struct bytes expression, unsigned reference_size, operation_list *operations)
 {
     for (struct cursor c = cursor_at(expression, 0); cursor_left(&c);) {
         struct operation op = {.offset = (size_t)(c.at - expression.data)};
         op.code = cursor_u8(&c);
-        if (!read_operands(&c, offset_size, &op))
+        if (!read_operands(&c, reference_size, &op))
             return false;
         vec_push(operations, op);
     }

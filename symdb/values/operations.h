@@ -11,5 +11,6 @@ struct operation {
 };
 typedef VEC(struct operation) operation_list;
 
-/* False at an operation that is unknown or cut short, or that jumps astray. */
-bool operations_decode(struct bytes expression, unsigned offset_size, operation_list *operations);
+/* False at an operation that is unknown or cut short, or that jumps astray.
+ * `reference_size` is that of DW_FORM_ref_addr. */
+bool operations_decode(struct bytes expression, unsigned reference_size, operation_list *operations);
