@@ -81,6 +81,7 @@ void module_destroy(struct module *module)
     table_deinit(&module->routines);
     table_deinit(&module->types);
     table_deinit(&module->unwind_steps);
+    table_deinit(&module->unit_calls);
     free(module->relocations.at);
     arena_deinit(&module->arena);
     elf_file_close(module->elf);

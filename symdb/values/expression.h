@@ -3,7 +3,19 @@
 
 #include "symdb/values/place.h"
 
-/* `initial`, if not NULL, starts the stack. The place has no type yet. */
+struct expression {
+    struct dw_unit *unit;
+    struct bytes bytes;
+    /* These may be left out. */
+    const struct ir *initial; /* starts the stack */
+    const struct ir *object;  /* what DW_OP_push_object_address gives */
+    uint64_t size;            /* of the value that it describes */
+    bool is_number;           /* it leaves that value on the stack, and not its address */
+};
+
+/* The place has no type yet. */
+struct place expression_compile(struct context *cx, struct expression expression);
+/* The same, where nothing but `initial` is known. */
 struct place expression_place(struct context *cx, struct dw_unit *unit, struct bytes expression,
                               const struct ir *initial);
 /* An expression of call frame information, as libdw gives it. */

@@ -44,10 +44,19 @@ static bool find_in_list(struct context *cx, struct die die, struct attr attr,
     return found || by_default.data;
 }
 
+bool attribute_expression(struct context *cx, struct die die, struct attr attr,
+                          struct bytes *expression)
+{
+    *expression = attr.block;
+    return attr_is_block(attr) || (attr.form && find_in_list(cx, die, attr, expression));
+}
+
 struct place attribute_place(struct context *cx, struct die die, struct attr attr)
 {
-    struct bytes expression = attr.block;
-    if (!attr.form || (!attr_is_block(attr) && !find_in_list(cx, die, attr, &expression)))
+    struct expression expression = {.unit = attr.unit};
+    if (!attribute_expression(cx, die, attr, &expression.bytes))
         return place_missing(cx, NULL, attr.form ? NOT_LIVE : OPTIMIZED_OUT);
-    return expression_place(cx, attr.unit, expression, NULL);
+    if (attr.name == DW_AT_location)
+        expression.size = type_of(cx->module, die)->size;
+    return expression_compile(cx, expression);
 }

@@ -106,14 +106,20 @@ static bool read_operands(struct cursor *c, unsigned reference_size, struct oper
     return !c->failed;
 }
 
-/* A jump forwards must land on an operation of its own piece, or just past the last. */
-static bool lands(const struct operation *jump, const struct operation *end, size_t size)
+static bool ends_piece(const struct operation *op)
 {
-    const struct operation *op = jump;
-    while (op < end && op->offset < jump->first && op->code != DW_OP_piece &&
-           op->code != DW_OP_bit_piece)
+    return op->code == DW_OP_piece || op->code == DW_OP_bit_piece;
+}
+
+/* A jump must land on an operation of its own piece, or just past the last. */
+static bool lands(const struct operation *jump, const operation_list *all, size_t size)
+{
+    const struct operation *op = jump, *end = all->at + all->count;
+    while (op > all->at && op->offset > jump->first && !ends_piece(op - 1))
+        op--;
+    while (op < end && op->offset < jump->first && !ends_piece(op))
         op++;
-    return op == jump || (op < end ? op->offset : size) == jump->first;
+    return (op < end ? op->offset : size) == jump->first;
 }
 
 static bool may_be_thread_offset(const struct operation *op)
@@ -142,6 +148,36 @@ static bool order_thread_offsets(operation_list *operations)
     return true;
 }
 
+/* gcc 12 to 16 leave this loop when the number is not zero, where they mean to when it is. Run as
+ * written, it counts no bits. */
+static void replace_bit_counts(operation_list *operations)
+{
+    static const uint8_t LOOP[] = {DW_OP_lit0, DW_OP_swap, DW_OP_dup,  DW_OP_bra,  DW_OP_dup,
+                                   DW_OP_rot,  DW_OP_lit1, DW_OP_and,  DW_OP_plus, DW_OP_swap,
+                                   DW_OP_lit1, DW_OP_shr,  DW_OP_skip, DW_OP_drop};
+    enum {
+        START = 2,
+        EXIT = 3,
+        COMBINE = 8,
+        BACK = 12,
+        END = 13
+    };
+
+    for (size_t at = 0; at + COUNT_OF(LOOP) <= operations->count; at++) {
+        struct operation *op = &operations->at[at];
+        bool matches = op[EXIT].first == op[END].offset && op[BACK].first == op[START].offset;
+        for (size_t i = 0; matches && i < COUNT_OF(LOOP); i++)
+            matches = op[i].code == LOOP[i] || (i == COMBINE && op[i].code == DW_OP_xor);
+        if (!matches)
+            continue;
+
+        op->code = OP_COUNT_BITS;
+        op->first = op[COMBINE].code;
+        for (size_t i = 1; i < COUNT_OF(LOOP); i++)
+            op[i].code = DW_OP_nop;
+    }
+}
+
 bool operations_decode(struct bytes expression, unsigned reference_size, operation_list *operations)
 {
     for (struct cursor c = cursor_at(expression, 0); cursor_left(&c);) {
@@ -153,7 +189,9 @@ bool operations_decode(struct bytes expression, unsigned reference_size, operati
     }
     vec_each (op, operations)
         if ((op->code == DW_OP_skip || op->code == DW_OP_bra) &&
-            !lands(op, operations->at + operations->count, expression.size))
+            !lands(op, operations, expression.size))
             return false;
+
+    replace_bit_counts(operations);
     return order_thread_offsets(operations);
 }

@@ -170,6 +170,7 @@ TEST(what_cannot_be_computed_says_why)
     assert_refused("not initialized", DW_OP_reg0, DW_OP_GNU_uninit);
     assert_refused("unsupported", DW_OP_lit1, DW_OP_skip, 100, 0, DW_OP_lit2);
     assert_refused("loop", SEVEN, DW_OP_skip, 0xfd, 0xff);
+    assert_refused("malformed", DW_OP_lit1, DW_OP_call2, 1, 0);
     assert_refused("unsupported", SEVEN, SEVEN, DW_OP_xderef);
     assert_refused("unsupported", SEVEN, 0xff);
 }

@@ -1,0 +1,197 @@
+#include "symdb/values/call_sites.h"
+
+#include <elf.h>
+
+#include "symdb/values/expression.h"
+#include "symdb/values/location.h"
+
+enum {
+    MOST_CALLS = 128,
+    AARCH64_LINK_REGISTER = 30
+};
+
+static const char NOT_PASSED[] = "optimized out: it is not passed, and its caller does not have it";
+
+/* What one call gives a parameter that is not passed. */
+struct argument {
+    uint64_t parameter; /* the key of its declaration */
+    link_addr return_address;
+    struct attr value;
+};
+
+/* What a unit's call sites say. Both are sorted. */
+struct unit_calls {
+    const struct argument *arguments;
+    const uint64_t *tail_called; /* the keys of the functions' declarations */
+    size_t argument_count, tail_called_count;
+};
+
+/* Before DWARF 5, gcc has attributes of its own for the same things. */
+static struct attr either_attr(struct die die, unsigned standard, unsigned gnu)
+{
+    struct attr attr = die_attr(die, standard);
+    return attr.form ? attr : die_attr(die, gnu);
+}
+
+static uint64_t declaration_key(struct attr reference)
+{
+    return die_key(die_declaration(attr_die(reference)));
+}
+
+static int compare_arguments(const void *left, const void *right)
+{
+    const struct argument *a = left, *b = right;
+    return ORDER(a->parameter, b->parameter) ?: ORDER(a->return_address, b->return_address);
+}
+
+static struct unit_calls read_calls(struct arena *arena, struct dw_unit *unit)
+{
+    AUTO_VEC VEC(struct argument) arguments = {0};
+    AUTO_VEC VEC(uint64_t) tail_called = {0};
+    for (struct die die = unit_root(unit); die.attributes;
+         die = die_at(unit, die.abbrev ? die_end(die) : die.attributes)) {
+        if (die_tag(die) != DW_TAG_call_site && die_tag(die) != DW_TAG_GNU_call_site)
+            continue;
+        if (either_attr(die, DW_AT_call_tail_call, DW_AT_GNU_tail_call).form) {
+            vec_push(&tail_called,
+                     declaration_key(either_attr(die, DW_AT_call_origin, DW_AT_abstract_origin)));
+            continue;
+        }
+
+        die_each_child (child, die) {
+            struct argument argument = {
+                .parameter = declaration_key(
+                    either_attr(child, DW_AT_call_parameter, DW_AT_abstract_origin)),
+                .return_address =
+                    attr_address(either_attr(die, DW_AT_call_return_pc, DW_AT_low_pc)),
+                .value = either_attr(child, DW_AT_call_value, DW_AT_GNU_call_site_value),
+            };
+            if (argument.parameter && attr_is_block(argument.value))
+                vec_push(&arguments, argument);
+        }
+    }
+
+    vec_sort(&arguments, compare_arguments);
+    vec_sort(&tail_called, compare_leading_u64);
+    return (struct unit_calls){.arguments = vec_keep(arena, &arguments),
+                               .argument_count = arguments.count,
+                               .tail_called = vec_keep(arena, &tail_called),
+                               .tail_called_count = tail_called.count};
+}
+
+static const struct unit_calls *calls_in(struct module *module, struct dw_unit *unit)
+{
+    struct unit_calls *calls = table_get(&module->unit_calls, (uintptr_t)unit).pointer;
+    if (!calls) {
+        calls = arena_new(&module->arena, struct unit_calls);
+        *calls = read_calls(&module->arena, unit);
+        table_slot(&module->unit_calls, (uintptr_t)unit)->pointer = calls;
+    }
+    return calls;
+}
+
+static bool may_make_tail_call(struct routine *routine)
+{
+    const struct code *code = routine_code(routine);
+    for (const struct insn *insn = code->insns; insn < code->insns + code->count; insn++)
+        if ((insn->flow == FLOW_JUMP || insn->flow == FLOW_BRANCH) &&
+            !routine_holds(routine, insn->target))
+            return true;
+    return code->has_indirect_jump || !code->is_whole;
+}
+
+/* A chain of tail calls that comes back to the function keeps the first call's return address. */
+static bool may_be_reentered(struct routine *routine, const struct unit_calls *calls)
+{
+    uint64_t key = die_key(die_declaration(routine->scopes->die));
+    size_t at = count_below(calls->tail_called, calls->tail_called_count, sizeof(key), key);
+    bool is_tail_called = at < calls->tail_called_count && calls->tail_called[at] == key;
+    bool has_callers_elsewhere = strstr(routine->symbol, ".lto_priv");
+    return (is_tail_called || has_callers_elsewhere) && may_make_tail_call(routine);
+}
+
+/* A tree over the registers before a call instruction, as one over those after it. */
+static const struct ir *after_call(struct context *cx, const struct ir *node)
+{
+    const struct arch *arch = cx->module->arch;
+    switch (node->kind) {
+    case IR_CELL:
+        return node->value == arch->stack_pointer
+                   ? ir_with(cx->arena, FETCH_ADD, node, arch->entry_frame_size)
+                   : node;
+    case IR_ARITHMETIC:
+        return ir_binary(cx->arena, node->code, after_call(cx, node->a), after_call(cx, node->b));
+    case IR_LOAD:
+        return ir_load(cx->arena, after_call(cx, node->a), (unsigned)node->value, node->text);
+    case IR_SELECT:
+        return ir_select(cx->arena, after_call(cx, node->a), after_call(cx, node->b),
+                         after_call(cx, node->c));
+    case IR_CONSTANT:
+    case IR_CONTEXT:
+    case IR_UNAVAILABLE:
+        return node;
+    default: /* such as a value from the caller's own entry */
+        return ir_unavailable(cx->arena, NOT_PASSED);
+    }
+}
+
+/* The argument as the function's entry sees it. NULL unless the code shows a call of this very
+ * function: its other clones have the same parameter. */
+static const struct ir *argument_value(struct context *cx, const struct argument *argument,
+                                       uint64_t size)
+{
+    struct routine *caller = routine_at(cx->module, argument->return_address - 1);
+    const struct insn *call =
+        caller ? code_find_before(routine_code(caller), argument->return_address - 1) : NULL;
+    if (!call || call->flow != FLOW_CALL || call->target != cx->site->routine->entry ||
+        call->address + call->length != argument->return_address)
+        return NULL;
+
+    struct site site = site_at(caller, call->address, SITE_INSTRUCTION);
+    struct context at_call = context_at(&site, cx->arena);
+    at_call.depth = cx->depth;
+    at_call.nested = cx->nested;
+    struct place place = expression_compile(&at_call, (struct expression){
+                                                          .unit = argument->value.unit,
+                                                          .bytes = argument->value.block,
+                                                          .size = size,
+                                                          .is_number = true,
+                                                      });
+    cx->nested = at_call.nested;
+    return place.ir ? after_call(cx, place.ir) : NULL;
+}
+
+static const struct ir *return_address_at_entry(struct context *cx)
+{
+    const struct arch *arch = cx->module->arch;
+    if (arch->machine == EM_AARCH64)
+        return ir_cell(cx->arena, AARCH64_LINK_REGISTER);
+    return ir_load(cx->arena, ir_cell(cx->arena, arch->stack_pointer), 8, NULL);
+}
+
+const struct ir *parameter_from_caller(struct context *cx, struct die parameter)
+{
+    const struct ir *value = ir_unavailable(cx->arena, NOT_PASSED);
+    if (!parameter.abbrev || !cx->site->routine->scopes)
+        return value;
+    struct routine *routine = cx->site->routine;
+    const struct unit_calls *calls = calls_in(cx->module, routine->scopes->die.unit);
+    if (may_be_reentered(routine, calls))
+        return value;
+
+    uint64_t key = die_key(die_declaration(parameter));
+    uint64_t size = type_of(cx->module, parameter)->size;
+    size_t first =
+        count_below(calls->arguments, calls->argument_count, sizeof(struct argument), key);
+    size_t end = MIN(first + MOST_CALLS, calls->argument_count);
+    for (size_t i = first; i < end && calls->arguments[i].parameter == key; i++) {
+        const struct argument *argument = &calls->arguments[i];
+        const struct ir *given = argument_value(cx, argument, size);
+        if (!given)
+            continue;
+        const struct ir *is_this_call = ir_binary(cx->arena, FETCH_EQ, return_address_at_entry(cx),
+                                                  ir_address(cx->arena, argument->return_address));
+        value = ir_select(cx->arena, is_this_call, given, value);
+    }
+    return value_at_entry(cx, value);
+}
