@@ -6,6 +6,8 @@ from harness import C_BUILDS
 from table import Case, Maybe, Pointer, Why
 
 UNOPTIMIZED = [how for how in C_BUILDS if "-O0" in how]
+GCC_O0 = [how for how in UNOPTIMIZED if how.startswith("gcc")]
+CLANG_O0 = [how for how in UNOPTIMIZED if how.startswith("clang")]
 GCC_O2 = [how for how in C_BUILDS if how.startswith("gcc -O2")]
 CXX_BUILDS = [f"{compiler} -std=c++17 {flags}" for compiler in ("g++", "clang++")
               for flags in ("-O0 -g", "-O2 -g", "-O1 -gdwarf-4 -fdebug-types-section")]
@@ -95,12 +97,13 @@ CALLS = [
         "depth%span n, $return if n > 96 && $duration > 0": [(97, 98), (98, 99), (99, 100)],
         "overwrite%span buf, buf[0..$return]": [("before", "aft")],
         'overwrite%return $return if @entry(buf) == "before"': [3],
-        "overwrite%span buf, @exit(buf)": [("before", Maybe("after"))],
         "first%return @entry(n), $return": [(1, 9)],
         "middle%span n, $return": [(2, 9)],
         "last%return": [9, 30],
         "begin ~~ end id, status": [(2, 20), (1, 10)],
     }, warns=["1 hit at the end of a span whose start was not seen"]),
+    Case("calls", [*GCC_O0, *GCC_O2], {"overwrite%span buf, @exit(buf)": [("before", "after")]}),
+    Case("calls", CLANG_O0, {"overwrite%span @exit(buf)": [Why("frame is not in place")]}),
     Case("calls", ["gcc -O2 -g", "clang -O0 -g"], in_any_order=True, probes={
         "work%span n, $return": [(base + i, 2 * (base + i))
                                  for base in (0, 1000, 2000, 3000) for i in range(200)],
@@ -139,7 +142,7 @@ LIBRARIES = [
     Case("library", ["gcc -O2 -g", "clang -O0 -g"], options=("-x", "{dir}/liblate.so"),
          args=("{dir}/liblate.so",), probes={
         "{added} n, lib_static_local": [(1, 7), (20, 26)],
-        "lib_add lib_static_local": [Maybe(6), Maybe(6)],
+        "lib_add lib_static_local": [Why("not yet used"), Why("not yet used")],
     }),
     Case("library", ["gcc -O2 -g -ftls-model=initial-exec"], {"{added} lib_local": [6, 25, 8]}),
     Case("linkage", ["prog-bfd", "prog-ibt", "prog-lld", "prog-mold"], {

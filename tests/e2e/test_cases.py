@@ -11,7 +11,7 @@ RUNS = [pytest.param(case, how, id=f"{case.fixture}-{number}-{how}")
 @pytest.mark.parametrize("case, how", RUNS)
 def test_case(case, how):
     for placing in ((), ("--exact",)):
-        case.check(symtap("trace", "--json", *placing, *case.arguments(how)))
+        case.check(symtap("trace", "--json", *placing, *case.arguments(how)), how)
 
 
 @pytest.mark.parametrize("fixture", ["prologue", "usdt-semaphore"])
