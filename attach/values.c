@@ -157,9 +157,9 @@ static void print_number(struct printing *p, const struct shape *shape, wide val
     } else {
         add_integer(p->out, number, is_signed);
     }
-    if (shape->format == 'c' && !p->json && value < (shape->size > 8 ? 0x80 : 0x100)) {
+    if (shape->format == 'c' && !p->json && (shape->size <= 8 || number < 0x80)) {
         text_add_char(p->out, ' ');
-        text_add_quoted(p->out, &(uint8_t){(uint8_t)value}, 1, '\'');
+        text_add_quoted(p->out, &(uint8_t){(uint8_t)number}, 1, '\'');
     }
 }
 
@@ -230,6 +230,14 @@ static void print_variant(struct printing *p, const struct shape *shape, struct 
     text_repeat(p->out, '}', p->json);
 }
 
+static bool has_more_after(struct bytes text, size_t end)
+{
+    for (size_t i = end; i < text.size; i++)
+        if (text.data[i])
+            return true;
+    return false;
+}
+
 static void print_text(struct printing *p, const struct shape *shape, struct bytes window,
                        bool is_cut, const struct trail *trail)
 {
@@ -240,7 +248,8 @@ static void print_text(struct printing *p, const struct shape *shape, struct byt
         text.size = MIN(text.size, shape->count);
     size_t length =
         shape->kind == SHAPE_CHARS ? strnlen((const char *)text.data, text.size) : text.size;
-    print_string(p, (struct bytes){text.data, length}, is_cut && length == text.size, trail);
+    is_cut = length == text.size ? is_cut : has_more_after(text, length);
+    print_string(p, (struct bytes){text.data, length}, is_cut, trail);
 }
 
 static void print_in_window(struct printing *p, const struct shape *shape, struct bytes window,

@@ -67,6 +67,8 @@ MACHINE_INLINE __u64 host_context(struct machine *m, __u32 which)
     case FETCH_THREAD_POINTER:
         return arch_thread_pointer(bpf_get_current_task_btf());
     default:
+        /* Some kernels leave what follows the name's NUL as it was. */
+        __builtin_memset(m->event.comm, 0, sizeof(m->event.comm));
         bpf_get_current_comm(m->event.comm, sizeof(m->event.comm));
         return which == FETCH_COMM_LOW ? *(__u64 *)m->event.comm : *(__u64 *)(m->event.comm + 8);
     }

@@ -7,7 +7,10 @@
 enum {
     DEFAULT_STRING = 256,
     DEFAULT_ARRAY = 32,
-    DEFAULT_DEPTH = 4
+    DEFAULT_DEPTH = 4,
+    MOST_STRING = 32768,
+    MOST_ARRAY = 32768,
+    MOST_DEPTH = 32,
 };
 
 void env_init(struct env *env, const struct symdb_options *options)
@@ -23,6 +26,21 @@ void env_init(struct env *env, const struct symdb_options *options)
     own->max_string = own->max_string ?: DEFAULT_STRING;
     own->max_array = own->max_array ?: DEFAULT_ARRAY;
     own->max_depth = own->max_depth ?: DEFAULT_DEPTH;
+}
+
+static struct symdb_error *check_limit(const char *name, unsigned value, unsigned most)
+{
+    if (value <= most)
+        return NULL;
+    return error_new(SYMDB_USAGE, "%s is %u, but may be %u at most; 0 gives the default", name,
+                     value, most);
+}
+
+struct symdb_error *env_check_limits(const struct env *env)
+{
+    TRY(check_limit("max_string", env->options.max_string, MOST_STRING));
+    TRY(check_limit("max_array", env->options.max_array, MOST_ARRAY));
+    return check_limit("max_depth", env->options.max_depth, MOST_DEPTH);
 }
 
 void env_deinit(struct env *env)

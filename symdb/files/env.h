@@ -19,6 +19,8 @@ struct env {
 /* Fills in the defaults. */
 void env_init(struct env *env, const struct symdb_options *options);
 void env_deinit(struct env *env);
+/* Fails if a limit on values is more than a plan can hold. */
+struct symdb_error *env_check_limits(const struct env *env);
 /* Each warning is given once. */
 void env_warn(struct env *env, const char *format, ...) PRINTF(2, 3);
 /* Turns an error, if any, into a warning and frees it. */

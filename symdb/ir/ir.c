@@ -31,6 +31,18 @@ const struct ir *ir_constant(struct arena *arena, uint64_t value)
     return ir_leaf(arena, IR_CONSTANT, value);
 }
 
+const struct ir *ir_real(struct arena *arena, long double value, uint64_t size)
+{
+    float single = (float)value;
+    double twice = (double)value;
+    uint64_t bits = 0;
+    if (size == sizeof(single))
+        memcpy(&bits, &single, sizeof(single));
+    else
+        memcpy(&bits, &twice, sizeof(twice));
+    return ir_constant(arena, bits);
+}
+
 const struct ir *ir_cell(struct arena *arena, unsigned cell)
 {
     return ir_leaf(arena, IR_CELL, cell);

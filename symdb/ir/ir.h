@@ -42,6 +42,8 @@ extern const char OPTIMIZED_OUT[], NOT_LIVE[], IN_VECTOR_REGISTER[];
 
 const struct ir *ir_leaf(struct arena *arena, enum ir_kind kind, uint64_t value);
 const struct ir *ir_constant(struct arena *arena, uint64_t value);
+/* The bits of the nearest float, if `size` is 4, or else double. */
+const struct ir *ir_real(struct arena *arena, long double value, uint64_t size);
 const struct ir *ir_cell(struct arena *arena, unsigned cell);
 /* Where the address is at run time. */
 const struct ir *ir_address(struct arena *arena, link_addr address);

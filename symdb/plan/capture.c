@@ -110,6 +110,9 @@ static uint32_t capture_scalar(struct capture *c, struct place place, struct pos
     struct shape shape = scalar_shape(c, place.type);
     uint64_t bits = place.bit_size ?: place.type->is_x87 ? 80 : place.type->size * 8;
     shape.size = (uint32_t)bits;
+    /* The top bit of an unsigned bit-field is no sign, even for /d. */
+    if (shape.kind == SHAPE_SIGNED && !place.type->is_signed && bits < place.type->size * 8)
+        shape.kind = SHAPE_UNSIGNED;
     if (!bits || bits > 128 || (shape.kind == SHAPE_ENUM && bits > 64))
         return store_missing(c->store, NO_TYPE);
     if (window_holds(at, place, (place.bit_offset + bits + 7) / 8, &shape.offset))

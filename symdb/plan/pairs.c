@@ -71,8 +71,8 @@ static bool has_variable_outside_entry(const struct expr *expr)
 static bool makes_sense_at_a_start(const struct pair *pair, const struct expr *expr)
 {
     for (size_t i = 0; i < pair->start_count; i++) {
-        struct evaluator ev = {context_at(&pair->starts[i], &pair->planner->arena),
-                               pair->planner->probe.text, .is_start = true, .is_terse = true};
+        struct evaluator ev = planner_evaluator(pair->planner, &pair->starts[i]);
+        ev.is_start = ev.is_terse = true;
         struct place place;
         if (!error_discard(evaluate(&ev, expr, &place)))
             return true;
@@ -305,11 +305,15 @@ static bool shares_frames(const site_list *these, const site_list *those)
 
 static struct symdb_error *plan_between(struct planner *planner, const site_list *starts)
 {
-    AUTO_VEC site_list ends = {0};
-    TRY(targets_sites(planner->db, planner->probe.until, &ends));
-    bool by_thread = !shares_frames(starts, &ends) || !shares_frames(&ends, starts);
-    return plan_pair(
-        (struct pair){planner, starts->at, ends.at, starts->count, ends.count, true, by_thread});
+    const site_list *ends = &planner->ends;
+    bool by_thread = !shares_frames(starts, ends) || !shares_frames(ends, starts);
+    return plan_pair((struct pair){.planner = planner,
+                                   .starts = starts->at,
+                                   .start_count = starts->count,
+                                   .ends = ends->at,
+                                   .end_count = ends->count,
+                                   .is_span = true,
+                                   .by_thread = by_thread});
 }
 
 /* An inlined instance has no entry that every path is sure to pass. */

@@ -71,27 +71,47 @@ static struct symdb_error *check_size(const struct planner *planner, size_t more
                       "narrow the globs, name fewer values, or use --count");
 }
 
+static struct symdb_error *find_sites(struct planner *planner)
+{
+    planner->sites.count = planner->ends.count = 0;
+    string_set_deinit(&planner->local_names);
+    planner->local_names = (struct string_set){0};
+    planner->has_local_names = false;
+
+    TRY(targets_sites(planner->db, &planner->probe.point, &planner->sites));
+    if (planner->probe.until)
+        TRY(targets_sites(planner->db, planner->probe.until, &planner->ends));
+    return check_size(planner, planner->sites.count);
+}
+
+static void plan_reports(struct planner *planner)
+{
+    vec_each (site, &planner->sites) {
+        if (planner->plan->ops.count > MOST_OPS)
+            return;
+        struct program program;
+        program_open(&program, planner, site, site->exit ? PHASE_RETURN : PHASE_REPORT);
+        program_report(&program, NULL);
+        program_close(&program);
+    }
+}
+
 static struct symdb_error *plan_probe(struct planner *planner, const char *text)
 {
-    AUTO_VEC site_list sites = {0};
     if (!text) {
         vec_push(&planner->plan->probes, (struct plan_probe){0});
         return NULL;
     }
 
     TRY(take_probe(planner, text));
-    TRY(targets_sites(planner->db, &planner->probe.point, &sites));
-    TRY(check_size(planner, sites.count));
-    bool is_paired = probe_needs_pairs(&planner->probe);
-    struct symdb_error *error = is_paired ? plan_pairs(planner, &sites) : NULL;
-    for (size_t i = 0; !is_paired && i < sites.count && planner->plan->ops.count <= MOST_OPS; i++) {
-        struct program program;
-        program_open(&program, planner, &sites.at[i],
-                     sites.at[i].exit ? PHASE_RETURN : PHASE_REPORT);
-        program_report(&program, NULL);
-        program_close(&program);
-    }
-    return error_first(error, judge_readings(planner)) ?: check_size(planner, 0);
+    TRY(find_sites(planner));
+    struct symdb_error *error = NULL;
+    if (probe_needs_pairs(&planner->probe))
+        error = plan_pairs(planner, &planner->sites);
+    else
+        plan_reports(planner);
+    TRY(error_first(error, judge_readings(planner)));
+    return check_size(planner, 0);
 }
 
 /* lld and mold let the RELRO segment end in the page where the data starts. */
@@ -187,6 +207,7 @@ static void visit_sites(const struct planner *planner)
 static struct symdb_error *run_passes(struct planner *planner)
 {
     const struct plan_request *request = planner->request;
+    TRY(env_check_limits(&planner->db->env));
     if (request->count > MOST_PROBES)
         return error_new(SYMDB_USAGE, "there may be %d probes at most; a glob can stand for many",
                          MOST_PROBES);
@@ -214,6 +235,9 @@ struct symdb_error *plan_build(struct symdb *db, const struct plan_request *requ
     table_deinit(&planner.entry_tags);
     table_deinit(&planner.tail_tags);
     arena_deinit(&planner.arena);
+    string_set_deinit(&planner.local_names);
+    free(planner.sites.at);
+    free(planner.ends.at);
     free(planner.modules.at);
     free(planner.drafts.at);
     free(planner.entry_notes.at);

@@ -61,6 +61,9 @@ struct planner {
     struct probe probe;
     uint32_t position;
     bool has_default_values;
+    site_list sites, ends;         /* of its point, and of the one after "~~" */
+    struct string_set local_names; /* at those; gathered when first needed */
+    bool has_local_names;
     struct outcome *outcomes; /* of its values, then its condition */
     VEC(struct gap) gaps;
     struct table gap_numbers;
@@ -85,6 +88,7 @@ void program_open(struct program *program, struct planner *planner, const struct
 void program_open_bare(struct program *program, struct planner *planner, const struct site *site,
                        enum phase phase);
 void program_close(struct program *program);
+struct evaluator planner_evaluator(struct planner *planner, const struct site *site);
 struct note_key program_call_key(struct program *program);
 /* The hidden sites that save registers at entries. */
 void plan_entry_notes(struct planner *planner);

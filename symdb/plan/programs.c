@@ -5,6 +5,7 @@
 #include "symdb/plan/planning.h"
 #include "symdb/sites/entry.h"
 #include "symdb/values/abi.h"
+#include "symdb/values/names.h"
 
 static uint64_t ir_hash(const struct ir *node)
 {
@@ -63,6 +64,38 @@ static uint32_t file_position(struct planner *planner, struct module *module)
     return (uint32_t)plan->files.count - 1;
 }
 
+static void gather_local_names(struct planner *planner, const site_list *sites)
+{
+    vec_each (site, sites) {
+        AUTO_VEC variable_list variables = {0};
+        site_variables(site, &variables);
+        vec_each (variable, &variables)
+            string_set_add(&planner->local_names, variable->name);
+    }
+}
+
+static bool is_local_somewhere(void *context, const char *name)
+{
+    struct planner *planner = context;
+    if (!planner->has_local_names) {
+        gather_local_names(planner, &planner->sites);
+        gather_local_names(planner, &planner->ends);
+        planner->has_local_names = true;
+    }
+    vec_each (known, &planner->local_names.strings)
+        if (equal(*known, name))
+            return true;
+    return false;
+}
+
+struct evaluator planner_evaluator(struct planner *planner, const struct site *site)
+{
+    return (struct evaluator){.cx = context_at(site, &planner->arena),
+                              .text = planner->probe.text,
+                              .is_local_somewhere = is_local_somewhere,
+                              .context = planner};
+}
+
 void program_open_bare(struct program *program, struct planner *planner, const struct site *site,
                        enum phase phase)
 {
@@ -71,8 +104,7 @@ void program_open_bare(struct program *program, struct planner *planner, const s
         planner, {*site, .phase = phase, .sequence = (uint32_t)planner->drafts.count}};
     program->emitter = (struct emitter){plan, &planner->arena, FETCH_FIRST_FREE,
                                         .note_at_entry = note_at_entry, .context = program};
-    program->ev =
-        (struct evaluator){context_at(&program->draft.site, &planner->arena), planner->probe.text};
+    program->ev = planner_evaluator(planner, &program->draft.site);
     struct plan_site *planned = &program->draft.planned;
     planned->file = file_position(planner, site->routine->module);
     planned->probe = planner->position;

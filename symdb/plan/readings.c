@@ -60,6 +60,21 @@ static void add_value(struct program *program, size_t position, const char *labe
                  failure ? NULL : arena_strdup(&planner->arena, text_string(&location)), failure});
 }
 
+/* Whether NAME=EXPR gives a variable's name to something else, which is then shown in its place. */
+static bool is_name_taken(struct planner *planner, const char *name)
+{
+    for (size_t i = 0; i < planner->probe.value_count; i++) {
+        const struct probe_value *value = &planner->probe.values[i];
+        if (!equal(value->label, name) || (value->expr->kind == EXPR_NAME && !value->expr->file &&
+                                           equal(value->expr->text, name)))
+            continue;
+        env_warn(&planner->db->env, "the variable %s is not shown: another value has its name",
+                 name);
+        return true;
+    }
+    return false;
+}
+
 static struct symdb_error *read_group(struct program *program, size_t position,
                                       const struct expr *expr)
 {
@@ -68,7 +83,8 @@ static struct symdb_error *read_group(struct program *program, size_t position,
     site_variables(cx->site, &variables);
     vec_each (variable, &variables) {
         bool is_parameter = variable->kind == VARIABLE_PARAMETER;
-        if (equal(expr->text, "vars") || is_parameter == equal(expr->text, "params"))
+        bool is_member = equal(expr->text, "vars") || is_parameter == equal(expr->text, "params");
+        if (is_member && !is_name_taken(program->planner, variable->name))
             add_value(program, position, variable->name, local_place(cx, variable),
                       variable_kind_name(variable->kind));
     }

@@ -1,13 +1,11 @@
 /* A recursive-descent parser for values and conditions. After the first error it only unwinds. */
 #include <ctype.h>
-#include <errno.h>
 
 #include "symdb/base/text.h"
-#include "symdb/probe/probe.h"
+#include "symdb/probe/literals.h"
 
 enum {
-    DEEPEST = 100,
-    LONGEST_LITERAL = 255
+    DEEPEST = 100
 };
 
 static const char TOO_DEEP[] = "the expression is nested too deeply: the limit is 100 levels";
@@ -96,58 +94,20 @@ static struct expr *finish(struct parser *p, uint32_t start, struct expr node)
     return arena_copy(p->arena, &node, 1, sizeof(node));
 }
 
+static struct expr take_literal(struct parser *p, struct literal literal)
+{
+    if (literal.mistake)
+        fail(p, literal.mistake);
+    advance(p, literal.length);
+    return literal.node;
+}
+
 static struct expr parse_numeral(struct parser *p)
 {
-    const char *text = rest(p);
-    char *whole_end, *real_end;
-    errno = 0;
-    struct expr node = {EXPR_NUMBER, .number = strtoull(text, &whole_end, 0)};
-    bool too_large = errno;
-    node.real = strtod(text, &real_end);
-    if ((*whole_end == '.' && isdigit((uint8_t)whole_end[1])) ||
-        ((*whole_end | 0x20) == 'e' && real_end > whole_end)) {
-        node.kind = EXPR_REAL;
-        whole_end = real_end;
-    } else if (too_large) {
-        fail(p, "the number does not fit in 64 bits");
-    }
-    whole_end += strspn(whole_end, "uUlL");
-    if (word_length(whole_end))
-        fail(p, "this is not a number");
-    advance(p, (size_t)(whole_end - text));
-    return node;
-}
-
-static char read_escape(const char **at)
-{
-    static const char letters[] = "ntr0", meanings[] = "\n\t\r";
-    const char *known = strchr(letters, **at);
-    if (**at == 'x' && isxdigit((uint8_t)(*at)[1]) && isxdigit((uint8_t)(*at)[2])) {
-        char digits[] = {(*at)[1], (*at)[2], 0};
-        *at += 2;
-        return (char)strtoul(digits, NULL, 16);
-    }
-    return *(known ? &meanings[known - letters] : *at);
-}
-
-static struct expr parse_quoted(struct parser *p)
-{
-    AUTO_TEXT struct text text = {0};
-    const char *start = rest(p), *at = start + 1;
-    for (; *at && *at != *start; at++) {
-        char c = *at;
-        if (c == '\\' && at[1] && at++)
-            c = read_escape(&at);
-        text_add_char(&text, c);
-    }
-    if (!*at || text.length > LONGEST_LITERAL)
-        fail(p, *at ? "a string may have 255 bytes at most" : "the closing quote is missing");
-    advance(p, (size_t)(at - start) + (*at != 0));
-    if (*start == '\'' && text.length == 1)
-        return (struct expr){EXPR_NUMBER, .number = (uint8_t)text.at[0]};
-    return (struct expr){EXPR_STRING,
-                         .text = arena_strndup(p->arena, text_string(&text), text.length),
-                         .number = text.length};
+    struct literal literal = read_numeral(rest(p));
+    if (!literal.mistake && word_length(rest(p) + literal.length))
+        literal.mistake = "this is not a number";
+    return take_literal(p, literal);
 }
 
 /* Of the "util.c" in "util.c::level". */
@@ -203,17 +163,18 @@ static const struct expr *parse_primary(struct parser *p)
                    : finish(p, start, (struct expr){at_exit ? EXPR_AT_EXIT : EXPR_AT_ENTRY, inner});
     }
     if (first == '"' || first == '\'')
-        return finish(p, start, parse_quoted(p));
-    return finish(p, start,
-                  isdigit((uint8_t)first) && !file_scope_length(rest(p)) ? parse_numeral(p)
-                                                                         : parse_word(p));
+        return finish(p, start, take_literal(p, read_quoted(p->arena, rest(p))));
+    if (starts_numeral(rest(p)) && !file_scope_length(rest(p)))
+        return finish(p, start, parse_numeral(p));
+    return finish(p, start, parse_word(p));
 }
 
 static struct expr parse_subscript(struct parser *p, const struct expr *subject)
 {
     struct expr node = {EXPR_INDEX, subject};
-    node.b = starts_with(rest(p), "..") ? finish(p, p->at, (struct expr){EXPR_NUMBER})
-                                        : parse_level(p, 0);
+    node.b = starts_with(rest(p), "..")
+                 ? finish(p, p->at, (struct expr){EXPR_NUMBER, .type = "int"})
+                 : parse_level(p, 0);
     if (take(p, "..")) {
         node.kind = EXPR_SLICE;
         node.c = parse_level(p, 0);
@@ -241,6 +202,22 @@ static const struct expr *parse_postfix(struct parser *p)
     }
 }
 
+static bool is_type_keyword(const char *text)
+{
+    static const char *const keywords[] = {"char", "short", "int",   "long",   "signed", "unsigned",
+                                           "bool", "_Bool", "float", "double", NULL};
+    AUTO_FREE char *word = must_strndup(text, word_length(text));
+    return is_among(word, keywords);
+}
+
+/* Whether an operand starts here that can't be taken for an operator. */
+static bool starts_operand(const char *text)
+{
+    if (word_length(text))
+        return !is_keyword_if(text);
+    return (*text && strchr("$@('\"", *text)) || (text[0] == '!' && text[1] != '=');
+}
+
 /* Of "(TYPE)", or 0 if these parentheses hold an expression. */
 static size_t cast_length(const char *text)
 {
@@ -258,12 +235,8 @@ static size_t cast_length(const char *text)
         return 0;
     const char *next = text + end + strspn(text + end, " ");
     bool surely_type = stars || words > 1 || starts_with(text + at - 2, "_t") ||
-                       starts_with(text, "(int)") || starts_with(text, "(long)") ||
-                       starts_with(text, "(char)") || starts_with(text, "(short)") ||
-                       starts_with(text, "(unsigned)");
-    bool operand_follows =
-        (word_length(next) && !is_keyword_if(next)) || (*next && strchr("$@(", *next));
-    return surely_type || operand_follows ? end : 0;
+                       is_type_keyword(text + 1 + strspn(text + 1, " "));
+    return surely_type || starts_operand(next) ? end : 0;
 }
 
 static struct expr parse_cast(struct parser *p, size_t length)
@@ -292,7 +265,8 @@ static const struct expr *parse_prefixed(struct parser *p)
     advance(p, 1);
     const struct expr *operand = parse_unary(p);
     if (*sign == '-' && operand->kind == EXPR_REAL)
-        return finish(p, start, (struct expr){EXPR_REAL, .real = -operand->real});
+        return finish(p, start,
+                      (struct expr){EXPR_REAL, .real = -operand->real, .type = operand->type});
     return finish(p, start, (struct expr){kinds[sign - signs], operand});
 }
 
@@ -312,8 +286,8 @@ static const struct operator_info {
     unsigned level;
 } OPERATORS[] = {
     {"||", EXPR_OR, 0},     {"&&", EXPR_AND, 1}, {"==", EXPR_EQ, 2},      {"!=", EXPR_NE, 2},
-    {"<=", EXPR_LE, 2},     {">=", EXPR_GE, 2},  {"<", EXPR_LT, 2},       {">", EXPR_GT, 2},
-    {"&", EXPR_BIT_AND, 3}, {"+", EXPR_ADD, 4},  {"-", EXPR_SUBTRACT, 4}, {"*", EXPR_MULTIPLY, 5},
+    {"<=", EXPR_LE, 3},     {">=", EXPR_GE, 3},  {"<", EXPR_LT, 3},       {">", EXPR_GT, 3},
+    {"&", EXPR_BIT_AND, 4}, {"+", EXPR_ADD, 5},  {"-", EXPR_SUBTRACT, 5}, {"*", EXPR_MULTIPLY, 6},
 };
 
 static const struct operator_info *next_operator(struct parser *p)
@@ -357,14 +331,39 @@ static struct probe_value parse_value(struct parser *p)
     return value;
 }
 
+static bool are_typed_alike(const struct parser *p, const struct probe_value *a,
+                            const struct probe_value *b)
+{
+    size_t length = a->expr->end - a->expr->start;
+    return a->format == b->format && length == b->expr->end - b->expr->start &&
+           memcmp(p->text + a->expr->start, p->text + b->expr->start, length) == 0;
+}
+
+/* A hit has one value for each name. */
+static void check_names(struct parser *p, const struct probe_value *values, size_t count)
+{
+    for (size_t i = 0; i < count && !p->error; i++)
+        for (size_t j = 0; j < i && !p->error; j++) {
+            const struct expr *expr = values[i].expr;
+            if (!equal(values[i].label, values[j].label) ||
+                are_typed_alike(p, &values[i], &values[j]))
+                continue;
+            p->error = error_new(SYMDB_USAGE, "two values are called '%s'", values[i].label);
+            error_underline(p->error, p->text, expr->start, expr->end - expr->start,
+                            "give this one another name, as in NAME=EXPR");
+        }
+}
+
 struct symdb_error *probe_parse_values(struct arena *arena, size_t offset, struct probe *probe)
 {
     struct parser p = {arena, probe->text, (uint32_t)offset, (uint32_t)offset};
     AUTO_VEC VEC(struct probe_value) values = {0};
     for (bool more = *rest(&p) && !is_keyword_if(rest(&p)); more; more = take(&p, ","))
         vec_push(&values, parse_value(&p));
+    check_names(&p, values.at, values.count);
     probe->values = vec_keep(arena, &values);
     probe->value_count = values.count;
+
     p.named = probe;
     if (is_keyword_if(rest(&p)) && take(&p, "if"))
         probe->condition = parse_level(&p, 0);

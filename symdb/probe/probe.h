@@ -34,12 +34,12 @@ struct point {
 enum expr_kind {
     EXPR_NAME,    /* text, and perhaps the `file` that it is static in */
     EXPR_SPECIAL, /* $text */
-    EXPR_NUMBER,
-    EXPR_REAL,
-    EXPR_STRING, /* text, of `number` bytes */
-    EXPR_MEMBER, /* a.text */
-    EXPR_INDEX,  /* a[b] */
-    EXPR_SLICE,  /* a[b..c] */
+    EXPR_NUMBER,  /* `number`, of a `type` */
+    EXPR_REAL,    /* `real`, of a `type` */
+    EXPR_STRING,  /* text, of `number` bytes */
+    EXPR_MEMBER,  /* a.text */
+    EXPR_INDEX,   /* a[b] */
+    EXPR_SLICE,   /* a[b..c] */
     EXPR_DEREFERENCE,
     EXPR_ADDRESS,
     EXPR_CAST, /* (text and `number` stars)a */
@@ -66,6 +66,7 @@ struct expr {
     enum expr_kind kind;
     const struct expr *a, *b, *c;
     const char *text, *file;
+    const char *type; /* one of C's own, by name */
     uint64_t number;
     double real;
     uint32_t start, end; /* in the probe's text */

@@ -119,24 +119,44 @@ static struct symdb_error *evaluate_member(struct evaluator *ev, const struct ex
     return no_such_member(ev, expr, subject.type);
 }
 
-struct symdb_error *evaluate_integer(struct evaluator *ev, const struct expr *expr,
-                                     const struct ir **value, struct type **type)
+/* As in C, a narrow bit-field counts as an int, and so does an enumerator that fits one. */
+static struct type *arithmetic_type(struct context *cx, const struct expr *expr, struct place place)
 {
-    struct place place;
-    TRY(evaluate(ev, expr, &place));
+    struct type *type = place.type;
+    uint64_t value;
+    if (type_is_integral(type) && place.bit_size && place.bit_size <= 32)
+        return type_integer(cx->module, 4, place.bit_size < 32 || type->is_signed);
+    if (expr->kind == EXPR_NAME && type->size == 4 && find_enumerator(type, expr->text, &value) &&
+        value <= INT32_MAX)
+        return type_builtin(cx->module, "int");
+    return type;
+}
+
+struct symdb_error *integer_of(struct evaluator *ev, const struct expr *expr, struct place place,
+                               const struct ir **value, struct type **type)
+{
     place = operand_of(&ev->cx, place);
+    if (slice_under_member(expr) && !ev->element.expr)
+        return unfit(ev, expr, place.type, "a number: a member of a slice is a list");
     if (place.type->kind == TYPE_ARRAY)
         place =
             place_value(type_pointer_to(type_target(place.type)), place_address(&ev->cx, place));
     if (!type_is_integral(place.type) && place.type->kind != TYPE_POINTER &&
         !(place.type->kind == TYPE_UNKNOWN && place_failure(place)))
         return unfit(ev, expr, place.type, "an integer or a pointer");
+
     *value = place_number(&ev->cx, place);
-    /* As in C, a bit-field that fits an int is one. */
-    bool is_promoted = place.bit_size && place.bit_size < 32 && place.type->kind == TYPE_INTEGER;
     if (type)
-        *type = is_promoted ? type_builtin(ev->cx.module, "int") : place.type;
+        *type = arithmetic_type(&ev->cx, expr, place);
     return NULL;
+}
+
+struct symdb_error *evaluate_integer(struct evaluator *ev, const struct expr *expr,
+                                     const struct ir **value, struct type **type)
+{
+    struct place place;
+    TRY(evaluate(ev, expr, &place));
+    return integer_of(ev, expr, place, value, type);
 }
 
 /* Anything that has elements, as an array. `*limit` is set where the language checks bounds. */
@@ -177,6 +197,7 @@ static struct symdb_error *evaluate_subscript(struct evaluator *ev, const struct
                                    OUT_OF_RANGE);
         return NULL;
     }
+
     TRY(evaluate_integer(ev, expr->c, &end, NULL));
     const struct ir *length = ir_binary(cx->arena, FETCH_SUB, end, index);
     if (limit)
@@ -184,9 +205,13 @@ static struct symdb_error *evaluate_subscript(struct evaluator *ev, const struct
                            ir_unavailable(cx->arena, OUT_OF_RANGE), length);
     length = ir_select(cx->arena, ir_binary(cx->arena, FETCH_LT_S, end, index),
                        ir_unavailable(cx->arena, "the slice ends before it starts"), length);
+
     if (array.kind != PLACE_MEMORY && index->kind == IR_CONSTANT) {
         *place = array;
         place->bit_offset += index->value * type_target(array.type)->size * 8;
+    } else if (array.kind != PLACE_MEMORY && !place_failure(*place)) {
+        *place = place_missing(cx, place->type,
+                               "unsupported: a variable start in an array that is not in memory");
     }
     place->type = type_slice_of(type_target(array.type), length);
     return NULL;
@@ -209,6 +234,11 @@ static struct symdb_error *cast_type(struct evaluator *ev, const struct expr *ex
 {
     struct expr name = *expr;
     name.end = name.word + (uint32_t)strlen(expr->text);
+    if (expr->number > MOST_INDIRECTIONS)
+        return blame(ev, expr,
+                     error_new(SYMDB_USAGE, "a cast may have %d stars at most", MOST_INDIRECTIONS),
+                     NULL);
+
     TRY(find_type(ev->cx.module, ev->cx.site, expr->text, type));
     if (!*type) {
         const struct index *index = &ev->cx.module->index;
@@ -221,7 +251,7 @@ static struct symdb_error *cast_type(struct evaluator *ev, const struct expr *ex
             error_new(SYMDB_NO_MATCH, "%s has no type '%s'", ev->cx.module->elf->path, expr->text),
             similar_question(&similar));
     }
-    for (uint64_t i = 0; i < MIN(expr->number, MOST_INDIRECTIONS); i++)
+    for (uint64_t i = 0; i < expr->number; i++)
         *type = type_pointer_to(*type);
     return NULL;
 }
@@ -262,7 +292,7 @@ static struct symdb_error *evaluate_cast(struct evaluator *ev, const struct expr
                      error_new(SYMDB_NO_MATCH, "a cast must give an integer or a pointer"),
                      must_format("to read memory as that type, write *(%s *)&x", type_name(type)));
     struct type *from;
-    TRY(evaluate_integer(ev, expr->a, &value, &from));
+    TRY(integer_of(ev, expr->a, *place, &value, &from));
     if (type->kind == TYPE_POINTER && from->kind == TYPE_POINTER)
         value = converted_pointer(cx, value, type_target(from), type_target(type));
     *place =
@@ -270,31 +300,66 @@ static struct symdb_error *evaluate_cast(struct evaluator *ev, const struct expr
     return NULL;
 }
 
-static struct place literal_place(struct context *cx, const struct expr *expr)
+static struct place string_place(struct context *cx, const struct expr *expr)
 {
-    uint64_t bits = expr->number;
-    if (expr->kind == EXPR_STRING) {
-        struct type *type =
-            type_slice_of(type_builtin(cx->module, "char"), ir_constant(cx->arena, expr->number));
-        return (struct place){PLACE_BYTES, type,
-                              .bytes = {(const uint8_t *)expr->text, expr->number}};
-    }
-    if (expr->kind == EXPR_REAL)
-        memcpy(&bits, &expr->real, sizeof(bits));
-    const char *type = expr->kind == EXPR_REAL ? "double"
-                       : bits <= INT32_MAX     ? "int"
-                       : bits <= INT64_MAX     ? "long"
-                                               : "unsigned long";
-    return place_value(type_builtin(cx->module, type), ir_constant(cx->arena, bits));
+    struct type *type =
+        type_slice_of(type_builtin(cx->module, "char"), ir_constant(cx->arena, expr->number));
+    return (struct place){PLACE_BYTES, type,
+                          .bytes = {(const uint8_t *)expr->text, expr->number + 1}};
+}
+
+static struct place real_place(struct context *cx, const struct expr *expr)
+{
+    struct type *type = type_builtin(cx->module, expr->type);
+    return place_value(type, ir_real(cx->arena, expr->real, type->size));
+}
+
+/* A character is an int with the value that a char would have. Go's and Rust's have no sign. */
+static struct place number_place(struct context *cx, const struct expr *expr)
+{
+    enum language language = cx->site->routine->language;
+    struct place place =
+        place_value(type_builtin(cx->module, expr->type), ir_constant(cx->arena, expr->number));
+    if (!place.type->character)
+        return place;
+    if (language != LANGUAGE_GO && language != LANGUAGE_RUST)
+        place.ir = place_number(cx, place);
+    return place_value(type_builtin(cx->module, "int"), place.ir);
+}
+
+static const struct carried *find_carried(const struct evaluator *ev, const struct expr *expr)
+{
+    if (ev->element.expr == expr)
+        return &ev->element;
+    for (size_t i = 0; i < ev->carried_count; i++)
+        if (ev->carried[i].expr == expr)
+            return &ev->carried[i];
+    return NULL;
+}
+
+static struct symdb_error *evaluate_address(struct evaluator *ev, const struct expr *expr,
+                                            struct place *place)
+{
+    TRY(evaluate(ev, expr->a, place));
+    if (place->type->kind == TYPE_REFERENCE)
+        *place = place_dereference(&ev->cx, *place, NULL);
+    *place = place_value(type_pointer_to(place->type), place_address(&ev->cx, *place));
+    place->is_address = true;
+    return NULL;
 }
 
 struct symdb_error *evaluate(struct evaluator *ev, const struct expr *expr, struct place *place)
 {
-    for (size_t i = 0; i < ev->carried_count; i++) {
-        *place = ev->carried[i].place;
-        if (ev->carried[i].expr == expr)
-            return NULL;
+    const struct carried *carried = find_carried(ev, expr);
+    if (carried) {
+        *place = carried->place;
+        return NULL;
     }
+
+    const struct expr *slice = slice_under_member(expr);
+    if (slice && slice != ev->element.expr)
+        return evaluate_each(ev, expr, slice, place);
+
     switch (expr->kind) {
     case EXPR_NAME:
         return evaluate_name(ev, expr, place);
@@ -309,18 +374,19 @@ struct symdb_error *evaluate(struct evaluator *ev, const struct expr *expr, stru
         return evaluate_dereference(ev, expr, place);
     case EXPR_CAST:
         return evaluate_cast(ev, expr, place);
+
     case EXPR_NUMBER:
+        *place = number_place(&ev->cx, expr);
+        return NULL;
     case EXPR_REAL:
+        *place = real_place(&ev->cx, expr);
+        return NULL;
     case EXPR_STRING:
-        *place = literal_place(&ev->cx, expr);
+        *place = string_place(&ev->cx, expr);
         return NULL;
+
     case EXPR_ADDRESS:
-        TRY(evaluate(ev, expr->a, place));
-        if (place->type->kind == TYPE_REFERENCE)
-            *place = place_dereference(&ev->cx, *place, NULL);
-        *place = place_value(type_pointer_to(place->type), place_address(&ev->cx, *place));
-        place->is_address = true;
-        return NULL;
+        return evaluate_address(ev, expr, place);
     case EXPR_AT_EXIT:
         if (!ev->duration)
             return blame(ev, expr, error_new(SYMDB_USAGE, "@exit is for the end of a span"),

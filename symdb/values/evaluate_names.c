@@ -1,7 +1,9 @@
 /* Variables, and the names that start with '$'. */
+#include "symdb/base/path.h"
 #include "symdb/sites/exits.h"
 #include "symdb/values/abi.h"
 #include "symdb/values/evaluate.h"
+#include "symdb/values/globals.h"
 #include "symdb/values/location.h"
 #include "symdb/values/members.h"
 #include "symdb/values/names.h"
@@ -88,6 +90,44 @@ static bool find_departed(struct context *cx, const char *name, struct place *pl
     return variable;
 }
 
+/* A bare name may mean another file's static, but not where the probe also uses it for a local. */
+static struct symdb_error *find_outside(struct evaluator *ev, const struct expr *expr,
+                                        struct place *place, bool *found)
+{
+    struct global global;
+    TRY(look_up_global(&ev->cx, expr->file, expr->text, &global));
+    if (global.other_file && !strchr(expr->text, ':')) {
+        if (ev->is_local_somewhere && ev->is_local_somewhere(ev->context, expr->text))
+            return NULL;
+        env_warn(ev->cx.module->env, "%s is taken to be %s::%s, a static of another file",
+                 expr->text, path_base(global.other_file), expr->text);
+    }
+    *found = global.is_found;
+    *place = global.place;
+    return NULL;
+}
+
+/* An enum that is declared in the function hides what is outside. */
+static bool find_local_enumerator(struct context *cx, const char *name, struct place *place)
+{
+    uint64_t value;
+    for (const struct scope *scope = cx->site->scope; scope;
+         scope = scope == scope->instance ? NULL : scope->parent) {
+        die_each_child (child,
+                        die_origin(scope->die).abbrev ? die_origin(scope->die) : scope->die) {
+            if (die_tag(child) != DW_TAG_enumeration_type ||
+                die_attr(child, DW_AT_enum_class).value)
+                continue;
+            struct type *type = type_from_die(cx->module, child);
+            if (!strchr(name, ':') && find_enumerator(type, name, &value)) {
+                *place = place_value(type, ir_constant(cx->arena, value));
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
 struct symdb_error *evaluate_name(struct evaluator *ev, const struct expr *expr,
                                   struct place *place)
 {
@@ -95,13 +135,14 @@ struct symdb_error *evaluate_name(struct evaluator *ev, const struct expr *expr,
     AUTO_VEC variable_list variables = {0};
     site_variables(cx->site, &variables);
     const struct variable *local = expr->file ? NULL : find_variable(&variables, expr->text);
-    bool found = local || (!expr->file && (find_in_object(cx, &variables, expr->text, place) ||
+    bool found = local || (!expr->file && (find_local_enumerator(cx, expr->text, place) ||
+                                           find_in_object(cx, &variables, expr->text, place) ||
                                            find_departed(cx, expr->text, place)));
     if (local)
         *place = local_place(cx, local);
     /* Where the locals are unknown, one of them might hide the global. */
     if (!found && !cx->module->files.missing_alt && !cx->site->is_foreign)
-        TRY(find_global(cx, expr->file, expr->text, place, &found));
+        TRY(find_outside(ev, expr, place, &found));
     return found || find_constant(cx, expr->text, place) ? NULL
                                                          : no_such_variable(ev, expr, &variables);
 }

@@ -5,6 +5,17 @@
 #include "symdb/values/names.h"
 #include "symdb/values/view.h"
 
+/* One side of an operator. */
+struct operand {
+    const struct expr *expr;
+    struct place place;
+};
+
+struct integer {
+    const struct ir *value;
+    struct type *type;
+};
+
 static struct type *common_type(struct module *module, const struct type *a, const struct type *b)
 {
     uint64_t size = MIN(MAX(4, MAX(a->size, b->size)), 8);
@@ -71,32 +82,43 @@ static struct symdb_error *compare_text(struct evaluator *ev, const struct expr 
     return NULL;
 }
 
-/* A float's bits in `size` bytes. A constant is rounded to that size. */
-static const struct ir *float_bits(struct context *cx, struct place place, uint64_t size)
+/* A float's bits in `size` bytes, or NULL. A literal or an integer constant is rounded to that. */
+static const struct ir *float_bits(struct context *cx, struct operand side, uint64_t size)
 {
-    const struct ir *value = place_number(cx, place);
-    if (ir_failed(value) || (place.type->kind == TYPE_FLOAT && place.type->size == size))
+    const struct type *type = side.place.type;
+    const struct ir *value = place_number(cx, side.place);
+    if (side.expr->kind == EXPR_REAL)
+        return ir_real(cx->arena, side.expr->real, size);
+    if (ir_failed(value) || (type->kind == TYPE_FLOAT && type->size == size))
         return value;
-    if (value->kind != IR_CONSTANT || (place.type->kind == TYPE_FLOAT && place.type->size != 8))
+    if (value->kind != IR_CONSTANT || !type_is_integral(type))
         return NULL;
-    double real = place.type->is_signed ? (double)(int64_t)value->value : (double)value->value;
-    if (place.type->kind == TYPE_FLOAT)
-        memcpy(&real, &value->value, sizeof(real));
-    float single = (float)real;
-    uint64_t bits = 0;
-    memcpy(&bits, size == 4 ? (void *)&single : (void *)&real, size);
-    return ir_constant(cx->arena, bits);
+    return ir_real(cx->arena,
+                   type->is_signed ? (long double)(int64_t)value->value : (long double)value->value,
+                   size);
+}
+
+/* That of a float of the program's, or else of the more precise literal. */
+static uint64_t comparison_size(const struct operand *sides)
+{
+    uint64_t size = 0;
+    for (int i = 0; i < 2; i++) {
+        const struct type *type = sides[i].place.type;
+        if (type->kind == TYPE_FLOAT && sides[i].expr->kind != EXPR_REAL)
+            return type->size;
+        if (type->kind == TYPE_FLOAT)
+            size = MAX(size, type->size);
+    }
+    return size;
 }
 
 /* The kernel has no floating point, but floats are ordered as their sign and magnitude are. */
 static struct symdb_error *compare_floats(struct evaluator *ev, const struct expr *expr,
-                                          struct place *sides, const struct ir **result)
+                                          const struct operand *sides, const struct ir **result)
 {
     struct arena *arena = ev->cx.arena;
-    bool first_leads = sides[0].type->kind == TYPE_FLOAT &&
-                       (sides[1].type->kind != TYPE_FLOAT || expr->a->kind != EXPR_REAL);
-    uint64_t size = sides[!first_leads].type->size,
-             infinity = size == 4 ? 0x7f800000 : UINT64_C(0x7ff) << 52;
+    uint64_t size = comparison_size(sides);
+    uint64_t infinity = size == 4 ? 0x7f800000 : UINT64_C(0x7ff) << 52;
     const struct ir *keys[2], *ordered = ir_constant(arena, 1);
     for (int i = 0; i < 2; i++) {
         const struct ir *bits = size == 4 || size == 8 ? float_bits(&ev->cx, sides[i], size) : NULL;
@@ -106,6 +128,7 @@ static struct symdb_error *compare_floats(struct evaluator *ev, const struct exp
                 error_new(SYMDB_NO_MATCH,
                           "a float or double can be compared only with a number or its own kind"),
                 NULL);
+
         const struct ir *magnitude =
             ir_with(arena, FETCH_AND, bits, low_mask(8 * (unsigned)size - 1));
         keys[i] =
@@ -143,63 +166,136 @@ static bool compare_with_name(struct evaluator *ev, const struct expr *expr, str
     return false;
 }
 
-static struct symdb_error *integer_sides(struct evaluator *ev, const struct expr *expr,
-                                         const struct ir **values, struct type **types)
+static struct symdb_error *compare_integers(struct evaluator *ev, const struct expr *expr,
+                                            const struct operand *sides, const struct ir **result)
 {
-    TRY(evaluate_integer(ev, expr->a, &values[0], &types[0]));
-    return evaluate_integer(ev, expr->b, &values[1], &types[1]);
+    struct context *cx = &ev->cx;
+    struct integer left, right;
+    TRY(integer_of(ev, sides[0].expr, sides[0].place, &left.value, &left.type));
+    TRY(integer_of(ev, sides[1].expr, sides[1].place, &right.value, &right.type));
+
+    struct type *type = common_type(cx->module, left.type, right.type);
+    if (!type->is_signed) {
+        left.value = ir_narrow(cx->arena, left.value, 8 * (unsigned)type->size, false);
+        right.value = ir_narrow(cx->arena, right.value, 8 * (unsigned)type->size, false);
+    }
+    *result = relate(cx->arena, expr->kind, left.value, right.value, type->is_signed);
+    return NULL;
 }
 
 static struct symdb_error *compare(struct evaluator *ev, const struct expr *expr,
                                    const struct ir **result)
 {
-    struct context *cx = &ev->cx;
-    const struct expr *exprs[] = {expr->a, expr->b};
-    struct place sides[2];
-    bool known[2];
     if (expr->a->kind == EXPR_STRING || expr->b->kind == EXPR_STRING)
         return compare_text(ev, expr, result);
+
+    struct operand sides[] = {{expr->a}, {expr->b}};
+    struct symdb_error *errors[2];
+    for (int i = 0; i < 2; i++) {
+        errors[i] = evaluate(ev, sides[i].expr, &sides[i].place);
+        if (!errors[i])
+            sides[i].place = operand_of(&ev->cx, sides[i].place);
+    }
+
     for (int i = 0; i < 2; i++)
-        if ((known[i] = !error_discard(evaluate(ev, exprs[i], &sides[i]))))
-            sides[i] = operand_of(cx, sides[i]);
-    for (int i = 0; i < 2; i++)
-        if (known[i] && !known[!i] && compare_with_name(ev, expr, sides[i], exprs[!i], result))
+        if (!errors[i] && errors[!i] &&
+            compare_with_name(ev, expr, sides[i].place, sides[!i].expr, result)) {
+            error_discard(errors[!i]);
             return NULL;
-    if (known[0] && known[1] &&
-        (sides[0].type->kind == TYPE_FLOAT || sides[1].type->kind == TYPE_FLOAT))
+        }
+    if (errors[0] || errors[1])
+        return error_first(errors[0], errors[1]);
+
+    if (sides[0].place.type->kind == TYPE_FLOAT || sides[1].place.type->kind == TYPE_FLOAT)
         return compare_floats(ev, expr, sides, result);
-    const struct ir *values[2];
-    struct type *types[2];
-    TRY(integer_sides(ev, expr, values, types));
-    struct type *type = common_type(cx->module, types[0], types[1]);
-    for (int i = 0; i < 2 && !type->is_signed; i++)
-        values[i] = ir_narrow(cx->arena, values[i], 8 * (unsigned)type->size, false);
-    *result = relate(cx->arena, expr->kind, values[0], values[1], type->is_signed);
+    return compare_integers(ev, expr, sides, result);
+}
+
+static enum fetch_code arithmetic_code(enum expr_kind kind)
+{
+    switch (kind) {
+    case EXPR_ADD:
+        return FETCH_ADD;
+    case EXPR_SUBTRACT:
+        return FETCH_SUB;
+    case EXPR_MULTIPLY:
+        return FETCH_MUL;
+    default:
+        return FETCH_AND;
+    }
+}
+
+/* As in GNU C, a pointer to a function moves by bytes. */
+static const struct ir *stride_of(struct context *cx, struct type *pointer)
+{
+    struct type *target = type_target(pointer);
+    return target->kind == TYPE_FUNCTION ? ir_constant(cx->arena, 1) : type_size_at(cx, target);
+}
+
+static struct place moved_pointer(struct context *cx, enum fetch_code code, struct integer pointer,
+                                  struct integer count)
+{
+    const struct ir *bytes =
+        ir_binary(cx->arena, FETCH_MUL, count.value, stride_of(cx, pointer.type));
+    return place_value(pointer.type, ir_binary(cx->arena, code, pointer.value, bytes));
+}
+
+static struct symdb_error *subtract_pointers(struct evaluator *ev, const struct expr *expr,
+                                             struct integer left, struct integer right,
+                                             struct place *place)
+{
+    struct context *cx = &ev->cx;
+    const struct ir *stride = stride_of(cx, left.type), *other = stride_of(cx, right.type);
+    if (stride->kind == IR_CONSTANT && other->kind == IR_CONSTANT && stride->value != other->value)
+        return blame(ev, expr,
+                     error_new(SYMDB_NO_MATCH, "%s and %s point to things of different sizes",
+                               type_name(left.type), type_name(right.type)),
+                     must_strdup("for the distance in bytes, cast both to (char *)"));
+
+    const struct ir *bytes = ir_binary(cx->arena, FETCH_SUB, left.value, right.value);
+    *place = place_value(type_builtin(cx->module, "long"),
+                         ir_binary(cx->arena, FETCH_DIV_S, bytes, stride));
+    return NULL;
+}
+
+/* The right side is a pointer, and the operator is + or -. */
+static struct symdb_error *calculate_with_pointer(struct evaluator *ev, const struct expr *expr,
+                                                  struct integer left, struct integer right,
+                                                  struct place *place)
+{
+    bool are_both_pointers = left.type->kind == TYPE_POINTER;
+    if (expr->kind == EXPR_SUBTRACT && are_both_pointers)
+        return subtract_pointers(ev, expr, left, right, place);
+
+    if (left.type->kind == TYPE_UNKNOWN)
+        *place = place_value(left.type, left.value);
+    else if (expr->kind == EXPR_ADD && !are_both_pointers)
+        *place = moved_pointer(&ev->cx, FETCH_ADD, right, left);
+    else
+        return blame(ev, expr,
+                     error_new(SYMDB_NO_MATCH, "a pointer can't be %s",
+                               are_both_pointers ? "added to a pointer" : "taken from a number"),
+                     must_strdup("for its address, cast it to long"));
     return NULL;
 }
 
 static struct symdb_error *calculate(struct evaluator *ev, const struct expr *expr,
                                      struct place *place)
 {
-    static const enum fetch_code codes[] = {FETCH_ADD, FETCH_SUB, FETCH_MUL, FETCH_AND};
     struct context *cx = &ev->cx;
-    const struct ir *values[2];
-    struct type *types[2];
-    TRY(integer_sides(ev, expr, values, types));
-    enum fetch_code code = codes[expr->kind - EXPR_ADD];
-    bool points[] = {types[0]->kind == TYPE_POINTER && code <= FETCH_SUB,
-                     types[1]->kind == TYPE_POINTER && code <= FETCH_SUB};
-    const struct ir *stride =
-        points[0] || points[1] ? type_size_at(cx, type_target(types[!points[0]])) : NULL;
-    if (points[0] != points[1])
-        values[points[0]] = ir_binary(cx->arena, FETCH_MUL, values[points[0]], stride);
-    const struct ir *result = ir_binary(cx->arena, code, values[0], values[1]);
-    if (points[0] && points[1])
-        *place = place_value(type_builtin(cx->module, "long"),
-                             ir_binary(cx->arena, FETCH_DIV_S, result, stride));
+    struct integer left, right;
+    TRY(evaluate_integer(ev, expr->a, &left.value, &left.type));
+    TRY(evaluate_integer(ev, expr->b, &right.value, &right.type));
+
+    enum fetch_code code = arithmetic_code(expr->kind);
+    bool is_additive = code == FETCH_ADD || code == FETCH_SUB;
+    if (is_additive && right.type->kind == TYPE_POINTER)
+        return calculate_with_pointer(ev, expr, left, right, place);
+    if (is_additive && left.type->kind == TYPE_POINTER)
+        *place = moved_pointer(cx, code, left, right);
     else
-        *place = place_value(
-            stride ? types[!points[0]] : common_type(cx->module, types[0], types[1]), result);
+        *place = place_value(common_type(cx->module, left.type, right.type),
+                             ir_binary(cx->arena, code, left.value, right.value));
     return NULL;
 }
 
@@ -214,7 +310,7 @@ struct symdb_error *evaluate_condition(struct evaluator *ev, const struct expr *
     else if (place.type->kind == TYPE_BOOL && expr->kind >= EXPR_NOT && place.kind == PLACE_VALUE)
         *truth = place.ir;
     else
-        TRY(evaluate_integer(ev, expr, truth, NULL));
+        TRY(integer_of(ev, expr, place, truth, NULL));
     return NULL;
 }
 

@@ -1,4 +1,6 @@
 /* Names at file scope: globals, statics, enumerators and types. */
+#include "symdb/values/globals.h"
+
 #include "symdb/base/path.h"
 #include "symdb/dwarf/lines.h"
 #include "symdb/sites/functions.h"
@@ -167,18 +169,39 @@ static const char *next_spelling(struct arena *arena, const struct site *site, c
 }
 
 static struct symdb_error *find_spelled(struct context *cx, const char *file, const char *name,
-                                        struct place *place, bool *found)
+                                        struct global *global)
 {
     struct die die = {0};
     struct dw_unit *home = home_unit(cx->site);
     TRY(find_indexed(cx, file, name, file ? ELSEWHERE : EXTERNAL, &die));
     cx->nested = 0;
-    *found = die.abbrev || (!file && home && find_declared(cx, unit_root(home), name, 0, place));
-    if (!*found)
+    if (!die.abbrev && !file && home)
+        global->is_found = find_declared(cx, unit_root(home), name, 0, &global->place);
+
+    if (!die.abbrev && !global->is_found) {
         TRY(find_indexed(cx, file, name, ELSEWHERE, &die));
+        global->other_file = die.abbrev ? declared_file(die) : NULL;
+    }
     if (die.abbrev) {
-        *place = global_place(cx, die);
-        *found = true;
+        global->place = global_place(cx, die);
+        global->is_found = true;
+    }
+    return NULL;
+}
+
+struct symdb_error *look_up_global(struct context *cx, const char *file, const char *name,
+                                   struct global *global)
+{
+    size_t length = SIZE_MAX;
+    *global = (struct global){0};
+    for (const char *spelling;
+         !global->is_found && (spelling = next_spelling(cx->arena, cx->site, name, &length));)
+        TRY(find_spelled(cx, file, spelling, global));
+
+    const struct ir *address = global->is_found || file ? NULL : named_address(cx, name);
+    if (address) {
+        global->place = place_memory(type_unknown(cx->module), address, NULL);
+        global->is_found = true;
     }
     return NULL;
 }
@@ -186,17 +209,38 @@ static struct symdb_error *find_spelled(struct context *cx, const char *file, co
 struct symdb_error *find_global(struct context *cx, const char *file, const char *name,
                                 struct place *place, bool *found)
 {
-    size_t length = SIZE_MAX;
-    *found = false;
-    for (const char *spelling;
-         !*found && (spelling = next_spelling(cx->arena, cx->site, name, &length));)
-        TRY(find_spelled(cx, file, spelling, place, found));
-    const struct ir *address = *found || file ? NULL : named_address(cx, name);
-    if (address) {
-        *place = place_memory(type_unknown(cx->module), address, NULL);
-        *found = true;
+    struct global global;
+    struct symdb_error *error = look_up_global(cx, file, name, &global);
+    *found = global.is_found;
+    if (global.is_found)
+        *place = global.place;
+    return error;
+}
+
+/* The type that C's specifiers name in any order, as in "long unsigned int". NULL if there are
+ * other words. */
+static struct type *specified_type(struct module *module, const char *name)
+{
+    AUTO_FREE char *copy = must_strdup(name);
+    const char *sign = NULL, *width = NULL;
+    bool has_int = false;
+    for (char *rest, *word = strtok_r(copy, " ", &rest); word; word = strtok_r(NULL, " ", &rest)) {
+        if (equal(word, "signed") || equal(word, "unsigned"))
+            sign = word;
+        else if (is_among(word, (const char *[]){"char", "short", "long", NULL}))
+            width = word;
+        else if (equal(word, "int"))
+            has_int = true;
+        else if (!equal(word, "const") && !equal(word, "volatile"))
+            return NULL;
     }
-    return NULL;
+
+    if (!sign && !width && !has_int)
+        return NULL;
+    if (!sign || (equal(sign, "signed") && !equal(width, "char")))
+        return type_builtin(module, width ?: "int");
+    AUTO_FREE char *usual = must_format("%s %s", sign, width ?: "int");
+    return type_builtin(module, usual);
 }
 
 static const char *without_keyword(const char *name, unsigned *tag)
@@ -265,7 +309,7 @@ struct symdb_error *find_type(struct module *module, const struct site *near, co
     unsigned tag = 0;
     size_t length = SIZE_MAX;
     const char *name = without_keyword(typed, &tag);
-    *type = tag ? NULL : type_builtin(module, name);
+    *type = tag ? NULL : type_builtin(module, name) ?: specified_type(module, name);
     for (const char *spelling;
          !*type && (spelling = next_spelling(&module->arena, near, name, &length));)
         TRY(find_spelled_type(module, near, spelling, tag, type));

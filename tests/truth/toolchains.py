@@ -1,7 +1,9 @@
 """Every compiler that `make truth` runs. tests/truth/toolchains.mk fetches those that Debian 12 lacks."""
 import c_programs
+import expression_programs
 
 ALL = [*c_programs.TOOLCHAINS]
+ALL += expression_programs.TOOLCHAINS
 
 
 def named(name):

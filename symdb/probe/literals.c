@@ -1,0 +1,161 @@
+#include "symdb/probe/literals.h"
+
+#include <ctype.h>
+#include <errno.h>
+
+#include "symdb/base/text.h"
+
+enum {
+    LONGEST_STRING = 255,
+    LAST_CODE_POINT = 0x10ffff,
+    FIRST_SURROGATE = 0xd800,
+    LAST_SURROGATE = 0xdfff,
+};
+
+static const char OCTAL_DIGITS[] = "01234567", DIGITS[] = "0123456789",
+                  HEX_DIGITS[] = "0123456789abcdefABCDEF";
+
+bool starts_numeral(const char *text)
+{
+    return isdigit((uint8_t)text[*text == '.']);
+}
+
+static bool has_prefix(const char *text, char letter)
+{
+    return text[0] == '0' && tolower((uint8_t)text[1]) == letter;
+}
+
+/* The dots in a[1..n] are not a fraction's. */
+static bool is_real(const char *text)
+{
+    bool is_hex = has_prefix(text, 'x');
+    const char *end =
+        is_hex ? text + 2 + strspn(text + 2, HEX_DIGITS) : text + strspn(text, DIGITS);
+    return (end[0] == '.' && end[1] != '.') || tolower((uint8_t)*end) == (is_hex ? 'p' : 'e');
+}
+
+static struct literal read_real(const char *text)
+{
+    char *end;
+    struct expr node = {EXPR_REAL, .real = strtod(text, &end), .type = "double"};
+    int suffix = tolower((uint8_t)*end);
+    if (suffix == 'f') {
+        node.real = strtof(text, NULL);
+        node.type = "float";
+    }
+    return (struct literal){node, (size_t)(end - text) + (suffix == 'f' || suffix == 'l')};
+}
+
+/* The first type that holds the value, among those that its base and suffix allow. */
+static const char *integer_type(uint64_t value, bool is_decimal, bool is_unsigned, bool is_long)
+{
+    if (!is_long && !is_unsigned && value <= INT32_MAX)
+        return "int";
+    if (!is_long && (is_unsigned || !is_decimal) && value <= UINT32_MAX)
+        return "unsigned int";
+    return !is_unsigned && value <= INT64_MAX ? "long" : "unsigned long";
+}
+
+static struct literal read_integer(const char *text)
+{
+    char *end;
+    bool is_binary = has_prefix(text, 'b') && (text[2] == '0' || text[2] == '1');
+    errno = 0;
+    uint64_t value = is_binary ? strtoull(text + 2, &end, 2) : strtoull(text, &end, 0);
+    if (errno)
+        return (struct literal){{EXPR_NUMBER}, .mistake = "the number does not fit in 64 bits"};
+
+    size_t suffix = strspn(end, "uUlL");
+    bool is_unsigned = strcspn(end, "uU") < suffix;
+    bool is_long = strcspn(end, "lL") < suffix;
+    struct expr node = {EXPR_NUMBER, .number = value,
+                        .type = integer_type(value, *text != '0', is_unsigned, is_long)};
+    return (struct literal){node, (size_t)(end - text) + suffix};
+}
+
+struct literal read_numeral(const char *text)
+{
+    return is_real(text) ? read_real(text) : read_integer(text);
+}
+
+/* Takes up to `most` digits of base 8 or 16, and returns how many there were. */
+static size_t take_digits(const char **at, int base, size_t most, uint32_t *value)
+{
+    size_t count = MIN(strspn(*at, base == 8 ? OCTAL_DIGITS : HEX_DIGITS), most);
+    AUTO_FREE char *digits = must_strndup(*at, count);
+    *value = (uint32_t)strtoul(digits, NULL, base);
+    *at += count;
+    return count;
+}
+
+static void add_utf8(struct text *bytes, uint32_t code)
+{
+    static const uint8_t LEADS[] = {0, 0xc0, 0xe0, 0xf0};
+    int trailing = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+    text_add_char(bytes, (char)(LEADS[trailing] | code >> 6 * trailing));
+    while (trailing--)
+        text_add_char(bytes, (char)(0x80 | (code >> 6 * trailing & 0x3f)));
+}
+
+static const char *take_code_point(const char **at, size_t digits, struct text *bytes)
+{
+    uint32_t code;
+    if (take_digits(at, 16, digits, &code) < digits)
+        return "\\u takes 4 hex digits, and \\U takes 8";
+    if (code > LAST_CODE_POINT || (code >= FIRST_SURROGATE && code <= LAST_SURROGATE))
+        return "the escape names no Unicode character";
+    add_utf8(bytes, code);
+    return NULL;
+}
+
+/* Takes what follows a backslash, and returns the mistake in it, if any. \x takes two digits at
+ * most, so that a string that symtap has printed means the same when it is typed. */
+static const char *take_escape(const char **at, struct text *bytes)
+{
+    static const char LETTERS[] = "abefnrtv", MEANINGS[] = "\a\b\033\f\n\r\t\v";
+    uint32_t value;
+    if (take_digits(at, 8, 3, &value)) {
+        text_add_char(bytes, (char)value);
+        return value > UINT8_MAX ? "an octal escape may be \\377 at most" : NULL;
+    }
+
+    char letter = *(*at)++;
+    if (letter == 'u' || letter == 'U')
+        return take_code_point(at, letter == 'u' ? 4 : 8, bytes);
+    if (letter == 'x') {
+        size_t digits = take_digits(at, 16, 2, &value);
+        text_add_char(bytes, (char)value);
+        return digits ? NULL : "\\x takes one or two hex digits";
+    }
+
+    const char *known = strchr(LETTERS, letter);
+    text_add_bytes(bytes, known ? &MEANINGS[known - LETTERS] : &letter, 1);
+    return NULL;
+}
+
+struct literal read_quoted(struct arena *arena, const char *text)
+{
+    AUTO_TEXT struct text bytes = {0};
+    const char *at = text + 1, *mistake = NULL;
+    while (*at && *at != *text && !mistake) {
+        char c = *at++;
+        if (c == '\\' && *at)
+            mistake = take_escape(&at, &bytes);
+        else
+            text_add_char(&bytes, c);
+    }
+
+    if (!mistake && !*at)
+        mistake = "the closing quote is missing";
+    if (!mistake && bytes.length > LONGEST_STRING)
+        mistake = "a string may have 255 bytes at most";
+    struct literal literal = {.length = (size_t)(at - text) + (*at != 0), .mistake = mistake};
+
+    if (*text == '\'' && bytes.length == 1)
+        literal.node = (struct expr){EXPR_NUMBER, .number = (uint8_t)bytes.at[0], .type = "char"};
+    else
+        literal.node =
+            (struct expr){EXPR_STRING, .number = bytes.length,
+                          .text = arena_strndup(arena, text_string(&bytes), bytes.length)};
+    return literal;
+}
