@@ -57,7 +57,7 @@ static int link_multi(const struct links *links, const char *path, struct hook *
 static int link_perf(const struct links *links, const char *path, const struct hook *hook)
 {
     struct perf_event_attr attr = {.size = sizeof(attr),
-                                   .type = (uint32_t)kernel_uprobe_type(),
+                                   .type = (uint32_t)links->loader->uprobe_type,
                                    .config = hook->semaphore.bytes << 32,
                                    .uprobe_path = (uintptr_t)path,
                                    .probe_offset = hook->site->attach_offset.bytes};

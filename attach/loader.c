@@ -272,6 +272,7 @@ struct symdb_error *loader_init(struct loader *loader, const struct plan *plan,
         .needs = measure(plan), .mode = plan->mode, .stack_bytes = options->stack_bytes};
     loader->keeps_notes = loader->needs.notes || loader->needs.stashes;
     libbpf_set_print(keep_log);
+    loader->uprobe_type = kernel_uprobe_type();
     loader->has_multi = kernel_has_multi_links();
     loader->uses_multi = options->links != LINK_PERF && loader->has_multi;
     if (options->links == LINK_MULTI && !loader->uses_multi)

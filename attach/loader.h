@@ -32,6 +32,7 @@ struct plan_needs {
 struct loader {
     struct probe_bpf *skeleton;
     bool has_multi, uses_multi; /* of uprobe_multi links: the kernel; this run */
+    int uprobe_type;            /* of perf events */
     bool keeps_notes;
     int program, ring, counters, tallies, displaced;
     volatile struct probe_state *state;
