@@ -48,6 +48,19 @@ struct register_access {
     uint64_t reads, writes;
 };
 
+/* What an instruction does with memory that it addresses by the stack or frame pointer. */
+struct frame_access {
+    enum {
+        FRAME_NONE, /* nothing, or only a load */
+        FRAME_STORE,
+        FRAME_ADDRESS, /* takes an address, through which anything may be stored */
+        FRAME_UNKNOWN,
+    } kind;
+    unsigned base;
+    int64_t offset;
+    unsigned size; /* of a store */
+};
+
 /* Set `arch` and leave the rest zero. */
 struct decoder {
     const struct arch *arch;
@@ -90,6 +103,8 @@ struct arch {
     /* Adds what shows only in a whole function. May be NULL. */
     void (*review)(struct insn *insns, size_t count);
     struct effects (*effects)(const struct insn *insn);
+    struct frame_access (*frame_access)(struct decoder *decoder,
+                                        const struct insn *insn); /* may be NULL */
     /* Whether a FLOW_BRANCH will be taken, and where a FLOW_INDIRECT_JUMP will go. */
     const struct ir *(*branch_taken)(struct arena *arena, const struct insn *insn);
     const struct ir *(*jump_target)(struct arena *arena, const struct insn *insn);

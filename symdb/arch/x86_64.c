@@ -150,6 +150,7 @@ const struct arch ARCH_X86_64 = {
                     R_X86_64_TPOFF64, R_X86_64_DTPMOD64},
     .decode = x86_decode,
     .effects = x86_effects,
+    .frame_access = x86_frame_access,
     .branch_taken = branch_taken,
     .jump_target = jump_target,
     .named_address = named_address,

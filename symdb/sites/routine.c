@@ -93,6 +93,40 @@ static size_t find_sequence(const struct routine *routine, link_addr address)
     return best;
 }
 
+/* gcc records its flags, unless it is told not to. */
+static bool says_unoptimized(const char *producer)
+{
+    const char *level = NULL;
+    for (const char *at = producer; (at = strstr(at, " -O")); at++)
+        level = at;
+    return level ? starts_with(level, " -O0")
+                 : strstr(producer, " -") && !starts_with(producer, "GNU GIMPLE");
+}
+
+/* So far, `is_optimized` says whether some variable has a location list. */
+static void detect_optimization(struct routine *routine)
+{
+    const struct dw_unit *unit = routine->scopes ? routine->scopes->die.unit : NULL;
+    if (!unit || !unit->producer || routine->language == LANGUAGE_ASSEMBLY)
+        return;
+
+    /* clang describes calls only when it optimizes. It has a few lists even when it does not. */
+    if (strstr(unit->producer, "clang") && routine->language != LANGUAGE_RUST) {
+        bool describes_calls = die_attr(routine->scopes->die, DW_AT_call_all_calls).form ||
+                               die_attr(routine->scopes->die, DW_AT_GNU_all_call_sites).form;
+        routine->is_optimized = describes_calls || (routine->is_optimized && unit->version < 5);
+    }
+
+    /* Unoptimized code has rows that are no statements too, where one line has several blocks. */
+    if (!starts_with(unit->producer, "GNU ") ||
+        (!routine->is_optimized && says_unoptimized(unit->producer)))
+        return;
+    vec_each (row, &routine->rows)
+        routine->marks_statements |=
+            row->line && (!row->is_stmt || (routine->is_optimized && row->view));
+    routine->is_optimized |= routine->marks_statements;
+}
+
 static void read_rows(struct routine *routine)
 {
     struct module *module = routine->module;
@@ -107,17 +141,7 @@ static void read_rows(struct routine *routine)
             vec_push(&own, rows.at[i]);
     }
     routine->rows = (struct rows){vec_keep(&module->arena, &own), own.count};
-    const char *producer = routine->scopes ? routine->scopes->die.unit->producer : NULL;
-    /* clang describes calls only when it optimizes. */
-    if (producer && strstr(producer, "clang") && routine->language != LANGUAGE_RUST)
-        routine->is_optimized |= die_attr(routine->scopes->die, DW_AT_call_all_calls).form ||
-                                 die_attr(routine->scopes->die, DW_AT_GNU_all_call_sites).form;
-    if (!producer || !starts_with(producer, "GNU ") || routine->language == LANGUAGE_ASSEMBLY)
-        return;
-    vec_each (row, &own)
-        routine->marks_statements |=
-            row->line && (!row->is_stmt || (routine->is_optimized && row->view));
-    routine->is_optimized |= routine->marks_statements;
+    detect_optimization(routine);
 }
 
 /* A global name is the better known, and of those the one with the fewest underscores. */

@@ -40,6 +40,8 @@ struct routine {
 
     struct code *code;
     struct statements *statements;
+    struct frame_stores *frame_stores;
+    const struct c_signature *c_signature;
     link_addr body;      /* use routine_body */
     int64_t frame_depth; /* of the stack pointer below the CFA, after the prologue */
 };

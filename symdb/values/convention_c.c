@@ -1,210 +1,222 @@
-/* C and C++: System V on x86-64, and AAPCS64. */
+/* C and C++: when to believe DWARF, and when the calling convention. */
 #include "symdb/index/spelling.h"
+#include "symdb/sites/entry.h"
+#include "symdb/sites/register_flow.h"
 #include "symdb/sites/results.h"
+#include "symdb/values/c_signature.h"
 #include "symdb/values/convention.h"
 #include "symdb/values/location.h"
 #include "symdb/values/names.h"
+#include "symdb/values/staleness.h"
 
-enum {
-    MOST_PARTS = 256,
-    VECTOR_ARGUMENTS = 8
-};
+static const char UNKNOWN_RESULT[] = "unsupported: it is not known how this type is returned";
+static const char DROPPED_RESULT[] = "optimized out: no caller uses the result";
 
-/* How the C convention passes a type. */
-struct passing {
-    bool in_memory, by_address, is_unknown;
-    bool integer[2], vector[2]; /* for each 8 bytes */
-    /* For arm64: */
-    uint64_t float_size; /* of its first floating-point part */
-    bool is_mixed, is_realigned, starts_even;
-    int budget;
-};
-
-static bool is_copy_constructor(struct type *type, struct die method)
+static bool keeps_signature(struct routine *function)
 {
-    const char *name = die_name(method), *own = die_name(type->die);
-    if (!name || !own || !starts_with(own, name) || (own[strlen(name)] && own[strlen(name)] != '<'))
-        return false;
-    die_each_child (parameter, method) {
-        struct type *taken = type_of(type->module, parameter);
-        if (taken->kind == TYPE_REFERENCE && equal(die_name(type_target(taken)->die), own))
+    return !function->is_fragment &&
+           !die_inherited(function->scopes->die, DW_AT_calling_convention).form &&
+           routine_keeps_signature(function);
+}
+
+static bool is_c_family(const struct routine *function)
+{
+    return function->scopes &&
+           (function->language == LANGUAGE_C || function->language == LANGUAGE_CXX);
+}
+
+static bool is_in_register(struct place place, unsigned number)
+{
+    for (size_t i = 0; i < place.piece_count; i++)
+        if (is_in_register(place.pieces[i].place, number))
             return true;
-    }
-    return false;
+    uint64_t offset;
+    const struct ir *base = place.ir ? ir_split(place.ir, &offset) : NULL;
+    return base && base->kind == IR_CELL && base->value == number;
 }
 
-/* A class that can't be copied bit by bit never travels in registers. Only clang says so. */
-static bool needs_address(struct type *type)
+static bool has_parameter_in(struct routine *function, unsigned number)
 {
-    struct attr convention = die_attr(type->die, DW_AT_calling_convention);
-    if (convention.form)
-        return convention.value == DW_CC_pass_by_reference;
-    die_each_child (child, type->die) {
-        if (die_attr(child, DW_AT_virtuality).value)
-            return true;
-        if (die_tag(child) != DW_TAG_subprogram || die_attr(child, DW_AT_artificial).value ||
-            die_attr(child, DW_AT_deleted).value ||
-            die_attr(child, DW_AT_defaulted).value == DW_DEFAULTED_in_class)
-            continue;
-        if (starts_with(die_name(child) ?: "", "~") || is_copy_constructor(type, child))
-            return true;
-    }
-    return false;
-}
-
-static void classify_part(struct passing *passing, struct type *type, uint64_t offset)
-{
-    if (--passing->budget < 0 || type->is_incomplete || type->kind == TYPE_UNKNOWN) {
-        passing->is_unknown = true;
-    } else if (type->kind == TYPE_RECORD) {
-        passing->by_address |= needs_address(type);
-        die_each_child (child, type->die)
-            passing->is_realigned |= die_attr(child, DW_AT_alignment).form != 0;
-        vec_each (member, &type_record(type)->members)
-            passing->is_mixed |= member->bit_size != 0;
-        vec_each (member, &type_record(type)->members)
-            if (member->bit_size && offset + member->bit_offset / 8 < 16)
-                passing->integer[(offset + member->bit_offset / 8) / 8] = true;
-            else if (!member->is_static)
-                classify_part(passing, member->type, offset + member->bit_offset / 8);
-    } else if (type->kind == TYPE_ARRAY && !die_attr(type->die, DW_AT_GNU_vector).form) {
-        for (uint64_t i = 0; i < MIN(type->count, 16); i++)
-            classify_part(passing, type_target(type), offset + i * type_target(type)->size);
-    } else {
-        bool is_vector =
-            type->kind == TYPE_FLOAT || type->kind == TYPE_COMPLEX || type->kind == TYPE_ARRAY;
-        uint64_t size = type->kind == TYPE_COMPLEX ? type->size / 2 : type->size;
-        passing->float_size = passing->float_size ?: is_vector ? size : 0;
-        passing->is_mixed |= !is_vector || size != passing->float_size;
-        passing->starts_even |= size == 16;
-        passing->is_unknown |= type->is_x87;
-        passing->in_memory |=
-            type->size && type->kind != TYPE_COMPLEX && offset % MIN(type->size, 8);
-        for (uint64_t at = offset; at < MIN(offset + type->size, 16); at++)
-            (is_vector ? passing->vector : passing->integer)[at / 8] = true;
-    }
-}
-
-/* On arm64, up to four floats of one size go in vector registers. Anything else goes in general
- * registers if it fits in two, and else as the address of a copy. */
-static struct passing on_arm64(struct type *type, struct passing parts)
-{
-    bool is_empty = !parts.is_mixed && !parts.float_size;
-    bool floats = !parts.is_mixed && !is_empty && type->size <= 4 * parts.float_size;
-    bool in_memory = parts.by_address || (!floats && type->size > 16);
-    bool general = !floats && !in_memory;
-    return (struct passing){
-        .in_memory = in_memory,
-        .by_address = in_memory,
-        .is_unknown = parts.is_unknown || parts.is_realigned || is_empty,
-        .integer = {general, general && type->size > 8},
-        .starts_even = general && parts.starts_even,
-    };
-}
-
-static bool is_arm64(const struct context *cx)
-{
-    return cx->module->arch == &ARCH_AARCH64;
-}
-
-static struct passing classify(const struct context *cx, struct type *type)
-{
-    struct passing passing = {.in_memory = type->size > 16 && type->kind == TYPE_RECORD,
-                              .budget = MOST_PARTS};
-    classify_part(&passing, type, 0);
-    passing.in_memory |= passing.by_address;
-    return is_arm64(cx) ? on_arm64(type, passing) : passing;
-}
-
-/* Takes the registers for a value from `*next` on. */
-static struct place in_registers(struct context *cx, struct type *type,
-                                 const struct passing *passing, struct register_list registers,
-                                 size_t *next)
-{
-    const struct ir *words[2];
-    for (int i = 0; i < 2; i++)
-        words[i] = passing->integer[i] && *next < registers.count
-                       ? ir_cell(cx->arena, registers.at[(*next)++])
-                       : ir_unavailable(cx->arena, IN_VECTOR_REGISTER);
-    return place_words(cx, type, words, type->size > 8 ? 2 : 1);
-}
-
-static bool follows_convention(const struct routine *routine)
-{
-    struct die die = routine->scopes->die;
-    return (routine->language == LANGUAGE_C || routine->language == LANGUAGE_CXX) &&
-           !symbol_is_clone(routine->symbol) &&
-           !die_inherited(die, DW_AT_calling_convention).form &&
-           (routine->marks_statements || !routine->is_optimized ||
-            die_inherited(die, DW_AT_external).value);
-}
-
-static struct place parameter_by_convention(struct context *cx, struct die parameter,
-                                            const char *otherwise)
-{
-    const struct routine *routine = cx->site->routine;
-    struct register_list registers = cx->module->arch->arguments;
-    struct place missing = place_missing(cx, type_of(cx->module, parameter), otherwise);
-    if (cx->site->address != routine->entry ||
-        value_at_entry(cx, ir_cell(cx->arena, 0))->kind != IR_CELL || !follows_convention(routine))
-        return missing;
     AUTO_VEC variable_list variables = {0};
-    struct passing passing = {0};
-    /* On arm64 the address for a large result has a register of its own. */
-    if (!is_arm64(cx))
-        passing = classify(cx, type_of(cx->module, routine->scopes->die));
-    size_t next = passing.in_memory, vectors = 0;
-    scope_variables(routine->scopes, &variables);
-    for (size_t i = 0; i < variables.count && variables.at[i].kind == VARIABLE_PARAMETER &&
-                       (i || !passing.is_unknown);
-         i++) {
-        struct type *type = type_of(cx->module, variables.at[i].die);
-        passing = classify(cx, type);
-        next += is_arm64(cx) && passing.starts_even && next % 2;
-        vectors += (size_t)(passing.vector[0] + passing.vector[1]);
-        if (passing.is_unknown || passing.by_address || vectors > VECTOR_ARGUMENTS ||
-            (!passing.in_memory &&
-             next + passing.integer[0] + passing.integer[1] > registers.count))
-            break;
-        struct place place =
-            passing.in_memory ? missing : in_registers(cx, type, &passing, registers, &next);
-        if (die_same(variables.at[i].die, parameter))
-            return place;
-    }
-    return missing;
+    struct site entry = call_site(function);
+    struct context cx = context_at(&entry, &function->module->arena);
+    scope_variables(function->scopes, &variables);
+    vec_each (variable, &variables)
+        if (variable->kind == VARIABLE_PARAMETER &&
+            is_in_register(variable_place_by_dwarf(&cx, variable->die), number))
+            return true;
+    return false;
 }
 
-struct place c_result(struct context *cx, struct routine *routine, struct type *type)
+static struct place result_in_memory(struct context *cx, struct routine *function,
+                                     struct type *type)
 {
-    struct register_list registers = cx->module->arch->results;
-    if (!routine_result_is_used(routine))
-        return place_missing(cx, type, "optimized out: no caller uses the result");
-    struct passing passing = classify(cx, type);
-    size_t next = 0;
-    if (passing.in_memory && is_arm64(cx))
+    const struct arch *arch = cx->module->arch;
+    if (arch == &ARCH_AARCH64)
         return place_missing(cx, type,
                              "unsupported: the result's address came in x8, which is not kept");
-    if (passing.in_memory)
-        return place_memory(type, ir_cell(cx->arena, registers.at[0]), NULL);
-    if (passing.is_unknown)
+    if (function->scopes && keeps_signature(function))
+        return place_memory(type, ir_cell(cx->arena, arch->results.at[0]), NULL);
+
+    /* The address is the first argument still, if the code has any use for that. But a function
+     * that LLVM may change need not return it. */
+    unsigned first = arch->arguments.at[0];
+    if (!routine_reads_argument(function, first) || strstr(function->symbol, ".specialized"))
+        return place_missing(cx, type, DROPPED_RESULT);
+    if (cx->site->routine != function)
         return place_missing(cx, type,
-                             type->is_x87
-                                 ? IN_VECTOR_REGISTER
-                                 : "unsupported: it is not known how this type is returned");
-    return in_registers(cx, type, &passing, registers, &next);
+                             "not seen: it is written by a function that was tail-called");
+    const struct ir *address = value_at_entry(cx, ir_cell(cx->arena, first));
+    if (!is_by_gcc(function))
+        return place_memory(type, address, NULL);
+
+    /* A clone of gcc's either returns the address, or has lost its result altogether. */
+    const struct ir *is_returned =
+        ir_binary(cx->arena, FETCH_EQ, address, ir_cell(cx->arena, arch->results.at[0]));
+    if (has_parameter_in(function, first))
+        return place_missing(cx, type, DROPPED_RESULT);
+    return place_memory(
+        type, ir_select(cx->arena, is_returned, address, ir_unavailable(cx->arena, DROPPED_RESULT)),
+        NULL);
+}
+
+static struct place result_in_registers(struct context *cx, struct routine *function,
+                                        struct type *type, const struct passing *passing)
+{
+    struct register_list registers = cx->module->arch->results;
+    uint64_t used = 0;
+    if (passing->is_unknown || passing->may_be_by_address)
+        return place_missing(cx, type, UNKNOWN_RESULT);
+    if (passing->is_x87)
+        return place_missing(cx, type, IN_VECTOR_REGISTER);
+
+    for (unsigned i = 0; i < passing_integers(passing); i++)
+        used |= UINT64_C(1) << registers.at[i];
+    if (used && !routine_delivers(function, used))
+        return place_missing(cx, type, DROPPED_RESULT);
+    return c_in_registers(cx, type, passing, registers.at, false);
+}
+
+struct place c_result(struct context *cx, struct routine *function, struct type *type)
+{
+    struct passing passing = c_passing(type, is_by_gcc(function));
+    if (passing.by_address || (passing.on_stack && !passing.is_x87))
+        return result_in_memory(cx, function, type);
+    return result_in_registers(cx, function, type, &passing);
+}
+
+/* Every convention returns one integer in the same register. */
+static bool is_one_word(const struct type *type)
+{
+    return type->size <= 8 &&
+           (type_is_integral(type) || type->kind == TYPE_POINTER || type->kind == TYPE_REFERENCE);
 }
 
 static struct place result(struct context *cx, struct routine *function)
 {
     struct type *type = type_of(cx->module, function->scopes->die);
-    return type->kind == TYPE_VOID ? place_missing(cx, type, NO_RESULT)
-                                   : c_result(cx, function, type);
+    if (type->kind == TYPE_VOID)
+        return place_missing(cx, type, NO_RESULT);
+    if (is_one_word(type))
+        return c_result(cx, function, type);
+    if (!is_c_family(function))
+        return place_missing(cx, type, UNKNOWN_RESULT);
+
+    const struct c_signature *signature = c_signature(function);
+    if (signature->is_foreign)
+        return place_missing(cx, type, "unsupported: the function has another calling convention");
+    if (signature->has_result_address)
+        return result_in_memory(cx, function, type);
+    return result_in_registers(cx, function, type, &signature->result);
+}
+
+/* Whether the parameters still have the values that were passed. */
+static bool is_at_own_entry(const struct site *site)
+{
+    return site->role == SITE_ENTRY
+               ? !site_is_inlined(site)
+               : site->address == site->routine->entry && !(site->insn && site->insn->is_target);
+}
+
+static const struct c_argument *find_argument(struct routine *function, struct die parameter)
+{
+    const struct c_signature *signature = c_signature(function);
+    for (size_t i = 0; i < signature->count; i++)
+        if (die_same(signature->arguments[i].die, parameter))
+            return &signature->arguments[i];
+    return NULL;
+}
+
+/* LLVM's callers pass nothing in a register that the function does not use, even if it is exported.
+ */
+static bool is_surely_passed(struct routine *function, const struct c_argument *argument)
+{
+    const uint8_t *registers = function->module->arch->arguments.at + argument->first_register;
+    if (is_by_gcc(function) || !function->is_optimized)
+        return true;
+    if (argument->is_on_stack)
+        return false;
+    for (unsigned i = 0; i < passing_integers(&argument->passing); i++)
+        if (!routine_reads_argument(function, registers[i]))
+            return false;
+    return true;
+}
+
+/* gcc's DWARF may be wrong where the convention is not. LLVM's is right if it says anything, but
+ * leaves out whole parameters when it does not optimize C++. */
+static bool prefers_dwarf(const struct site *site, struct place by_dwarf)
+{
+    const struct routine *function = site->routine;
+    bool is_readable = !place_failure(by_dwarf);
+    if (!is_by_gcc(function))
+        return is_readable || (!function->is_optimized && function->language == LANGUAGE_CXX);
+    /* After a prologue, the convention costs another probe. */
+    return is_readable && site->address != function->entry && type_is_scalar(by_dwarf.type) &&
+           by_dwarf.type->size <= 8;
+}
+
+static struct place parameter_at_entry(struct context *cx, struct die die, struct place by_dwarf)
+{
+    struct routine *function = cx->site->routine;
+    if (prefers_dwarf(cx->site, by_dwarf) || !keeps_signature(function))
+        return by_dwarf;
+
+    const struct c_argument *argument = find_argument(function, die);
+    bool is_described = place_failure(by_dwarf) == NO_FRAME;
+    if (!argument || !(is_described || is_surely_passed(function, argument)))
+        return by_dwarf;
+    struct place by_convention = c_argument_place(cx, argument);
+    bool is_spilled = place_failure(by_convention) && !place_failure(by_dwarf) &&
+                      cx->site->address != function->entry;
+    return is_spilled ? by_dwarf : by_convention;
+}
+
+/* Where a variable's first value is lost and a later one is a constant, LLVM gives it that constant
+ * from the start. A list shows where a local's begins, but a parameter's is moved to the entry. */
+static bool may_be_early_constant(const struct site *site, struct die die, struct place place)
+{
+    const struct routine *routine = site->routine;
+    bool is_own =
+        die.unit == routine->scopes->die.unit && die_tag(place.type->declared) != DW_TAG_const_type;
+    if (is_by_gcc(routine) || !is_own || place.kind != PLACE_VALUE || place.ir->kind != IR_CONSTANT)
+        return false;
+    return !die_attr(die, DW_AT_location).form ||
+           (die_tag(die) == DW_TAG_formal_parameter && !site_is_inlined(site));
 }
 
 static struct place variable(struct context *cx, struct die die, struct place by_dwarf)
 {
-    return place_failure(by_dwarf) == NO_FRAME ? parameter_by_convention(cx, die, NO_FRAME)
-                                               : by_dwarf;
+    if (!is_c_family(cx->site->routine))
+        return by_dwarf;
+    struct place place =
+        without_overwritten_registers(cx, die, without_unwritten_slots(cx, by_dwarf));
+    if (may_be_early_constant(cx->site, die, place))
+        place = place_missing(
+            cx, place.type,
+            "optimized out: DWARF has one constant for it, and not from where on that holds");
+    if (die_tag(die) == DW_TAG_formal_parameter && is_at_own_entry(cx->site))
+        return parameter_at_entry(cx, die, place);
+    return place;
 }
 
 const struct convention C_CONVENTION = {.result = result, .variable = variable};

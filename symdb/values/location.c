@@ -152,7 +152,32 @@ static struct place without_stray_addresses(struct context *cx, struct place pla
     return place;
 }
 
-static struct place place_by_dwarf(struct context *cx, struct die variable)
+/* An argument that came on the stack is in place throughout, also where LLVM's frame base is not.
+ * NULL unless the location is such a slot. */
+static const struct ir *incoming_slot(struct context *cx, struct attr location)
+{
+    const struct arch *arch = cx->module->arch;
+    struct routine *routine = cx->site->routine;
+    struct bytes base = routine->scopes ? die_attr(routine->scopes->die, DW_AT_frame_base).block
+                                        : (struct bytes){0};
+    struct cursor c = cursor_at(location.block, 0);
+    if (base.size != 1 || arch != &ARCH_X86_64 || cursor_u8(&c) != DW_OP_fbreg)
+        return NULL;
+
+    int64_t offset = cursor_sleb(&c);
+    if (*base.data == DW_OP_reg0 + arch->frame_pointer)
+        offset -=
+            2 * (int64_t)arch->entry_frame_size; /* the return address, and the caller's own */
+    else if (*base.data == DW_OP_reg0 + arch->stack_pointer)
+        offset -= settled_depth(routine);
+    else
+        return NULL;
+    return offset < 0 || cursor_left(&c)
+               ? NULL
+               : ir_with(cx->arena, FETCH_ADD, context_cfa(cx), (uint64_t)offset);
+}
+
+struct place variable_place_by_dwarf(struct context *cx, struct die variable)
 {
     struct type *type = type_of(cx->module, variable);
     struct attr location = die_attr(variable, DW_AT_location),
@@ -162,6 +187,12 @@ static struct place place_by_dwarf(struct context *cx, struct die variable)
 
     struct place place = attribute_place(cx, variable, location);
     place.type = type;
+    const struct ir *slot =
+        place_failure(place) == NO_FRAME && die_tag(variable) == DW_TAG_formal_parameter
+            ? incoming_slot(cx, location)
+            : NULL;
+    if (slot)
+        return place_memory(type, slot, NULL);
     if (is_before_its_store(cx, place, location))
         return place_missing(cx, type, NO_FRAME);
     if (!cx->site->routine->marks_statements)
@@ -171,7 +202,7 @@ static struct place place_by_dwarf(struct context *cx, struct die variable)
 
 struct place variable_place(struct context *cx, struct die variable)
 {
-    struct place place = place_by_dwarf(cx, variable);
+    struct place place = variable_place_by_dwarf(cx, variable);
     place = convention_of(cx->site->routine)->variable(cx, variable, place);
     return place.kind == PLACE_PIECES ? place_part(cx, place, 0, 0, place.type) : place;
 }

@@ -6,6 +6,8 @@
 extern const char NO_FRAME[];
 
 struct place variable_place(struct context *cx, struct die variable);
+/* The same before the language's convention has had its say. */
+struct place variable_place_by_dwarf(struct context *cx, struct die variable);
 /* The canonical frame address of the physical function. */
 const struct ir *context_cfa(struct context *cx);
 const struct ir *context_frame_base(struct context *cx);

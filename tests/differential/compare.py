@@ -9,7 +9,8 @@ NEITHER, APART, SETTLED = "neither", "not compared", "settled"
 WITHHELD, COMPILER = "withheld", "wrong in DWARF"
 # symtap's reasons where the storage that gdb reads does not hold the variable.
 HOLDS_NOTHING = ("frame is not in place", "not initialized here",
-                 "its address in place of its value")
+                 "its address in place of its value", "nothing has been stored in its slot",
+                 "though DWARF does not say so")
 NO_STRING = re.compile(r"null pointer|unreadable memory at (0x[0-9a-f]+)")
 ADDRESS = re.compile(r"0x[0-9a-f]+$")
 

@@ -1,8 +1,9 @@
 """Random programs in C and C++: functions with random signatures, each called from two places."""
+import re
 from dataclasses import dataclass
 from functools import partial
 
-from c_types import TEXTS, Constants, Float, Integer, Types, Words
+from c_types import TEXTS, Constants, Float, Integer, Optional, Record, Reference, Types, Words
 from harness import UNPACKED
 from model import WORDS, Check, Program, Source, Toolchain, Value, wrap
 
@@ -77,6 +78,15 @@ class Variable:
     is_used_whole: bool
     expression: str = ""  # that gives it its value
     is_constant: bool = False
+
+    def value(self, name=None, is_delivered=False):
+        """A plain scalar is no object: if nothing reads it, DWARF should say so."""
+        unread = [scalar for scalar in self.type.scalars(self.name) if scalar not in self.used]
+        is_object = isinstance(self.type, (Record, Optional, Reference))
+        paths = (re.sub(r"\[(\d+)\]", r".\1", re.sub(r"\.\w+\(.*", "", path)) for path, _ in unread)
+        name = name or self.name
+        return Value(name, self.truth, is_delivered,
+                     frozenset(name + path.removeprefix(self.name) for path in paths if is_object))
 
 
 def use(path, scalar):
@@ -177,7 +187,7 @@ class Function:
         source.add(*body.lines)
 
         checks = [Check("local", f"{source.name}:{before + int(point.split(':')[1])}", "$vars",
-                        [Value(variable.name, variable.truth) for variable in variables], self.turns)
+                        [variable.value() for variable in variables], self.turns)
                   for point, variables in moments]
         return checks + self.call_checks()
 
@@ -187,7 +197,7 @@ class Function:
         return self.is_called and parameter.is_used_whole and not is_constant
 
     def call_checks(self):
-        values = [Value(parameter.name, parameter.truth, self.is_received(parameter, rows))
+        values = [parameter.value(is_delivered=self.is_received(parameter, rows))
                   for parameter, rows in zip(self.parameters, self.arguments)]
         checks = [Check("parameter", self.name, "$params", values, self.turns)]
         if not self.is_called:
@@ -195,7 +205,7 @@ class Function:
 
         for parameter in self.rng.sample(self.parameters, min(2, len(self.parameters))):
             checks.append(Check("@entry", f"{self.name}%return", f"old=@entry({parameter.name})",
-                                [Value("old", parameter.truth)], self.turns))
+                                [parameter.value("old")], self.turns))
         if self.result:
             is_delivered = self.result.is_used_whole and not self.result.is_constant
             checks.append(Check("$return", f"{self.name}%return", "$return",

@@ -256,7 +256,7 @@ class Optional(Type):
         return self.held.truth(words.after(1), turn) if words.number(turn) & 24 else "nullopt"
 
     def scalars(self, path):
-        return [(f"{path}.has_value()", Bool()),
+        return [(f"{path}.has_value()", None),
                 (f"{path}.value_or(({self.held.name})0)", None)]
 
 

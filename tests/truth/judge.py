@@ -5,13 +5,14 @@ import random
 import re
 import subprocess
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from harness import SYMTAP, WORK, sh
 from model import Real, Satisfies, Unspecified
 
 LIMITS = ["--max-depth", "16", "--max-array", "64"]
-RIGHT, UNAVAILABLE, WRONG = "right", "unavailable", "wrong"
+RIGHT, UNAVAILABLE, WRONG, UNWRITTEN = "right", "unavailable", "wrong", "unwritten"
+IN_CLONE = "parameter of a clone"
 
 
 @dataclass
@@ -34,8 +35,9 @@ class Score:
     def total(self, verdict):
         return sum(count for (_, own), count in self.counts.items() if own == verdict)
 
-    def share_read(self, kind):
-        read, missed = self.delivered[kind, RIGHT], self.delivered[kind, UNAVAILABLE]
+    def share_read(self, *kinds):
+        read, missed = (sum(self.delivered[kind, verdict] for kind in kinds)
+                        for verdict in (RIGHT, UNAVAILABLE))
         return read / (read + missed) if read + missed else None
 
 
@@ -85,6 +87,7 @@ def score_hit(score, check, turn, hit, where):
     for value in check.values:
         seen = hit["values"].get(value.name) if hit else None
         for verdict, path, shown, truth in verdicts(seen, value.truth(turn), value.name):
+            verdict = UNWRITTEN if verdict == WRONG and path in value.unread else verdict
             score.counts[check.kind, verdict] += 1
             place = f"{where} '{check.point}' turn {turn}: {path}"
             if verdict == WRONG:
@@ -146,6 +149,11 @@ def build(toolchain, mode, program, folder):
        env={**os.environ, **toolchain.environment})
 
 
+def cloned_functions(path):
+    """Those whose signature gcc has changed. It does not describe a struct that it passes in parts."""
+    return set(re.findall(r" t (\w+)(?:\(.* \[clone )?\.(?:isra|constprop|part)\.", sh("nm", "-C", path)))
+
+
 def judge(toolchain, mode, seed, size):
     """The program stays in its folder, with its probes and hits, for a closer look."""
     folder = WORK / "truth" / f"{toolchain.name} {mode} {seed}".replace(" ", "_")
@@ -153,7 +161,9 @@ def judge(toolchain, mode, seed, size):
     build(toolchain, mode, program, folder)
     hits = trace(folder, program, resolvable(folder, program))
 
-    score = Score()
+    score, clones = Score(), cloned_functions(folder / "prog")
     for check in program.checks:
-        score_check(score, check, hits[id(check)], folder.name)
+        is_in_clone = check.kind == "parameter" and check.point in clones
+        score_check(score, replace(check, kind=IN_CLONE) if is_in_clone else check,
+                    hits[id(check)], folder.name)
     return score

@@ -58,6 +58,9 @@ class Value:
     truth: Callable
     # A parameter that the function really receives, or a result that it really delivers.
     is_delivered: bool = False
+    # The paths, such as "p.m.0", of parts of an object that the program never reads. An optimizer may
+    # leave those unwritten, so a mistake there is counted apart.
+    unread: frozenset = frozenset()
 
 
 @dataclass

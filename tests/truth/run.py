@@ -9,9 +9,7 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "e2e"))
 import toolchains  # noqa: E402
-from judge import RIGHT, UNAVAILABLE, WRONG, Score, judge  # noqa: E402
-
-MOST_SHOWN = 12
+from judge import IN_CLONE, RIGHT, UNAVAILABLE, UNWRITTEN, WRONG, Score, judge  # noqa: E402
 
 
 def parse_arguments():
@@ -21,7 +19,8 @@ def parse_arguments():
     parser.add_argument("--first-seed", type=int, default=1)
     parser.add_argument("--size", type=int, default=100, help="functions in a program")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
-    parser.add_argument("--why", action="store_true", help="list why delivered values were not read")
+    parser.add_argument("--why", action="store_true", help="say why delivered values were not read")
+    parser.add_argument("--shown", type=int, default=12, help="lines of detail for each toolchain")
     return parser.parse_args()
 
 
@@ -35,22 +34,24 @@ def percentage(share):
 
 
 def print_table(scores):
-    print("| Toolchain | Right | Unavailable | Wrong | Parameters read | Results read |")
-    print("|---|--:|--:|--:|--:|--:|")
+    print("| Toolchain | Right | Unavailable | Wrong | Unwritten "
+          "| Parameters read | The same outside clones | Results read |")
+    print("|---|--:|--:|--:|--:|--:|--:|--:|")
     for name, score in scores.items():
-        totals = [f"{score.total(verdict):,}" for verdict in (RIGHT, UNAVAILABLE, WRONG)]
-        shares = [percentage(score.share_read(kind)) for kind in ("parameter", "$return")]
+        totals = [f"{score.total(verdict):,}" for verdict in (RIGHT, UNAVAILABLE, WRONG, UNWRITTEN)]
+        shares = [percentage(score.share_read(*kinds))
+                  for kinds in (["parameter", IN_CLONE], ["parameter"], ["$return"])]
         print("| " + " | ".join([name, *totals, *shares]) + " |")
 
 
-def print_details(name, score, with_reasons):
+def print_details(name, score, options):
     """One mistake for each probe, since it is made again in every turn."""
     distinct = {mistake.split(" turn ")[0]: mistake for mistake in reversed(score.mistakes)}
-    for mistake in sorted(distinct.values())[:MOST_SHOWN]:
+    for mistake in sorted(distinct.values())[:options.shown]:
         print(f"wrong: {mistake[:300]}")
-    if len(distinct) > MOST_SHOWN:
-        print(f"wrong: {name} has {len(distinct) - MOST_SHOWN} more such probes")
-    for reason, count in score.reasons.most_common(MOST_SHOWN if with_reasons else 0):
+    if len(distinct) > options.shown:
+        print(f"wrong: {name} has {len(distinct) - options.shown} more such probes")
+    for reason, count in score.reasons.most_common(options.shown if options.why else 0):
         print(f"unread: {count} {reason}; as in {score.examples[reason]}")
 
 
@@ -70,7 +71,7 @@ def main():
             overall.add(score)
 
     for name, score in scores.items():
-        print_details(name, score, options.why)
+        print_details(name, score, options)
     print_table({**scores, "All": overall})
     return int(bool(overall.mistakes))
 

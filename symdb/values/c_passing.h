@@ -1,0 +1,26 @@
+/* How the C conventions pass a type: System V's classes on x86-64, and AAPCS64's rules. */
+#pragma once
+
+#include "symdb/values/type.h"
+
+struct passing {
+    bool integer[2];  /* for each 8 bytes: whether they take a general register */
+    unsigned vectors; /* how many vector registers it takes */
+    bool on_stack;    /* as an argument. As a result it goes to an address that the caller gives */
+    bool by_address;  /* as an argument: that of a copy, in place of the value */
+    bool is_x87;      /* as a result it is in an x87 register, and as an argument on the stack */
+
+    uint64_t alignment;
+    bool is_alignment_guessed; /* DWARF does not say whether a struct is packed */
+    bool is_empty;             /* a C++ class with no member, unless it has an unnamed bit-field */
+    bool may_be_by_address;    /* see COPYING_UNSURE; the rest is for the case that it is not */
+    bool is_unknown;           /* the rest means nothing */
+};
+
+/* The compilers differ on unnamed bit-fields. */
+struct passing c_passing(struct type *type, bool is_gcc);
+
+static inline unsigned passing_integers(const struct passing *passing)
+{
+    return passing->by_address ? 1 : (unsigned)passing->integer[0] + passing->integer[1];
+}

@@ -1,0 +1,159 @@
+#include "symdb/values/cxx_copying.h"
+
+#include "symdb/base/text.h"
+
+enum {
+    MOST_CLASSES = 256
+};
+
+enum declaration {
+    UNDECLARED,
+    DEFAULTED,
+    DELETED,
+};
+
+/* The special members that a class declares. */
+struct declarations {
+    enum declaration copy, move;
+    bool has_move_assignment, has_copy_assignment, has_destructor;
+    enum copying copying; /* as far as these alone decide */
+};
+
+/* What a class's constructors come to, with those that are implicit. */
+struct abilities {
+    enum copying copying;
+    bool can_copy;        /* from an lvalue */
+    bool can_move;        /* from an rvalue, if only by a copy */
+    bool has_constructor; /* either kind, and not deleted */
+};
+
+/* How a member function takes an object of its own class. */
+struct signature {
+    bool takes_self, takes_rvalue, has_more, is_template;
+};
+
+static struct signature signature_of(struct type *owner, struct die method)
+{
+    struct signature signature = {0};
+    bool is_first = true;
+    die_each_child (child, method) {
+        unsigned tag = die_tag(child);
+        signature.is_template |= tag == DW_TAG_template_type_parameter ||
+                                 tag == DW_TAG_template_value_parameter ||
+                                 tag == DW_TAG_GNU_template_parameter_pack;
+        if (tag != DW_TAG_formal_parameter || die_attr(child, DW_AT_artificial).value)
+            continue;
+
+        struct type *taken = type_of(owner->module, child);
+        if (is_first && taken->kind == TYPE_REFERENCE) {
+            signature.takes_self = equal(type_core_name(type_target(taken)), type_core_name(owner));
+            signature.takes_rvalue = die_tag(taken->die) == DW_TAG_rvalue_reference_type;
+        }
+        signature.has_more |= !is_first;
+        is_first = false;
+    }
+    return signature;
+}
+
+/* A class's name has its template arguments, and its constructor's does not. */
+static bool is_constructor_name(const char *name, const char *class_name)
+{
+    return *name && starts_with(class_name, name) && strchr("<", class_name[strlen(name)]);
+}
+
+static void add_method(struct declarations *declared, struct type *owner, struct die method)
+{
+    const char *name = die_name(method) ?: "";
+    bool is_deleted = die_attr(method, DW_AT_deleted).value;
+    bool is_provided =
+        !is_deleted && die_attr(method, DW_AT_defaulted).value != DW_DEFAULTED_in_class;
+    if (*name == '~') {
+        declared->has_destructor = true;
+        declared->copying = is_provided ? PASSED_BY_ADDRESS : declared->copying;
+        return;
+    }
+
+    bool is_assignment = equal(name, "operator=");
+    if (!is_assignment && !is_constructor_name(name, die_name(owner->die) ?: ""))
+        return;
+    struct signature signature = signature_of(owner, method);
+    if (!signature.takes_self || signature.is_template)
+        return;
+
+    if (is_assignment)
+        *(signature.takes_rvalue ? &declared->has_move_assignment
+                                 : &declared->has_copy_assignment) = true;
+    else if (signature.has_more)
+        declared->copying = MAX(declared->copying, COPYING_UNSURE);
+    else if (is_provided)
+        declared->copying = PASSED_BY_ADDRESS;
+    else
+        *(signature.takes_rvalue ? &declared->move : &declared->copy) =
+            is_deleted ? DELETED : DEFAULTED;
+}
+
+static struct declarations declarations_of(struct type *type)
+{
+    struct declarations declared = {0};
+    die_each_child (child, type->die) {
+        if (die_attr(child, DW_AT_virtuality).value)
+            declared.copying = PASSED_BY_ADDRESS;
+        else if (die_tag(child) == DW_TAG_subprogram && !die_attr(child, DW_AT_artificial).value)
+            add_method(&declared, type, child);
+    }
+    return declared;
+}
+
+static struct abilities abilities_of(struct type *type, int *budget);
+
+static struct abilities abilities_of_members(struct type *type, int *budget)
+{
+    struct abilities all = {.can_copy = true, .can_move = true};
+    vec_each (member, &type_record(type)->members) {
+        if (member->is_static)
+            continue;
+        struct abilities own = abilities_of(member->type, budget);
+        all.copying = MAX(all.copying, own.copying);
+        all.can_copy &= own.can_copy && die_tag(member->type->die) != DW_TAG_rvalue_reference_type;
+        all.can_move &= own.can_move;
+    }
+    return all;
+}
+
+static struct abilities abilities_of(struct type *type, int *budget)
+{
+    while (type->kind == TYPE_ARRAY && --*budget > 0)
+        type = type_target(type);
+    if (type->kind != TYPE_RECORD)
+        return (struct abilities){COPIED_BY_BITS, true, true, true};
+    if (--*budget < 0 || type->is_incomplete)
+        return (struct abilities){COPYING_UNSURE, true, true, true};
+
+    struct declarations declared = declarations_of(type);
+    struct abilities members = abilities_of_members(type, budget);
+    if (!declared.copy && (declared.move || declared.has_move_assignment))
+        declared.copy = DELETED;
+    else if (!declared.copy && !declared.has_copy_assignment && !declared.has_destructor)
+        declared.move = DEFAULTED;
+
+    /* A defaulted move constructor that can't be defined is left out, and the copy serves. */
+    bool has_copy = declared.copy != DELETED && members.can_copy;
+    bool has_move = declared.move == DEFAULTED && members.can_move;
+    return (struct abilities){
+        .copying = MAX(declared.copying, members.copying),
+        .can_copy = has_copy,
+        .can_move = has_move || (has_copy && declared.move != DELETED),
+        .has_constructor = has_copy || has_move,
+    };
+}
+
+enum copying cxx_copying(struct type *type)
+{
+    struct attr convention = die_attr(type->die, DW_AT_calling_convention);
+    if (type->kind == TYPE_RECORD && convention.form)
+        return convention.value == DW_CC_pass_by_reference ? PASSED_BY_ADDRESS : COPIED_BY_BITS;
+
+    int budget = MOST_CLASSES;
+    struct abilities abilities = abilities_of(type, &budget);
+    return abilities.has_constructor ? abilities.copying : PASSED_BY_ADDRESS;
+}
