@@ -89,6 +89,10 @@ class Variable:
                      frozenset(name + path.removeprefix(self.name) for path in paths if is_object))
 
 
+def is_word(made):
+    return type(made) is Integer and made.bits <= 64
+
+
 def use(path, scalar):
     if isinstance(scalar, Float):
         return f"real_sink = {path};"
@@ -105,7 +109,8 @@ class Function:
                       for round_ in range(ROUNDS) for caller in range(CALLERS)]
 
         self.arguments = []  # for each parameter, the words that each caller makes it from
-        self.parameters = [self.parameter(f"p{i}") for i in range(rng.choice([0, 1, 2, 2, 3, 3, 4, 5, 7, 9]))]
+        arity = rng.choice([0, 1, 2, 2, 3, 3, 4, 5, 7, 9])
+        self.parameters = [self.parameter(f"p{i}") for i in range(arity)]
         self.result = self.made_here("result", types.any()) if rng.random() < 0.9 else None
 
     def words_for(self, made):
@@ -133,8 +138,7 @@ class Function:
 
     def computed(self, name, made, inputs):
         """From an integer among `inputs`; None if there is none."""
-        integers = [variable for variable in inputs
-                    if type(variable.type) is Integer and variable.type.bits <= 64]
+        integers = [variable for variable in inputs if is_word(variable.type)]
         if not integers:
             return None
 
@@ -152,8 +156,7 @@ class Function:
 
     def local(self, name, inputs):
         made = self.types.any()
-        is_computed = type(made) is Integer and made.bits <= 64
-        return is_computed and self.computed(name, made, inputs) or self.made_here(name, made)
+        return is_word(made) and self.computed(name, made, inputs) or self.made_here(name, made)
 
     def write(self, source):
         """Returns its checks."""
@@ -168,14 +171,14 @@ class Function:
 
         moments = [(body.add("    opaque();"), list(visible.values()))]
         for old in list(visible.values()):
-            is_changed = type(old.type) is Integer and old.type.bits <= 64 and self.rng.random() < 0.3
-            if is_changed:
+            if is_word(old.type) and self.rng.random() < 0.3:
                 new = visible[old.name] = self.computed(old.name, old.type, list(visible.values()))
                 new.used, old.is_used_whole = old.used, False
                 body.add(f"    {old.name} = {new.expression};")
         moments.append((body.add("    opaque();"), list(visible.values())))
 
-        body.add(*(f"    {use(*scalar)}" for variable in visible.values() for scalar in variable.used))
+        body.add(*(f"    {use(*scalar)}" for variable in visible.values()
+                   for scalar in variable.used))
         body.add(f"    return {self.result.expression};" if self.result else "    sink = 0;", "}")
         return self.place(source, body, moments)
 
@@ -217,9 +220,10 @@ class Function:
             arguments = ", ".join(parameter.type.make(rows[caller])
                                   for parameter, rows in zip(self.parameters, self.arguments))
             declaration = f"{self.result.type.declare('result')} = " if self.result else ""
+            used = self.result.used if self.result else []
             source.add(f"static void call_{self.name}_{caller}(void)", "{",
                        f"    {declaration}{self.name}({arguments});",
-                       *(f"    {use(*scalar)}" for scalar in (self.result.used if self.result else [])),
+                       *(f"    {use(*scalar)}" for scalar in used),
                        "    opaque();", "}")
 
 
@@ -233,7 +237,8 @@ def generate(rng, size, is_cxx):
         function.write_callers(source)
         callers += [f"call_{function.name}_{caller}" for caller in range(CALLERS)]
 
-    source.add(f"void (*volatile callers[])(void) = {{{', '.join(callers)}}};", "int main(void)", "{",
+    source.add(f"void (*volatile callers[])(void) = {{{', '.join(callers)}}};",
+               "int main(void)", "{",
                f"    for (int turn = 0; turn < {ROUNDS * len(callers)}; turn++)",
                f"        begin(turn), callers[turn % {len(callers)}]();", "}")
     return Program({source.name: source.text}, "truth_turn", checks)

@@ -1,7 +1,7 @@
 """Random types of C and C++.
 
-A type makes a value from a row of words: `make` gives the expression, and `truth` what symtap should
-show. `scalars` lists the parts that a program can use, as (path, type).
+A type makes a value from a row of words: `make` gives the expression, and `truth` what symtap
+should show. `scalars` lists the parts that a program can use, as (path, type).
 """
 from dataclasses import dataclass
 
@@ -170,7 +170,7 @@ class Vector(Array):
 
 
 class Record(Type):
-    """A struct or union. `members` are (name, type); one without a name is a bit-field that pads."""
+    """A struct or union. `members` are (name, type); one with no name is a padding bit-field."""
 
     def __init__(self, name, members, keyword="struct", attribute="", is_cxx=False):
         self.name, self.members, self.keyword = name, members, keyword
@@ -182,7 +182,8 @@ class Record(Type):
         return " ".join(f"{member.declare(name)};" for name, member in self.members)
 
     def definition(self):
-        return f"typedef {self.keyword} {self.attribute} {self.name} {{ {self.body()} }} {self.name};"
+        head = f"{self.keyword} {self.attribute} {self.name}"
+        return f"typedef {head} {{ {self.body()} }} {self.name};"
 
     def assigned(self, words):
         """(name, type, words) of each member that gets a value."""
@@ -194,7 +195,8 @@ class Record(Type):
         return rows[:1] if self.keyword == "union" else rows
 
     def initializer(self, words):
-        return "{" + ", ".join(member.initializer(row) for _, member, row in self.assigned(words)) + "}"
+        parts = (member.initializer(row) for _, member, row in self.assigned(words))
+        return "{" + ", ".join(parts) + "}"
 
     def make(self, words):
         return (self.name if self.is_cxx else f"({self.name})") + self.initializer(words)
@@ -250,7 +252,8 @@ class Optional(Type):
         self.held, self.name, self.width = held, f"std::optional<{held.name}>", held.width + 1
 
     def make(self, words):
-        return f"({words.text()} & 24 ? {self.name}({self.held.make(words.after(1))}) : std::nullopt)"
+        held = self.held.make(words.after(1))
+        return f"({words.text()} & 24 ? {self.name}({held}) : std::nullopt)"
 
     def truth(self, words, turn):
         return self.held.truth(words.after(1), turn) if words.number(turn) & 24 else "nullopt"
@@ -280,8 +283,8 @@ SPECIAL_MEMBERS = [
     *([(f"SELF({taken}) = default;", ""), (f"SELF({taken}) = delete;", ""),
        (f"SELF({taken}) {AFRESH}", ""), (f"SELF({taken}, int = 0) {AFRESH}", "")]
       for taken in ("const SELF &", "SELF &&")),
-    [("~SELF() = default;", ""), ("~SELF() {}", ""), ("~SELF();", "inline SELF::~SELF() = default;"),
-     ("virtual void method() {}", "")],
+    [("~SELF() = default;", ""), ("~SELF() {}", ""),
+     ("~SELF();", "inline SELF::~SELF() = default;"), ("virtual void method() {}", "")],
     [("SELF &operator=(const SELF &) = delete;", ""), ("SELF &operator=(SELF &&) = delete;", ""),
      ("SELF &operator=(SELF &&) = default;", ""),
      ("SELF &operator=(const SELF &) { return *this; }", "")],
@@ -333,7 +336,8 @@ class Types:
         return "" if pads else self.fresh("m"), member
 
     def members(self, depth):
-        return [self.member(depth) for _ in range(self.rng.choice([0, 1, 1, 2, 2, 2, 2, 3, 3, 4, 6]))]
+        count = self.rng.choice([0, 1, 1, 2, 2, 2, 2, 3, 3, 4, 6])
+        return [self.member(depth) for _ in range(count)]
 
     def class_(self, depth):
         base = self.class_(depth + 1) if depth < 2 and self.rng.random() < 0.2 else None
@@ -347,8 +351,8 @@ class Types:
         members = self.members(depth)
         is_plain = all(member.is_plain for _, member in members)
         keyword = "union" if is_plain and self.rng.random() < 0.12 else "struct"
-        attribute = self.rng.choices(["", "__attribute__((packed))", "__attribute__((aligned(16)))"],
-                                     [16, 2 * is_plain, 1])[0]
+        attributes = ["", "__attribute__((packed))", "__attribute__((aligned(16)))"]
+        attribute = self.rng.choices(attributes, [16, 2 * is_plain, 1])[0]
         return self.define(Record(self.fresh("S"), members, keyword, attribute, self.is_cxx))
 
     def any(self):

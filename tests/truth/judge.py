@@ -116,8 +116,9 @@ def resolvable(folder, program):
     checks, start = list(program.checks), 0
     while start < len(checks):
         probes = "".join(f"{probe_of(program, check)}\n" for check in checks[start:])
-        done = subprocess.run([SYMTAP, "resolve", *LIMITS, folder / "prog", "-f", "-"], input=probes,
-                              stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+        done = subprocess.run([SYMTAP, "resolve", *LIMITS, folder / "prog", "-f", "-"],
+                              input=probes, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE,
+                              text=True)
         if done.returncode == 0:
             break
         line = re.search(r"^symtap: standard input:(\d+): ", done.stderr, re.M)
@@ -150,8 +151,9 @@ def build(toolchain, mode, program, folder):
 
 
 def cloned_functions(path):
-    """Those whose signature gcc has changed. It does not describe a struct that it passes in parts."""
-    return set(re.findall(r" t (\w+)(?:\(.* \[clone )?\.(?:isra|constprop|part)\.", sh("nm", "-C", path)))
+    """gcc has changed their signatures. It does not describe a struct that it passes in parts."""
+    pattern = r" t (\w+)(?:\(.* \[clone )?\.(?:isra|constprop|part)\."
+    return set(re.findall(pattern, sh("nm", "-C", path)))
 
 
 def judge(toolchain, mode, seed, size):

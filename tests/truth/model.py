@@ -1,8 +1,8 @@
 """What a generated program knows of its own values.
 
-A program runs in turns. Before each, it fills a table with words that follow from the turn's number,
-and makes its values from those. This file has the same arithmetic, so the truth is worked out here,
-and the program need keep nothing alive for it. A probe reads the number of the turn with its values.
+A program runs in turns. Before each, it fills a table with words that follow from the turn's
+number, and makes its values from those. This file has the same arithmetic, so the truth is worked
+out here, and the program need keep nothing alive for it. A probe reads the turn with its values.
 """
 import struct
 from dataclasses import dataclass, field
@@ -58,8 +58,8 @@ class Value:
     truth: Callable
     # A parameter that the function really receives, or a result that it really delivers.
     is_delivered: bool = False
-    # The paths, such as "p.m.0", of parts of an object that the program never reads. An optimizer may
-    # leave those unwritten, so a mistake there is counted apart.
+    # The paths, such as "p.m.0", of parts of an object that the program never reads. An optimizer
+    # may leave those unwritten, so a mistake there is counted apart.
     unread: frozenset = frozenset()
 
 

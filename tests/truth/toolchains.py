@@ -1,4 +1,4 @@
-"""Every compiler that `make truth` runs. tests/truth/toolchains.mk fetches those that Debian 12 lacks."""
+"""Every compiler that `make truth` runs. toolchains.mk fetches those that Debian 12 lacks."""
 import c_programs
 import expression_programs
 
