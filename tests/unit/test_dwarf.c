@@ -5,10 +5,11 @@
 #include "symdb/dwarf/lines.h"
 #include "symdb/dwarf/lists.h"
 #include "symdb/index/module.h"
+#include "symdb/values/operations.h"
 #include "tests/unit/unit.h"
 
 struct totals {
-    size_t entries, ranges, rows;
+    size_t entries, ranges, locations, rows;
 };
 
 static void compare_ranges(struct die ours, Dwarf_Die *theirs, struct totals *totals)
@@ -35,6 +36,68 @@ static void compare_ranges(struct die ours, Dwarf_Die *theirs, struct totals *to
     totals->ranges += count;
 }
 
+static void compare_expression(struct dw_unit *unit, struct bytes ours, const Dwarf_Op *theirs,
+                               size_t count)
+{
+    AUTO_VEC operation_list ops = {0};
+    assert_true(operations_decode(ours, unit->offset_size, &ops));
+    assert_int_equal(ops.count, count);
+    for (size_t i = 0; i < count; i++) {
+        const struct operation *op = &ops.at[i];
+        assert_int_equal(op->offset, theirs[i].offset);
+        /* gcc 12 puts these two the wrong way round, and the decoder puts them right. */
+        if (theirs[i].atom == DW_OP_form_tls_address && op->code == DW_OP_const8u) {
+            assert_int_equal(op->first, theirs[++i].number);
+            continue;
+        }
+
+        assert_int_equal(op->code, theirs[i].atom);
+        /* libdw has a block's size and a jump's distance where these have nothing and a target. */
+        if (!op->block.data && op->code != DW_OP_skip && op->code != DW_OP_bra)
+            assert_int_equal(op->first, theirs[i].number);
+    }
+}
+
+/* libdw 0.188 gives up on a list at this operation. */
+static bool has_uninit(struct dw_unit *unit, struct bytes expression)
+{
+    AUTO_VEC operation_list ops = {0};
+    assert_true(operations_decode(expression, unit->offset_size, &ops));
+    vec_each (op, &ops)
+        if (op->code == DW_OP_GNU_uninit)
+            return true;
+    return false;
+}
+
+static void compare_locations(struct die ours, Dwarf_Die *theirs, struct totals *totals)
+{
+    struct attr list = die_attr(ours, DW_AT_location);
+    Dwarf_Attribute attribute;
+    assert_int_equal(list.form != 0, dwarf_attr(theirs, DW_AT_location, &attribute) != NULL);
+    if (!list.form || attr_is_block(list))
+        return;
+
+    struct list_reader reader = locations_open(ours, list);
+    struct location_entry entry;
+    Dwarf_Addr base, low, high;
+    Dwarf_Op *ops;
+    size_t count;
+    ptrdiff_t at = 0;
+    while ((at = dwarf_getlocations(&attribute, at, &base, &low, &high, &ops, &count)) > 0) {
+        /* Code that the linker dropped. */
+        if (low <= 1)
+            continue;
+        assert_true(list_next(&reader, &entry));
+        assert_int_equal(entry.range.low, low);
+        assert_int_equal(entry.range.high, high);
+        compare_expression(ours.unit, entry.expression, ops, count);
+        totals->locations++;
+    }
+
+    assert_int_equal(list_next(&reader, &entry), at < 0);
+    assert_true(at == 0 || has_uninit(ours.unit, entry.expression));
+}
+
 static void compare_tree(struct die ours, Dwarf_Die *theirs, struct totals *totals)
 {
     Dwarf_Die child;
@@ -42,6 +105,7 @@ static void compare_tree(struct die ours, Dwarf_Die *theirs, struct totals *tota
     assert_int_equal(die_tag(ours), dwarf_tag(theirs));
     assert_string_equal(die_name(ours) ?: "(none)", dwarf_diename(theirs) ?: "(none)");
     compare_ranges(ours, theirs, totals);
+    compare_locations(ours, theirs, totals);
     totals->entries++;
     int ended = dwarf_child(theirs, &child);
     die_each_child (our_child, ours) {
@@ -127,6 +191,7 @@ static void compare_file(const char *path)
     assert_int_equal(number, module->source.main.unit_count);
     assert_int_equal(module->dwarf.damage, 0);
     assert_true(totals.entries > 100000 && totals.ranges > 10000 && totals.rows > 100000);
+    assert_true(totals.locations > 10000);
     dwarf_end(libdw);
     module_destroy(module);
     env_deinit(&env);
