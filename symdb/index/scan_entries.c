@@ -193,7 +193,7 @@ static bool holds_nothing(const struct scan *scan, struct die die)
 
 void scan_entries(struct findings *found, struct dw_unit *unit, const struct elf_file *binary)
 {
-    struct scan scan = {found, binary, .has_scopes = unit_language(unit) != LANGUAGE_C};
+    struct scan scan = {found, binary, .has_scopes = unit_has_scopes(unit)};
     AUTO_VEC VEC(struct level) levels = {0};
     struct die die = unit_root(unit);
     uint32_t next;

@@ -9,6 +9,8 @@ enum {
 
 static bool is_text(const struct capture *c, const struct type *array, const struct type *element)
 {
+    if (element->withheld && !element->is_big_endian)
+        return false;
     if (element->size != 1 || element->kind != TYPE_INTEGER || (c->format && c->format != 's'))
         return false;
     return c->format || element->character == CHARACTER_TEXT ||
@@ -66,6 +68,17 @@ static uint32_t text_in_memory(struct capture *c, struct place place, const stru
     return store_shape(c->store, shape);
 }
 
+/* Of a flat type, which is known to end. Such a number is put together from single bytes. */
+static bool has_big_endian(struct type *type)
+{
+    if (type->kind == TYPE_ARRAY)
+        return has_big_endian(type_target(type));
+    vec_each (member, &type_record(type)->members)
+        if (!member->is_static && has_big_endian(member->type))
+            return true;
+    return type->is_big_endian;
+}
+
 /* One shape serves all elements, since each is whole in its own bytes. */
 static uint32_t flat_array(struct capture *c, struct place place, const struct ir *length,
                            struct position at)
@@ -113,8 +126,10 @@ static uint32_t element_by_element(struct capture *c, struct place place, const 
                                  arena_format(arena, "%s[%u]", at.path, (unsigned)i)};
         if (!is_fixed)
             vec_push(&guards, emit_if(c->emitter, ir_binary(arena, FETCH_LT_U, index, length)));
-        vec_push(&elements,
-                 (struct plan_link){0, capture_part(c, element_place(c->cx, place, index), inner)});
+        struct place element = element_place(c->cx, place, index);
+        if (element.type->is_big_endian)
+            element = place_part(c->cx, element, 0, 0, element.type);
+        vec_push(&elements, (struct plan_link){0, capture_part(c, element, inner)});
     }
     vec_each (guard, &guards)
         emit_end_if(c->emitter, *guard);
@@ -124,6 +139,9 @@ static uint32_t element_by_element(struct capture *c, struct place place, const 
 
 uint32_t capture_array(struct capture *c, struct place place, struct position at)
 {
+    if (place.type->is_fortran)
+        return capture_part(c, fortran_elements(c->cx, place), at);
+
     struct type *element = type_target(place.type);
     const struct ir *length = array_length(c->cx, place.type);
     bool in_memory = place.kind == PLACE_MEMORY, is_fixed = length && length->kind == IR_CONSTANT;
@@ -141,7 +159,7 @@ uint32_t capture_array(struct capture *c, struct place place, struct position at
         return store_missing(c->store, "its length is not known; read a slice such as a[0..4]");
     if (at.depth >= c->limits->max_depth)
         return capture_word(c, SHAPE_ELIDED, NULL);
-    return in_memory && element->size && is_flat(c, element, 0)
+    return in_memory && element->size && is_flat(c, element, 0) && !has_big_endian(element)
                ? flat_array(c, place, length, at)
                : element_by_element(c, place, length, at);
 }

@@ -1,7 +1,14 @@
 #include "symdb/values/arrays.h"
 
+#include "symdb/sites/entry.h"
 #include "symdb/values/expression.h"
 #include "symdb/values/location.h"
+#include "symdb/values/members.h"
+#include "symdb/values/understood.h"
+
+enum {
+    MOST_DIMENSIONS = 15 /* Fortran's limit */
+};
 
 /* A bound may name a variable of the abstract function; its instance here has the location. */
 static struct die concrete_variable(const struct context *cx, struct die variable)
@@ -14,29 +21,145 @@ static struct die concrete_variable(const struct context *cx, struct die variabl
     return variable;
 }
 
+/* Unoptimized gcc stores the bounds of parameters after what it calls the prologue, in code that
+ * has the line of the function's head. */
+static bool is_before_bounds_are_stored(const struct site *site)
+{
+    return !site->routine->is_optimized && !site_is_inlined(site) &&
+           site->line <= routine_first_line(site->routine);
+}
+
+/* A bound, stride or other property of an array: a constant, an expression or a variable.
+ * `descriptor` is the address of the array's descriptor, or NULL. */
+static const struct ir *property(struct context *cx, struct attr attr, const struct ir *descriptor)
+{
+    if (attr_is_constant(attr))
+        return ir_constant(cx->arena, attr.value);
+    if (is_before_bounds_are_stored(cx->site))
+        return ir_unavailable(cx->arena, "not live here: the array's bounds are not stored yet");
+
+    const struct ir *value;
+    if (attr_is_block(attr)) {
+        struct expression expression = {
+            .unit = attr.unit, .bytes = attr.block, .object = descriptor};
+        value = expression_compile(cx, expression).ir;
+    } else {
+        value = place_number(cx, variable_place(cx, concrete_variable(cx, attr_die(attr))));
+    }
+    if (value && !ir_failed(value))
+        return value;
+    return ir_unavailable(
+        cx->arena, descriptor ? "optimized out: its bounds are gone"
+                              : "optimized out: its length is gone; read a slice such as a[0..4]");
+}
+
 const struct ir *array_length(struct context *cx, const struct type *array)
 {
     if (array->has_count || !array->bound.form)
         return array->has_count ? ir_constant(cx->arena, array->count) : array->length;
-    const struct ir *bound;
-    if (attr_is_block(array->bound))
-        bound = expression_place(cx, array->bound.unit, array->bound.block, NULL).ir
-                    ?: ir_unavailable(cx->arena, OPTIMIZED_OUT);
-    else
-        bound = place_number(cx, variable_place(cx, concrete_variable(cx, attr_die(array->bound))));
-    return ir_failed(bound)
-               ? ir_unavailable(cx->arena,
-                                "optimized out: its length is gone; read a slice such as a[0..4]")
-               : ir_with(cx->arena, FETCH_ADD, bound, array->bound.name == DW_AT_upper_bound);
+    return ir_with(cx->arena, FETCH_ADD, property(cx, array->bound, NULL),
+                   array->bound.name == DW_AT_upper_bound);
 }
 
 const struct ir *type_size_at(struct context *cx, struct type *type)
 {
-    const struct ir *length =
-        type->kind == TYPE_ARRAY && !type->size ? array_length(cx, type) : NULL;
+    bool is_varying_array = type->kind == TYPE_ARRAY && !type->size;
+    const struct ir *length = is_varying_array ? array_length(cx, type) : NULL;
     if (length)
         return ir_binary(cx->arena, FETCH_MUL, length, type_size_at(cx, type_target(type)));
-    if (type->is_incomplete || type->kind == TYPE_UNKNOWN)
-        return ir_unavailable(cx->arena, "unsupported: the size of its type is not known");
+
+    /* clang gives no length for the rows of a parameter, and gcc no size for a struct that varies.
+     */
+    bool is_varying_record = die_tag(type->die) == DW_TAG_structure_type &&
+                             !attr_is_constant(die_attr(type->die, DW_AT_byte_size));
+    if (is_varying_array || is_varying_record || type->is_incomplete || type->kind == TYPE_UNKNOWN)
+        return ir_unavailable(cx->arena,
+                              type->withheld ?: "unsupported: the size of its type is not known");
     return ir_constant(cx->arena, type->kind == TYPE_VOID ? 1 : type->size);
+}
+
+static const struct ir *fortran_length(struct context *cx, struct die dimension,
+                                       const struct ir *descriptor)
+{
+    struct arena *arena = cx->arena;
+    struct attr count = die_attr(dimension, DW_AT_count);
+    struct attr lower = die_attr(dimension, DW_AT_lower_bound);
+    struct attr upper = die_attr(dimension, DW_AT_upper_bound);
+    const char *why = die_tag(dimension) == DW_TAG_subrange_type
+                          ? entry_not_understood(arena, dimension)
+                          : type_not_understood(arena, dimension);
+    if (why || (!count.form && !upper.form))
+        return ir_unavailable(arena, why ?: "its length is not known");
+    if (count.form)
+        return property(cx, count, descriptor);
+
+    const struct ir *first = lower.form ? property(cx, lower, descriptor) : ir_constant(arena, 1);
+    const struct ir *last = property(cx, upper, descriptor);
+    const struct ir *length =
+        ir_with(arena, FETCH_ADD, ir_binary(arena, FETCH_SUB, last, first), 1);
+    return ir_select(arena, ir_binary(arena, FETCH_LT_S, last, first), ir_constant(arena, 0),
+                     length);
+}
+
+/* The rest of a descriptor means nothing while the array has no storage. */
+static struct place if_present(struct context *cx, struct place elements, struct die array,
+                               const struct ir *descriptor)
+{
+    struct attr allocated = die_attr(array, DW_AT_allocated);
+    struct attr associated = die_attr(array, DW_AT_associated);
+    if (allocated.form)
+        return place_guarded(cx, elements, property(cx, allocated, descriptor),
+                             "it is not allocated");
+    if (associated.form)
+        return place_guarded(cx, elements, property(cx, associated, descriptor),
+                             "it is not associated");
+    return elements;
+}
+
+static struct place if_contiguous(struct context *cx, struct place elements, struct die dimension,
+                                  const struct ir *descriptor)
+{
+    struct attr stride = die_attr(dimension, DW_AT_byte_stride);
+    if (!stride.form)
+        return elements;
+    const struct ir *is_contiguous = ir_binary(
+        cx->arena, FETCH_EQ, property(cx, stride, descriptor), type_size_at(cx, elements.type));
+    return place_guarded(cx, elements, is_contiguous,
+                         "unsupported: its elements are not contiguous");
+}
+
+struct place fortran_elements(struct context *cx, struct place array)
+{
+    struct die die = array.type->die, dimensions[MOST_DIMENSIONS];
+    size_t rank = 0;
+    die_each_child (dimension, die) {
+        if (rank == MOST_DIMENSIONS)
+            return place_missing(cx, array.type, "unsupported: it has too many dimensions");
+        dimensions[rank++] = dimension;
+    }
+    if (!rank)
+        return place_missing(cx, array.type, "its length is not known");
+
+    struct attr ordering = die_attr(die, DW_AT_ordering);
+    bool is_by_rows = ordering.form && ordering.value == DW_ORD_row_major;
+    const struct ir *descriptor = place_address(cx, array);
+    struct attr data = die_attr(die, DW_AT_data_location);
+    struct place elements =
+        data.form ? place_memory(NULL, property(cx, data, descriptor), NULL) : array;
+    elements.type = type_from_die(cx->module, attr_die(die_attr(die, DW_AT_type)));
+
+    for (size_t i = 0; i < rank; i++) {
+        struct die dimension = dimensions[is_by_rows ? rank - 1 - i : i];
+        elements = if_contiguous(cx, elements, dimension, descriptor);
+        elements.type = type_slice_of(elements.type, fortran_length(cx, dimension, descriptor));
+    }
+    elements = if_present(cx, elements, die, descriptor);
+
+    /* Where the address can't be had, neither can the length: it would show an empty array. */
+    const struct ir **length = &elements.type->length;
+    if (elements.kind == PLACE_MEMORY && elements.ir->kind == IR_SELECT)
+        *length = ir_select(cx->arena, elements.ir, *length, *length);
+    if (rank > 1 && elements.kind != PLACE_MEMORY && !place_failure(elements))
+        return place_missing(cx, array.type, "unsupported: it is not in memory");
+    return elements;
 }

@@ -33,9 +33,37 @@ struct place place_words(struct context *cx, struct type *type, const struct ir 
     return (struct place){PLACE_PIECES, type, .pieces = pieces, .piece_count = count};
 }
 
+static const char *withheld(struct place place)
+{
+    return place.type ? place.type->withheld : NULL;
+}
+
+/* A big-endian number is its bytes, the last first. */
+static struct place big_endian_part(struct context *cx, struct place whole, uint64_t bit_offset,
+                                    const struct type *type)
+{
+    struct type *native = arena_copy(cx->arena, type, 1, sizeof(*type));
+    native->is_big_endian = false;
+    native->withheld = NULL;
+    if (whole.type == type)
+        whole.type = native;
+
+    struct type *byte = type_integer(cx->module, 1, false);
+    struct piece *pieces = arena_alloc(cx->arena, type->size, sizeof(*pieces));
+    for (uint64_t i = 0; i < type->size; i++)
+        pieces[type->size - 1 - i] =
+            (struct piece){place_part(cx, whole, bit_offset + 8 * i, 0, byte), 8};
+    return (struct place){PLACE_PIECES, native, .pieces = pieces, .piece_count = type->size};
+}
+
 struct place place_part(struct context *cx, struct place whole, uint64_t bit_offset,
                         uint64_t bit_size, struct type *type)
 {
+    if (type->is_big_endian && !bit_size)
+        return big_endian_part(cx, whole, bit_offset, type);
+    if (withheld(whole))
+        return place_missing(cx, type, withheld(whole));
+
     struct place part = whole;
     uint64_t bits = bit_size ?: type->size * 8;
     part.type = type;
@@ -45,6 +73,10 @@ struct place place_part(struct context *cx, struct place whole, uint64_t bit_off
         part.ir = ir_with(cx->arena, FETCH_ADD, part.ir, (uint64_t)((int64_t)part.bit_offset >> 3));
         part.bit_offset %= 8;
     }
+
+    /* An array of no fixed length may go on into the next piece. */
+    if (type->kind == TYPE_ARRAY && !bits)
+        return part;
     uint64_t start = 0;
     for (size_t i = 0; part.kind == PLACE_PIECES && i < whole.piece_count;
          start += whole.pieces[i++].bits)
@@ -105,6 +137,8 @@ const struct ir *place_bits(struct context *cx, struct place place, uint64_t off
     offset += place.bit_offset;
     if (place.ir && ir_failed(place.ir))
         return place.ir;
+    if (withheld(place))
+        return ir_unavailable(cx->arena, withheld(place));
     if (!bits || bits > 64)
         return ir_unavailable(cx->arena, "unsupported: not a number of at most 64 bits");
     switch (place.kind) {
@@ -146,15 +180,25 @@ const struct ir *place_address(struct context *cx, struct place place)
 struct place place_dereference(struct context *cx, struct place pointer, const char *name)
 {
     struct type *target = type_target(pointer.type);
-    if (pointer.kind == PLACE_POINTER_TO)
-        return place_part(cx, *pointer.pointee, 0, 0, target);
-    return place_memory(target, place_bits(cx, pointer, 0, 64), name);
+    if (pointer.kind == PLACE_PIECES)
+        pointer = place_part(cx, pointer, 0, 0, pointer.type);
+    if (pointer.kind != PLACE_POINTER_TO || withheld(pointer))
+        return place_memory(target, place_bits(cx, pointer, 0, 64), name);
+
+    /* All the pieces stay, since a subscript may lead from one to the next. */
+    struct place pointee = *pointer.pointee;
+    if (pointee.kind != PLACE_PIECES || withheld(pointee))
+        return place_part(cx, pointee, 0, 0, target);
+    pointee.type = target;
+    return pointee;
 }
 
 const char *place_failure(struct place place)
 {
-    if (place.ir)
-        return ir_failed(place.ir) ? place.ir->text : NULL;
+    if (place.ir && ir_failed(place.ir))
+        return place.ir->text;
+    if (place.ir || withheld(place))
+        return withheld(place);
     const char *failure = NULL;
     for (size_t i = 0; i < place.piece_count; i++) {
         const char *own = place_failure(place.pieces[i].place);

@@ -2,6 +2,8 @@
 
 #include <elf.h>
 
+#include "symdb/values/understood.h"
+
 enum {
     DEEPEST = 64
 };
@@ -80,6 +82,10 @@ static void read_array(struct type *type, struct die dimension, int depth)
     } else {
         type->target = type_behind(type->module, die_attr(type->die, DW_AT_type), depth);
     }
+    type->withheld = entry_not_understood(&type->module->arena, dimension);
+    if (dimension.abbrev && die_tag(dimension) != DW_TAG_subrange_type)
+        type->withheld = type_not_understood(&type->module->arena, dimension);
+
     struct attr bound = die_attr(dimension, DW_AT_count);
     bound = bound.form ? bound : die_attr(dimension, DW_AT_upper_bound);
     type->has_count = attr_is_constant(bound);
@@ -89,6 +95,41 @@ static void read_array(struct type *type, struct die dimension, int depth)
         type->bound = bound;
     if (__builtin_mul_overflow(type->count, type->target->size, &type->size))
         *type = (struct type){TYPE_UNKNOWN, type->module};
+}
+
+static struct type *withheld_copy(const struct type *type, const char *why)
+{
+    struct type *copy = new_type(type->module, *type);
+    copy->withheld = why;
+    copy->is_big_endian = false;
+    return copy;
+}
+
+/* A subscript would count from 0, and by rows, where the program's count from 1, and by columns. */
+static void read_fortran_array(struct type *type, int depth)
+{
+    struct type *element = type_behind(type->module, die_attr(type->die, DW_AT_type), depth);
+    type->kind = TYPE_ARRAY;
+    type->is_fortran = true;
+    type->size = 0;
+    type->target =
+        withheld_copy(element, "unsupported: a subscript of a Fortran array; read all of it");
+}
+
+static void read_whole_array(struct type *type, int depth)
+{
+    uint64_t stated_size = type->size;
+    if (unit_language(type->die.unit) == LANGUAGE_FORTRAN) {
+        read_fortran_array(type, depth);
+        return;
+    }
+
+    /* clang pads a vector of three to four, and packs one of bools into bits. */
+    read_array(type, die_child(type->die), depth);
+    if (stated_size && stated_size < type->size)
+        type->withheld = "unsupported: its elements are packed into bits";
+    if (type->size && stated_size)
+        type->size = stated_size;
 }
 
 /* A type that this unit only declares may be defined in another. Where units define the name
@@ -135,7 +176,7 @@ static void read_own(struct type *type, int depth)
         read_enum(type, depth);
         break;
     case DW_TAG_array_type:
-        read_array(type, die_child(type->die), depth);
+        read_whole_array(type, depth);
         break;
     case DW_TAG_subroutine_type:
         /* A Go func value is a pointer to a closure. */
@@ -165,6 +206,28 @@ static void read_own(struct type *type, int depth)
     }
 }
 
+/* `die` is the type's own entry, or one of its typedefs or qualifiers. */
+static void withhold_if_unknown(struct type *type, struct die die)
+{
+    struct arena *arena = &type->module->arena;
+    const char *why = entry_not_understood(arena, die);
+    if (!why && type->kind == TYPE_UNKNOWN && die_same(die, type->die) && !is_alias(die_tag(die)) &&
+        die_tag(die) != DW_TAG_enumeration_type)
+        why = type_not_understood(arena, die);
+
+    if (why) {
+        type->withheld = why;
+        type->is_big_endian = false;
+    } else if (die_attr(die, DW_AT_endianity).value == DW_END_big) {
+        type->withheld = "unsupported: it is big-endian (DW_AT_endianity); read what holds it";
+        type->is_big_endian = type_is_scalar(type) && !type->is_x87;
+    }
+
+    /* The elements of such an array may be anywhere. */
+    if (type->withheld && type->kind == TYPE_ARRAY)
+        type->target = withheld_copy(type->target, type->withheld);
+}
+
 static struct type *read_type(struct module *module, struct die die, int depth)
 {
     if (!die.abbrev || depth > DEEPEST)
@@ -185,6 +248,8 @@ static struct type *read_type(struct module *module, struct die die, int depth)
         read = *read_type(module, other, depth + 1);
     else
         read_own(&read, depth);
+    withhold_if_unknown(&read, die);
+
     const char *name = die_tag(die) == DW_TAG_typedef ? die_name(die) : NULL;
     if (name && read.character == CHARACTER_BYTE && (strstr(name, "int") || strchr(name, '8')))
         read.character = NOT_A_CHARACTER;
@@ -199,9 +264,33 @@ struct type *type_from_die(struct module *module, struct die die)
     return read_type(module, die, 0);
 }
 
+static const char *owner_not_understood(struct die owner, const struct type *type)
+{
+    struct arena *arena = &type->module->arena;
+    unsigned tag = die_tag(owner);
+    /* The units that dwz makes have no language, so their arrays would be read as C's. */
+    if (owner.unit && unit_language(owner.unit) == LANGUAGE_FORTRAN && type->die.unit &&
+        !type->die.unit->language && !type_is_scalar(type))
+        return "unsupported: dwz has moved its Fortran type to a unit with no language";
+    if (tag != DW_TAG_variable && tag != DW_TAG_formal_parameter && tag != DW_TAG_constant &&
+        tag != DW_TAG_member && tag != DW_TAG_inheritance)
+        return language_not_understood(arena, owner.unit);
+
+    const char *why = entry_not_understood(arena, owner);
+    return why ?: entry_not_understood(arena, die_origin(owner));
+}
+
 struct type *type_of(struct module *module, struct die owner)
 {
-    return type_behind(module, die_inherited(owner, DW_AT_type), 0);
+    struct type *type = type_behind(module, die_inherited(owner, DW_AT_type), 0);
+    const char *why = owner_not_understood(owner, type);
+    if (!why)
+        return type;
+
+    type = withheld_copy(type, why);
+    if (type->kind == TYPE_ARRAY)
+        type->target = withheld_copy(type->target, why);
+    return type;
 }
 
 static const struct builtin {

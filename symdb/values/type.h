@@ -57,6 +57,9 @@ struct type {
     bool is_signed, is_incomplete;
     bool is_x87; /* an 80-bit float */
     enum character character;
+    const char *withheld; /* why no value of it is read, or NULL */
+    bool is_big_endian;   /* withheld too, until place_part has put its bytes in order */
+    bool is_fortran;      /* an array that fortran_elements must turn into a plain one */
     /* An array has one of these three lengths, or none. */
     uint64_t count;
     struct attr bound;

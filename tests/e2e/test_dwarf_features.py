@@ -2,9 +2,11 @@
 import pytest
 
 from harness import symtap
-from table import Case, Maybe
+from table import Case, Maybe, Why
 
 BIT_INSTRUCTIONS = "-mpopcnt -mlzcnt -mbmi"
+COLUMNS = [[11, 21], [12, 22], [13, 23]]
+HEADER = {"port": 443, "seq": 1, "deltas": [-2, 3], "ratio": 1.5, "version": Why("big-endian")}
 
 CASES = [
     Case("debug-formats", ["gcc -O2 -gdwarf-2", "gcc -O2 -g -gvariable-location-views=incompat5"], {
@@ -35,6 +37,26 @@ CASES = [
     Case("dwarf-procedures", ["c"], {
         "take by_call2, by_call4, by_call_ref, defaulted": [(41, 42, 43, 7)],
         "take+1 defaulted": [20],
+        "take late": [Why("DW_AT_start_scope")],
+        "take scaled": [Why("DW_AT_binary_scale")],
+    }),
+    Case("dwarf-procedures", ["ada"], {"take by_call2": [Why("DW_LANG_Ada95")]}),
+    Case("array-shapes", ["fortran"], {
+        "main.f90:11 v, s, heap": [([10, 20, 30], [50, 60, 70, 80], [7, 8, 9])],
+        "main.f90:11 m, table": [(COLUMNS, COLUMNS)],
+        "main.f90:11 unallocated": [Why("not allocated")],
+        "main.f90:11 odd": [Why("not contiguous")],
+        "main.f90:11 s[5]": [Why("subscript")],
+    }),
+    Case("array-shapes", ["vla"], {"show grid[1][1]": [Maybe(5)], "{show} grid[1][1]": [5]}),
+    Case("array-shapes", ["vla-clang"], {"show grid[1][1]": [Why("size")], "show rows": [2]}),
+    Case("ignored-attributes", ["endian"], {
+        "show h->port, h->seq if h->port == 443": [(443, 1)],
+        "show *h, h[0..1]": [(HEADER, [HEADER])],
+        "show h->deltas[1]": [Maybe(3)],
+    }),
+    Case("ignored-attributes", ["implicit"], {
+        "implicit.c:6 at[0], at[1], at[2], *at, at[0..3]": [(122, 33, 44, 122, [122, 33, 44])],
     }),
 ]
 
