@@ -4,7 +4,8 @@
 
 #include "symdb/base/cursor.h"
 
-const char UNSURE_WIDTH[] = "unsupported: DWARF does not give the width or sign of its arithmetic";
+const char UNSURE_WIDTH[] =
+    "unsupported: DWARF does not give the width or sign of a dividend or other operand";
 
 static const struct ir *only_if(struct arena *arena, const struct ir *condition,
                                 const struct ir *value)
