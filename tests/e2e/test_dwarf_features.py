@@ -26,7 +26,9 @@ CASES = [
         "trailing%return result": [63, 10],
         "swapped%return result": [0x0807060504030201],
     }),
-    Case("computed-values", ["gcc -O2 -g"], {"{narrow} third": [411, Maybe(1431655750), Maybe(411)]}),
+    Case("computed-values", ["gcc -O2 -g"], {
+        "{narrow} third": [411, Maybe(1431655750), Maybe(411)],
+    }),
     Case("computed-values", ["gcc -O2 -g", "clang -O2 -g", "clang-19 -O2 -g"], {
         "{narrow} shifted, rest": [(77, 4), (Maybe(0xffffffd), Maybe(-5)), (Maybe(77), Maybe(4))],
     }),
