@@ -222,6 +222,10 @@ static void convert(struct run *run, struct stack *stack, const struct type *to)
     struct entry top = stack_pop(run, stack);
     bool unchanged = is_float(top.type) && is_float(to) && top.type->size == to->size;
     const struct ir *value = unchanged ? top.ir : integer(run, top);
+
+    /* LLVM begins each cast by naming the width of what it has computed so far. */
+    if (is_from_llvm(run) && !top.type && to && to->size <= 8)
+        value = with_sure_widths(run->cx->arena, value, type_bits(to), &run->untyped);
     push_typed(run, stack,
                !unchanged && is_float(to) && !ir_failed(value)
                    ? ir_unavailable(run->cx->arena, FLOATING)

@@ -38,6 +38,17 @@ static const char *withheld(struct place place)
     return place.type ? place.type->withheld : NULL;
 }
 
+/* gcc 12 gives the byte order of every number in a struct but its enums. */
+static bool has_unstated_order(struct type *record, const struct type *type)
+{
+    if (type->kind != TYPE_ENUM || type->size == 1 || !record)
+        return false;
+    vec_each (member, &type_record(record)->members)
+        if (member->type->is_big_endian && !member->is_static)
+            return true;
+    return false;
+}
+
 /* A big-endian number is its bytes, the last first. */
 static struct place big_endian_part(struct context *cx, struct place whole, uint64_t bit_offset,
                                     const struct type *type)
@@ -63,6 +74,8 @@ struct place place_part(struct context *cx, struct place whole, uint64_t bit_off
         return big_endian_part(cx, whole, bit_offset, type);
     if (withheld(whole))
         return place_missing(cx, type, withheld(whole));
+    if (has_unstated_order(whole.type, type))
+        return place_missing(cx, type, "unsupported: it may be big-endian, as its neighbours are");
 
     struct place part = whole;
     uint64_t bits = bit_size ?: type->size * 8;

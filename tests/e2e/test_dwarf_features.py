@@ -6,7 +6,8 @@ from table import Case, Maybe, Why
 
 BIT_INSTRUCTIONS = "-mpopcnt -mlzcnt -mbmi"
 COLUMNS = [[11, 21], [12, 22], [13, 23]]
-HEADER = {"port": 443, "seq": 1, "deltas": [-2, 3], "ratio": 1.5, "version": Why("big-endian")}
+HEADER = {"port": 443, "seq": 1, "deltas": [-2, 3], "ratio": 1.5, "kind": Why("big-endian"),
+          "version": Why("big-endian")}
 
 CASES = [
     Case("debug-formats", ["gcc -O2 -gdwarf-2", "gcc -O2 -g -gvariable-location-views=incompat5"], {
@@ -31,6 +32,10 @@ CASES = [
     }),
     Case("computed-values", ["gcc -O2 -g", "clang -O2 -g", "clang-19 -O2 -g"], {
         "{narrow} shifted, rest": [(77, 4), (Maybe(0xffffffd), Maybe(-5)), (Maybe(77), Maybe(4))],
+    }),
+    Case("computed-values", ["gcc -O2 -g"], {"{narrow} cut": [77, 0xfffffffd, Why("width")]}),
+    Case("computed-values", ["clang -O2 -g", "clang-19 -O2 -g"], {
+        "{narrow} cut": [77, 0xfffffffd, 0x50000000 + 77],
     }),
     Case("computed-values", ["gcc -O2 -g", "gcc -O2 -gdwarf-4", "gcc -O2 -g -flto"], {
         "dropped unused": [41, 102, -7],
