@@ -43,6 +43,13 @@ struct effects {
     uint64_t writes; /* a bit for each cell */
 };
 
+/* What a plain move, load, store or shift does, in terms of the state before it. */
+struct copy {
+    const struct ir *value;
+    const struct ir *address; /* NULL if it goes to a register */
+    unsigned size;
+};
+
 /* A bit for each register. */
 struct register_access {
     uint64_t reads, writes;
@@ -105,6 +112,8 @@ struct arch {
     struct effects (*effects)(const struct insn *insn);
     struct frame_access (*frame_access)(struct decoder *decoder,
                                         const struct insn *insn); /* may be NULL */
+    /* False for any other instruction. May be NULL. */
+    bool (*copy)(struct arena *arena, const struct insn *insn, struct copy *copy);
     /* Whether a FLOW_BRANCH will be taken, and where a FLOW_INDIRECT_JUMP will go. */
     const struct ir *(*branch_taken)(struct arena *arena, const struct insn *insn);
     const struct ir *(*jump_target)(struct arena *arena, const struct insn *insn);

@@ -151,6 +151,7 @@ const struct arch ARCH_X86_64 = {
     .decode = x86_decode,
     .effects = x86_effects,
     .frame_access = x86_frame_access,
+    .copy = x86_copy,
     .branch_taken = branch_taken,
     .jump_target = jump_target,
     .named_address = named_address,

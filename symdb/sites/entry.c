@@ -2,6 +2,7 @@
 
 #include "symdb/dwarf/lines.h"
 #include "symdb/sites/owner.h"
+#include "symdb/sites/producer.h"
 #include "symdb/sites/statements.h"
 
 enum {
@@ -45,6 +46,8 @@ static link_addr after_stack_check(struct routine *routine)
 
 static bool keeps_variables_in_frame(const struct routine *routine)
 {
+    if (routine->language == LANGUAGE_RUST)
+        return routine_is_unoptimized_rust(routine);
     if (!routine->scopes || routine->is_optimized)
         return false;
     die_each_child (child, routine->scopes->die) {

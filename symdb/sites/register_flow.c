@@ -44,8 +44,9 @@ bool insn_reads(struct routine *routine, const struct insn *insn, unsigned numbe
 static bool may_write(struct routine *routine, const struct insn *insn, unsigned number)
 {
     struct register_access access;
-    return insn->flow == FLOW_CALL ||
-           !decoder_register_access(&routine->module->decoder, insn, &access) ||
+    if (insn->flow == FLOW_CALL)
+        return !(routine->module->arch->callee_saved >> number & 1);
+    return !decoder_register_access(&routine->module->decoder, insn, &access) ||
            access.writes >> number & 1;
 }
 
@@ -75,33 +76,36 @@ void register_consumers(struct routine *routine, const struct insn *start, unsig
 }
 
 /* False if control may also get to `insn` in a way that the blocks don't show. */
-static bool walk_back(struct walk *walk, const struct routine *routine, const struct insn *insn)
+static bool walk_back(struct walk *walk, const struct routine *routine, const struct insn *insn,
+                      insn_refs *producers)
 {
     const struct code *code = walk->code;
     const struct block *block = &code->blocks[insn->block];
+    if (insn->address == routine->entry)
+        vec_push(producers, NULL);
     if (insn != &code->insns[block->first]) {
         walk_to(walk, insn - 1);
         return true;
     }
+
     for (uint32_t i = 0; i < block->predecessor_count; i++)
         walk_to(walk, &code->insns[code->blocks[block->predecessors[i]].end - 1]);
-    return block->predecessor_count && insn->address != routine->entry;
+    return block->predecessor_count || insn->address == routine->entry;
 }
 
-void register_producers(struct routine *routine, const struct insn *insn, unsigned number,
+bool register_producers(struct routine *routine, const struct insn *insn, unsigned number,
                         insn_refs *producers)
 {
     AUTO_WALK struct walk walk = walk_of(routine);
-    bool is_complete = walk_back(&walk, routine, insn);
+    bool is_complete = walk_back(&walk, routine, insn, producers);
     for (int steps = 0; walk.pending.count && steps < MOST_STEPS; steps++) {
         const struct insn *earlier = walk.pending.at[--walk.pending.count];
         if (may_write(routine, earlier, number))
             vec_push(producers, earlier);
         else
-            is_complete &= walk_back(&walk, routine, earlier);
+            is_complete &= walk_back(&walk, routine, earlier, producers);
     }
-    if (!is_complete || walk.pending.count)
-        vec_push(producers, NULL);
+    return is_complete && !walk.pending.count;
 }
 
 struct routine *routine_called_by(struct module *module, const struct insn *insn)

@@ -1,5 +1,4 @@
-/* Follows one register through a routine's instructions. A call ends every register that is asked
- * about here, since those are the ones that carry arguments and results. */
+/* Follows one register through a routine's instructions. */
 #pragma once
 
 #include "symdb/sites/code.h"
@@ -11,8 +10,8 @@ typedef VEC(const struct insn *) insn_refs;
 void register_consumers(struct routine *routine, const struct insn *start, unsigned number,
                         insn_refs *consumers);
 /* Appends, for each path to `insn`, the last instruction that may have set the register: a call, or
- * one that writes it. NULL stands for the entry, and for a path that can't be followed. */
-void register_producers(struct routine *routine, const struct insn *insn, unsigned number,
+ * one that writes it. NULL stands for the entry. False if some path can't be followed. */
+bool register_producers(struct routine *routine, const struct insn *insn, unsigned number,
                         insn_refs *producers);
 bool insn_reads(struct routine *routine, const struct insn *insn, unsigned number);
 /* Whether the routine, or one that it passes the register to, reads what it held at the entry. */

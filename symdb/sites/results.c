@@ -1,32 +1,15 @@
 #include "symdb/sites/results.h"
 
 #include "symdb/index/spelling.h"
+#include "symdb/sites/producer.h"
 #include "symdb/sites/register_flow.h"
 
 enum {
     MOST_FORWARDERS = 16,
-    SAMPLED_PARAMETERS = 64,
-    DEEPEST_NAMESPACE = 32,
     /* The first releases that are sure to have an LLVM that writes DW_CC_nocall. */
     CLANG_WITH_NOCALL = 16,
     RUSTC_WITH_NOCALL = 76
 };
-
-static const char *producer_of(const struct routine *routine)
-{
-    return (routine->scopes ? routine->scopes->die.unit->producer : NULL) ?: "";
-}
-
-static unsigned version_after(const struct routine *routine, const char *words)
-{
-    const char *found = strstr(producer_of(routine), words);
-    return found ? (unsigned)strtoul(found + strlen(words), NULL, 10) : 0;
-}
-
-unsigned routine_rustc_version(const struct routine *routine)
-{
-    return version_after(routine, "rustc version 1.");
-}
 
 /* An instruction that calls a routine, jumps to it or takes its address. */
 struct mention {
@@ -84,36 +67,11 @@ static bool is_exported(const struct routine *routine)
     return false;
 }
 
-struct parameter_sample {
-    int in_frame, elsewhere;
-};
-
-static void sample_parameters(struct die parent, struct parameter_sample *sample, int depth)
-{
-    die_each_child (child, parent) {
-        if (sample->in_frame + sample->elsewhere >= SAMPLED_PARAMETERS)
-            return;
-        if (die_tag(child) == DW_TAG_formal_parameter && child.abbrev->has_location) {
-            struct attr location = die_attr(child, DW_AT_location);
-            if (attr_is_block(location) && location.block.size &&
-                *location.block.data == DW_OP_fbreg)
-                sample->in_frame++;
-            else
-                sample->elsewhere++;
-        } else if (child.abbrev->has_children && depth < DEEPEST_NAMESPACE) {
-            sample_parameters(child, sample, depth + 1);
-        }
-    }
-}
-
-/* rustc does not record its flags. Without optimization most parameters live in the frame. */
 static bool may_be_optimized(const struct routine *routine)
 {
-    if (routine->language != LANGUAGE_RUST || !routine->scopes)
-        return routine->is_optimized;
-    struct parameter_sample sample = {0};
-    sample_parameters(unit_root(routine->scopes->die.unit), &sample, 0);
-    return sample.in_frame <= 2 * sample.elsewhere + 2;
+    if (routine->language == LANGUAGE_RUST)
+        return !routine_is_unoptimized_rust(routine);
+    return routine->is_optimized;
 }
 
 /* All that can be told without reading the callers. */
@@ -121,8 +79,8 @@ static bool is_beyond_optimizer(const struct routine *routine)
 {
     if (symbol_is_clone(routine->symbol))
         return false;
-    return starts_with(producer_of(routine), "GNU ") || routine->language == LANGUAGE_GO ||
-           is_exported(routine) || !may_be_optimized(routine);
+    return routine_is_by_gcc(routine) || routine->language == LANGUAGE_GO || is_exported(routine) ||
+           !may_be_optimized(routine);
 }
 
 static bool is_marked_nocall(const struct routine *routine)
@@ -142,7 +100,7 @@ bool routine_keeps_signature(struct routine *routine)
  * as a method does. */
 static bool is_known_to_keep_result(const struct routine *routine)
 {
-    bool would_be_marked = version_after(routine, "clang version ") >= CLANG_WITH_NOCALL ||
+    bool would_be_marked = routine_clang_version(routine) >= CLANG_WITH_NOCALL ||
                            routine_rustc_version(routine) >= RUSTC_WITH_NOCALL;
     return would_be_marked && !is_marked_nocall(routine) &&
            !die_inherited(routine->scopes->die, DW_AT_specification).form;
@@ -152,6 +110,7 @@ static bool is_known_to_keep_result(const struct routine *routine)
 struct question {
     unsigned number;
     int forwarders_left;
+    bool needs_reader; /* that the result is returned further is not enough */
 };
 
 static enum result_use use_by_callers(struct routine *routine, struct question *question);
@@ -190,9 +149,9 @@ static enum result_use use_by_returning(struct routine *callee, const struct men
         return RESULT_UNUSED;
 
     bool forwards = call->insn->flow != FLOW_CALL || returns_at_once(caller, call->insn);
-    enum result_use use = have_same_result_type(caller, callee) && routine_keeps_signature(caller)
-                              ? RESULT_USED
-                              : use_by_callers(caller, question);
+    bool must_deliver = !question->needs_reader && have_same_result_type(caller, callee) &&
+                        routine_keeps_signature(caller);
+    enum result_use use = must_deliver ? RESULT_USED : use_by_callers(caller, question);
     return forwards ? use : MIN(use, RESULT_MAYBE_USED);
 }
 
@@ -200,7 +159,8 @@ static bool comes_only_from(struct routine *callee, struct routine *caller,
                             const struct insn *consumer, unsigned number)
 {
     AUTO_VEC insn_refs producers = {0};
-    register_producers(caller, consumer, number, &producers);
+    if (!register_producers(caller, consumer, number, &producers))
+        return false;
     vec_each (producer, &producers)
         if (!*producer || (*producer)->target != callee->entry)
             return false;
@@ -257,10 +217,17 @@ static enum result_use use_by_callers(struct routine *routine, struct question *
     return most;
 }
 
-enum result_use routine_result_use(struct routine *routine, unsigned number)
+enum result_use routine_result_reading(struct routine *routine, unsigned number)
+{
+    struct question question = {
+        .number = number, .forwarders_left = MOST_FORWARDERS, .needs_reader = true};
+    return use_by_callers(routine, &question);
+}
+
+static bool is_used(struct routine *routine, unsigned number)
 {
     struct question question = {.number = number, .forwarders_left = MOST_FORWARDERS};
-    return use_by_callers(routine, &question);
+    return use_by_callers(routine, &question) == RESULT_USED;
 }
 
 /* gcc keeps a value of the caller's in a register that it knows the callee to leave alone. */
@@ -285,8 +252,7 @@ static bool may_change(struct routine *routine, unsigned number, int depth)
 static bool clone_delivers(struct routine *routine, uint64_t registers)
 {
     for (unsigned number = 0; number < routine->module->arch->register_count; number++)
-        if (registers >> number & 1 && routine_result_use(routine, number) == RESULT_USED &&
-            may_change(routine, number, 2))
+        if (registers >> number & 1 && is_used(routine, number) && may_change(routine, number, 2))
             return true;
     return false;
 }
@@ -295,7 +261,7 @@ static bool clone_delivers(struct routine *routine, uint64_t registers)
 static bool last_register_is_used(struct routine *routine, uint64_t registers)
 {
     unsigned last = 63 - (unsigned)__builtin_clzll(registers);
-    return routine_result_use(routine, last) == RESULT_USED;
+    return is_used(routine, last);
 }
 
 bool routine_delivers(struct routine *routine, uint64_t registers)

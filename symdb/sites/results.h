@@ -21,7 +21,5 @@ bool routine_keeps_signature(struct routine *routine);
 bool routine_delivers(struct routine *routine, uint64_t registers);
 /* The same for the first result register alone. */
 bool routine_result_is_used(struct routine *routine);
-/* The most that any caller does with the register after a call. */
-enum result_use routine_result_use(struct routine *routine, unsigned number);
-/* The minor version of the rustc that compiled it, such as 63, or 0. */
-unsigned routine_rustc_version(const struct routine *routine);
+/* Whether an instruction of some caller reads what the function leaves in the register. */
+enum result_use routine_result_reading(struct routine *routine, unsigned number);

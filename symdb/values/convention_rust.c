@@ -1,30 +1,21 @@
-/* Rust. */
+/* Rust promises no convention. What rustc does is in rust_layout, rust_parameters and rust_results.
+ */
 #include "symdb/values/convention.h"
-#include "symdb/values/location.h"
-
-/* Rust promises no convention. A scalar, and a pointer with its length, have always been returned
- * as C would. */
-static bool rust_returns_like_c(struct type *type)
-{
-    const struct members *members = &type_record(type)->members;
-    return (type_is_scalar(type) && type->size <= 8) ||
-           (members->count == 2 && equal(members->at->name, "data_ptr"));
-}
+#include "symdb/values/rust_parameters.h"
+#include "symdb/values/rust_results.h"
+#include "symdb/values/staleness.h"
 
 static struct place result(struct context *cx, struct routine *function)
 {
     struct type *type = type_of(cx->module, function->scopes->die);
-    if (type->kind == TYPE_VOID)
-        return place_missing(cx, type, NO_RESULT);
-    if (!rust_returns_like_c(type))
-        return place_missing(cx, type, "unsupported: Rust does not say how it returns this type");
-    return c_result(cx, function, type);
+    return type->kind == TYPE_VOID ? place_missing(cx, type, NO_RESULT)
+                                   : rust_result(cx, function, type);
 }
 
 static struct place variable(struct context *cx, struct die die, struct place by_dwarf)
 {
-    (void)cx, (void)die;
-    return by_dwarf;
+    struct place place = without_unwritten_slots(cx, with_address_loaded(cx, by_dwarf));
+    return rust_parameter(cx, die, place);
 }
 
 const struct convention RUST_CONVENTION = {.result = result, .variable = variable};

@@ -181,16 +181,43 @@ struct place element_place(struct context *cx, struct place array, const struct 
     return place_value(element, value);
 }
 
+/* A tag of 128 bits does not fit a selector, so the variants are numbered in its place. */
+static const struct ir *wide_selector(struct context *cx, struct place record,
+                                      const struct member *tag)
+{
+    const struct ir *low = place_bits(cx, record, tag->bit_offset, 64),
+                    *high = place_bits(cx, record, tag->bit_offset + 64, 64);
+    if (ir_failed(low) || ir_failed(high))
+        return ir_failed(low) ? low : high;
+
+    const struct ir *selector = ir_constant(cx->arena, 0);
+    vec_each (variant, &type_record(record.type)->variants) {
+        if (variant->is_default)
+            continue;
+        const struct ir *matches =
+            ir_and(cx->arena, ir_with(cx->arena, FETCH_EQ, low, variant->discriminant),
+                   ir_with(cx->arena, FETCH_EQ, high, variant->discriminant_high));
+        selector =
+            ir_select(cx->arena, matches,
+                      ir_constant(cx->arena, variant_discriminant(record.type, variant)), selector);
+    }
+    return selector;
+}
+
 const struct ir *variant_selector(struct context *cx, struct place record)
 {
     const struct member *tag = type_record(record.type)->discriminant;
-    return tag ? place_bits(cx, record, tag->bit_offset, MIN(tag->type->size, 8) * 8)
-               : ir_constant(cx->arena, 0);
+    if (!tag)
+        return ir_constant(cx->arena, 0);
+    return tag->type->size > 8 ? wide_selector(cx, record, tag)
+                               : place_bits(cx, record, tag->bit_offset, tag->type->size * 8);
 }
 
 uint64_t variant_discriminant(struct type *record, const struct member *variant)
 {
     const struct member *tag = type_record(record)->discriminant;
+    if (tag && tag->type->size > 8)
+        return (uint64_t)(variant - type_record(record)->variants.at) + 1;
     return tag ? variant->discriminant & low_mask(8 * (unsigned)tag->type->size) : 0;
 }
 

@@ -22,6 +22,26 @@ static struct member read_member(struct module *module, struct die die)
     return member;
 }
 
+/* LLVM writes a signed tag in the fewest bytes that hold it, and a wide one as a block. */
+static void read_discriminant(struct attr value, const struct member *tag, struct member *variant)
+{
+    variant->is_default = !value.form;
+    if (attr_is_block(value)) {
+        struct cursor bytes = cursor_at(value.block, 0);
+        variant->discriminant = cursor_uint(&bytes, (unsigned)MIN(cursor_left(&bytes), 8));
+        variant->discriminant_high = cursor_uint(&bytes, (unsigned)MIN(cursor_left(&bytes), 8));
+        return;
+    }
+
+    variant->discriminant = value.value;
+    if (!value.form || !tag || !tag->type->is_signed)
+        return;
+    int size = form_size(value.unit, value.form);
+    if (size > 0 && size < 8)
+        variant->discriminant = (uint64_t)sign_extend(value.value, 8 * (unsigned)size);
+    variant->discriminant_high = (int64_t)variant->discriminant < 0 ? UINT64_MAX : 0;
+}
+
 static void read_variants(struct module *module, struct die part, struct record *record)
 {
     AUTO_VEC VEC(struct member) variants = {0};
@@ -34,10 +54,7 @@ static void read_variants(struct module *module, struct die part, struct record 
         if (die_tag(child) != DW_TAG_variant || die_tag(die_child(child)) != DW_TAG_member)
             continue;
         struct member variant = read_member(module, die_child(child));
-        struct attr value = die_attr(child, DW_AT_discr_value);
-        struct cursor wide = cursor_at(value.block, 0);
-        variant.is_default = !value.form;
-        variant.discriminant = attr_is_block(value) ? cursor_uint(&wide, 8) : value.value;
+        read_discriminant(die_attr(child, DW_AT_discr_value), record->discriminant, &variant);
         vec_push(&variants, variant);
     }
     record->variants = (struct members){vec_keep(&module->arena, &variants), variants.count};

@@ -35,7 +35,7 @@ struct member {
     bool is_base, is_static;
     /* Of a variant of a Rust enum: */
     bool is_default;
-    uint64_t discriminant;
+    uint64_t discriminant, discriminant_high; /* the second is for a tag of 128 bits */
 };
 
 struct members {

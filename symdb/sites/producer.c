@@ -1,0 +1,88 @@
+#include "symdb/sites/producer.h"
+
+#include "symdb/dwarf/lists.h"
+
+enum {
+    ENOUGH_PARAMETERS = 48,
+    DEEPEST_ENTRY = 32
+};
+
+static const char *producer_of(const struct routine *routine)
+{
+    return (routine->scopes ? routine->scopes->die.unit->producer : NULL) ?: "";
+}
+
+static unsigned version_after(const struct routine *routine, const char *words)
+{
+    const char *found = strstr(producer_of(routine), words);
+    return found ? (unsigned)strtoul(found + strlen(words), NULL, 10) : 0;
+}
+
+unsigned routine_rustc_version(const struct routine *routine)
+{
+    return version_after(routine, "rustc version 1.");
+}
+
+unsigned routine_clang_version(const struct routine *routine)
+{
+    return version_after(routine, "clang version ");
+}
+
+bool routine_is_by_gcc(const struct routine *routine)
+{
+    return starts_with(producer_of(routine), "GNU ");
+}
+
+/* Without optimization every parameter is in memory. */
+struct sample {
+    int in_memory;
+    bool has_other;
+};
+
+static bool is_memory(struct bytes expression)
+{
+    uint8_t first = *expression.data, last = expression.data[expression.size - 1];
+    bool is_address = first == DW_OP_fbreg || (first >= DW_OP_breg0 && first <= DW_OP_breg31);
+    /* In an expression as short as this, the last byte is an operation only after an offset. */
+    bool is_computed = expression.size > 2 && last == DW_OP_stack_value;
+    return is_address && !is_computed;
+}
+
+static void sample_parameter(struct die parameter, struct sample *sample)
+{
+    struct attr location = die_attr(parameter, DW_AT_location);
+    struct location_entry first = {.expression = location.block};
+    sample->has_other |= !location.form; /* a constant */
+    if (location.form && !attr_is_block(location)) {
+        struct list_reader reader = locations_open(parameter, location);
+        if (!list_next(&reader, &first))
+            return;
+    }
+
+    if (first.expression.size && is_memory(first.expression))
+        sample->in_memory++;
+    else if (first.expression.size)
+        sample->has_other = true;
+}
+
+static void sample_parameters(struct die parent, struct sample *sample, int depth)
+{
+    die_each_child (child, parent) {
+        unsigned tag = die_tag(child);
+        if (sample->has_other || sample->in_memory >= ENOUGH_PARAMETERS)
+            return;
+        if (tag == DW_TAG_formal_parameter && child.abbrev->has_location)
+            sample_parameter(child, sample);
+        else if (child.abbrev->has_children && depth < DEEPEST_ENTRY)
+            sample_parameters(child, sample, depth + 1);
+    }
+}
+
+bool routine_is_unoptimized_rust(const struct routine *routine)
+{
+    if (routine->language != LANGUAGE_RUST || !routine->scopes)
+        return false;
+    struct sample sample = {0};
+    sample_parameters(unit_root(routine->scopes->die.unit), &sample, 0);
+    return sample.in_memory && !sample.has_other;
+}

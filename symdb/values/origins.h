@@ -1,0 +1,15 @@
+/* Where a value in a function's body came from, if the code has only copied it since the entry.
+ *
+ * An origin is a tree over the state at the entry: a register, or a slot among the arguments on the
+ * stack, perhaps shifted and masked. */
+#pragma once
+
+#include "symdb/values/place.h"
+
+/* Of a tree over the state before `insn`. NULL if it has none. */
+const struct ir *origin_of(struct routine *routine, struct arena *arena, const struct insn *insn,
+                           const struct ir *value);
+/* The register or the load that an origin shifts and masks. */
+const struct ir *origin_source(const struct ir *origin);
+/* If the address is a fixed distance from the CFA at the site, gives that. */
+bool frame_offset(struct context *cx, const struct ir *address, int64_t *offset);

@@ -1,0 +1,351 @@
+/* LLVM often gives a parameter no location until the code has copied it somewhere. Following such
+ * a copy back finds what was passed, whatever the convention and whatever the optimizer has made of
+ * the signature. */
+#include "symdb/values/rust_parameters.h"
+
+#include "symdb/dwarf/lists.h"
+#include "symdb/sites/entry.h"
+#include "symdb/sites/producer.h"
+#include "symdb/values/location.h"
+#include "symdb/values/origins.h"
+#include "symdb/values/rust_layout.h"
+
+enum {
+    LARGEST_BY_VALUE = 32, /* bytes: a pair of 128-bit integers */
+    MOST_LOCATIONS = 24,
+    LONGEST_PROLOGUE = 256 /* instructions */
+};
+
+bool has_rust_symbol(const struct routine *function)
+{
+    return starts_with(function->symbol, "_ZN") || starts_with(function->symbol, "_R");
+}
+
+static bool is_parameter(struct die die)
+{
+    return die_tag(die) == DW_TAG_formal_parameter;
+}
+
+static uint64_t registers_in(const struct ir *node)
+{
+    if (!node)
+        return 0;
+    if (node->kind == IR_CELL)
+        return node->value < 64 ? UINT64_C(1) << node->value : 0;
+    return registers_in(node->a) | registers_in(node->b) | registers_in(node->c);
+}
+
+static uint64_t registers_of(struct place place)
+{
+    uint64_t registers = registers_in(place.ir);
+    for (size_t i = 0; i < place.piece_count; i++)
+        registers |= registers_of(place.pieces[i].place);
+    return registers;
+}
+
+static uint64_t registers_of_others(struct routine *function, struct die parameter)
+{
+    struct site entry = call_site(function);
+    struct context cx = context_at(&entry, &function->module->arena);
+    uint64_t registers = 0;
+    die_each_child (child, function->scopes->die)
+        if (is_parameter(child) && !die_same(child, parameter))
+            registers |= registers_of(variable_place_by_dwarf(&cx, child));
+    return registers & ~(UINT64_C(1) << function->module->arch->stack_pointer);
+}
+
+uint64_t rust_parameter_registers(struct routine *function)
+{
+    return registers_of_others(function, (struct die){0});
+}
+
+/* A parameter while it is put together. The first source of each byte counts. */
+struct assembly {
+    struct context *cx;
+    struct type *type;
+    uint64_t foreign_registers; /* what comes from these has been assigned to it since */
+    struct source {
+        const struct place *place;
+        uint64_t first; /* the byte of the parameter at which that starts */
+    } bytes[LARGEST_BY_VALUE];
+    struct place in_memory; /* if it turns out to be passed by address */
+    bool has_grown;
+};
+
+static void add_bytes(struct assembly *assembly, struct place place, uint64_t first, uint64_t size)
+{
+    const struct place *kept = arena_copy(assembly->cx->arena, &place, 1, sizeof(place));
+    for (uint64_t i = first; i < MIN(first + size, LARGEST_BY_VALUE); i++) {
+        if (assembly->bytes[i].place)
+            continue;
+        assembly->bytes[i] = (struct source){kept, first};
+        assembly->has_grown = true;
+    }
+}
+
+static const struct ir *own_origin(struct assembly *assembly, const struct insn *insn,
+                                   const struct ir *value)
+{
+    const struct ir *origin =
+        origin_of(assembly->cx->site->routine, assembly->cx->arena, insn, value);
+    return origin && !(registers_in(origin) & assembly->foreign_registers) ? origin : NULL;
+}
+
+/* `place` holds before `insn`. */
+static void add_traced(struct assembly *assembly, const struct insn *insn, struct place place,
+                       uint64_t first, uint64_t size)
+{
+    struct arena *arena = assembly->cx->arena;
+    if (!place.ir || ir_failed(place.ir) || place.bit_offset)
+        return;
+    for (uint64_t done = 0; done < (place.kind == PLACE_MEMORY ? size : MIN(size, 8)); done += 8) {
+        unsigned part = (unsigned)MIN(size - done, 8);
+        const struct ir *value =
+            place.kind == PLACE_MEMORY
+                ? ir_load(arena, ir_with(arena, FETCH_ADD, place.ir, done), part, NULL)
+                : place.ir;
+        const struct ir *origin = own_origin(assembly, insn, value);
+        if (origin)
+            add_bytes(assembly, place_value(assembly->type, origin), first + done, part);
+    }
+}
+
+/* `insn` is NULL if the place holds at the entry. */
+static void add_pieces(struct assembly *assembly, const struct insn *insn, struct place place)
+{
+    struct piece whole = {place, 8 * assembly->type->size};
+    const struct piece *pieces = place.kind == PLACE_PIECES ? place.pieces : &whole;
+    uint64_t start = 0;
+    for (size_t i = 0; i < MAX(place.piece_count, 1); start += pieces[i++].bits) {
+        if (start % 8 || pieces[i].bits % 8 || place_failure(pieces[i].place) ||
+            start + pieces[i].bits > whole.bits)
+            continue;
+        if (insn)
+            add_traced(assembly, insn, pieces[i].place, start / 8, pieces[i].bits / 8);
+        else
+            add_bytes(assembly, pieces[i].place, start / 8, pieces[i].bits / 8);
+    }
+}
+
+/* A parameter whose address is taken has a slot in the frame, which the first stores fill. */
+static void add_stores(struct assembly *assembly, int64_t slot)
+{
+    struct routine *function = assembly->cx->site->routine;
+    const struct arch *arch = function->module->arch;
+    const struct insn *insn = assembly->cx->site->insn;
+    for (int i = 0; arch->copy && insn && insn->flow != FLOW_CALL && i < LONGEST_PROLOGUE;
+         i++, insn = code_next(function->code, insn)) {
+        struct copy copy;
+        if (!arch->copy(assembly->cx->arena, insn, &copy) || !copy.address)
+            continue;
+
+        struct site site = site_at(function, insn->address, SITE_INSTRUCTION);
+        struct context there = context_at(&site, assembly->cx->arena);
+        int64_t offset;
+        if (frame_offset(&there, copy.address, &offset) && offset >= slot &&
+            (uint64_t)(offset - slot) + copy.size <= assembly->type->size)
+            add_traced(assembly, insn, place_value(assembly->type, copy.value),
+                       (uint64_t)(offset - slot), copy.size);
+    }
+}
+
+static void add_location_at(struct assembly *assembly, struct die parameter, link_addr address)
+{
+    struct routine *function = assembly->cx->site->routine;
+    struct site site = site_at(function, address, SITE_INSTRUCTION);
+    struct context there = context_at(&site, assembly->cx->arena);
+    if (!site.insn || !routine_holds(function, address))
+        return;
+
+    int64_t slot;
+    struct place place = with_address_loaded(&there, variable_place_by_dwarf(&there, parameter));
+    bool is_in_memory = place.kind == PLACE_MEMORY && !ir_failed(place.ir);
+    bool is_in_frame = is_in_memory && frame_offset(&there, place.ir, &slot);
+    if (is_in_memory && !is_in_frame) {
+        const struct ir *origin = own_origin(assembly, site.insn, place.ir);
+        if (origin && origin == origin_source(origin) && !assembly->in_memory.ir)
+            assembly->in_memory = place_memory(assembly->type, origin, NULL);
+    } else if (assembly->type->size > LARGEST_BY_VALUE) {
+        return;
+    } else if (is_in_frame && slot < 0) {
+        add_stores(assembly, slot);
+    } else {
+        add_pieces(assembly, site.insn, place);
+    }
+}
+
+/* One location for the whole function is good wherever the frame is in place. */
+static link_addr first_framed_address(struct context *cx)
+{
+    struct routine *function = cx->site->routine;
+    const struct insn *insn = cx->site->insn;
+    for (int i = 0; insn && i < LONGEST_PROLOGUE; i++, insn = code_next(function->code, insn)) {
+        struct site site = site_at(function, insn->address, SITE_INSTRUCTION);
+        struct context there = context_at(&site, cx->arena);
+        if (i && !ir_failed(context_frame_base(&there)))
+            return insn->address;
+    }
+    return 0;
+}
+
+static void add_later_locations(struct assembly *assembly, struct die parameter)
+{
+    struct attr location = die_attr(parameter, DW_AT_location);
+    if (attr_is_block(location)) {
+        add_location_at(assembly, parameter, first_framed_address(assembly->cx));
+        return;
+    }
+
+    struct list_reader reader = locations_open(parameter, location);
+    struct location_entry entry;
+    for (int i = 0; i < MOST_LOCATIONS && list_next(&reader, &entry); i++)
+        add_location_at(assembly, parameter, entry.range.low);
+}
+
+static struct place assembled(const struct assembly *assembly, struct place by_dwarf)
+{
+    struct context *cx = assembly->cx;
+    AUTO_VEC VEC(struct piece) pieces = {0};
+    const char *failure = place_failure(by_dwarf) ?: NOT_LIVE;
+    for (uint64_t start = 0, end = 0; start < assembly->type->size; start = end) {
+        struct source source = assembly->bytes[start];
+        while (end < assembly->type->size && assembly->bytes[end].place == source.place)
+            end++;
+        struct place part = source.place ? place_part(cx, *source.place, 8 * (start - source.first),
+                                                      0, assembly->type)
+                                         : place_missing(cx, assembly->type, failure);
+        vec_push(&pieces, (struct piece){part, 8 * (end - start)});
+    }
+    return (struct place){PLACE_PIECES, assembly->type, .pieces = vec_keep(cx->arena, &pieces),
+                          .piece_count = pieces.count};
+}
+
+static bool is_whole(struct place place)
+{
+    uint64_t bits = 0;
+    for (size_t i = 0; i < place.piece_count; i++)
+        bits += place_failure(place.pieces[i].place) ? 0 : place.pieces[i].bits;
+    return place.kind == PLACE_PIECES ? bits >= 8 * place.type->size : !place_failure(place);
+}
+
+static bool is_own_parameter(const struct routine *function, struct die die)
+{
+    die_each_child (child, function->scopes->die)
+        if (die_same(child, die))
+            return is_parameter(die);
+    return false;
+}
+
+struct place rust_parameter(struct context *cx, struct die parameter, struct place by_dwarf)
+{
+    const struct site *site = cx->site;
+    struct routine *function = site->routine;
+    if (site->role != SITE_ENTRY || site->address != function->entry || !site->insn ||
+        !function->scopes || !is_own_parameter(function, parameter) || is_whole(by_dwarf) ||
+        !die_attr(parameter, DW_AT_location).form)
+        return by_dwarf;
+
+    struct assembly assembly = {
+        .cx = cx,
+        .type = by_dwarf.type,
+        .foreign_registers = registers_of_others(function, parameter),
+    };
+    if (by_dwarf.type->size <= LARGEST_BY_VALUE)
+        add_pieces(&assembly, NULL, by_dwarf);
+    assembly.has_grown = false;
+    add_later_locations(&assembly, parameter);
+
+    if (assembly.in_memory.ir)
+        return assembly.in_memory;
+    return assembly.has_grown ? assembled(&assembly, by_dwarf) : by_dwarf;
+}
+
+/* What the function does with an argument on the stack, and with the bytes after its first word. */
+struct slot_use {
+    bool loads_word, uses_more;
+};
+
+static struct slot_use use_of_slot(struct context *cx, int64_t slot, uint64_t size)
+{
+    struct routine *function = cx->site->routine;
+    const struct code *code = routine_code(function);
+    struct slot_use use = {0};
+    for (const struct insn *insn = code->insns; insn < code->insns + code->count; insn++) {
+        struct copy copy;
+        if (!cx->module->arch->copy(cx->arena, insn, &copy) ||
+            !(registers_in(copy.value) & registers_in(context_cfa(cx))))
+            continue;
+
+        struct site site = site_at(function, insn->address, SITE_INSTRUCTION);
+        struct context there = context_at(&site, cx->arena);
+        bool is_load = copy.value->kind == IR_LOAD;
+        int64_t offset;
+        if (!frame_offset(&there, is_load ? copy.value->a : copy.value, &offset) ||
+            (uint64_t)(offset - slot) >= size)
+            continue;
+        if (is_load && offset == slot && copy.size == 8)
+            use.loads_word = true;
+        else
+            use.uses_more = true;
+    }
+    return use;
+}
+
+/* Whether a parameter is described in a way that no `extern "C"` function would have: as an address
+ * in a register, or within the bytes that the one at `slot` would take. */
+static bool shows_rust_convention(struct context *cx, int64_t slot, uint64_t size)
+{
+    struct routine *function = cx->site->routine;
+    struct site entry = call_site(function);
+    struct context at_entry = context_at(&entry, cx->arena);
+    die_each_child (child, function->scopes->die) {
+        if (!is_parameter(child))
+            continue;
+        int64_t offset;
+        struct place first = variable_place_by_dwarf(&at_entry, child),
+                     here = variable_place_by_dwarf(cx, child);
+        if (first.kind == PLACE_MEMORY && first.ir->kind == IR_CELL)
+            return true;
+        if (here.kind == PLACE_MEMORY && frame_offset(cx, here.ir, &offset) && offset > slot &&
+            (uint64_t)(offset - slot) < size)
+            return true;
+    }
+    return false;
+}
+
+static bool fits_registers(struct routine *function)
+{
+    size_t words = 1; /* for the address of a result */
+    die_each_child (child, function->scopes->die) {
+        if (!is_parameter(child))
+            continue;
+        struct type *type = type_of(function->module, child);
+        struct rust_layout layout = rust_layout(type, routine_rustc_version(function));
+        words += layout.count ? layout.count + type->size / 16 : 1;
+    }
+    return words <= function->module->arch->arguments.count;
+}
+
+struct place with_address_loaded(struct context *cx, struct place place)
+{
+    struct routine *function = cx->site->routine;
+    int64_t slot;
+    if (place.kind != PLACE_MEMORY || place.type->size <= 8 || !function->scopes ||
+        !frame_offset(cx, place.ir, &slot) || slot < 0)
+        return place;
+    struct rust_layout layout = rust_layout(place.type, routine_rustc_version(function));
+    if ((layout.count && !layout.is_doubtful) || fits_registers(function))
+        return place;
+
+    bool holds_address = !layout.count && shows_rust_convention(cx, slot, place.type->size);
+    if (!holds_address && !layout.count && cx->module->arch->copy) {
+        struct slot_use use = use_of_slot(cx, slot, place.type->size);
+        if (use.uses_more && !has_rust_symbol(function))
+            return place;
+        holds_address = use.loads_word && !use.uses_more && has_rust_symbol(function);
+    }
+    if (holds_address)
+        return place_memory(place.type, ir_load(cx->arena, place.ir, 8, NULL), NULL);
+    return place_missing(cx, place.type,
+                         "unsupported: DWARF does not tell it from its address, on the stack");
+}
