@@ -1,4 +1,4 @@
-/* The instructions with which a compiler moves an argument: mov, movzx, lea and shr. */
+/* The instructions with which a compiler moves an argument: mov, movzx, lea, and, shr. */
 #include "symdb/arch/x86_64.h"
 
 enum {
@@ -43,8 +43,12 @@ static unsigned size_of_source(const struct x86 *x)
 bool x86_copy(struct arena *arena, const struct insn *insn, struct copy *copy)
 {
     struct x86 x = x86_parse(insn->bytes, insn->length);
+    if (!x.is_vector && !x.map && (x.opcode & 0xf8) == 0xb8 && x.rex & REX_W) { /* movabs */
+        *copy = (struct copy){.value = ir_constant(arena, cursor_uint(&x.rest, 8)), .size = 8};
+        return true;
+    }
     if (x.is_vector || x.map > 1 || x.address_size || x.thread_segment ||
-        !x86_is_one_of(x.opcode, x.map ? "\xb6\xb7" : "\x88\x89\x8a\x8b\x8d\xc1"))
+        !x86_is_one_of(x.opcode, x.map ? "\xb6\xb7" : "\x21\x88\x89\x8a\x8b\x8d\xc1"))
         return false;
 
     struct x86_operand operand = x86_operand(&x);
@@ -57,6 +61,12 @@ bool x86_copy(struct arena *arena, const struct insn *insn, struct copy *copy)
         if (operand.in_memory)
             return copy->value && copy->address;
         return copy->value && register_value(arena, &x, operand.base, copy->size);
+    case 0x21:
+        if (operand.in_memory || operand.base >= RIP || operand.reg >= RIP || copy->size != 8)
+            return false;
+        copy->value =
+            ir_binary(arena, FETCH_AND, ir_cell(arena, operand.reg), ir_cell(arena, operand.base));
+        return true;
     case 0x8d:
         copy->value = address_of(arena, operand);
         return copy->value && copy->size == 8;

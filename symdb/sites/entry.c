@@ -1,13 +1,15 @@
 #include "symdb/sites/entry.h"
 
 #include "symdb/dwarf/lines.h"
+#include "symdb/dwarf/lists.h"
 #include "symdb/sites/owner.h"
 #include "symdb/sites/producer.h"
 #include "symdb/sites/statements.h"
 
 enum {
     LONGEST_STACK_CHECK = 8,
-    LONGEST_STACK_GROWTH = 64
+    LONGEST_STACK_GROWTH = 64,
+    LONGEST_SLED = 256 /* bytes */
 };
 
 typedef VEC(const struct insn *) insn_pointers;
@@ -73,12 +75,60 @@ static link_addr prologue_end(const struct routine *routine)
     return second ?: routine->entry;
 }
 
+/* The lowest address at which a location list of a parameter starts, or 0. */
+static link_addr first_parameter_location(const struct routine *routine)
+{
+    link_addr lowest = 0;
+    die_each_child (child, routine->scopes->die) {
+        struct attr location = die_attr(child, DW_AT_location);
+        if (die_tag(child) != DW_TAG_formal_parameter || !location.form || attr_is_block(location))
+            continue;
+        struct list_reader reader = locations_open(child, location);
+        struct location_entry first;
+        if (list_next(&reader, &first) && (!lowest || first.range.low < lowest))
+            lowest = first.range.low;
+    }
+    return lowest;
+}
+
+static bool does_nothing(const struct arch *arch, const struct insn *insn)
+{
+    struct effects effects = arch->effects(insn);
+    return effects.known && !effects.stores &&
+           effects.writes == UINT64_C(1) << arch->program_counter;
+}
+
+/* A sled is room for a tracer: nops, XRay's jump over nops, or a call of __fentry__, which keeps
+ * all arguments. LLVM starts the locations of parameters only after it. */
+static link_addr after_sled(struct routine *routine)
+{
+    link_addr end = routine->scopes ? first_parameter_location(routine) : 0;
+    if (end <= routine->entry || end - routine->entry > LONGEST_SLED)
+        return routine->entry;
+
+    const struct code *code = routine_code(routine);
+    const struct insn *insn = code_find(code, routine->entry);
+    while (insn && insn->address < end) {
+        if (insn->flow == FLOW_JUMP && insn->target == end)
+            return end;
+        if (insn->flow != FLOW_CALL && !does_nothing(routine->module->arch, insn))
+            break;
+        insn = code_next(code, insn);
+    }
+    return insn && insn->address == end ? end : routine->entry;
+}
+
 link_addr routine_body(struct routine *routine)
 {
-    if (!routine->body)
-        routine->body = routine->language == LANGUAGE_GO    ? after_stack_check(routine)
-                        : keeps_variables_in_frame(routine) ? prologue_end(routine)
-                                                            : routine->entry;
+    if (routine->body)
+        return routine->body;
+
+    if (routine->language == LANGUAGE_GO)
+        routine->body = after_stack_check(routine);
+    else if (keeps_variables_in_frame(routine))
+        routine->body = prologue_end(routine);
+    else
+        routine->body = after_sled(routine);
     return routine->body;
 }
 

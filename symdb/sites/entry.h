@@ -3,7 +3,8 @@
 
 #include "symdb/sites/site.h"
 
-/* The entry, or the end of the prologue where the parameters are not in place before it. */
+/* The entry, or the end of the prologue or nop sled where the parameters are not in place before
+ * it. */
 link_addr routine_body(struct routine *routine);
 /* The line of the row at the entry, or 0. */
 uint32_t routine_first_line(const struct routine *routine);

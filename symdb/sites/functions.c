@@ -110,6 +110,35 @@ static bool is_defined_apart(const struct index *index, const char *name)
     return false;
 }
 
+/* Rust has no aliases: LLVM has merged functions that were alike, and DWARF describes only one.
+ * Instances of one generic function have the same name, so the symbols are compared. */
+static const char *merged_rust_symbol(const struct routine *routine)
+{
+    const struct index *index = &routine->module->index;
+    ix_symbols symbols = index_symbols_at(index, routine->entry);
+    const char *own = routine->scopes ? die_linkage_name(routine->scopes->die) : NULL;
+    if (routine->language != LANGUAGE_RUST || symbols.count < 2)
+        return NULL;
+    vec_each (symbol, &symbols)
+        if (!starts_with(index_string(index, symbol->name),
+                         own ?: die_name(routine->scopes->die) ?: ""))
+            return index_string(index, symbol->name);
+    return NULL;
+}
+
+static bool warn_if_merged(struct module *module, const struct routine *routine, const char *name)
+{
+    const char *symbol = merged_rust_symbol(routine);
+    if (!symbol)
+        return false;
+    AUTO_FREE char *plain = symbol_plain_name(symbol);
+    const char *other = equal(name, routine->name) ? plain : routine->name;
+    env_warn(module->env,
+             "%s shares its address with %s: they were merged into one, and a probe fires for both",
+             name, other);
+    return true;
+}
+
 /* An alias has no definition of its own. A function that was folded into another has one, which
  * the linker left with the same address or with none. */
 static void warn_if_folded(struct module *module, const struct routine *routine, const char *name)
@@ -206,11 +235,12 @@ static void add_entry(struct search *search, struct routine *routine, link_addr 
         routine = inner_routine(search->module, routine, entry, name);
 
     bool is_alias = routine->scopes && !equal(name, routine->name);
-    bool is_foreign = is_alias && is_defined_apart(index, name);
+    bool is_foreign = is_alias && (is_defined_apart(index, name) || merged_rust_symbol(routine));
     size_t before = search->found->count;
     add(search, (struct instance){routine, routine->scopes, name, is_foreign});
     /* The assembler describes each alias as a function of its own. */
-    if (search->found->count > before && routine->language != LANGUAGE_ASSEMBLY)
+    if (search->found->count > before && routine->language != LANGUAGE_ASSEMBLY &&
+        !warn_if_merged(search->module, routine, name))
         warn_if_folded(search->module, routine, name);
     ix_bodies bodies = index_bodies_at(index, entry);
     if (is_alias && !is_foreign && search->is_exact && bodies.count &&

@@ -33,6 +33,11 @@ bool routine_is_by_gcc(const struct routine *routine)
     return starts_with(producer_of(routine), "GNU ");
 }
 
+bool routine_has_rust_symbol(const struct routine *routine)
+{
+    return starts_with(routine->symbol, "_ZN") || starts_with(routine->symbol, "_R");
+}
+
 /* Without optimization every parameter is in memory. */
 struct sample {
     int in_memory;

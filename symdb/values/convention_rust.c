@@ -1,8 +1,9 @@
-/* Rust promises no convention. What rustc does is in rust_layout, rust_parameters and rust_results.
- */
+/* Rust promises no convention. The rust_*.c files have what rustc does. */
 #include "symdb/values/convention.h"
+#include "symdb/values/rust_doubts.h"
 #include "symdb/values/rust_parameters.h"
 #include "symdb/values/rust_results.h"
+#include "symdb/values/rust_stack_arguments.h"
 #include "symdb/values/staleness.h"
 
 static struct place result(struct context *cx, struct routine *function)
@@ -14,7 +15,9 @@ static struct place result(struct context *cx, struct routine *function)
 
 static struct place variable(struct context *cx, struct die die, struct place by_dwarf)
 {
-    struct place place = without_unwritten_slots(cx, with_address_loaded(cx, by_dwarf));
+    struct place place = with_address_loaded(cx, by_dwarf);
+    place = without_doubtful_parts(cx, die, place);
+    place = without_unwritten_slots(cx, place);
     return rust_parameter(cx, die, place);
 }
 

@@ -4,7 +4,7 @@
 #include "symdb/values/location.h"
 
 enum {
-    LONGEST_CHAIN = 12
+    LONGEST_CHAIN = 24
 };
 
 struct trace {
@@ -45,19 +45,69 @@ static const struct ir *trace_register(struct trace *trace, const struct insn *i
     return trace_value(trace, producer, copy.value);
 }
 
+static bool offset_before(struct trace *trace, const struct insn *insn, const struct ir *address,
+                          int64_t *offset)
+{
+    struct site site = site_at(trace->routine, insn->address, SITE_INSTRUCTION);
+    struct context cx = context_at(&site, trace->arena);
+    return frame_offset(&cx, address, offset);
+}
+
+/* A slot of the frame has the value that was spilled there, if just one instruction stores to it.
+ */
+static const struct ir *trace_spill(struct trace *trace, int64_t slot, uint64_t size)
+{
+    const struct arch *arch = trace->routine->module->arch;
+    const struct code *code = routine_code(trace->routine);
+    const struct insn *store = NULL;
+    struct copy stored = {0};
+    for (const struct insn *insn = code->insns; arch->copy && insn < code->insns + code->count;
+         insn++) {
+        struct copy copy;
+        int64_t offset;
+        if (!arch->copy(trace->arena, insn, &copy) || !copy.address ||
+            !offset_before(trace, insn, copy.address, &offset) || offset != slot)
+            continue;
+        if (store || copy.size < size)
+            return NULL;
+        store = insn;
+        stored = copy;
+    }
+
+    const struct ir *origin = store ? trace_value(trace, store, stored.value) : NULL;
+    return origin ? ir_narrow(trace->arena, origin, 8 * (unsigned)size, false) : NULL;
+}
+
 static const struct ir *trace_load(struct trace *trace, const struct insn *insn,
                                    const struct ir *load)
 {
     const struct arch *arch = trace->routine->module->arch;
-    struct site site = site_at(trace->routine, insn->address, SITE_INSTRUCTION);
-    struct context cx = context_at(&site, trace->arena);
     int64_t offset;
-    if (!frame_offset(&cx, load->a, &offset) || offset < 0)
+    if (!offset_before(trace, insn, load->a, &offset))
+        return NULL;
+    if (offset < 0)
+        return trace_spill(trace, offset, load->value);
+
+    const struct ir *slot =
+        ir_with(trace->arena, FETCH_ADD, ir_cell(trace->arena, arch->stack_pointer),
+                arch->entry_frame_size + (uint64_t)offset);
+    return ir_load(trace->arena, slot, (unsigned)load->value, NULL);
+}
+
+/* Only masks that keep the low bits, and shifts by whole bytes, take a value apart. */
+static const struct ir *trace_selection(struct trace *trace, const struct insn *insn,
+                                        const struct ir *value)
+{
+    if (value->code != FETCH_AND && value->code != FETCH_SHR)
+        return NULL;
+    const struct ir *whole = trace_value(trace, insn, value->a);
+    const struct ir *amount = whole ? trace_value(trace, insn, value->b) : NULL;
+    if (!amount || amount->kind != IR_CONSTANT)
         return NULL;
 
-    const struct ir *slot = ir_with(trace->arena, FETCH_ADD, ir_cell(cx.arena, arch->stack_pointer),
-                                    arch->entry_frame_size + (uint64_t)offset);
-    return ir_load(trace->arena, slot, (unsigned)load->value, NULL);
+    bool selects =
+        value->code == FETCH_AND ? !(amount->value & (amount->value + 1)) : amount->value % 8 == 0;
+    return selects ? ir_binary(trace->arena, value->code, whole, amount) : NULL;
 }
 
 static const struct ir *trace_value(struct trace *trace, const struct insn *insn,
@@ -65,22 +115,26 @@ static const struct ir *trace_value(struct trace *trace, const struct insn *insn
 {
     if (--trace->steps_left < 0)
         return NULL;
-    if (value->kind == IR_CELL)
+    switch (value->kind) {
+    case IR_CONSTANT:
+        return value;
+    case IR_CELL:
         return trace_register(trace, insn, (unsigned)value->value);
-    if (value->kind == IR_LOAD)
+    case IR_LOAD:
         return trace_load(trace, insn, value);
-
-    bool selects_bits = value->kind == IR_ARITHMETIC && value->b->kind == IR_CONSTANT &&
-                        (value->code == FETCH_AND || value->code == FETCH_SHR);
-    const struct ir *whole = selects_bits ? trace_value(trace, insn, value->a) : NULL;
-    return whole ? ir_binary(trace->arena, value->code, whole, value->b) : NULL;
+    case IR_ARITHMETIC:
+        return trace_selection(trace, insn, value);
+    default:
+        return NULL;
+    }
 }
 
 const struct ir *origin_of(struct routine *routine, struct arena *arena, const struct insn *insn,
                            const struct ir *value)
 {
     struct trace trace = {.routine = routine, .arena = arena, .steps_left = LONGEST_CHAIN};
-    return trace_value(&trace, insn, value);
+    const struct ir *origin = trace_value(&trace, insn, value);
+    return origin && origin->kind != IR_CONSTANT ? origin : NULL;
 }
 
 const struct ir *origin_source(const struct ir *origin)

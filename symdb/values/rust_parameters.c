@@ -6,20 +6,18 @@
 #include "symdb/dwarf/lists.h"
 #include "symdb/sites/entry.h"
 #include "symdb/sites/producer.h"
+#include "symdb/sites/register_flow.h"
+#include "symdb/sites/results.h"
 #include "symdb/values/location.h"
 #include "symdb/values/origins.h"
 #include "symdb/values/rust_layout.h"
+#include "symdb/values/rust_stack_arguments.h"
 
 enum {
     LARGEST_BY_VALUE = 32, /* bytes: a pair of 128-bit integers */
     MOST_LOCATIONS = 24,
     LONGEST_PROLOGUE = 256 /* instructions */
 };
-
-bool has_rust_symbol(const struct routine *function)
-{
-    return starts_with(function->symbol, "_ZN") || starts_with(function->symbol, "_R");
-}
 
 static bool is_parameter(struct die die)
 {
@@ -236,116 +234,121 @@ static bool is_own_parameter(const struct routine *function, struct die die)
     return false;
 }
 
-struct place rust_parameter(struct context *cx, struct die parameter, struct place by_dwarf)
+/* The position among the argument registers of the first or last that a parameter takes, if DWARF
+ * has all of it in registers. Else -1. */
+static int register_position(struct context *cx, struct die parameter, bool is_last)
 {
-    const struct site *site = cx->site;
-    struct routine *function = site->routine;
-    if (site->role != SITE_ENTRY || site->address != function->entry || !site->insn ||
-        !function->scopes || !is_own_parameter(function, parameter) || is_whole(by_dwarf) ||
-        !die_attr(parameter, DW_AT_location).form)
-        return by_dwarf;
+    struct register_list arguments = cx->module->arch->arguments;
+    struct place place = variable_place_by_dwarf(cx, parameter);
+    struct rust_layout layout = rust_layout(place.type, routine_rustc_version(cx->site->routine));
+    uint64_t registers = registers_of(place);
+    bool is_by_address = !layout.count && place.type->size > 8;
+    unsigned words = MAX(layout.count, 1);
+    if (is_by_address != (place.kind == PLACE_MEMORY) ||
+        (!is_by_address && place.type->size > 8 * words) ||
+        (unsigned)__builtin_popcountll(registers) != words)
+        return -1;
 
+    int found = -1;
+    for (size_t i = 0; i < arguments.count; i++)
+        if (registers >> arguments.at[i] & 1 && (is_last || found < 0))
+            found = (int)i;
+    return found;
+}
+
+/* Of the parameters that have a size. */
+static void find_neighbors(struct routine *function, struct die parameter, struct die *before,
+                           struct die *after)
+{
+    bool is_past = false;
+    die_each_child (child, function->scopes->die) {
+        if (die_same(child, parameter))
+            is_past = true;
+        else if (is_parameter(child) && type_of(function->module, child)->size && !after->abbrev)
+            *(is_past ? after : before) = child;
+    }
+}
+
+/* A parameter of one word is in the one register that its neighbors leave between them. NULL if
+ * there is no such gap. */
+static const struct ir *register_between_neighbors(struct context *cx, struct die parameter,
+                                                   struct type *type)
+{
+    struct routine *function = cx->site->routine;
+    struct register_list arguments = cx->module->arch->arguments;
+    struct rust_layout layout = rust_layout(type, routine_rustc_version(function));
+    /* In place of a pointer, the optimizer may pass what it points to. */
+    bool is_one_integer =
+        layout.count == 1 ? layout.scalars->primitive < RUST_POINTER : !layout.count;
+    struct die before = {0}, after = {0};
+    find_neighbors(function, parameter, &before, &after);
+    if (!is_one_integer || !type->size || type->size > 8)
+        return NULL;
+
+    int last = before.abbrev ? register_position(cx, before, true) : -1;
+    bool may_follow_result = !before.abbrev && type_of(cx->module, function->scopes->die)->size > 8;
+    if ((before.abbrev && last < 0) || may_follow_result || (size_t)(last + 1) >= arguments.count)
+        return NULL;
+    bool is_only_gap = after.abbrev ? register_position(cx, after, false) == last + 2
+                                    : routine_keeps_signature(function);
+    return is_only_gap && routine_reads_argument(function, arguments.at[last + 1])
+               ? ir_cell(cx->arena, arguments.at[last + 1])
+               : NULL;
+}
+
+/* `cx` is at the function's first instruction. */
+static struct place as_passed(struct context *cx, struct die parameter, struct place by_dwarf)
+{
     struct assembly assembly = {
         .cx = cx,
         .type = by_dwarf.type,
-        .foreign_registers = registers_of_others(function, parameter),
+        .foreign_registers = registers_of_others(cx->site->routine, parameter),
     };
     if (by_dwarf.type->size <= LARGEST_BY_VALUE)
         add_pieces(&assembly, NULL, by_dwarf);
     assembly.has_grown = false;
-    add_later_locations(&assembly, parameter);
-
+    if (die_attr(parameter, DW_AT_location).form)
+        add_later_locations(&assembly, parameter);
     if (assembly.in_memory.ir)
         return assembly.in_memory;
-    return assembly.has_grown ? assembled(&assembly, by_dwarf) : by_dwarf;
+
+    struct place place = assembly.has_grown ? assembled(&assembly, by_dwarf) : by_dwarf;
+    const struct ir *whole =
+        is_whole(place) ? NULL : register_between_neighbors(cx, parameter, place.type);
+    return whole ? place_value(place.type, whole) : place;
 }
 
-/* What the function does with an argument on the stack, and with the bytes after its first word. */
-struct slot_use {
-    bool loads_word, uses_more;
-};
-
-static struct slot_use use_of_slot(struct context *cx, int64_t slot, uint64_t size)
+static struct place saved_at_entry(struct context *cx, struct place place)
 {
-    struct routine *function = cx->site->routine;
-    const struct code *code = routine_code(function);
-    struct slot_use use = {0};
-    for (const struct insn *insn = code->insns; insn < code->insns + code->count; insn++) {
-        struct copy copy;
-        if (!cx->module->arch->copy(cx->arena, insn, &copy) ||
-            !(registers_in(copy.value) & registers_in(context_cfa(cx))))
-            continue;
-
-        struct site site = site_at(function, insn->address, SITE_INSTRUCTION);
-        struct context there = context_at(&site, cx->arena);
-        bool is_load = copy.value->kind == IR_LOAD;
-        int64_t offset;
-        if (!frame_offset(&there, is_load ? copy.value->a : copy.value, &offset) ||
-            (uint64_t)(offset - slot) >= size)
-            continue;
-        if (is_load && offset == slot && copy.size == 8)
-            use.loads_word = true;
-        else
-            use.uses_more = true;
+    if (place.ir) {
+        place.ir = value_at_entry(cx, place.ir);
+        return place;
     }
-    return use;
+    struct piece *pieces = arena_copy(cx->arena, place.pieces, place.piece_count, sizeof(*pieces));
+    for (size_t i = 0; i < place.piece_count; i++)
+        pieces[i].place = saved_at_entry(cx, pieces[i].place);
+    place.pieces = pieces;
+    return place;
 }
 
-/* Whether a parameter is described in a way that no `extern "C"` function would have: as an address
- * in a register, or within the bytes that the one at `slot` would take. */
-static bool shows_rust_convention(struct context *cx, int64_t slot, uint64_t size)
+struct place rust_parameter(struct context *cx, struct die parameter, struct place by_dwarf)
 {
-    struct routine *function = cx->site->routine;
+    const struct site *site = cx->site;
+    struct routine *function = site->routine;
+    if (site->role != SITE_ENTRY || site_is_inlined(site) || !function->scopes ||
+        is_whole(by_dwarf) || !is_own_parameter(function, parameter))
+        return by_dwarf;
+
     struct site entry = call_site(function);
     struct context at_entry = context_at(&entry, cx->arena);
-    die_each_child (child, function->scopes->die) {
-        if (!is_parameter(child))
-            continue;
-        int64_t offset;
-        struct place first = variable_place_by_dwarf(&at_entry, child),
-                     here = variable_place_by_dwarf(cx, child);
-        if (first.kind == PLACE_MEMORY && first.ir->kind == IR_CELL)
-            return true;
-        if (here.kind == PLACE_MEMORY && frame_offset(cx, here.ir, &offset) && offset > slot &&
-            (uint64_t)(offset - slot) < size)
-            return true;
-    }
-    return false;
-}
+    if (!entry.insn)
+        return by_dwarf;
+    if (site->address == entry.address)
+        return as_passed(cx, parameter, by_dwarf);
 
-static bool fits_registers(struct routine *function)
-{
-    size_t words = 1; /* for the address of a result */
-    die_each_child (child, function->scopes->die) {
-        if (!is_parameter(child))
-            continue;
-        struct type *type = type_of(function->module, child);
-        struct rust_layout layout = rust_layout(type, routine_rustc_version(function));
-        words += layout.count ? layout.count + type->size / 16 : 1;
-    }
-    return words <= function->module->arch->arguments.count;
-}
-
-struct place with_address_loaded(struct context *cx, struct place place)
-{
-    struct routine *function = cx->site->routine;
-    int64_t slot;
-    if (place.kind != PLACE_MEMORY || place.type->size <= 8 || !function->scopes ||
-        !frame_offset(cx, place.ir, &slot) || slot < 0)
-        return place;
-    struct rust_layout layout = rust_layout(place.type, routine_rustc_version(function));
-    if ((layout.count && !layout.is_doubtful) || fits_registers(function))
-        return place;
-
-    bool holds_address = !layout.count && shows_rust_convention(cx, slot, place.type->size);
-    if (!holds_address && !layout.count && cx->module->arch->copy) {
-        struct slot_use use = use_of_slot(cx, slot, place.type->size);
-        if (use.uses_more && !has_rust_symbol(function))
-            return place;
-        holds_address = use.loads_word && !use.uses_more && has_rust_symbol(function);
-    }
-    if (holds_address)
-        return place_memory(place.type, ir_load(cx->arena, place.ir, 8, NULL), NULL);
-    return place_missing(cx, place.type,
-                         "unsupported: DWARF does not tell it from its address, on the stack");
+    /* The site is past the prologue, so this costs another probe. */
+    struct place passed =
+        as_passed(&at_entry, parameter, place_missing(cx, by_dwarf.type, NOT_LIVE));
+    return place_failure(passed) || !place_failure(by_dwarf) ? by_dwarf
+                                                             : saved_at_entry(cx, passed);
 }

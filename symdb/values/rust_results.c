@@ -166,7 +166,7 @@ static struct place small_pair(struct context *cx, struct routine *function, str
         return pair->scalars[1].primitive == RUST_FLOAT ? in_registers(cx, function, type, pair)
                                                         : place_missing(cx, type, UNKNOWN);
 
-    bool may_be_packed = pair->is_doubtful || !has_rust_symbol(function);
+    bool may_be_packed = pair->is_doubtful || !routine_has_rust_symbol(function);
     enum second_register second = second_register(function);
     enum result_use by_callers = routine_result_reading(function, RDX);
     if (by_callers == RESULT_USED || (second == SECOND_SET && (by_callers || !may_be_packed)) ||

@@ -27,6 +27,7 @@ pub struct Owner;
     list.truncate(count as usize);
     list
 }}
+#[inline(never)] pub fn leak<T>(list: Vec<T>) -> &'static [T] {{ list.leak() }}
 #[inline(never)] pub fn begin(turn: u64) {{
     for slot in 0..{WORDS} {{
         let mut mixed = (turn * {WORDS} + slot + 1).wrapping_mul(0x9e3779b97f4a7c15);
@@ -117,6 +118,21 @@ class Variable:
     is_used_whole: bool
     expression: str = ""  # that gives it its value
     is_constant: bool = False
+    unread: tuple = ()  # the fields that no statement reads
+
+    def value(self, turns, name=None, is_delivered=False):
+        name = name or self.name
+        paths = {path for turn in turns for path in paths_in(self.truth(turn), name)}
+        prefixes = tuple(f"{name}.{key}." for key in self.unread)
+        return Value(name, self.truth, is_delivered,
+                     frozenset(path for path in paths if f"{path}.".startswith(prefixes)))
+
+
+def paths_in(tree, path):
+    yield path
+    if isinstance(tree, (dict, list)):
+        for key, part in tree.items() if isinstance(tree, dict) else enumerate(tree):
+            yield from paths_in(part, f"{path}.{key}")
 
 
 class Function:
@@ -138,7 +154,8 @@ class Function:
         uses = [made.sink(name, key) for key in made.keys] if has_fields else [f"{name}.sink();"]
         share = self.rng.choice([1, 1, 1, 0.5, 0])
         kept = [use for use in uses if self.rng.random() < share]
-        return Variable(name, made, truth, " ".join(kept), kept == uses)
+        unread = [key for key, use in zip(made.keys, uses) if use not in kept] if has_fields else []
+        return Variable(name, made, truth, " ".join(kept), kept == uses, unread=tuple(unread))
 
     def parameter(self, name):
         made, first = self.types.parameter(), self.words()
@@ -201,7 +218,7 @@ class Function:
         source.add(f"    {self.result.expression}" if self.result else "    0u8.sink();",
                    "}}" if self.style in (CLOSURE, METHOD) else "}")
 
-        values = [Value(variable.name, variable.truth) for variable in visible]
+        values = [variable.value(self.turns) for variable in visible]
         return [Check("local", point, "$vars", values, self.turns) for point in points] + self.call_checks()
 
     def is_received(self, parameter):

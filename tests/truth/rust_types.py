@@ -156,7 +156,7 @@ class Array:
 @dataclass
 class Sequence:
     """An array, cut to a length that varies."""
-    FORMS = {"Vec<T>": "X", "&'static [T]": "(&*X.leak())", "Box<[T]>": "X.into_boxed_slice()"}
+    FORMS = {"Vec<T>": "X", "&'static [T]": "leak(X)", "Box<[T]>": "X.into_boxed_slice()"}
     form: str
     element: object
 

@@ -1,0 +1,108 @@
+#include "symdb/values/rust_doubts.h"
+
+#include "symdb/dwarf/lists.h"
+#include "symdb/values/location.h"
+#include "symdb/values/origins.h"
+
+enum {
+    MOST_VISITS = 256
+};
+
+static bool may_have_pointer_at(struct type *type, uint64_t offset, int *budget)
+{
+    if (offset >= type->size)
+        return false;
+    if (--*budget < 0)
+        return true;
+    if (type->kind == TYPE_ARRAY)
+        return type_target(type)->size &&
+               may_have_pointer_at(type_target(type), offset % type_target(type)->size, budget);
+
+    const struct record *record = type_record(type);
+    vec_each (member, record->variants.count ? &record->variants : &record->members)
+        if (may_have_pointer_at(member->type, offset - member->bit_offset / 8, budget))
+            return true;
+    return type->kind == TYPE_POINTER;
+}
+
+/* LLVM 14 leaves out the load when a value has been spilled. What is left is the slot's address. */
+static bool is_stray_address(struct context *cx, struct place part, struct type *whole,
+                             uint64_t offset)
+{
+    int64_t slot;
+    int budget = MOST_VISITS;
+    return frame_offset(cx, part.ir, &slot) && !may_have_pointer_at(whole, offset, &budget);
+}
+
+static bool has_comparison(const struct ir *node)
+{
+    return node &&
+           ((node->kind == IR_ARITHMETIC && node->code >= FETCH_EQ && node->code <= FETCH_LT_S) ||
+            has_comparison(node->a) || has_comparison(node->b));
+}
+
+/* When LLVM 22 inverts a comparison, it may add DW_OP_not once too often. */
+static bool inverts_comparison(const struct ir *node)
+{
+    if (!node || node->kind != IR_ARITHMETIC)
+        return false;
+    bool is_not =
+        node->code == FETCH_XOR && node->b->kind == IR_CONSTANT && node->b->value == UINT64_MAX;
+    return (is_not && has_comparison(node->a)) || inverts_comparison(node->a) ||
+           inverts_comparison(node->b);
+}
+
+/* Where LLVM merges the arms of a `match` or `if`, it may keep the constant of one for all. A tag
+ * is what each arm sets to a constant. */
+static bool may_be_one_arm(struct die variable, struct place part, struct type *whole)
+{
+    return part.ir->kind == IR_CONSTANT && die_tag(variable) == DW_TAG_variable &&
+           (whole->kind == TYPE_ENUM || whole->kind == TYPE_BOOL || whole->kind == TYPE_RECORD);
+}
+
+static struct place checked_part(struct context *cx, struct die variable, struct place part,
+                                 struct type *whole, uint64_t offset)
+{
+    if (part.kind != PLACE_VALUE || ir_failed(part.ir))
+        return part;
+    if (is_stray_address(cx, part, whole, offset))
+        return place_missing(cx, whole,
+                             "unsupported: DWARF gives its address in place of its value");
+    if (inverts_comparison(part.ir))
+        return place_missing(cx, whole, "optimized out: DWARF may have its condition inverted");
+    if (may_be_one_arm(variable, part, whole))
+        return place_missing(
+            cx, whole, "optimized out: DWARF has a constant for it that may be one branch's only");
+    return part;
+}
+
+/* LLVM 14 may follow one half of a 128-bit integer as if it were the whole. In a register that
+ * shows, and once it is spilled it no longer does. */
+static bool is_ever_in_one_register(struct die variable)
+{
+    struct attr location = die_attr(variable, DW_AT_location);
+    if (!location.form || attr_is_block(location))
+        return false;
+
+    struct list_reader reader = locations_open(variable, location);
+    for (struct location_entry entry; list_next(&reader, &entry);)
+        if (entry.expression.size == 1 && *entry.expression.data >= DW_OP_reg0 &&
+            *entry.expression.data <= DW_OP_reg15)
+            return true;
+    return false;
+}
+
+struct place without_doubtful_parts(struct context *cx, struct die variable, struct place place)
+{
+    if (place.kind == PLACE_MEMORY && place.type->size > 8 && is_ever_in_one_register(variable))
+        return place_missing(cx, place.type, "optimized out: DWARF follows only a part of it");
+    if (place.kind != PLACE_PIECES)
+        return checked_part(cx, variable, place, place.type, 0);
+
+    struct piece *pieces = arena_copy(cx->arena, place.pieces, place.piece_count, sizeof(*pieces));
+    uint64_t start = 0;
+    for (size_t i = 0; i < place.piece_count; start += pieces[i++].bits)
+        pieces[i].place = checked_part(cx, variable, pieces[i].place, place.type, start / 8);
+    place.pieces = pieces;
+    return place;
+}

@@ -1,0 +1,7 @@
+/* Locations that rustc's LLVM is known to get wrong, and how each gives itself away. */
+#pragma once
+
+#include "symdb/values/place.h"
+
+/* Without the parts that can't be believed. */
+struct place without_doubtful_parts(struct context *cx, struct die variable, struct place place);
