@@ -52,6 +52,30 @@ static bool inverts_comparison(const struct ir *node)
            inverts_comparison(node->b);
 }
 
+static bool may_carry(const struct ir *node)
+{
+    if (node->kind == IR_SELECT)
+        return may_carry(node->b);
+    return node->kind == IR_ARITHMETIC &&
+           (node->code == FETCH_ADD || node->code == FETCH_SUB || node->code == FETCH_MUL ||
+            node->code == FETCH_SHL || node->code == FETCH_XOR);
+}
+
+/* LLVM computes narrow integers in 64 bits. It neither cuts off what an operation carries out of
+ * them, nor extends their sign. That shows once the upper bits are shifted down or compared. */
+static bool needs_width(const struct ir *node)
+{
+    if (!node || node->kind == IR_LOAD)
+        return false;
+    if (node->kind == IR_ARITHMETIC) {
+        bool is_comparison = node->code >= FETCH_EQ && node->code <= FETCH_LT_S;
+        if (node->code == FETCH_SAR || node->code == FETCH_DIV_S || node->code == FETCH_LT_S ||
+            ((node->code == FETCH_SHR || is_comparison) && may_carry(node->a)))
+            return true;
+    }
+    return needs_width(node->a) || needs_width(node->b) || needs_width(node->c);
+}
+
 /* Where LLVM merges the arms of a `match` or `if`, it may keep the constant of one for all. A tag
  * is what each arm sets to a constant. */
 static bool may_be_one_arm(struct die variable, struct place part, struct type *whole)
@@ -70,6 +94,9 @@ static struct place checked_part(struct context *cx, struct die variable, struct
                              "unsupported: DWARF gives its address in place of its value");
     if (inverts_comparison(part.ir))
         return place_missing(cx, whole, "optimized out: DWARF may have its condition inverted");
+    if (needs_width(part.ir))
+        return place_missing(cx, whole,
+                             "unsupported: DWARF computes it without the width of its operands");
     if (may_be_one_arm(variable, part, whole))
         return place_missing(
             cx, whole, "optimized out: DWARF has a constant for it that may be one branch's only");

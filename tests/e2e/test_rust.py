@@ -1,0 +1,38 @@
+"""Rust's parameters and results, on the oldest rustc and a new one."""
+import pytest
+
+from harness import NEW_RUSTC, build, symtap, trace
+from table import Case
+
+BUILDS = [pytest.param(f"{rustc} --edition=2021 -g -Copt-level={level}", id=f"{name}-{level}")
+          for name, rustc in (("old", "rustc"), ("new", NEW_RUSTC)) for level in (0, 2)]
+
+CALLS = Case("rust-calls", BUILDS, {
+    "main::half%return": [{"Some": 2}, "None"],
+    "main::narrow_error%return": [{"Ok": 5}, {"Err": 7}],
+    "main::signed_error%return": [{"Ok": 6}, {"Err": -7}],
+    "main::spelled%return": [{"Ok": "4"}, {"Err": [7, 7]}],
+    "main::meters%return": [[400], [700]],
+    "main::span%return": [{"low": 5, "high": 12}, {"low": 8, "high": 21}],
+    "span_in_c%return": [{"low": 6, "high": 9}, {"low": 9, "high": 9}],
+    "main::wide v == None": [False, False, True],
+    "main::owned": [(2, "b", "name")],
+    "main::crowded": [("a", "b", "c", "one", "two")],
+})
+
+
+@pytest.mark.parametrize("how", BUILDS)
+def test_calls(how):
+    CALLS.check(symtap("trace", "--json", *CALLS.arguments(how)), how)
+
+
+@pytest.mark.parametrize("how", BUILDS[1::2])
+def test_merged_functions_are_warned_of(how):
+    result = trace(build("rust-calls", how), "weight $arg1")
+    assert result.values() == [(1,), (2,)]
+    assert "weight shares its address with" in result.err and "price" in result.err
+
+
+def test_negative_tags():
+    result = trace(build("rust-tags", f"{NEW_RUSTC} --edition=2021 -g"), "main::take")
+    assert result.values() == [({"Back": 1},), ({"Far": 2},), ({"Forth": 3},)]
