@@ -22,9 +22,17 @@ uint32_t capture_variants(struct capture *c, struct place place, struct position
     const struct ir *selector = variant_selector(c->cx, place);
     if (ir_failed(selector))
         return store_missing(c->store, selector->text);
+    vec_each (variant, &type_record(place.type)->variants) {
+        const struct ir *is_live = variant_is_live(c->cx, place, variant);
+        if (ir_failed(is_live))
+            return store_missing(c->store, is_live->text);
+    }
+
     uint32_t slot = emit_words(c->emitter, selector, NULL);
     at.window = NULL;
     vec_each (variant, &type_record(place.type)->variants) {
+        if (variant_is_impossible(variant))
+            continue;
         size_t guard = emit_if(c->emitter, variant_is_live(c->cx, place, variant));
         uint32_t shape = capture_variant(c, place, variant, at);
         emit_end_if(c->emitter, guard);

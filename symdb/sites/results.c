@@ -273,8 +273,3 @@ bool routine_delivers(struct routine *routine, uint64_t registers)
     return is_known_to_keep_result(routine) || routine_keeps_signature(routine) ||
            last_register_is_used(routine, registers);
 }
-
-bool routine_result_is_used(struct routine *routine)
-{
-    return routine_delivers(routine, UINT64_C(1) << routine->module->arch->results.at[0]);
-}

@@ -19,7 +19,5 @@ bool routine_keeps_signature(struct routine *routine);
 /* Whether these registers can be believed to hold the result. There is a bit for each DWARF number
  * that the convention would use. */
 bool routine_delivers(struct routine *routine, uint64_t registers);
-/* The same for the first result register alone. */
-bool routine_result_is_used(struct routine *routine);
 /* Whether an instruction of some caller reads what the function leaves in the register. */
 enum result_use routine_result_reading(struct routine *routine, unsigned number);

@@ -192,7 +192,7 @@ static const struct ir *wide_selector(struct context *cx, struct place record,
 
     const struct ir *selector = ir_constant(cx->arena, 0);
     vec_each (variant, &type_record(record.type)->variants) {
-        if (variant->is_default)
+        if (variant->is_default || variant_is_impossible(variant))
             continue;
         const struct ir *matches =
             ir_and(cx->arena, ir_with(cx->arena, FETCH_EQ, low, variant->discriminant),
@@ -225,13 +225,20 @@ const struct ir *variant_is_live(struct context *cx, struct place record,
                                  const struct member *variant)
 {
     const struct ir *selector = variant_selector(cx, record), *live = ir_constant(cx->arena, 1);
+    if (variant_is_impossible(variant))
+        return ir_constant(cx->arena, 0);
     if (!variant->is_default)
         return ir_with(cx->arena, FETCH_EQ, selector, variant_discriminant(record.type, variant));
-    vec_each (other, &type_record(record.type)->variants)
-        if (!other->is_default)
-            live = ir_and(
-                cx->arena, live,
-                ir_with(cx->arena, FETCH_NE, selector, variant_discriminant(record.type, other)));
+
+    vec_each (other, &type_record(record.type)->variants) {
+        if (other == variant || variant_is_impossible(other))
+            continue;
+        if (other->is_default)
+            return ir_unavailable(cx->arena, "unsupported: DWARF does not tell its variants apart");
+        live = ir_and(
+            cx->arena, live,
+            ir_with(cx->arena, FETCH_NE, selector, variant_discriminant(record.type, other)));
+    }
     return live;
 }
 

@@ -1,6 +1,10 @@
 /* The members of a record, and the variants of a Rust enum. */
 #include "symdb/values/type.h"
 
+enum {
+    MOST_VISITS = 256
+};
+
 static struct member read_member(struct module *module, struct die die)
 {
     struct member member = {die_name(die), die, type_of(module, die),
@@ -77,4 +81,41 @@ const struct record *type_record(struct type *type)
     }
     type->record->members = (struct members){vec_keep(&module->arena, &members), members.count};
     return type->record;
+}
+
+static bool has_variant_part(const struct type *type)
+{
+    die_each_child (child, type->die)
+        if (die_tag(child) == DW_TAG_variant_part)
+            return true;
+    return false;
+}
+
+static bool has_no_values(struct type *type, int *budget)
+{
+    if (--*budget < 0)
+        return false;
+    if (type->kind == TYPE_ARRAY)
+        return type->count && has_no_values(type_target(type), budget);
+    if (die_tag(type->die) == DW_TAG_base_type)
+        return equal(die_name(type->die), "!");
+    if (die_tag(type->die) == DW_TAG_enumeration_type)
+        return !die_child(type->die).abbrev;
+    if (die_tag(type->die) != DW_TAG_structure_type)
+        return false;
+
+    const struct record *record = type_record(type);
+    vec_each (member, &record->members)
+        if (has_no_values(member->type, budget))
+            return true;
+    vec_each (variant, &record->variants)
+        if (!has_no_values(variant->type, budget))
+            return false;
+    return has_variant_part(type);
+}
+
+bool variant_is_impossible(const struct member *variant)
+{
+    int budget = MOST_VISITS;
+    return has_no_values(variant->type, &budget);
 }

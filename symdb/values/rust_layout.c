@@ -114,17 +114,17 @@ static struct rust_layout fields_layout(struct rules *rules, struct type *record
     }
 }
 
-static bool may_be_repr_c(const struct type *type)
+bool rust_is_library_type(const struct type *type)
 {
     const char *name = type_core_name(type);
-    return *name != '(' && !starts_with(name, "core::") && !starts_with(name, "alloc::") &&
-           !starts_with(name, "std::");
+    return *name == '(' || starts_with(name, "core::") || starts_with(name, "alloc::") ||
+           starts_with(name, "std::");
 }
 
 static struct rust_layout struct_layout(struct rules *rules, struct type *type)
 {
     struct rust_layout layout = fields_layout(rules, type);
-    layout.is_doubtful |= layout.count == 1 && may_be_repr_c(type);
+    layout.is_doubtful |= layout.count == 1 && !rust_is_library_type(type);
     return layout;
 }
 
@@ -136,7 +136,7 @@ static bool same_primitive(struct rust_scalar a, struct rust_scalar b)
 static struct rust_layout union_layout(struct rules *rules, struct type *type)
 {
     struct rust_layout common = PLAIN_BYTES;
-    bool is_doubtful = may_be_repr_c(type);
+    bool is_doubtful = !rust_is_library_type(type);
     vec_each (member, &type_record(type)->members) {
         if (!member->type->size)
             continue;
@@ -221,7 +221,7 @@ static struct rust_layout enum_layout(struct rules *rules, struct type *type)
 
     bool has_own_tag = record->discriminant;
     vec_each (variant, &record->variants)
-        has_own_tag &= !variant->is_default;
+        has_own_tag &= !variant->is_default || variant_is_impossible(variant);
     return has_own_tag ? tagged_layout(rules, record) : niche_layout(rules, record);
 }
 

@@ -29,3 +29,5 @@ struct rust_layout {
 struct rust_layout rust_layout(struct type *type, unsigned version);
 /* What System V makes of a type of at most 16 bytes: its words, as scalars. */
 struct rust_layout rust_layout_in_c(struct type *type);
+/* A tuple, or a type of the standard library. These are taken not to be repr(C). */
+bool rust_is_library_type(const struct type *type);

@@ -287,7 +287,7 @@ static const struct ir *register_between_neighbors(struct context *cx, struct di
 
     int last = before.abbrev ? register_position(cx, before, true) : -1;
     bool may_follow_result = !before.abbrev && type_of(cx->module, function->scopes->die)->size > 8;
-    if ((before.abbrev && last < 0) || may_follow_result || (size_t)(last + 1) >= arguments.count)
+    if ((before.abbrev && last < 0) || may_follow_result || last + 1 >= (int)arguments.count)
         return NULL;
     bool is_only_gap = after.abbrev ? register_position(cx, after, false) == last + 2
                                     : routine_keeps_signature(function);

@@ -169,8 +169,14 @@ static struct place small_pair(struct context *cx, struct routine *function, str
     bool may_be_packed = pair->is_doubtful || !routine_has_rust_symbol(function);
     enum second_register second = second_register(function);
     enum result_use by_callers = routine_result_reading(function, RDX);
-    if (by_callers == RESULT_USED || (second == SECOND_SET && (by_callers || !may_be_packed)) ||
-        (second != SECOND_CLOBBERED && by_callers && !may_be_packed))
+    if (by_callers == RESULT_USED || (by_callers && second == SECOND_SET))
+        return in_registers(cx, function, type, pair);
+
+    /* rustc warns of an `extern "C"` function that returns an Option of a number, or the like. */
+    bool is_unfit_for_c = rust_is_library_type(type);
+    bool has_witness = second == SECOND_SET || (second == SECOND_FORWARDED && is_unfit_for_c) ||
+                       (second != SECOND_CLOBBERED && by_callers);
+    if (has_witness && !may_be_packed)
         return in_registers(cx, function, type, pair);
 
     struct rust_layout packed = rust_layout_in_c(type);

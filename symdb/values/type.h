@@ -86,6 +86,9 @@ struct type *type_slice_of(struct type *element, const struct ir *length);
 struct type *type_target(struct type *type);
 /* Empty unless the type is a record. */
 const struct record *type_record(struct type *type);
+/* Whether it holds a type without values, as the Err of Result<T, Infallible> does. The tag that
+ * DWARF gives such a variant means nothing. */
+bool variant_is_impossible(const struct member *variant);
 /* The type's own name without typedefs, with its namespaces; "" if it has none. */
 const char *type_core_name(const struct type *type);
 /* The type that a template parameter of a record stands for, or NULL. */

@@ -36,6 +36,6 @@ SLED_BUILDS += ["clang -g -O2 -fxray-instrument -fxray-instruction-threshold=1 -
 
 @pytest.mark.parametrize("how", SLED_BUILDS)
 def test_parameters_after_a_nop_sled(how, tmp_path):
-    result = trace(build("nop-sleds", how), "scale", "count_down", "scale%return @entry(n), $return",
-                   cwd=tmp_path)
+    result = trace(build("nop-sleds", how), "scale", "count_down",
+                   "scale%return @entry(n), $return", cwd=tmp_path)
     assert [result.values(probe) for probe in range(3)] == [[(7, "box")], [(7,)], [(7, 21)]]

@@ -12,6 +12,7 @@ CALLS = Case("rust-calls", BUILDS, {
     "main::narrow_error%return": [{"Ok": 5}, {"Err": 7}],
     "main::signed_error%return": [{"Ok": 6}, {"Err": -7}],
     "main::spelled%return": [{"Ok": "4"}, {"Err": [7, 7]}],
+    "main::certain%return": [{"Ok": 7}, {"Ok": 10}],
     "main::meters%return": [[400], [700]],
     "main::span%return": [{"low": 5, "high": 12}, {"low": 8, "high": 21}],
     "span_in_c%return": [{"low": 6, "high": 9}, {"low": 9, "high": 9}],

@@ -1,4 +1,4 @@
-"""Random programs in Rust: a library of functions with random signatures, each called from two places."""
+"""Random programs in Rust: a library of functions with random signatures, and two callers each."""
 from dataclasses import dataclass
 from functools import partial
 
@@ -18,7 +18,9 @@ pub static mut SINK: u64 = 0;
 #[no_mangle] pub static mut truth_turn: u64 = 0;
 pub static mut OPAQUE: fn() = || ();
 pub struct Owner;
-#[inline(always)] pub fn word(slot: usize) -> u64 {{ unsafe {{ read_volatile(addr_of!(WORDS[slot])) }} }}
+#[inline(always)] pub fn word(slot: usize) -> u64 {{
+    unsafe {{ read_volatile(addr_of!(WORDS[slot])) }}
+}}
 #[inline(always)] pub fn same<T>(value: T) -> T {{ value }}
 #[inline(always)] pub fn hidden<T: Copy>(value: T) -> T {{ unsafe {{ read_volatile(&value) }} }}
 #[inline(never)] pub fn opaque() {{ unsafe {{ read_volatile(addr_of!(OPAQUE))() }} }}
@@ -46,7 +48,9 @@ macro_rules! sink {{
         sink!(@each [$($generics)*] |$it| $body; $($name),*);
     }};
     (@each [$($generics:tt)*] |$it:ident| $body:expr; $name:ty $(, $rest:ty)*) => {{
-        impl<$($generics)*> Sink for $name {{ #[inline(always)] fn sink(&self) {{ let $it = self; $body; }} }}
+        impl<$($generics)*> Sink for $name {{
+            #[inline(always)] fn sink(&self) {{ let $it = self; $body; }}
+        }}
         sink!(@each [$($generics)*] |$it| $body; $($rest),*);
     }};
     (@each [$($generics:tt)*] |$it:ident| $body:expr;) => {{}};
@@ -59,12 +63,14 @@ sink!([] std::num::NonZeroU8, std::num::NonZeroU32, std::num::NonZeroU64, std::n
       |it| it.get().sink());
 sink!([] str, String => |it| it.as_bytes().sink());
 sink!([T: Sink + ?Sized] &T, Box<T> => |it| (**it).sink());
-sink!([T: Sink] [T], Vec<T> => |it| {{ it.len().sink(); for element in it.iter() {{ element.sink() }} }});
+sink!([T: Sink] [T], Vec<T> =>
+      |it| {{ it.len().sink(); for element in it.iter() {{ element.sink() }} }});
 sink!([T: Sink, const N: usize] [T; N] => |it| for element in it {{ element.sink() }});
-sink!([T: Sink] Option<T> => |it| match it {{ Some(x) => {{ 1u8.sink(); x.sink() }} None => 0u8.sink() }});
+sink!([T: Sink] Option<T> =>
+      |it| match it {{ Some(x) => {{ 1u8.sink(); x.sink() }} None => 0u8.sink() }});
 sink!([T: Sink, E: Sink] Result<T, E> =>
       |it| match it {{ Ok(x) => {{ 0u8.sink(); x.sink() }} Err(x) => {{ 1u8.sink(); x.sink() }} }});
-sink!([] () => |it| ());
+sink!([] (), std::convert::Infallible => |it| ());
 sink!([A: Sink] (A,) => |it| it.0.sink());
 sink!([A: Sink, B: Sink] (A, B) => |it| {{ it.0.sink(); it.1.sink() }});
 sink!([A: Sink, B: Sink, C: Sink] (A, B, C) => |it| {{ it.0.sink(); it.1.sink(); it.2.sink() }});
@@ -143,7 +149,8 @@ class Function:
                       for round_ in range(ROUNDS) for caller in range(CALLERS)]
 
         self.arguments = []  # for each parameter, the words that each caller makes it from
-        self.parameters = [self.parameter(f"p{i}") for i in range(rng.choice([0, 1, 2, 2, 3, 3, 4, 5, 7, 9]))]
+        arity = rng.choice([0, 1, 2, 2, 3, 3, 4, 5, 7, 9])
+        self.parameters = [self.parameter(f"p{i}") for i in range(arity)]
         self.result = self.made_here("result", types.any()) if rng.random() < 0.9 else None
 
     def words(self):
@@ -219,7 +226,8 @@ class Function:
                    "}}" if self.style in (CLOSURE, METHOD) else "}")
 
         values = [variable.value(self.turns) for variable in visible]
-        return [Check("local", point, "$vars", values, self.turns) for point in points] + self.call_checks()
+        checks = [Check("local", point, "$vars", values, self.turns) for point in points]
+        return checks + self.call_checks()
 
     def is_received(self, parameter):
         """An optimizer may drop what is constant or not used whole, and pass what a reference
@@ -231,7 +239,8 @@ class Function:
         point = self.style.point.replace("NAME", self.name)
         values = [Value(parameter.name, parameter.truth, self.is_received(parameter))
                   for parameter in self.parameters]
-        checks = [Check("parameter", point, "$params", values, self.turns, not self.style.is_called)]
+        checks = [Check("parameter", point, "$params", values, self.turns,
+                        is_optional=not self.style.is_called)]
         if not self.style.is_called:
             return checks
 
@@ -249,7 +258,8 @@ class Function:
         for caller in range(CALLERS):
             arguments = ", ".join(parameter.type.make(rows[caller])
                                   for parameter, rows in zip(self.parameters, self.arguments))
-            source.add(f"pub fn call_{self.name}_{caller}() {{", f"    let result = {callee}({arguments});",
+            source.add(f"pub fn call_{self.name}_{caller}() {{",
+                       f"    let result = {callee}({arguments});",
                        f"    {self.result.uses if self.result else ''}", "    opaque();", "}")
 
 
@@ -265,16 +275,19 @@ def generate(rng, size, is_new):
         callers += [f"call_{function.name}_{caller}" for caller in range(CALLERS)]
 
     library.add(*types.definitions)
-    program.add(f"static CALLERS: [fn(); {len(callers)}] = [{', '.join(callers)}];", "fn main() {",
-                f"    for turn in 0..{ROUNDS * len(callers)} {{", "        begin(turn as u64);",
+    program.add(f"static CALLERS: [fn(); {len(callers)}] = [{', '.join(callers)}];",
+                "fn main() {", f"    for turn in 0..{ROUNDS * len(callers)} {{",
+                "        begin(turn as u64);",
                 f"        hidden(CALLERS[turn % {len(callers)}])();", "    }", "}")
-    return Program({source.name: source.text for source in (library, program)}, "(unsigned long)truth_turn", checks)
+    sources = {source.name: source.text for source in (library, program)}
+    return Program(sources, "(unsigned long)truth_turn", checks)
 
 
 def command(compiler, flags, sources):
     library, program = sources
     rustc = f"{compiler} --edition 2021 -g {' '.join(flags)}"
-    return ["sh", "-c", f"{rustc} --crate-type rlib {library} && {rustc} --extern part=libpart.rlib {program}"]
+    return ["sh", "-c", f"{rustc} --crate-type rlib {library} && "
+                        f"{rustc} --extern part=libpart.rlib {program}"]
 
 
 def toolchain(name, compiler, is_new):
@@ -282,4 +295,5 @@ def toolchain(name, compiler, is_new):
                      {"unoptimized": "", "optimized": "-O", "LTO": "-O -C lto -C codegen-units=1"})
 
 
-TOOLCHAINS = [toolchain("Rust 1.63", "/usr/bin/rustc", False), toolchain("new Rust", NEW_RUSTC, True)]
+TOOLCHAINS = [toolchain("Rust 1.63", "/usr/bin/rustc", is_new=False),
+              toolchain("new Rust", NEW_RUSTC, is_new=True)]

@@ -43,7 +43,8 @@ class Integer:
 
     def make(self, words):
         if self.bits == 128:
-            return f"((({words.after(1).text} as u128) << 64 | {words.text} as u128) as {self.name})"
+            high, low = words.after(1).text, words.text
+            return f"((({high} as u128) << 64 | {low} as u128) as {self.name})"
         return f"({words.text} as {self.name})"
 
     def truth(self, words, turn):
@@ -192,7 +193,8 @@ class Fields:
 
     def around(self, texts, prefix=""):
         if self.is_named:
-            return f" {{ {', '.join(f'{prefix}{k}: {text}' for k, text in zip(self.keys, texts))} }}"
+            listed = ", ".join(f"{prefix}{key}: {text}" for key, text in zip(self.keys, texts))
+            return f" {{ {listed} }}"
         return f"({''.join(f'{prefix}{text}, ' for text in texts)})"
 
     def make(self, words):
@@ -216,7 +218,8 @@ class Enum:
     def make(self, words):
         arms = [variant.make(words) if variant.parts else variant.path for variant in self.variants]
         numbered = "".join(f"{i} => {arm}, " for i, arm in enumerate(arms[:-1]))
-        return f"same::<{self.name}>(match {words.text} % {len(arms)} {{ {numbered}_ => {arms[-1]} }})"
+        chosen = f"match {words.text} % {len(arms)} {{ {numbered}_ => {arms[-1]} }}"
+        return f"same::<{self.name}>({chosen})"
 
     def truth(self, words, turn):
         variant = self.variants[words.value(turn) % len(self.variants)]
@@ -258,8 +261,9 @@ class Types:
     def any(self, depth=2):
         if depth == 0 or self.rng.random() < (0.35 if depth == 2 else 0.7):
             return self.leaf()
-        return self.choose({self.struct: 5, self.tuple: 2, self.option: 3, self.result: 3, self.enum: 3,
-                            self.array: 1, self.sequence: 2, self.pointer: 1.5})(depth - 1)
+        return self.choose({self.struct: 5, self.tuple: 2, self.option: 3, self.result: 3,
+                            self.enum: 3, self.array: 1, self.sequence: 2,
+                            self.pointer: 1.5})(depth - 1)
 
     def parameter(self):
         return Pointer("&T", self.any()) if self.rng.random() < 0.1 else self.any()
@@ -285,13 +289,18 @@ class Types:
 
     def result(self, depth):
         good, bad = self.any(depth), self.any(depth)
-        return Enum(f"Result<{good.name}, {bad.name}>", [Fields("Ok", [good]), Fields("Err", [bad])])
+        if self.rng.random() < 0.1:
+            return Enum(f"Result<{good.name}, std::convert::Infallible>", [Fields("Ok", [good])])
+        return Enum(f"Result<{good.name}, {bad.name}>",
+                    [Fields("Ok", [good]), Fields("Err", [bad])])
 
     def implement(self, name, body):
-        self.definitions.append(f"impl Sink for {name} {{ #[inline(always)] fn sink(&self) {{ {body} }} }}")
+        self.definitions.append(
+            f"impl Sink for {name} {{ #[inline(always)] fn sink(&self) {{ {body} }} }}")
 
     def struct(self, depth):
-        representation = self.choose({"": 6, "C": 3, "packed": 1, "C, packed(2)": 0.5, "align(16)": 0.3})
+        representation = self.choose(
+            {"": 6, "C": 3, "packed": 1, "C, packed(2)": 0.5, "align(16)": 0.3})
         is_packed = "packed" in representation
         count = self.rng.choice([0, 1, 1, 2, 2, 2, 3, 3, 5])
         parts = [self.number() if is_packed else self.any(depth) for _ in range(count)]
@@ -317,11 +326,14 @@ class Types:
 
     def enum(self, depth):
         """Before Rust 1.66 a variant with fields can't be given a tag."""
-        name, representation = self.fresh("E"), self.rng.choice(["", "", "", "C", "u8", "i8", "i32"])
+        name = self.fresh("E")
+        representation = self.rng.choice(["", "", "", "C", "u8", "i8", "i32"])
         variants = [Fields(f"{name}::V{i}", self.several(depth, [0, 1, 1, 2] if i else [1, 1, 2]),
-                           self.rng.random() < 0.3) for i in range(self.rng.choice([1, 2, 2, 3, 4]))]
+                           self.rng.random() < 0.3)
+                    for i in range(self.rng.choice([1, 2, 2, 3, 4]))]
         has_tags = self.is_new and representation.startswith("i")
-        tags = [f" = {tag}" if has_tags else "" for tag in self.rng.sample(range(-128, 100), len(variants))]
+        tags = [f" = {tag}" if has_tags else ""
+                for tag in self.rng.sample(range(-128, 100), len(variants))]
 
         declared, arms = [], []
         for i, variant in enumerate(variants):
