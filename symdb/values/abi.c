@@ -48,46 +48,43 @@ static bool inlined_argument(struct context *cx, uint64_t number, struct place *
     return true;
 }
 
+static const struct ir *c_argument(struct context *cx, uint64_t index)
+{
+    const struct arch *arch = cx->module->arch;
+    if (index < arch->arguments.count)
+        return ir_cell(cx->arena, arch->arguments.at[index]);
+
+    uint64_t offset = arch->entry_frame_size + 8 * (index - arch->arguments.count);
+    const struct ir *stack_pointer = ir_cell(cx->arena, arch->stack_pointer);
+    return ir_load(cx->arena, ir_with(cx->arena, FETCH_ADD, stack_pointer, offset), 8, NULL);
+}
+
 bool abi_argument(struct context *cx, uint64_t number, struct place *place)
 {
     const struct site *site = cx->site;
-    const struct arch *arch = cx->module->arch;
     if (site->marker && number <= site->marker->argument_count)
         *place = marker_argument(cx, site->marker->arguments[number - 1]);
     if (site->marker)
         return number <= site->marker->argument_count;
     if (site_is_inlined(site))
         return inlined_argument(cx, number, place);
-    struct register_list registers =
-        site->routine->language == LANGUAGE_GO ? arch->go_arguments : arch->arguments;
-    const struct ir *stack = ir_with(cx->arena, FETCH_ADD, ir_cell(cx->arena, arch->stack_pointer),
-                                     arch->entry_frame_size + 8 * (number - 1 - registers.count));
-    const struct ir *value = number <= registers.count
-                                 ? ir_cell(cx->arena, registers.at[number - 1])
-                                 : ir_load(cx->arena, stack, 8, NULL);
+
+    const struct convention *convention = convention_of(site->routine);
+    const struct ir *value =
+        convention->argument ? convention->argument(cx, number - 1) : c_argument(cx, number - 1);
     *place = place_value(type_builtin(cx->module, "long"), value_at_entry(cx, value));
     return true;
 }
 
 const struct ir *abi_thread_key(struct context *cx)
 {
-    if (cx->site->routine->language == LANGUAGE_GO)
-        return ir_cell(cx->arena, cx->module->arch->goroutine);
-    return ir_leaf(cx->arena, IR_CONTEXT, FETCH_TID);
+    const struct convention *convention = convention_of(cx->site->routine);
+    return convention->task ? convention->task(cx) : ir_leaf(cx->arena, IR_CONTEXT, FETCH_TID);
 }
 
 void abi_call_key(struct context *cx, const struct ir **owner, const struct ir **frame)
 {
-    enum {
-        STACK_TOP_IN_G = 8
-    };
-    *owner = ir_constant(cx->arena, 0);
-    *frame = context_cfa(cx);
-    if (cx->site->routine->language != LANGUAGE_GO)
-        return;
-    /* Go moves stacks, but a frame keeps its distance from the top. */
-    *owner = abi_thread_key(cx);
-    *frame = ir_binary(
-        cx->arena, FETCH_SUB,
-        ir_load(cx->arena, ir_with(cx->arena, FETCH_ADD, *owner, STACK_TOP_IN_G), 8, NULL), *frame);
+    const struct convention *convention = convention_of(cx->site->routine);
+    *owner = convention->task ? convention->task(cx) : ir_constant(cx->arena, 0);
+    *frame = convention->frame_key ? convention->frame_key(cx) : context_cfa(cx);
 }

@@ -1,114 +1,140 @@
-/* Go's ABIInternal. */
+/* Go's ABIInternal, and ABI0, which has everything on the stack. */
+#include "symdb/sites/entry.h"
 #include "symdb/values/convention.h"
+#include "symdb/values/go_code.h"
+#include "symdb/values/go_variables.h"
 #include "symdb/values/location.h"
 #include "symdb/values/names.h"
 
-enum {
-    MOST_PARTS = 256
-};
-
-/* Go gives each scalar of a value the next register, and an array of several elements none. */
-struct go_assignment {
-    VEC(struct piece) pieces;
-    uint64_t bits;
-    size_t next;
-    int budget;
-};
-
-static bool go_assign(struct context *cx, struct go_assignment *to, struct type *type,
-                      uint64_t offset)
-{
-    struct register_list registers = cx->module->arch->go_arguments;
-    if (--to->budget < 0 || type->kind == TYPE_UNKNOWN || offset * 8 < to->bits)
-        return false;
-    if (type->kind == TYPE_ARRAY)
-        return type->count == 0 ||
-               (type->count == 1 && go_assign(cx, to, type_target(type), offset));
-    vec_each (member, &type_record(type)->members)
-        if (!go_assign(cx, to, member->type, offset + member->bit_offset / 8))
-            return false;
-    if (type->kind == TYPE_RECORD)
-        return true;
-    bool is_vector = type->kind == TYPE_FLOAT || type->kind == TYPE_COMPLEX;
-    if (!is_vector && to->next == registers.count)
-        return false;
-    if (offset * 8 > to->bits)
-        vec_push(&to->pieces,
-                 (struct piece){place_missing(cx, type, OPTIMIZED_OUT), offset * 8 - to->bits});
-    struct place place = is_vector
-                             ? place_missing(cx, type, IN_VECTOR_REGISTER)
-                             : place_value(type, ir_cell(cx->arena, registers.at[to->next++]));
-    vec_push(&to->pieces, (struct piece){place, type->size * 8});
-    to->bits = (offset + type->size) * 8;
-    return true;
-}
-
 /* Several results are shown as one tuple. */
-static struct place go_result(struct context *cx, const struct routine *routine)
+static struct place result_tuple(struct context *cx, struct go_values results)
 {
-    struct go_assignment all = {.budget = MOST_PARTS};
-    AUTO_VEC VEC(struct member) members = {0};
-    AUTO_VEC variable_list variables = {0};
+    struct member *members = arena_alloc(cx->arena, results.count, sizeof(*members));
+    struct piece *pieces = arena_alloc(cx->arena, results.count, sizeof(*pieces));
     uint64_t size = 0;
-    scope_variables(routine->scopes, &variables);
-    vec_each (variable, &variables) {
-        if (variable->kind != VARIABLE_RESULT)
-            continue;
-        struct type *type = type_of(cx->module, variable->die);
-        struct go_assignment before = all;
-        type = variable->is_escaped ? type_target(type) : type;
-        if (!go_assign(cx, &all, type, size)) {
-            all.pieces.count = before.pieces.count;
-            all.next = before.next;
-            all.bits = (size + type->size) * 8;
-            vec_push(
-                &all.pieces,
-                (struct piece){
-                    place_missing(cx, type, "unsupported: a result that Go returns on the stack"),
-                    all.bits - before.bits});
-        }
-        vec_push(&members, (struct member){arena_format(cx->arena, "__%zu", members.count),
-                                           .type = type, .bit_offset = size * 8});
+    for (size_t i = 0; i < results.count; i++) {
+        struct type *type = results.at[i].type;
+        members[i] = (struct member){arena_format(cx->arena, "__%zu", i), .type = type,
+                                     .bit_offset = size * 8};
+        pieces[i] = (struct piece){go_passed_place(cx, &results.at[i]), type->size * 8};
         size += type->size;
     }
-    struct place place = {PLACE_PIECES, .pieces = vec_keep(cx->arena, &all.pieces),
-                          .piece_count = all.pieces.count};
-    free(all.pieces.at);
-    if (members.count < 2)
-        return place_part(cx, place, 0, 0,
-                          members.count ? members.at->type : type_builtin(cx->module, "void"));
-    struct record record = {{vec_keep(cx->arena, &members), members.count}};
+
+    struct record record = {.members = {members, results.count}};
     struct type tuple = {TYPE_RECORD, cx->module, .size = size, .name = "(results)",
                          .record = arena_copy(cx->arena, &record, 1, sizeof(record))};
-    place.type = arena_copy(cx->arena, &tuple, 1, sizeof(tuple));
-    return place;
+    return (struct place){PLACE_PIECES, arena_copy(cx->arena, &tuple, 1, sizeof(tuple)),
+                          .pieces = pieces, .piece_count = results.count};
 }
 
 static struct place result(struct context *cx, struct routine *function)
 {
-    if (ends_with(function->symbol, ".abi0"))
+    const struct go_signature *signature = go_signature_of(function);
+    struct go_values results = signature->results;
+    if (results.count > 1)
+        return result_tuple(cx, results);
+    if (results.count)
+        return place_part(cx, go_passed_place(cx, results.at), 0, 0, results.at->type);
+
+    if (go_passes_on_stack(function) && !signature->is_complete && !signature->parameters.count)
         return place_missing(cx, type_unknown(cx->module),
-                             "unsupported: a result that Go returns on the stack");
-    return go_result(cx, function);
+                             "unsupported: DWARF has no signature for a function in assembly");
+    return place_missing(cx, type_builtin(cx->module, "void"), NO_RESULT);
 }
 
-/* Go leaves out pieces that are dead, which shifts those after them. */
-static bool pieces_fit(struct place place)
+static const struct go_value *find_value(struct go_values values, struct die die)
 {
-    uint64_t bits = 0;
-    for (size_t i = 0; i < place.piece_count; i++)
-        bits += place.pieces[i].bits;
-    return place.kind != PLACE_PIECES ||
-           (bits <= place.type->size * 8 && bits + 64 > place.type->size * 8);
+    vec_each (value, &values)
+        if (value->die.abbrev && die_same(die_declaration(value->die), die_declaration(die)))
+            return value;
+    return NULL;
+}
+
+/* DWARF may list a result twice, and an escaped one has a pointer besides. */
+static const struct go_value *find_result(struct go_values results, struct die die)
+{
+    vec_each (value, &results)
+        if (die_tag(die) == DW_TAG_formal_parameter && equal(die_name(value->die), die_name(die)))
+            return value;
+    return NULL;
+}
+
+/* The first statement may have this address too, after others that needed no code. */
+static bool is_at_entry(const struct site *site)
+{
+    return !site_is_inlined(site) && site->address <= routine_body(site->routine) &&
+           (site->role == SITE_ENTRY || site->line <= routine_first_line(site->routine));
+}
+
+static bool is_in_frame(struct die die)
+{
+    struct bytes location = die_attr(die, DW_AT_location).block;
+    bool is_static = location.size && (*location.data == DW_OP_addr || *location.data == DW_OP_addrx);
+    return !is_static && die_tag(die) != DW_TAG_constant;
 }
 
 static struct place variable(struct context *cx, struct die die, struct place by_dwarf)
 {
-    (void)die;
-    if (!pieces_fit(by_dwarf))
-        return place_missing(cx, by_dwarf.type,
-                             "optimized out: DWARF does not say which parts are left");
-    return by_dwarf;
+    const struct site *site = cx->site;
+    if (!site->scope || !is_in_frame(die))
+        return by_dwarf;
+    if (!by_dwarf.type->size && by_dwarf.type->kind != TYPE_UNKNOWN)
+        return (struct place){PLACE_BYTES, by_dwarf.type};
+
+    const struct go_signature *signature = go_signature_of(site->routine);
+    bool is_own = !site_is_inlined(site) && !starts_with(die_name(die) ?: "", "&");
+    const struct go_value *parameter = is_own ? find_value(signature->parameters, die) : NULL;
+    const struct go_value *returned = is_own ? find_result(signature->results, die) : NULL;
+    if (parameter && is_at_entry(site))
+        return go_passed_place(cx, parameter);
+    if (returned && site->insn && site->insn->flow == FLOW_RETURN)
+        return go_passed_place(cx, returned);
+
+    if (die_tag(die) == DW_TAG_variable && site->role == SITE_STATEMENT &&
+        die_inherited(die, DW_AT_decl_line).value > site->line)
+        return place_missing(cx, by_dwarf.type, "not initialized here: it is declared further down");
+    return go_variable_place(cx, die, parameter, by_dwarf);
 }
 
-const struct convention GO_CONVENTION = {.result = result, .variable = variable};
+static const struct ir *argument(struct context *cx, uint64_t index)
+{
+    const struct arch *arch = cx->module->arch;
+    size_t registers = go_passes_on_stack(cx->site->routine) ? 0 : arch->go_arguments.count;
+    if (index < registers)
+        return ir_cell(cx->arena, arch->go_arguments.at[index]);
+
+    /* The first word has the return address, or on arm64 room for it. */
+    const struct ir *stack_pointer = ir_cell(cx->arena, arch->stack_pointer);
+    return ir_load(cx->arena,
+                   ir_with(cx->arena, FETCH_ADD, stack_pointer, 8 * (1 + index - registers)), 8,
+                   NULL);
+}
+
+/* Before the register ABI, x86-64 had the goroutine in the last thread-local word. */
+static const struct ir *goroutine(struct context *cx)
+{
+    const struct arch *arch = cx->module->arch;
+    if (arch != &ARCH_X86_64 || go_compiler_of(cx->site->routine).has_register_abi)
+        return ir_cell(cx->arena, arch->goroutine);
+
+    const struct ir *thread = ir_leaf(cx->arena, IR_CONTEXT, FETCH_THREAD_POINTER);
+    return ir_load(cx->arena, ir_with(cx->arena, FETCH_SUB, thread, 8), 8, NULL);
+}
+
+/* Go moves stacks, but a frame keeps its distance from the top. */
+static const struct ir *frame_key(struct context *cx)
+{
+    enum {
+        STACK_TOP_IN_G = 8
+    };
+    const struct ir *field = ir_with(cx->arena, FETCH_ADD, goroutine(cx), STACK_TOP_IN_G);
+    return ir_binary(cx->arena, FETCH_SUB, ir_load(cx->arena, field, 8, NULL), context_cfa(cx));
+}
+
+const struct convention GO_CONVENTION = {
+    .result = result,
+    .variable = variable,
+    .argument = argument,
+    .task = goroutine,
+    .frame_key = frame_key,
+};

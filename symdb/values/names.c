@@ -2,6 +2,7 @@
 #include "symdb/values/names.h"
 
 #include "symdb/dwarf/lines.h"
+#include "symdb/sites/entry.h"
 #include "symdb/sites/exits.h"
 #include "symdb/values/location.h"
 
@@ -88,6 +89,18 @@ static bool is_declared_later(const struct site *site, struct die die)
            (attr_path(die_inherited(die, DW_AT_decl_file)) ?: site->file) == site->file;
 }
 
+/* Go copies a parameter or result that escapes to the heap, and lists a pointer to the copy as a
+ * local. The call begins and ends with the value itself. */
+static void add_escaped(const struct site *site, struct variable *original, struct variable copy)
+{
+    bool is_in_place = original->kind == VARIABLE_PARAMETER
+                           ? site->role == SITE_ENTRY || site->address <= routine_body(site->routine)
+                           : site->role == SITE_RETURN;
+    copy.kind = original->kind;
+    if (!is_in_place || site_is_inlined(site))
+        *original = copy;
+}
+
 static void add_visible(const struct site *site, const struct scope *scope,
                         variable_list *variables)
 {
@@ -104,6 +117,8 @@ static void add_visible(const struct site *site, const struct scope *scope,
             i++;
         if (i == variables->count)
             vec_push(variables, *variable);
+        else if (variable->is_escaped && variables->at[i].scope == scope)
+            add_escaped(site, &variables->at[i], *variable);
         else if (!is_declared_later(site, variable->die))
             variables->at[i] = *variable;
     }

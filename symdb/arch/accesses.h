@@ -1,0 +1,20 @@
+/* Which general registers and which part of the stack an instruction reads and writes. */
+#pragma once
+
+#include "symdb/arch/arch.h"
+
+struct accesses {
+    uint64_t reads, writes; /* a bit for each register */
+    bool stores;            /* to any memory */
+    bool compares;          /* it changes only the flags */
+    bool copies;            /* one register or stack slot to another, unchanged */
+
+    /* Of an operand that counts from the stack pointer: */
+    bool reads_stack, writes_stack;
+    bool names_stack; /* it takes the address, or adds an index to it */
+    int64_t offset;
+    uint32_t size;
+};
+
+/* An instruction that Capstone does not know writes every register. */
+struct accesses decoder_accesses(struct decoder *decoder, const struct insn *insn);

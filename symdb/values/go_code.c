@@ -1,0 +1,106 @@
+#include "symdb/values/go_code.h"
+
+#include <limits.h>
+
+#include "symdb/index/frames.h"
+#include "symdb/index/gomodule.h"
+#include "symdb/sites/entry.h"
+
+/* A producer is like "Go cmd/compile go1.26.1; -N -l regabi". The flags begin with Go 1.11. */
+struct go_compiler go_compiler_of(const struct routine *routine)
+{
+    const char *producer = routine->scopes ? routine->scopes->die.unit->producer : NULL;
+    const char *version = producer ? strstr(producer, "go1.") : NULL;
+    if (!producer)
+        return (struct go_compiler){UINT_MAX, .optimizes = true, .has_register_abi = true};
+
+    unsigned minor = version ? (unsigned)strtoul(version + strlen("go1."), NULL, 10) : UINT_MAX;
+    return (struct go_compiler){
+        .minor_version = minor,
+        .optimizes = !strstr(producer, " -N"),
+        .has_register_abi = strstr(producer, " regabi") || (version && minor >= 18),
+    };
+}
+
+/* It has no functions if the file has no table that can be used. */
+static const struct go_table *table_of(struct module *module)
+{
+    union table_value *slot = table_slot(&module->routines, (uintptr_t)module);
+    if (slot->pointer)
+        return slot->pointer;
+
+    struct go_table *table = slot->pointer = arena_new(&module->arena, struct go_table);
+    struct go_place place;
+    if (go_module_find(module->elf, &place) != GO_PROVEN ||
+        !go_table_init(table, module->elf, place))
+        table->count = 0;
+    return table;
+}
+
+bool go_argument_area_size(struct routine *routine, uint64_t *size)
+{
+    enum {
+        ARGUMENTS_IN_RECORD = 8
+    };
+    const struct go_table *table = table_of(routine->module);
+    uint64_t low = 0, high = table->count;
+    while (low < high) {
+        uint64_t middle = low + (high - low) / 2;
+        if (go_table_entry(table, middle) < routine->entry)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (low == table->count || go_table_entry(table, low) != routine->entry)
+        return false;
+
+    struct cursor entry = cursor_at(table->functions, low * 8 + 4);
+    struct cursor record = cursor_at(table->functions, cursor_uint(&entry, 4) + ARGUMENTS_IN_RECORD);
+    *size = cursor_uint(&record, 4);
+    return !record.failed && *size <= INT32_MAX;
+}
+
+static struct accesses accesses_from_cfa(struct module *module, const struct insn *insn)
+{
+    struct accesses accesses = decoder_accesses(&module->decoder, insn);
+    if (!accesses.reads_stack && !accesses.writes_stack && !accesses.names_stack)
+        return accesses;
+
+    unsigned base;
+    int64_t depth;
+    if (module_frame_rule(module, insn->address, &base, &depth) &&
+        base == module->arch->stack_pointer)
+        accesses.offset -= depth;
+    else
+        accesses.reads_stack = accesses.writes_stack = accesses.names_stack = false;
+    return accesses;
+}
+
+const struct accesses *go_accesses(struct routine *routine)
+{
+    struct module *module = routine->module;
+    const struct code *code = routine_code(routine);
+    struct accesses *all = table_get(&module->routines, (uintptr_t)code).pointer;
+    if (all)
+        return all;
+
+    all = arena_alloc(&module->arena, code->count + 1, sizeof(*all));
+    for (size_t i = 0; i < code->count; i++)
+        all[i] = accesses_from_cfa(module, &code->insns[i]);
+    return table_slot(&module->routines, (uintptr_t)code)->pointer = all;
+}
+
+bool go_argument_spills(struct routine *routine, size_t *first, size_t *end)
+{
+    const struct code *code = routine_code(routine);
+    link_addr body = routine_body(routine);
+    const struct insn *check = body == routine->entry ? NULL : code_find_before(code, body - 1);
+    const struct insn *growth = check ? code_find(code, check->target) : NULL;
+    if (!growth)
+        return false;
+
+    *first = *end = (size_t)(growth - code->insns);
+    while (*end < code->count && code->insns[*end].flow == FLOW_NEXT)
+        ++*end;
+    return true;
+}

@@ -1,0 +1,22 @@
+/* What the compiler and the linker of a Go function say of it, apart from its variables. */
+#pragma once
+
+#include "symdb/arch/accesses.h"
+#include "symdb/sites/code.h"
+
+struct go_compiler {
+    unsigned minor_version; /* 26 for Go 1.26; UINT_MAX if it is not known */
+    bool optimizes;
+    bool has_register_abi;
+};
+
+/* Without DWARF it is taken for a recent one. */
+struct go_compiler go_compiler_of(const struct routine *routine);
+/* Of the arguments, results and spill slots in the caller's frame, by the runtime's own table. */
+bool go_argument_area_size(struct routine *routine, uint64_t *size);
+/* One for each instruction, with offsets from the CFA. Owned by the module. */
+const struct accesses *go_accesses(struct routine *routine);
+
+/* To grow its stack a function spills every argument register, those of blank parameters too.
+ * These are the instructions that do so. False if it has no check of its stack. */
+bool go_argument_spills(struct routine *routine, size_t *first, size_t *end);

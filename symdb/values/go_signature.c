@@ -1,0 +1,450 @@
+#include "symdb/values/go_signature.h"
+
+#include "symdb/dwarf/lists.h"
+#include "symdb/values/go_code.h"
+#include "symdb/values/location.h"
+
+enum {
+    WORD = 8,
+    MOST_STEPS = 1024,
+    /* From this version on DWARF has blank parameters, unless the function is inlined somewhere. */
+    FIRST_WITH_BLANKS = 23,
+    FIRST_WITH_DICTIONARY_AFTER_RECEIVER = 20,
+};
+
+typedef VEC(struct go_value) value_list;
+
+/* What a walk over a type finds. */
+struct shape {
+    go_parts *parts;
+    uint64_t alignment;
+    size_t integers, floats;
+    bool has_long_array, is_unknown;
+    int steps;
+};
+
+static void add_scalar(struct shape *shape, struct go_part part, bool is_present)
+{
+    shape->alignment = MAX(shape->alignment, part.size);
+    shape->is_unknown |= !part.size || part.size > WORD;
+    if (!is_present)
+        return;
+
+    shape->floats += part.is_float;
+    shape->integers += !part.is_float;
+    if (shape->parts)
+        vec_push(shape->parts, part);
+}
+
+/* An array without elements has no parts, but it has their alignment. */
+static void walk(struct shape *shape, struct type *type, uint64_t offset, bool is_present)
+{
+    shape->is_unknown |= ++shape->steps > MOST_STEPS || type->is_incomplete;
+    if (shape->is_unknown)
+        return;
+
+    if (type->kind == TYPE_ARRAY) {
+        struct type *element = type_target(type);
+        shape->has_long_array |= is_present && type->count > 1;
+        walk(shape, element, offset, is_present && type->count);
+        for (uint64_t i = 1; shape->parts && i < type->count && !shape->is_unknown; i++)
+            walk(shape, element, offset + i * element->size, is_present);
+    } else if (type->kind == TYPE_RECORD) {
+        vec_each (member, &type_record(type)->members)
+            walk(shape, member->type, offset + member->bit_offset / 8, is_present);
+    } else if (type->kind == TYPE_COMPLEX) {
+        uint64_t half = type->size / 2;
+        add_scalar(shape, (struct go_part){offset, half, .is_float = true}, is_present);
+        add_scalar(shape, (struct go_part){offset + half, half, .is_float = true}, is_present);
+    } else {
+        shape->is_unknown = !type_is_scalar(type);
+        add_scalar(shape, (struct go_part){offset, type->size, type->kind == TYPE_FLOAT},
+                   is_present);
+    }
+}
+
+static struct shape shape_of(struct type *type, go_parts *parts)
+{
+    struct shape shape = {.parts = parts, .alignment = 1};
+    walk(&shape, type, 0, true);
+    return shape;
+}
+
+bool go_parts_of(struct type *type, go_parts *parts)
+{
+    return !shape_of(type, parts).is_unknown;
+}
+
+bool go_passes_on_stack(const struct routine *routine)
+{
+    return ends_with(routine->symbol, ".abi0") || !go_compiler_of(routine).has_register_abi;
+}
+
+/* On arm64 a word is left for the link register, where x86-64 has its return address. */
+int64_t go_stack_start(const struct arch *arch)
+{
+    return WORD - (int64_t)arch->entry_frame_size;
+}
+
+static uint64_t align_up(uint64_t offset, uint64_t alignment)
+{
+    return (offset + alignment - 1) / alignment * alignment;
+}
+
+/* One way to pass a function's values. */
+struct layout {
+    struct routine *routine;
+    bool has_registers;
+    uint64_t size; /* of the argument area so far */
+};
+
+static void give_home(struct layout *layout, struct go_value *value)
+{
+    layout->size = align_up(layout->size, shape_of(value->type, NULL).alignment);
+    value->has_home = true;
+    value->home = go_stack_start(layout->routine->module->arch) + (int64_t)layout->size;
+    layout->size += value->type->size;
+}
+
+/* A value goes to the stack whole, unless all its parts find registers. Returns how many integer
+ * registers are taken. After a type that is not understood, nothing is known. */
+static size_t assign(struct layout *layout, struct go_values values)
+{
+    const struct arch *arch = layout->routine->module->arch;
+    size_t float_registers = arch == &ARCH_X86_64 ? 15 : 16;
+    size_t integers = 0, floats = 0;
+    bool is_lost = false;
+
+    vec_each (value, &values) {
+        struct shape shape = shape_of(value->type, NULL);
+        bool fits = layout->has_registers && value->type->size && !shape.has_long_array &&
+                    integers + shape.integers <= arch->go_arguments.count &&
+                    floats + shape.floats <= float_registers;
+        is_lost |= shape.is_unknown;
+        *value = (struct go_value){value->die, value->type, .first_register = integers};
+        if (is_lost)
+            continue;
+
+        value->passing = fits ? GO_IN_REGISTERS : GO_ON_STACK;
+        integers += fits ? shape.integers : 0;
+        floats += fits ? shape.floats : 0;
+        if (!fits)
+            give_home(layout, value);
+    }
+    layout->size = align_up(layout->size, WORD);
+    return integers;
+}
+
+/* The area has the parameters on the stack, the results on the stack, and then the spill slots. */
+static void lay_out(struct layout *layout, struct go_signature *signature)
+{
+    layout->size = 0;
+    signature->argument_registers = assign(layout, signature->parameters);
+    signature->result_registers = assign(layout, signature->results);
+    vec_each (parameter, &signature->parameters)
+        if (parameter->passing == GO_IN_REGISTERS)
+            give_home(layout, parameter);
+    layout->size = align_up(layout->size, WORD);
+}
+
+/* What DWARF says of a parameter at the entry, as far as that can be believed. */
+struct claim {
+    bool has_register, has_home;
+    size_t first_register;
+    int64_t home;
+};
+
+static struct bytes first_location(const struct routine *routine, struct die parameter)
+{
+    struct attr location = die_attr(parameter, DW_AT_location);
+    if (!location.form || attr_is_block(location))
+        return location.block;
+
+    struct list_reader reader = locations_open(parameter, location);
+    for (struct location_entry entry; list_next(&reader, &entry);)
+        if (entry.range.low == routine->entry)
+            return entry.expression;
+    return (struct bytes){0};
+}
+
+static void claim_register(const struct arch *arch, struct cursor c, struct claim *claim)
+{
+    while (cursor_left(&c) && !claim->has_register) {
+        uint8_t code = cursor_u8(&c);
+        if (code == DW_OP_piece || code == DW_OP_regx)
+            cursor_uleb(&c);
+        else if (code < DW_OP_reg0 || code > DW_OP_reg31)
+            return;
+
+        for (size_t i = 0; i < arch->go_arguments.count; i++)
+            if (code == DW_OP_reg0 + arch->go_arguments.at[i])
+                *claim = (struct claim){.has_register = true, .first_register = i};
+    }
+}
+
+/* In a list, one stack location for several parts may be that of any of them. */
+static struct claim claim_of(const struct routine *routine, const struct go_value *parameter)
+{
+    struct claim claim = {0};
+    if (!parameter->die.abbrev || !parameter->type->size)
+        return claim;
+
+    struct shape shape = shape_of(parameter->type, NULL);
+    struct cursor c = cursor_at(first_location(routine, parameter->die), 0);
+    claim_register(routine->module->arch, c, &claim);
+
+    uint8_t code = cursor_u8(&c);
+    claim.home = code == DW_OP_fbreg ? cursor_sleb(&c) : 0;
+    claim.has_home = (code == DW_OP_fbreg || code == DW_OP_call_frame_cfa) && !cursor_left(&c) &&
+                     claim.home >= 0 &&
+                     (attr_is_block(die_attr(parameter->die, DW_AT_location)) ||
+                      shape.integers + shape.floats == 1);
+    return claim;
+}
+
+static bool is_confirmed(const struct layout *layout, const struct go_signature *signature)
+{
+    vec_each (parameter, &signature->parameters) {
+        struct claim claim = claim_of(layout->routine, parameter);
+        if (parameter->passing == GO_NOT_KNOWN || (claim.has_home && claim.home != parameter->home))
+            return false;
+        if (claim.has_register && (parameter->passing != GO_IN_REGISTERS ||
+                                   claim.first_register != parameter->first_register))
+            return false;
+    }
+    uint64_t size;
+    return go_argument_area_size(layout->routine, &size) && align_up(size, WORD) == layout->size;
+}
+
+/* A small blank parameter on the stack may hide in what seems to be padding. The size of the area
+ * is then right, and the small parameters before that padding are not. */
+static void doubt_padded(const struct routine *routine, struct go_values parameters)
+{
+    int64_t next = INT64_MAX;
+    bool has_slack = false;
+    for (size_t i = parameters.count; i--;) {
+        struct go_value *parameter = &parameters.at[i];
+        if (parameter->passing != GO_ON_STACK || !parameter->type->size)
+            continue;
+
+        int64_t end = parameter->home + (int64_t)parameter->type->size;
+        int64_t room = MIN(next, (int64_t)align_up((uint64_t)end, WORD));
+        bool is_fixed = claim_of(routine, parameter).has_home ||
+                        shape_of(parameter->type, NULL).alignment == WORD;
+        has_slack = !is_fixed && (has_slack || room > end);
+        next = parameter->home;
+        if (has_slack)
+            *parameter = (struct go_value){parameter->die, parameter->type};
+    }
+}
+
+/* The register that the function spills there before it grows its stack. */
+static bool find_spilled_register(struct routine *routine, int64_t offset, size_t *index)
+{
+    struct register_list registers = routine->module->arch->go_arguments;
+    const struct accesses *accesses = go_accesses(routine);
+    size_t first, end;
+    if (!go_argument_spills(routine, &first, &end))
+        return false;
+
+    for (const struct accesses *spill = accesses + first; spill < accesses + end; spill++)
+        for (*index = 0; spill->writes_stack && spill->copies && *index < registers.count; ++*index)
+            if (spill->offset == offset && spill->reads >> registers.at[*index] & 1)
+                return true;
+    return false;
+}
+
+/* From the CFA to the spill slots, which is where the results on the stack end. */
+static bool find_spill_start(struct routine *routine, int64_t *start)
+{
+    const struct accesses *accesses = go_accesses(routine);
+    size_t first, end;
+    uint64_t size;
+    if (!go_argument_area_size(routine, &size))
+        return false;
+
+    *start = go_stack_start(routine->module->arch) + (int64_t)align_up(size, WORD);
+    if (!go_argument_spills(routine, &first, &end))
+        return go_passes_on_stack(routine);
+    for (const struct accesses *spill = accesses + first; spill < accesses + end; spill++)
+        if (spill->writes_stack)
+            *start = MIN(*start, spill->offset / WORD * WORD);
+    return true;
+}
+
+static void place_by_claim(struct routine *routine, struct go_value *parameter)
+{
+    AUTO_VEC go_parts parts = {0};
+    struct claim claim = claim_of(routine, parameter);
+    *parameter = (struct go_value){parameter->die, parameter->type, .has_home = claim.has_home,
+                                   .home = claim.home, .first_register = claim.first_register};
+    if (claim.has_register)
+        parameter->passing = GO_IN_REGISTERS;
+    if (!claim.has_home)
+        return;
+
+    int64_t spill_start;
+    if (go_passes_on_stack(routine) || shape_of(parameter->type, NULL).has_long_array ||
+        (find_spill_start(routine, &spill_start) && claim.home < spill_start)) {
+        parameter->passing = GO_ON_STACK;
+        return;
+    }
+
+    size_t first = 0;
+    bool has_parts = go_parts_of(parameter->type, &parts);
+    while (first < parts.count && parts.at[first].is_float)
+        first++;
+    if (has_parts && first < parts.count &&
+        find_spilled_register(routine, claim.home + (int64_t)parts.at[first].offset,
+                              &parameter->first_register))
+        parameter->passing = GO_IN_REGISTERS;
+}
+
+/* Some parameter is missing, so each of the others needs evidence of its own. Results do not
+ * depend on parameters, but for where those on the stack begin. */
+static void salvage(struct layout *layout, struct go_signature *signature)
+{
+    struct routine *routine = layout->routine;
+    signature->argument_registers = 0;
+    vec_each (parameter, &signature->parameters) {
+        place_by_claim(routine, parameter);
+        size_t end = parameter->first_register + shape_of(parameter->type, NULL).integers;
+        if (end > routine->module->arch->go_arguments.count && parameter->passing != GO_ON_STACK)
+            parameter->passing = GO_NOT_KNOWN;
+        if (parameter->passing == GO_IN_REGISTERS)
+            signature->argument_registers = end;
+    }
+
+    int64_t end = 0;
+    layout->size = 0;
+    assign(layout, signature->results);
+    bool has_end = find_spill_start(routine, &end);
+    vec_each (result, &signature->results)
+        has_end &= result->passing != GO_NOT_KNOWN;
+
+    vec_each (result, &signature->results) {
+        result->home += end - (int64_t)layout->size - go_stack_start(routine->module->arch);
+        if (result->passing == GO_ON_STACK && !has_end)
+            result->passing = GO_NOT_KNOWN;
+    }
+}
+
+/* With defer, DWARF lists a result twice. */
+static bool is_listed(const value_list *values, const char *name)
+{
+    vec_each (value, values)
+        if (name && equal(die_name(value->die), name) && !equal(name, "_"))
+            return true;
+    return false;
+}
+
+static void read_values(struct routine *routine, value_list *parameters, value_list *results)
+{
+    die_each_child (child, routine->scopes->die) {
+        if (die_tag(child) != DW_TAG_formal_parameter)
+            continue;
+        const char *name = die_name(child);
+        struct type *type = type_of(routine->module, child);
+        value_list *values =
+            die_inherited(child, DW_AT_variable_parameter).value ? results : parameters;
+        if (!is_listed(values, name))
+            vec_push(values,
+                     (struct go_value){child, name && *name == '&' ? type_target(type) : type});
+    }
+}
+
+static struct go_values with_dictionary(struct routine *routine, struct go_values parameters)
+{
+    bool is_method = !ends_with(routine->name, "]");
+    size_t position = is_method && parameters.count &&
+                      go_compiler_of(routine).minor_version >= FIRST_WITH_DICTIONARY_AFTER_RECEIVER;
+
+    struct go_value *all = arena_alloc(&routine->module->arena, parameters.count + 1, sizeof(*all));
+    for (size_t i = 0; i < parameters.count; i++)
+        all[i + (i >= position)] = parameters.at[i];
+    all[position].type = type_builtin(routine->module, "uintptr_t");
+    return (struct go_values){all, parameters.count + 1};
+}
+
+static bool try_layout(struct layout *layout, struct go_signature *signature)
+{
+    lay_out(layout, signature);
+    return is_confirmed(layout, signature);
+}
+
+static void settle(struct routine *routine, struct go_signature *signature)
+{
+    struct layout layout = {routine, .has_registers = !go_passes_on_stack(routine)};
+    struct go_values listed = signature->parameters;
+    signature->is_complete = try_layout(&layout, signature);
+    if (!signature->is_complete && strstr(routine->name, "go.shape.")) {
+        signature->parameters = with_dictionary(routine, listed);
+        signature->is_complete = try_layout(&layout, signature);
+    }
+
+    if (!signature->is_complete) {
+        signature->parameters = listed;
+        salvage(&layout, signature);
+    } else if (go_compiler_of(routine).minor_version < FIRST_WITH_BLANKS ||
+               die_origin(routine->scopes->die).abbrev) {
+        doubt_padded(routine, signature->parameters);
+    }
+}
+
+const struct go_signature *go_signature_of(struct routine *routine)
+{
+    struct module *module = routine->module;
+    struct go_signature *signature = table_get(&module->routines, (uintptr_t)routine).pointer;
+    if (signature)
+        return signature;
+
+    signature = arena_new(&module->arena, struct go_signature);
+    if (routine->scopes && routine->language == LANGUAGE_GO) {
+        AUTO_VEC value_list parameters = {0}, results = {0};
+        read_values(routine, &parameters, &results);
+        signature->parameters =
+            (struct go_values){vec_keep(&module->arena, &parameters), parameters.count};
+        signature->results = (struct go_values){vec_keep(&module->arena, &results), results.count};
+        settle(routine, signature);
+    }
+    return table_slot(&module->routines, (uintptr_t)routine)->pointer = signature;
+}
+
+struct place go_join_parts(struct context *cx, struct type *type, const go_parts *parts,
+                           const struct place *places)
+{
+    AUTO_VEC VEC(struct piece) pieces = {0};
+    uint64_t end = 0;
+    for (size_t i = 0; i < parts->count; i++) {
+        struct go_part part = parts->at[i];
+        if (part.offset < end)
+            return place_missing(cx, type, "unsupported: the members of its type overlap");
+        if (part.offset > end)
+            vec_push(&pieces, (struct piece){places[i - !!i], (part.offset - end) * 8});
+        vec_push(&pieces, (struct piece){places[i], part.size * 8});
+        end = part.offset + part.size;
+    }
+    return (struct place){PLACE_PIECES, type, .pieces = vec_keep(cx->arena, &pieces),
+                          .piece_count = pieces.count};
+}
+
+struct place go_passed_place(struct context *cx, const struct go_value *value)
+{
+    AUTO_VEC go_parts parts = {0};
+    if (!value->type->size && value->type->kind != TYPE_UNKNOWN)
+        return (struct place){PLACE_BYTES, value->type};
+    if (value->passing == GO_ON_STACK)
+        return place_memory(
+            value->type, ir_with(cx->arena, FETCH_ADD, context_cfa(cx), (uint64_t)value->home),
+            NULL);
+    if (value->passing == GO_NOT_KNOWN || !go_parts_of(value->type, &parts))
+        return place_missing(cx, value->type,
+                             "optimized out: DWARF lacks parameters on which its place depends");
+
+    const uint8_t *next = cx->module->arch->go_arguments.at + value->first_register;
+    struct place *places = arena_alloc(cx->arena, parts.count, sizeof(*places));
+    for (size_t i = 0; i < parts.count; i++)
+        places[i] = parts.at[i].is_float ? place_missing(cx, value->type, IN_VECTOR_REGISTER)
+                                         : place_value(value->type, ir_cell(cx->arena, *next++));
+    return go_join_parts(cx, value->type, &parts, places);
+}

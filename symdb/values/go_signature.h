@@ -1,0 +1,55 @@
+/* Where a Go function gets its arguments and leaves its results.
+ *
+ * Go's ABI follows from the types alone, but DWARF leaves out some parameters: blank ones, and the
+ * dictionary of a generic function. So the layout is believed only if it has the size that the
+ * runtime's table gives, and agrees with what DWARF says of the entry. */
+#pragma once
+
+#include "symdb/values/place.h"
+
+/* A scalar of a value. Go gives each its own register, and its own piece in DWARF. */
+struct go_part {
+    uint64_t offset, size;
+    bool is_float;
+};
+typedef VEC(struct go_part) go_parts;
+
+enum go_passing {
+    GO_NOT_KNOWN,
+    GO_IN_REGISTERS,
+    GO_ON_STACK,
+};
+
+struct go_value {
+    struct die die; /* none for a dictionary that DWARF leaves out */
+    struct type *type;
+    enum go_passing passing;
+    size_t first_register; /* among the integer registers for arguments */
+    bool has_home;
+    int64_t home; /* from the CFA: where it is on the stack, or where its registers are spilled */
+};
+
+struct go_values {
+    struct go_value *at;
+    size_t count;
+};
+
+struct go_signature {
+    struct go_values parameters, results;
+    size_t argument_registers, result_registers; /* how many integer ones are known to be in use */
+    bool is_complete;
+};
+
+/* Whether it has ABI0, in which everything is on the stack. */
+bool go_passes_on_stack(const struct routine *routine);
+/* From the CFA to the first argument on the stack. */
+int64_t go_stack_start(const struct arch *arch);
+/* Empty without DWARF. Owned by the module. */
+const struct go_signature *go_signature_of(struct routine *routine);
+/* Appends the scalars in order. False if there are too many, or a type is not understood. */
+bool go_parts_of(struct type *type, go_parts *parts);
+/* A place made of one for each part. */
+struct place go_join_parts(struct context *cx, struct type *type, const go_parts *parts,
+                           const struct place *places);
+/* For a parameter at the entry, or a result at a return. */
+struct place go_passed_place(struct context *cx, const struct go_value *value);

@@ -1,0 +1,268 @@
+#include "symdb/values/go_variables.h"
+
+#include "symdb/dwarf/lists.h"
+#include "symdb/values/expression.h"
+#include "symdb/values/go_code.h"
+#include "symdb/values/go_witness.h"
+#include "symdb/values/location.h"
+
+enum {
+    FIRST_TO_SHARE_SLOTS = 23 /* among locals that live in memory */
+};
+
+static const char NOT_FILLED[] = "not initialized here: the code has not put it where DWARF says";
+static const char MAY_BE_STALE[] = "optimized out: what is left of it may be an older value";
+static const char PARTS_UNKNOWN[] = "optimized out: DWARF does not say which parts are left";
+
+typedef VEC(struct go_storage) storage_list;
+
+/* One variable at one site. */
+struct inquiry {
+    struct context *cx;
+    struct die die;
+    struct type *type;
+    const struct go_value *parameter;
+    struct go_compiler compiler;
+    go_parts parts;
+    storage_list others; /* what DWARF gives to the other variables */
+};
+
+static bool storage_of(struct context *cx, struct place place, uint64_t size,
+                       struct go_storage *storage)
+{
+    if (place.kind == PLACE_VALUE && place.ir->kind == IR_CELL) {
+        *storage = (struct go_storage){.is_register = true, .number = (unsigned)place.ir->value};
+        return storage->number < cx->module->arch->register_count &&
+               storage->number != cx->module->arch->stack_pointer;
+    }
+    if (place.kind != PLACE_MEMORY || ir_failed(place.ir))
+        return false;
+
+    uint64_t offset, cfa_offset;
+    const struct ir *base = ir_split(place.ir, &offset);
+    const struct ir *cfa_base = ir_split(context_cfa(cx), &cfa_offset);
+    *storage = (struct go_storage){.offset = (int64_t)(offset - cfa_offset), .size = size};
+    return base && cfa_base && ir_same(base, cfa_base);
+}
+
+static struct place storage_place(const struct inquiry *inquiry, struct go_storage storage)
+{
+    struct context *cx = inquiry->cx;
+    if (storage.is_register)
+        return place_value(inquiry->type, ir_cell(cx->arena, storage.number));
+    return place_memory(inquiry->type,
+                        ir_with(cx->arena, FETCH_ADD, context_cfa(cx), (uint64_t)storage.offset),
+                        NULL);
+}
+
+static bool find_entry(const struct site *site, struct die die, struct location_entry *entry)
+{
+    struct attr location = die_attr(die, DW_AT_location);
+    if (!location.form || attr_is_block(location))
+        return false;
+
+    struct list_reader reader = locations_open(die, location);
+    while (list_next(&reader, entry))
+        if (ranges_hold(&entry->range, 1, site->address))
+            return true;
+    return false;
+}
+
+static void add_storage(struct context *cx, struct place place, uint64_t size, storage_list *list)
+{
+    struct go_storage storage;
+    if (storage_of(cx, place, size, &storage))
+        vec_push(list, storage);
+    for (size_t i = 0; i < place.piece_count; i++)
+        add_storage(cx, place.pieces[i].place, place.pieces[i].bits / 8, list);
+}
+
+/* After "b := a; a++", b keeps the old value in use, and DWARF may give it to both. */
+static void find_others(struct inquiry *inquiry)
+{
+    struct context *cx = inquiry->cx;
+    AUTO_VEC variable_list variables = {0};
+    site_variables(cx->site, &variables);
+
+    struct location_entry entry;
+    vec_each (other, &variables)
+        if (!die_same(other->die, inquiry->die) && find_entry(cx->site, other->die, &entry))
+            add_storage(cx, expression_place(cx, other->die.unit, entry.expression, NULL), 1,
+                        &inquiry->others);
+}
+
+/* Why the claim can't be believed for a variable that the optimizer keeps where it likes, or NULL. */
+static const char *doubt(const struct inquiry *inquiry, const struct go_claim *claim)
+{
+    if (!go_is_filled(claim))
+        return NOT_FILLED;
+    if (!inquiry->compiler.optimizes)
+        return NULL;
+
+    vec_each (other, &inquiry->others)
+        if (go_storage_overlaps(*other, claim->storage))
+            return MAY_BE_STALE;
+    return go_is_current(claim) ? NULL : MAY_BE_STALE;
+}
+
+/* Where the caller put a part of a parameter, or where the function spills it. */
+static bool find_by_abi(const struct inquiry *inquiry, size_t index, bool at_home,
+                        struct go_claim *claim)
+{
+    const struct go_value *parameter = inquiry->parameter;
+    struct go_part part = inquiry->parts.at[index];
+    *claim = (struct go_claim){inquiry->cx->site, inquiry->die, .since = UINT64_MAX};
+    if (!parameter || parameter->passing == GO_NOT_KNOWN)
+        return false;
+
+    if (at_home) {
+        claim->storage = (struct go_storage){.offset = parameter->home + (int64_t)part.offset,
+                                             .size = part.size};
+        claim->is_passed = parameter->passing == GO_ON_STACK;
+        return parameter->has_home;
+    }
+    if (parameter->passing != GO_IN_REGISTERS || part.is_float)
+        return false;
+
+    size_t position = parameter->first_register;
+    for (size_t i = 0; i < index; i++)
+        position += !inquiry->parts.at[i].is_float;
+    claim->storage = (struct go_storage){
+        .is_register = true, .number = inquiry->cx->module->arch->go_arguments.at[position]};
+    claim->is_passed = true;
+    return true;
+}
+
+static struct place checked_part(const struct inquiry *inquiry, size_t index, struct place by_dwarf)
+{
+    struct context *cx = inquiry->cx;
+    struct go_claim claim;
+    for (int at_home = 1; at_home >= 0; at_home--)
+        if (find_by_abi(inquiry, index, at_home, &claim) && !doubt(inquiry, &claim))
+            return storage_place(inquiry, claim.storage);
+
+    struct location_entry entry;
+    claim = (struct go_claim){cx->site, inquiry->die};
+    if (!storage_of(cx, by_dwarf, inquiry->parts.at[index].size, &claim.storage) ||
+        !find_entry(cx->site, inquiry->die, &entry))
+        return place_missing(cx, inquiry->type, place_failure(by_dwarf) ?: MAY_BE_STALE);
+
+    claim.since = inquiry->compiler.optimizes ? entry.range.low : UINT64_MAX;
+    const char *reason = doubt(inquiry, &claim);
+    return reason ? place_missing(cx, inquiry->type, reason) : by_dwarf;
+}
+
+/* Go's pieces leave out padding, and parts that are gone, which shifts those after them. So they
+ * are believed only if there is one for each part, or if they add up to the whole. */
+static struct place part_by_dwarf(const struct inquiry *inquiry, size_t index, struct place whole)
+{
+    const go_parts *parts = &inquiry->parts;
+    struct go_part part = parts->at[index];
+    bool has_each = whole.piece_count == parts->count;
+    uint64_t bits = 0;
+    for (size_t i = 0; i < whole.piece_count; i++) {
+        has_each = has_each && whole.pieces[i].bits == parts->at[i].size * 8;
+        bits += whole.pieces[i].bits;
+    }
+    if (has_each)
+        return whole.pieces[index].place;
+
+    bool is_whole = whole.kind == PLACE_PIECES
+                        ? bits == inquiry->type->size * 8 && !inquiry->compiler.optimizes
+                        : parts->count == 1 || place_failure(whole) ||
+                              (whole.kind == PLACE_MEMORY && !inquiry->compiler.optimizes);
+    if (!is_whole)
+        return place_missing(inquiry->cx, inquiry->type, PARTS_UNKNOWN);
+    if (parts->count == 1 && whole.kind != PLACE_PIECES)
+        return whole;
+    return place_failure(whole) ? whole
+                                : place_part(inquiry->cx, whole, part.offset * 8, part.size * 8,
+                                             inquiry->type);
+}
+
+static const char *doubt_in_memory(const struct inquiry *inquiry, struct go_storage whole,
+                                   struct go_part part)
+{
+    const struct go_value *parameter = inquiry->parameter;
+    struct go_claim claim = {
+        .site = inquiry->cx->site,
+        .variable = inquiry->die,
+        .storage = {.offset = whole.offset + (int64_t)part.offset, .size = part.size},
+        .whole = whole,
+        .is_passed = parameter && parameter->passing == GO_ON_STACK,
+    };
+    if (!go_is_filled(&claim))
+        return NOT_FILLED;
+    if (!inquiry->compiler.optimizes)
+        return NULL;
+
+    bool may_share = whole.offset < 0 && inquiry->compiler.minor_version >= FIRST_TO_SHARE_SLOTS;
+    return go_awaits_store(&claim) || (may_share && !go_is_current(&claim)) ? MAY_BE_STALE : NULL;
+}
+
+/* Go keeps a variable in memory if it is large or has its address taken, and all without
+ * optimization. Every assignment then goes there. */
+static struct place place_in_memory(const struct inquiry *inquiry, struct place by_dwarf)
+{
+    struct context *cx = inquiry->cx;
+    struct go_storage whole;
+    if (!storage_of(cx, by_dwarf, inquiry->type->size, &whole))
+        return by_dwarf;
+
+    bool has_doubts = false;
+    struct place *places = arena_alloc(cx->arena, inquiry->parts.count, sizeof(*places));
+    for (size_t i = 0; i < inquiry->parts.count; i++) {
+        struct go_part part = inquiry->parts.at[i];
+        const char *reason = doubt_in_memory(inquiry, whole, part);
+        places[i] = reason ? place_missing(cx, inquiry->type, reason)
+                           : place_part(cx, by_dwarf, part.offset * 8, 0, inquiry->type);
+        has_doubts |= reason != NULL;
+    }
+    return has_doubts ? go_join_parts(cx, inquiry->type, &inquiry->parts, places) : by_dwarf;
+}
+
+/* Parts that lie as their type has them are one place in memory, which has an address. */
+static struct place joined(const struct inquiry *inquiry, const struct place *places)
+{
+    struct context *cx = inquiry->cx;
+    struct go_storage first, next;
+    bool is_one = !inquiry->parts.at[0].offset && storage_of(cx, places[0], 1, &first) &&
+                  !first.is_register;
+    for (size_t i = 1; is_one && i < inquiry->parts.count; i++)
+        is_one = storage_of(cx, places[i], 1, &next) && !next.is_register &&
+                 next.offset == first.offset + (int64_t)inquiry->parts.at[i].offset;
+    return is_one ? storage_place(inquiry, first)
+                  : go_join_parts(cx, inquiry->type, &inquiry->parts, places);
+}
+
+static struct place place_by_parts(struct inquiry *inquiry, struct place by_dwarf)
+{
+    struct place *places = arena_alloc(inquiry->cx->arena, inquiry->parts.count, sizeof(*places));
+    find_others(inquiry);
+    for (size_t i = 0; i < inquiry->parts.count; i++)
+        places[i] = checked_part(inquiry, i, part_by_dwarf(inquiry, i, by_dwarf));
+    return joined(inquiry, places);
+}
+
+struct place go_variable_place(struct context *cx, struct die variable,
+                               const struct go_value *parameter, struct place by_dwarf)
+{
+    struct inquiry inquiry = {cx, variable, by_dwarf.type, parameter,
+                              go_compiler_of(cx->site->routine)};
+    struct attr location = die_attr(variable, DW_AT_location);
+    bool lives_in_memory = attr_is_block(location) && location.block.size;
+    if (!cx->site->insn)
+        return place_missing(cx, by_dwarf.type, "unsupported: the code here can't be decoded");
+
+    /* What has too many parts to go through is judged as one. */
+    if (!go_parts_of(inquiry.type, &inquiry.parts) || !inquiry.parts.count) {
+        inquiry.parts.count = 0;
+        vec_push(&inquiry.parts, (struct go_part){.size = inquiry.type->size});
+    }
+
+    struct place place =
+        lives_in_memory ? place_in_memory(&inquiry, by_dwarf) : place_by_parts(&inquiry, by_dwarf);
+    free(inquiry.parts.at);
+    free(inquiry.others.at);
+    return place;
+}

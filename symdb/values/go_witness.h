@@ -1,0 +1,34 @@
+/* What a Go function's instructions say of a register or stack slot at a site.
+ *
+ * Go's location lists name a slot before it is filled, and go on naming it after the variable has
+ * got a new value elsewhere. The compiler also puts off arithmetic until its result is needed, so
+ * an assignment may not have happened yet on the lines after it. */
+#pragma once
+
+#include "symdb/values/names.h"
+
+struct go_storage {
+    bool is_register;
+    unsigned number;
+    int64_t offset; /* from the CFA */
+    uint64_t size;
+};
+
+/* A claim that some storage holds a part of a variable at the site. */
+struct go_claim {
+    const struct site *site;
+    struct die variable;
+    struct go_storage storage;
+    struct go_storage whole; /* of a variable that lives in memory; else its size is 0 */
+    bool is_passed;          /* the caller filled it */
+    link_addr since;         /* from here to the site the claim is that it is not written */
+};
+
+bool go_storage_overlaps(struct go_storage a, struct go_storage b);
+/* Whether every path to the site fills the storage, and none then spoils it. */
+bool go_is_filled(const struct go_claim *claim);
+/* Whether an earlier line has still to store there. */
+bool go_awaits_store(const struct go_claim *claim);
+/* Whether the site's line or a later one uses the value, and no earlier line has still to compute
+ * with it. */
+bool go_is_current(const struct go_claim *claim);
