@@ -167,19 +167,36 @@ static struct bytes first_location(const struct routine *routine, struct die par
     return (struct bytes){0};
 }
 
-static void claim_register(const struct arch *arch, struct cursor c, struct claim *claim)
+/* Any piece may be empty, so the first register is counted back from one that is named. */
+static void claim_register(const struct arch *arch, struct cursor c, struct type *type,
+                           struct claim *claim)
 {
-    while (cursor_left(&c) && !claim->has_register) {
+    AUTO_VEC go_parts parts = {0};
+    size_t pieces = 0, named_piece = 0, named = SIZE_MAX;
+    while (cursor_left(&c)) {
         uint8_t code = cursor_u8(&c);
+        pieces += code == DW_OP_piece;
         if (code == DW_OP_piece || code == DW_OP_regx)
             cursor_uleb(&c);
         else if (code < DW_OP_reg0 || code > DW_OP_reg31)
             return;
 
-        for (size_t i = 0; i < arch->go_arguments.count; i++)
-            if (code == DW_OP_reg0 + arch->go_arguments.at[i])
-                *claim = (struct claim){.has_register = true, .first_register = i};
+        for (size_t i = 0; named == SIZE_MAX && i < arch->go_arguments.count; i++) {
+            named = code == DW_OP_reg0 + arch->go_arguments.at[i] ? i : named;
+            named_piece = pieces;
+        }
     }
+    if (named == SIZE_MAX || !go_parts_of(type, &parts))
+        return;
+
+    /* Without optimization, padding has pieces too. */
+    bool has_each = MAX(pieces, 1) == parts.count;
+    if (!has_each && (pieces < parts.count || named_piece))
+        return;
+    for (size_t i = 0; i < named_piece; i++)
+        named -= !parts.at[i].is_float;
+    claim->has_register = named < arch->go_arguments.count;
+    claim->first_register = claim->has_register ? named : 0;
 }
 
 /* In a list, one stack location for several parts may be that of any of them. */
@@ -191,7 +208,7 @@ static struct claim claim_of(const struct routine *routine, const struct go_valu
 
     struct shape shape = shape_of(parameter->type, NULL);
     struct cursor c = cursor_at(first_location(routine, parameter->die), 0);
-    claim_register(routine->module->arch, c, &claim);
+    claim_register(routine->module->arch, c, parameter->type, &claim);
 
     uint8_t code = cursor_u8(&c);
     claim.home = code == DW_OP_fbreg ? cursor_sleb(&c) : 0;

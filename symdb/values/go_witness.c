@@ -72,10 +72,10 @@ static bool may_fill(const struct go_claim *claim, const struct insn *insn)
     if (claim->is_passed && claim->storage.is_register)
         return false;
 
+    /* An assignment may be computed ahead of its line, even before a call. */
     link_addr end = insn->address + insn->length;
-    bool is_early = insn->block == site->insn->block && insn < site->insn &&
-                    site->role == SITE_STATEMENT && own_line(site, insn) > site->line &&
-                    !go_accesses(site->routine)[insn - routine_code(site->routine)->insns].copies;
+    bool is_early = insn < site->insn && site->role == SITE_STATEMENT &&
+                    go_compiler_of(site->routine).optimizes && own_line(site, insn) > site->line;
     return !is_early && !(end > claim->since && end <= site->address);
 }
 

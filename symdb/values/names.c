@@ -29,6 +29,14 @@ static struct variable variable_of(struct die die)
     return (struct variable){is_escaped ? name + 1 : name, die, kind_of(die), is_escaped};
 }
 
+/* A block's "extern int n;" declares no variable of its own. */
+static bool is_extern(struct die die)
+{
+    return die_tag(die) == DW_TAG_variable && !die.abbrev->has_location &&
+           die_declaration(die).abbrev->is_declaration &&
+           !die_inherited(die, DW_AT_const_value).form;
+}
+
 /* A concrete entry takes the place of its abstract one, unless only that one has a location. */
 static void add_declared(struct die parent, variable_list *variables, size_t first,
                          bool is_concrete)
@@ -39,7 +47,7 @@ static void add_declared(struct die parent, variable_list *variables, size_t fir
         if (tag == DW_TAG_GNU_formal_parameter_pack && die_tag(parent) != tag)
             add_declared(child, variables, first, is_concrete);
         if ((tag != DW_TAG_variable && tag != DW_TAG_formal_parameter && tag != DW_TAG_constant) ||
-            child.abbrev->is_declaration)
+            is_extern(child))
             continue;
         struct die declaration = is_concrete ? die_declaration(child) : child;
         size_t i = first;
@@ -89,6 +97,15 @@ static bool is_declared_later(const struct site *site, struct die die)
            (attr_path(die_inherited(die, DW_AT_decl_file)) ?: site->file) == site->file;
 }
 
+/* The count if there is none of that name. */
+static size_t position_of(const variable_list *variables, const char *name)
+{
+    size_t i = 0;
+    while (i < variables->count && !equal(variables->at[i].name, name))
+        i++;
+    return i;
+}
+
 /* Go copies a parameter or result that escapes to the heap, and lists a pointer to the copy as a
  * local. The call begins and ends with the value itself. */
 static void add_escaped(const struct site *site, struct variable *original, struct variable copy)
@@ -101,20 +118,34 @@ static void add_escaped(const struct site *site, struct variable *original, stru
         *original = copy;
 }
 
+static void hide_by_externs(const struct site *site, struct die block, variable_list *variables)
+{
+    die_each_child (child, block) {
+        if (!is_extern(child) || is_declared_later(site, child))
+            continue;
+        size_t kept = 0;
+        vec_each (variable, variables)
+            if (!equal(variable->name, die_name(child)))
+                variables->at[kept++] = *variable;
+        variables->count = kept;
+    }
+}
+
 static void add_visible(const struct site *site, const struct scope *scope,
                         variable_list *variables)
 {
     AUTO_VEC variable_list own = {0};
     if (scope != scope->instance)
         add_visible(site, scope->parent, variables);
+    hide_by_externs(site, scope->die, variables);
+    hide_by_externs(site, attr_die(die_attr(scope->die, DW_AT_abstract_origin)), variables);
+
     scope_variables(scope, &own);
     vec_each (variable, &own) {
         if (!variable->name || strchr("~.", *variable->name) ||
             starts_with(variable->name, "__vla_expr"))
             continue;
-        size_t i = 0;
-        while (i < variables->count && !equal(variables->at[i].name, variable->name))
-            i++;
+        size_t i = position_of(variables, variable->name);
         if (i == variables->count)
             vec_push(variables, *variable);
         else if (variable->is_escaped && variables->at[i].scope == scope)
@@ -124,14 +155,62 @@ static void add_visible(const struct site *site, const struct scope *scope,
     }
 }
 
+/* The child whose tree has `inner`, or none. */
+static struct die child_around(struct die parent, struct die inner)
+{
+    struct die around = {0};
+    die_each_child (child, parent) {
+        if (child.offset > inner.offset)
+            break;
+        around = child;
+    }
+    return around;
+}
+
+/* A nested function of GNU C sees the variables of the blocks around it. Those that it uses it
+ * mostly lists itself. The rest still hide globals, though their frame is out of reach. */
+static void add_enclosing(const struct site *site, variable_list *variables)
+{
+    struct die function = die_declaration(site_instance(site)->die);
+    if (site->routine->language != LANGUAGE_C || die_attr(function, DW_AT_external).value)
+        return;
+
+    size_t own_count = variables->count;
+    uint64_t line = die_attr(function, DW_AT_decl_line).value;
+    for (struct die block = child_around(unit_root(function.unit), function);
+         block.abbrev && !die_same(block, function); block = child_around(block, function)) {
+        AUTO_VEC variable_list declared = {0};
+        add_declared(block, &declared, 0, false);
+        vec_each (variable, &declared) {
+            size_t i = position_of(variables, variable->name);
+            if (!variable->name || i < own_count ||
+                die_inherited(variable->die, DW_AT_decl_line).value > line)
+                continue;
+
+            variable->scope = site_instance(site);
+            variable->is_enclosing = variable->kind != VARIABLE_STATIC;
+            variable->kind = variable->is_enclosing ? VARIABLE_LOCAL : VARIABLE_STATIC;
+            if (i == variables->count)
+                vec_push(variables, *variable);
+            variables->at[i] = *variable;
+        }
+    }
+}
+
 void site_variables(const struct site *site, variable_list *variables)
 {
-    if (!site_lacks_variables(site))
-        add_visible(site, site->scope, variables);
+    if (site_lacks_variables(site))
+        return;
+    add_visible(site, site->scope, variables);
+    add_enclosing(site, variables);
 }
 
 struct place local_place(struct context *cx, const struct variable *variable)
 {
+    if (variable->is_enclosing)
+        return place_missing(cx, type_of(cx->module, variable->die),
+                             "not live here: it is in the frame of the enclosing function");
+
     struct place place = variable_place(cx, variable->die);
     return variable->is_escaped && place.type->kind == TYPE_POINTER
                ? place_dereference(cx, place, NULL)

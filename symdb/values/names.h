@@ -17,6 +17,7 @@ struct variable {
     enum variable_kind kind;
     bool is_escaped; /* Go moved it to the heap: the entry is that of a pointer to it */
     const struct scope *scope;
+    bool is_enclosing; /* of a function in which the site's is nested */
 };
 typedef VEC(struct variable) variable_list;
 

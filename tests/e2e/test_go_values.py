@@ -1,0 +1,39 @@
+"""Go's parameters and results, where its DWARF misleads."""
+import os
+
+import pytest
+
+from harness import FIXTURES, GO_COMMANDS, made_once, sh, trace
+
+
+@pytest.fixture(params=GO_COMMANDS)
+def go(request):
+    return request.param
+
+
+def values(fixture, go, program, *probes):
+    def make(folder):
+        sh(FIXTURES / fixture / "build.sh", folder, env={**os.environ, "GO": str(GO_COMMANDS[go])})
+    hits = trace(made_once(f"{fixture} {go}", make) / program, *probes).hits
+    return [list(hit["values"].values()) for hit in hits]
+
+
+def test_results_under_defer_are_shown_once(go):
+    (found,), (missing,), (two,) = values("go-results", go, "prog", "main.get%return",
+                                          "main.two%return")
+    assert found == [3, {"tab": "0x0", "data": "0x0"}]
+    assert missing[0] == 0 and int(missing[1]["tab"], 16) and len(missing) == 2
+    assert two == [3, 300]
+
+
+def test_a_parameter_that_escapes(go):
+    assert values("go-parameters", go, "escape", "main.f") == [[7, 8]]
+
+
+def test_parameters_on_the_stack(go):
+    assert values("go-parameters", go, "stack", "main.f p.A, p.B, k", "main.s name") == [
+        [10, 11, 12], ["abc"]]
+
+
+def test_a_slot_with_an_old_value_is_not_read(go):
+    assert values("go-parameters", go, "stale", "stale.go:9 a") in ([[30]], [[None]])
