@@ -26,9 +26,10 @@ static bool starts_with_any(const char *mnemonic, const char *const *prefixes)
 static void add_x86_memory(const cs_insn *read, const cs_x86_op *operand, struct accesses *accesses)
 {
     static const char *const overwriting[] = {"mov", "vmov", "set", NULL};
-    bool is_written = operand == read->detail->x86.operands && !accesses->compares &&
-                      !starts_with_any(read->mnemonic, (const char *[]){"div", "idiv", "mul", "imul",
-                                                                        "call", "jmp", NULL});
+    bool is_written =
+        operand == read->detail->x86.operands && !accesses->compares &&
+        !starts_with_any(read->mnemonic,
+                         (const char *[]){"div", "idiv", "mul", "imul", "call", "jmp", NULL});
     accesses->stores |= is_written;
     if (operand->mem.base != X86_REG_RSP) {
         accesses->copies = false;
@@ -130,8 +131,8 @@ struct accesses decoder_accesses(struct decoder *decoder, const struct insn *ins
     uint8_t read_count, write_count;
     cs_option(decoder->capstone, CS_OPT_DETAIL, CS_OPT_ON);
     const cs_insn *read = decoder_ask_capstone(decoder, insn, insn->length);
-    bool is_known = read && !cs_regs_access(decoder->capstone, read, reads, &read_count, writes,
-                                            &write_count);
+    bool is_known =
+        read && !cs_regs_access(decoder->capstone, read, reads, &read_count, writes, &write_count);
     cs_option(decoder->capstone, CS_OPT_DETAIL, CS_OPT_OFF);
     if (!is_known)
         return accesses;

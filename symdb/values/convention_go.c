@@ -69,7 +69,8 @@ static bool is_at_entry(const struct site *site)
 static bool is_in_frame(struct die die)
 {
     struct bytes location = die_attr(die, DW_AT_location).block;
-    bool is_static = location.size && (*location.data == DW_OP_addr || *location.data == DW_OP_addrx);
+    bool is_static =
+        location.size && (*location.data == DW_OP_addr || *location.data == DW_OP_addrx);
     return !is_static && die_tag(die) != DW_TAG_constant;
 }
 
@@ -92,7 +93,8 @@ static struct place variable(struct context *cx, struct die die, struct place by
 
     if (die_tag(die) == DW_TAG_variable && site->role == SITE_STATEMENT &&
         die_inherited(die, DW_AT_decl_line).value > site->line)
-        return place_missing(cx, by_dwarf.type, "not initialized here: it is declared further down");
+        return place_missing(cx, by_dwarf.type,
+                             "not initialized here: it is declared further down");
     return go_variable_place(cx, die, parameter, by_dwarf);
 }
 

@@ -55,7 +55,8 @@ bool go_argument_area_size(struct routine *routine, uint64_t *size)
         return false;
 
     struct cursor entry = cursor_at(table->functions, low * 8 + 4);
-    struct cursor record = cursor_at(table->functions, cursor_uint(&entry, 4) + ARGUMENTS_IN_RECORD);
+    struct cursor record =
+        cursor_at(table->functions, cursor_uint(&entry, 4) + ARGUMENTS_IN_RECORD);
     *size = cursor_uint(&record, 4);
     return !record.failed && *size <= INT32_MAX;
 }

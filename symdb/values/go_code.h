@@ -17,6 +17,6 @@ bool go_argument_area_size(struct routine *routine, uint64_t *size);
 /* One for each instruction, with offsets from the CFA. Owned by the module. */
 const struct accesses *go_accesses(struct routine *routine);
 
-/* To grow its stack a function spills every argument register, those of blank parameters too.
- * These are the instructions that do so. False if it has no check of its stack. */
+/* To grow its stack a function spills the registers of its named parameters. These are the
+ * instructions that do so. False if it has no check of its stack. */
 bool go_argument_spills(struct routine *routine, size_t *first, size_t *end);

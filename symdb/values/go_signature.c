@@ -173,10 +173,13 @@ static void claim_register(const struct arch *arch, struct cursor c, struct type
 {
     AUTO_VEC go_parts parts = {0};
     size_t pieces = 0, named_piece = 0, named = SIZE_MAX;
+    uint64_t size = 0, named_offset = 0;
     while (cursor_left(&c)) {
         uint8_t code = cursor_u8(&c);
         pieces += code == DW_OP_piece;
-        if (code == DW_OP_piece || code == DW_OP_regx)
+        if (code == DW_OP_piece)
+            size += cursor_uleb(&c);
+        else if (code == DW_OP_regx)
             cursor_uleb(&c);
         else if (code < DW_OP_reg0 || code > DW_OP_reg31)
             return;
@@ -184,6 +187,7 @@ static void claim_register(const struct arch *arch, struct cursor c, struct type
         for (size_t i = 0; named == SIZE_MAX && i < arch->go_arguments.count; i++) {
             named = code == DW_OP_reg0 + arch->go_arguments.at[i] ? i : named;
             named_piece = pieces;
+            named_offset = size;
         }
     }
     if (named == SIZE_MAX || !go_parts_of(type, &parts))
@@ -191,10 +195,11 @@ static void claim_register(const struct arch *arch, struct cursor c, struct type
 
     /* Without optimization, padding has pieces too. */
     bool has_each = MAX(pieces, 1) == parts.count;
-    if (!has_each && (pieces < parts.count || named_piece))
+    if (!has_each && (pieces < parts.count || size + WORD <= type->size))
         return;
-    for (size_t i = 0; i < named_piece; i++)
-        named -= !parts.at[i].is_float;
+    for (size_t i = 0; i < parts.count; i++)
+        named -= !parts.at[i].is_float &&
+                 (has_each ? i < named_piece : parts.at[i].offset < named_offset);
     claim->has_register = named < arch->go_arguments.count;
     claim->first_register = claim->has_register ? named : 0;
 }
@@ -271,7 +276,7 @@ static bool find_spilled_register(struct routine *routine, int64_t offset, size_
     return false;
 }
 
-/* From the CFA to the spill slots, which is where the results on the stack end. */
+/* From the CFA to the first spill slot that is in use. */
 static bool find_spill_start(struct routine *routine, int64_t *start)
 {
     const struct accesses *accesses = go_accesses(routine);
@@ -317,8 +322,49 @@ static void place_by_claim(struct routine *routine, struct go_value *parameter)
         parameter->passing = GO_IN_REGISTERS;
 }
 
-/* Some parameter is missing, so each of the others needs evidence of its own. Results do not
- * depend on parameters, but for where those on the stack begin. */
+/* The results end at the first spill slot in use, unless that of a blank parameter comes before.
+ * Nothing is stored in such a slot, while every result is. */
+static bool is_stored_to_its_end(struct routine *routine, const struct go_value *result)
+{
+    const struct accesses *all = go_accesses(routine);
+    int64_t last_word = (result->home + (int64_t)result->type->size - 1) / WORD * WORD;
+    for (const struct accesses *at = all; at < all + routine->code->count; at++)
+        if ((at->names_stack && at->offset == result->home) ||
+            (at->writes_stack && at->offset + at->size > last_word &&
+             at->offset < last_word + WORD))
+            return true;
+    return false;
+}
+
+/* Results do not depend on parameters, but for where those on the stack begin. */
+static void salvage_results(struct layout *layout, struct go_values results)
+{
+    struct routine *routine = layout->routine;
+    const struct go_value *last = NULL;
+    int64_t end = 0;
+    layout->size = 0;
+    assign(layout, results);
+
+    bool is_placed = find_spill_start(routine, &end);
+    vec_each (result, &results) {
+        result->home += end - (int64_t)layout->size - go_stack_start(routine->module->arch);
+        is_placed &= result->passing != GO_NOT_KNOWN;
+        if (result->passing == GO_ON_STACK && result->type->size)
+            last = result;
+    }
+    if (is_placed && last && is_stored_to_its_end(routine, last))
+        return;
+
+    vec_each (result, &results) {
+        if (result->passing != GO_ON_STACK)
+            continue;
+        struct claim claim = claim_of(routine, result);
+        result->passing = claim.has_home ? GO_ON_STACK : GO_NOT_KNOWN;
+        result->home = claim.home;
+    }
+}
+
+/* Some parameter is missing, so each of the others needs evidence of its own. */
 static void salvage(struct layout *layout, struct go_signature *signature)
 {
     struct routine *routine = layout->routine;
@@ -331,19 +377,7 @@ static void salvage(struct layout *layout, struct go_signature *signature)
         if (parameter->passing == GO_IN_REGISTERS)
             signature->argument_registers = end;
     }
-
-    int64_t end = 0;
-    layout->size = 0;
-    assign(layout, signature->results);
-    bool has_end = find_spill_start(routine, &end);
-    vec_each (result, &signature->results)
-        has_end &= result->passing != GO_NOT_KNOWN;
-
-    vec_each (result, &signature->results) {
-        result->home += end - (int64_t)layout->size - go_stack_start(routine->module->arch);
-        if (result->passing == GO_ON_STACK && !has_end)
-            result->passing = GO_NOT_KNOWN;
-    }
+    salvage_results(layout, signature->results);
 }
 
 /* With defer, DWARF lists a result twice. */
@@ -451,9 +485,9 @@ struct place go_passed_place(struct context *cx, const struct go_value *value)
     if (!value->type->size && value->type->kind != TYPE_UNKNOWN)
         return (struct place){PLACE_BYTES, value->type};
     if (value->passing == GO_ON_STACK)
-        return place_memory(
-            value->type, ir_with(cx->arena, FETCH_ADD, context_cfa(cx), (uint64_t)value->home),
-            NULL);
+        return place_memory(value->type,
+                            ir_with(cx->arena, FETCH_ADD, context_cfa(cx), (uint64_t)value->home),
+                            NULL);
     if (value->passing == GO_NOT_KNOWN || !go_parts_of(value->type, &parts))
         return place_missing(cx, value->type,
                              "optimized out: DWARF lacks parameters on which its place depends");

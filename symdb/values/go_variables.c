@@ -91,7 +91,8 @@ static void find_others(struct inquiry *inquiry)
                         &inquiry->others);
 }
 
-/* Why the claim can't be believed for a variable that the optimizer keeps where it likes, or NULL. */
+/* Why the claim can't be believed for a variable that the optimizer keeps where it likes, or NULL.
+ */
 static const char *doubt(const struct inquiry *inquiry, const struct go_claim *claim)
 {
     if (!go_is_filled(claim))
@@ -111,7 +112,7 @@ static bool find_by_abi(const struct inquiry *inquiry, size_t index, bool at_hom
 {
     const struct go_value *parameter = inquiry->parameter;
     struct go_part part = inquiry->parts.at[index];
-    *claim = (struct go_claim){inquiry->cx->site, inquiry->die, .since = UINT64_MAX};
+    *claim = (struct go_claim){inquiry->cx->site, .since = UINT64_MAX};
     if (!parameter || parameter->passing == GO_NOT_KNOWN)
         return false;
 
@@ -142,7 +143,7 @@ static struct place checked_part(const struct inquiry *inquiry, size_t index, st
             return storage_place(inquiry, claim.storage);
 
     struct location_entry entry;
-    claim = (struct go_claim){cx->site, inquiry->die};
+    claim = (struct go_claim){.site = cx->site};
     if (!storage_of(cx, by_dwarf, inquiry->parts.at[index].size, &claim.storage) ||
         !find_entry(cx->site, inquiry->die, &entry))
         return place_missing(cx, inquiry->type, place_failure(by_dwarf) ?: MAY_BE_STALE);
@@ -175,9 +176,9 @@ static struct place part_by_dwarf(const struct inquiry *inquiry, size_t index, s
         return place_missing(inquiry->cx, inquiry->type, PARTS_UNKNOWN);
     if (parts->count == 1 && whole.kind != PLACE_PIECES)
         return whole;
-    return place_failure(whole) ? whole
-                                : place_part(inquiry->cx, whole, part.offset * 8, part.size * 8,
-                                             inquiry->type);
+    return place_failure(whole)
+               ? whole
+               : place_part(inquiry->cx, whole, part.offset * 8, part.size * 8, inquiry->type);
 }
 
 static const char *doubt_in_memory(const struct inquiry *inquiry, struct go_storage whole,
@@ -186,7 +187,6 @@ static const char *doubt_in_memory(const struct inquiry *inquiry, struct go_stor
     const struct go_value *parameter = inquiry->parameter;
     struct go_claim claim = {
         .site = inquiry->cx->site,
-        .variable = inquiry->die,
         .storage = {.offset = whole.offset + (int64_t)part.offset, .size = part.size},
         .whole = whole,
         .is_passed = parameter && parameter->passing == GO_ON_STACK,
@@ -195,6 +195,9 @@ static const char *doubt_in_memory(const struct inquiry *inquiry, struct go_stor
         return NOT_FILLED;
     if (!inquiry->compiler.optimizes)
         return NULL;
+
+    if (parameter && !go_is_ever_read(&claim))
+        return MAY_BE_STALE;
 
     bool may_share = whole.offset < 0 && inquiry->compiler.minor_version >= FIRST_TO_SHARE_SLOTS;
     return go_awaits_store(&claim) || (may_share && !go_is_current(&claim)) ? MAY_BE_STALE : NULL;
@@ -226,8 +229,8 @@ static struct place joined(const struct inquiry *inquiry, const struct place *pl
 {
     struct context *cx = inquiry->cx;
     struct go_storage first, next;
-    bool is_one = !inquiry->parts.at[0].offset && storage_of(cx, places[0], 1, &first) &&
-                  !first.is_register;
+    bool is_one =
+        !inquiry->parts.at[0].offset && storage_of(cx, places[0], 1, &first) && !first.is_register;
     for (size_t i = 1; is_one && i < inquiry->parts.count; i++)
         is_one = storage_of(cx, places[i], 1, &next) && !next.is_register &&
                  next.offset == first.offset + (int64_t)inquiry->parts.at[i].offset;

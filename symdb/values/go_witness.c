@@ -46,7 +46,8 @@ static uint32_t own_line(const struct site *site, const struct insn *insn)
 {
     const struct row *row = routine_row_at(site->routine, insn->address);
     uint32_t line = row ? row->line : 0;
-    const struct scope *instance = scope_descend(site->routine->scopes, insn->address, true)->instance;
+    const struct scope *instance =
+        scope_descend(site->routine->scopes, insn->address, true)->instance;
     while (instance != site_instance(site)) {
         if (!instance->parent)
             return 0;
@@ -60,8 +61,8 @@ static uint32_t own_line(const struct site *site, const struct insn *insn)
 struct history {
     const struct go_claim *claim;
     const struct code *code;
-    bool *is_seen;             /* for each block */
-    VEC(uint32_t) pending;     /* blocks */
+    bool *is_seen;         /* for each block */
+    VEC(uint32_t) pending; /* blocks */
 };
 
 static bool may_fill(const struct go_claim *claim, const struct insn *insn)
@@ -137,13 +138,24 @@ bool go_is_filled(const struct go_claim *claim)
     return is_filled;
 }
 
+bool go_is_ever_read(const struct go_claim *claim)
+{
+    struct routine *routine = claim->site->routine;
+    const struct accesses *all = go_accesses(routine);
+    for (const struct accesses *at = all; at < all + routine->code->count; at++)
+        if (reads(at, claim->whole) || takes_address(at, claim))
+            return true;
+    return false;
+}
+
 bool go_awaits_store(const struct go_claim *claim)
 {
     const struct site *site = claim->site;
     const struct code *code = routine_code(site->routine);
     const struct accesses *accesses = go_accesses(site->routine);
 
-    for (size_t i = (size_t)(site->insn - code->insns); i < code->blocks[site->insn->block].end; i++)
+    for (size_t i = (size_t)(site->insn - code->insns); i < code->blocks[site->insn->block].end;
+         i++)
         if ((writes(&accesses[i], claim->storage) || takes_address(&accesses[i], claim)) &&
             own_line(site, &code->insns[i]) < site->line)
             return true;
@@ -184,9 +196,8 @@ static void queue_step(struct future *future, const struct insn *insn, struct go
 /* Whether a call or return hands the register on. */
 static bool passes_on(struct routine *routine, const struct insn *insn, unsigned number)
 {
-    struct routine *callee = insn->flow == FLOW_CALL && insn->target
-                                 ? routine_at(routine->module, insn->target)
-                                 : NULL;
+    struct routine *callee =
+        insn->flow == FLOW_CALL && insn->target ? routine_at(routine->module, insn->target) : NULL;
     size_t count = callee ? go_signature_of(callee)->argument_registers : 0;
     if (insn->flow == FLOW_RETURN)
         count = go_signature_of(routine)->result_registers;
@@ -212,8 +223,8 @@ static void judge_use(struct future *future, const struct insn *insn,
     if (!line)
         return;
 
-    bool is_in_order = insn->flow != FLOW_NEXT || accesses->compares ||
-                       (accesses->stores && !accesses->copies);
+    bool is_in_order =
+        insn->flow != FLOW_NEXT || accesses->compares || (accesses->stores && !accesses->copies);
     if (line >= site->line || is_in_order)
         future->is_used = true;
     else if (!accesses->copies && !declares_variable(site_instance(site), line))

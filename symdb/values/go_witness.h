@@ -17,7 +17,6 @@ struct go_storage {
 /* A claim that some storage holds a part of a variable at the site. */
 struct go_claim {
     const struct site *site;
-    struct die variable;
     struct go_storage storage;
     struct go_storage whole; /* of a variable that lives in memory; else its size is 0 */
     bool is_passed;          /* the caller filled it */
@@ -27,6 +26,8 @@ struct go_claim {
 bool go_storage_overlaps(struct go_storage a, struct go_storage b);
 /* Whether every path to the site fills the storage, and none then spoils it. */
 bool go_is_filled(const struct go_claim *claim);
+/* Whether any instruction may read it. If none does, assignments to it may have been dropped. */
+bool go_is_ever_read(const struct go_claim *claim);
 /* Whether an earlier line has still to store there. */
 bool go_awaits_store(const struct go_claim *claim);
 /* Whether the site's line or a later one uses the value, and no earlier line has still to compute

@@ -110,9 +110,10 @@ static size_t position_of(const variable_list *variables, const char *name)
  * local. The call begins and ends with the value itself. */
 static void add_escaped(const struct site *site, struct variable *original, struct variable copy)
 {
-    bool is_in_place = original->kind == VARIABLE_PARAMETER
-                           ? site->role == SITE_ENTRY || site->address <= routine_body(site->routine)
-                           : site->role == SITE_RETURN;
+    bool is_in_place =
+        original->kind == VARIABLE_PARAMETER
+            ? site->role == SITE_ENTRY || site->address <= routine_body(site->routine)
+            : site->role == SITE_RETURN;
     copy.kind = original->kind;
     if (!is_in_place || site_is_inlined(site))
         *original = copy;
@@ -167,8 +168,8 @@ static struct die child_around(struct die parent, struct die inner)
     return around;
 }
 
-/* A nested function of GNU C sees the variables of the blocks around it. Those that it uses it
- * mostly lists itself. The rest still hide globals, though their frame is out of reach. */
+/* A nested function of GNU C sees the variables of the blocks around it. Any that DWARF does
+ * not list in it still hide globals, though their frame is out of reach. */
 static void add_enclosing(const struct site *site, variable_list *variables)
 {
     struct die function = die_declaration(site_instance(site)->die);

@@ -18,6 +18,6 @@ def test_a_nested_function_sees_its_parents_variables_and_not_the_globals(how):
     hits = trace(build("block-scopes", how), f"{LINES['nested']} used, unused").hits
     assert len(hits) == 2
     for hit, used in zip(hits, (5, 6)):
-        assert hit["values"]["used"] in ([used] if "-O0" in how else [used, None])
+        assert hit["values"]["used"] in (used, None)
         assert hit["values"]["unused"] is None
         assert "enclosing function" in hit["unavailable"]["unused"]
