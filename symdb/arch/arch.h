@@ -114,6 +114,8 @@ struct arch {
                                         const struct insn *insn); /* may be NULL */
     /* False for any other instruction. May be NULL. */
     bool (*copy)(struct arena *arena, const struct insn *insn, struct copy *copy);
+    /* The register and displacement of its memory operand, or NULL. May be NULL. */
+    const struct ir *(*operand_address)(struct arena *arena, const struct insn *insn);
     /* Whether a FLOW_BRANCH will be taken, and where a FLOW_INDIRECT_JUMP will go. */
     const struct ir *(*branch_taken)(struct arena *arena, const struct insn *insn);
     const struct ir *(*jump_target)(struct arena *arena, const struct insn *insn);

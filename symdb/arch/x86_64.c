@@ -152,6 +152,7 @@ const struct arch ARCH_X86_64 = {
     .effects = x86_effects,
     .frame_access = x86_frame_access,
     .copy = x86_copy,
+    .operand_address = x86_operand_address,
     .branch_taken = branch_taken,
     .jump_target = jump_target,
     .named_address = named_address,

@@ -83,6 +83,7 @@ bool x86_is_emulated(const struct x86 *x, const struct insn *insn);
 struct effects x86_effects(const struct insn *insn);
 struct frame_access x86_frame_access(struct decoder *decoder, const struct insn *insn);
 bool x86_copy(struct arena *arena, const struct insn *insn, struct copy *copy);
+const struct ir *x86_operand_address(struct arena *arena, const struct insn *insn);
 bool x86_find_register(const char *name, unsigned *number, unsigned *bits, unsigned *shift);
 const struct ir *x86_parse_operand(struct arena *arena, const char *text,
                                    const struct operand_symbols *symbols, bool *in_memory);

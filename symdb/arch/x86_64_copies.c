@@ -30,6 +30,16 @@ static const struct ir *operand_value(struct arena *arena, const struct x86 *x,
     return address ? ir_load(arena, address, size, NULL) : NULL;
 }
 
+const struct ir *x86_operand_address(struct arena *arena, const struct insn *insn)
+{
+    struct x86 x = x86_parse(insn->bytes, insn->length);
+    if (!x86_has_modrm(&x) || insn->is_padding)
+        return NULL;
+    struct x86_operand operand = x86_operand(&x);
+    operand.index = NO_REGISTER;
+    return address_of(arena, operand);
+}
+
 static unsigned size_of_source(const struct x86 *x)
 {
     if (x->map == 1)
