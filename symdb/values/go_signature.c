@@ -195,7 +195,7 @@ static void claim_register(const struct arch *arch, struct cursor c, struct type
 
     /* Without optimization, padding has pieces too. */
     bool has_each = MAX(pieces, 1) == parts.count;
-    if (!has_each && (pieces < parts.count || size + WORD <= type->size))
+    if (!has_each && (pieces < parts.count || (named_piece && size != type->size)))
         return;
     for (size_t i = 0; i < parts.count; i++)
         named -= !parts.at[i].is_float &&

@@ -138,9 +138,13 @@ static struct place checked_part(const struct inquiry *inquiry, size_t index, st
 {
     struct context *cx = inquiry->cx;
     struct go_claim claim;
-    for (int at_home = 1; at_home >= 0; at_home--)
-        if (find_by_abi(inquiry, index, at_home, &claim) && !doubt(inquiry, &claim))
-            return storage_place(inquiry, claim.storage);
+    if (find_by_abi(inquiry, index, true, &claim) && !doubt(inquiry, &claim))
+        return storage_place(inquiry, claim.storage);
+
+    /* Unoptimized code leaves the register as it is, and assigns to the spill slot. */
+    bool is_spilled = !inquiry->compiler.optimizes && by_dwarf.kind == PLACE_MEMORY;
+    if (!is_spilled && find_by_abi(inquiry, index, false, &claim) && !doubt(inquiry, &claim))
+        return storage_place(inquiry, claim.storage);
 
     struct location_entry entry;
     claim = (struct go_claim){.site = cx->site};
