@@ -8,14 +8,6 @@ static uint64_t register_bit(struct decoder *decoder, unsigned capstone_register
     return decoder->arch->find_register(name, &number, &bits, &shift) ? UINT64_C(1) << number : 0;
 }
 
-static uint64_t register_bits(struct decoder *decoder, const cs_regs list, unsigned count)
-{
-    uint64_t bits = 0;
-    for (unsigned i = 0; i < count; i++)
-        bits |= register_bit(decoder, list[i]);
-    return bits;
-}
-
 static bool starts_with_any(const char *mnemonic, const char *const *prefixes)
 {
     while (*prefixes && !starts_with(mnemonic, *prefixes))
@@ -66,8 +58,6 @@ static void add_x86(struct decoder *decoder, const cs_insn *read, struct accesse
 
     if (x86->op_count != 2 || first->type != X86_OP_REG || second->type != X86_OP_REG)
         return;
-    if (read->id == X86_INS_XOR && first->reg == second->reg)
-        accesses->reads = 0;
     if (read->id == X86_INS_MOV && second->reg == X86_REG_RSP)
         accesses->names_stack = true;
 }
@@ -121,27 +111,17 @@ static void add_arm64(struct decoder *decoder, const cs_insn *read, struct acces
 
 struct accesses decoder_accesses(struct decoder *decoder, const struct insn *insn)
 {
-    struct accesses accesses = {.writes = UINT64_MAX};
+    struct register_access registers;
     if (insn->is_padding)
         return (struct accesses){0};
-    if (!decoder->scratch && !decoder_ask_capstone(decoder, insn, insn->length))
-        return accesses;
+    if (!decoder_register_access(decoder, insn, &registers))
+        return (struct accesses){.writes = UINT64_MAX};
 
-    cs_regs reads, writes;
-    uint8_t read_count, write_count;
-    cs_option(decoder->capstone, CS_OPT_DETAIL, CS_OPT_ON);
-    const cs_insn *read = decoder_ask_capstone(decoder, insn, insn->length);
-    bool is_known =
-        read && !cs_regs_access(decoder->capstone, read, reads, &read_count, writes, &write_count);
-    cs_option(decoder->capstone, CS_OPT_DETAIL, CS_OPT_OFF);
-    if (!is_known)
-        return accesses;
-
-    accesses.reads = register_bits(decoder, reads, read_count);
-    accesses.writes = register_bits(decoder, writes, write_count);
+    /* The decoder still has the instruction, with its details. */
+    struct accesses accesses = {.reads = registers.reads, .writes = registers.writes};
     if (decoder->arch == &ARCH_X86_64)
-        add_x86(decoder, read, &accesses);
+        add_x86(decoder, decoder->scratch, &accesses);
     else
-        add_arm64(decoder, read, &accesses);
+        add_arm64(decoder, decoder->scratch, &accesses);
     return accesses;
 }

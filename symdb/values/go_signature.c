@@ -6,74 +6,12 @@
 
 enum {
     WORD = 8,
-    MOST_STEPS = 1024,
     /* From this version on DWARF has blank parameters, unless the function is inlined somewhere. */
     FIRST_WITH_BLANKS = 23,
     FIRST_WITH_DICTIONARY_AFTER_RECEIVER = 20,
 };
 
 typedef VEC(struct go_value) value_list;
-
-/* What a walk over a type finds. */
-struct shape {
-    go_parts *parts;
-    uint64_t alignment;
-    size_t integers, floats;
-    bool has_long_array, is_unknown;
-    int steps;
-};
-
-static void add_scalar(struct shape *shape, struct go_part part, bool is_present)
-{
-    shape->alignment = MAX(shape->alignment, part.size);
-    shape->is_unknown |= !part.size || part.size > WORD;
-    if (!is_present)
-        return;
-
-    shape->floats += part.is_float;
-    shape->integers += !part.is_float;
-    if (shape->parts)
-        vec_push(shape->parts, part);
-}
-
-/* An array without elements has no parts, but it has their alignment. */
-static void walk(struct shape *shape, struct type *type, uint64_t offset, bool is_present)
-{
-    shape->is_unknown |= ++shape->steps > MOST_STEPS || type->is_incomplete;
-    if (shape->is_unknown)
-        return;
-
-    if (type->kind == TYPE_ARRAY) {
-        struct type *element = type_target(type);
-        shape->has_long_array |= is_present && type->count > 1;
-        walk(shape, element, offset, is_present && type->count);
-        for (uint64_t i = 1; shape->parts && i < type->count && !shape->is_unknown; i++)
-            walk(shape, element, offset + i * element->size, is_present);
-    } else if (type->kind == TYPE_RECORD) {
-        vec_each (member, &type_record(type)->members)
-            walk(shape, member->type, offset + member->bit_offset / 8, is_present);
-    } else if (type->kind == TYPE_COMPLEX) {
-        uint64_t half = type->size / 2;
-        add_scalar(shape, (struct go_part){offset, half, .is_float = true}, is_present);
-        add_scalar(shape, (struct go_part){offset + half, half, .is_float = true}, is_present);
-    } else {
-        shape->is_unknown = !type_is_scalar(type);
-        add_scalar(shape, (struct go_part){offset, type->size, type->kind == TYPE_FLOAT},
-                   is_present);
-    }
-}
-
-static struct shape shape_of(struct type *type, go_parts *parts)
-{
-    struct shape shape = {.parts = parts, .alignment = 1};
-    walk(&shape, type, 0, true);
-    return shape;
-}
-
-bool go_parts_of(struct type *type, go_parts *parts)
-{
-    return !shape_of(type, parts).is_unknown;
-}
 
 bool go_passes_on_stack(const struct routine *routine)
 {
@@ -100,7 +38,7 @@ struct layout {
 
 static void give_home(struct layout *layout, struct go_value *value)
 {
-    layout->size = align_up(layout->size, shape_of(value->type, NULL).alignment);
+    layout->size = align_up(layout->size, go_shape_of(value->type).alignment);
     value->has_home = true;
     value->home = go_stack_start(layout->routine->module->arch) + (int64_t)layout->size;
     layout->size += value->type->size;
@@ -116,7 +54,7 @@ static size_t assign(struct layout *layout, struct go_values values)
     bool is_lost = false;
 
     vec_each (value, &values) {
-        struct shape shape = shape_of(value->type, NULL);
+        struct go_shape shape = go_shape_of(value->type);
         bool fits = layout->has_registers && value->type->size && !shape.has_long_array &&
                     integers + shape.integers <= arch->go_arguments.count &&
                     floats + shape.floats <= float_registers;
@@ -211,7 +149,7 @@ static struct claim claim_of(const struct routine *routine, const struct go_valu
     if (!parameter->die.abbrev || !parameter->type->size)
         return claim;
 
-    struct shape shape = shape_of(parameter->type, NULL);
+    struct go_shape shape = go_shape_of(parameter->type);
     struct cursor c = cursor_at(first_location(routine, parameter->die), 0);
     claim_register(routine->module->arch, c, parameter->type, &claim);
 
@@ -251,8 +189,8 @@ static void doubt_padded(const struct routine *routine, struct go_values paramet
 
         int64_t end = parameter->home + (int64_t)parameter->type->size;
         int64_t room = MIN(next, (int64_t)align_up((uint64_t)end, WORD));
-        bool is_fixed = claim_of(routine, parameter).has_home ||
-                        shape_of(parameter->type, NULL).alignment == WORD;
+        bool is_fixed =
+            claim_of(routine, parameter).has_home || go_shape_of(parameter->type).alignment == WORD;
         has_slack = !is_fixed && (has_slack || room > end);
         next = parameter->home;
         if (has_slack)
@@ -306,7 +244,7 @@ static void place_by_claim(struct routine *routine, struct go_value *parameter)
         return;
 
     int64_t spill_start;
-    if (go_passes_on_stack(routine) || shape_of(parameter->type, NULL).has_long_array ||
+    if (go_passes_on_stack(routine) || go_shape_of(parameter->type).has_long_array ||
         (find_spill_start(routine, &spill_start) && claim.home < spill_start)) {
         parameter->passing = GO_ON_STACK;
         return;
@@ -364,6 +302,44 @@ static void salvage_results(struct layout *layout, struct go_values results)
     }
 }
 
+/* Missing parameters can only take more registers, and more of the stack. So one that finds too few
+ * registers is on the stack, and its place is sure if those on the stack leave it no room to move
+ * between the nearest known offsets. `end` is at or after the end of the last. */
+static void pin_on_stack(const struct arch *arch, struct go_values parameters, int64_t end)
+{
+    AUTO_FREE int64_t *earliest = must_calloc(parameters.count + 1, sizeof(int64_t));
+    int64_t next = go_stack_start(arch);
+    size_t registers = 0;
+    for (size_t i = 0; i < parameters.count; i++) {
+        const struct go_value *parameter = &parameters.at[i];
+        struct go_shape shape = go_shape_of(parameter->type);
+        bool overflows = !shape.is_unknown && parameter->passing == GO_NOT_KNOWN &&
+                         registers + shape.integers > arch->go_arguments.count;
+        earliest[i] = -1;
+        if (parameter->passing == GO_IN_REGISTERS)
+            registers = parameter->first_register + shape.integers;
+        else if (parameter->passing == GO_ON_STACK)
+            earliest[i] = parameter->home;
+        else if (overflows)
+            earliest[i] = (int64_t)align_up((uint64_t)next, shape.alignment);
+        if (earliest[i] >= 0)
+            next = earliest[i] + (int64_t)parameter->type->size;
+    }
+
+    for (size_t i = parameters.count; i--;) {
+        struct go_value *parameter = &parameters.at[i];
+        int64_t alignment = (int64_t)go_shape_of(parameter->type).alignment;
+        if (earliest[i] < 0)
+            continue;
+        end = parameter->passing == GO_ON_STACK
+                  ? parameter->home
+                  : (end - (int64_t)parameter->type->size) / alignment * alignment;
+        if (end == earliest[i])
+            *parameter = (struct go_value){parameter->die, parameter->type, GO_ON_STACK,
+                                           .has_home = true, .home = end};
+    }
+}
+
 /* Some parameter is missing, so each of the others needs evidence of its own. */
 static void salvage(struct layout *layout, struct go_signature *signature)
 {
@@ -371,13 +347,18 @@ static void salvage(struct layout *layout, struct go_signature *signature)
     signature->argument_registers = 0;
     vec_each (parameter, &signature->parameters) {
         place_by_claim(routine, parameter);
-        size_t end = parameter->first_register + shape_of(parameter->type, NULL).integers;
+        size_t end = parameter->first_register + go_shape_of(parameter->type).integers;
         if (end > routine->module->arch->go_arguments.count && parameter->passing != GO_ON_STACK)
             parameter->passing = GO_NOT_KNOWN;
         if (parameter->passing == GO_IN_REGISTERS)
             signature->argument_registers = end;
     }
     salvage_results(layout, signature->results);
+
+    int64_t spill_start;
+    bool has_end = find_spill_start(routine, &spill_start);
+    pin_on_stack(routine->module->arch, signature->parameters,
+                 has_end ? spill_start - (int64_t)layout->size : INT32_MAX);
 }
 
 /* With defer, DWARF lists a result twice. */
@@ -459,24 +440,6 @@ const struct go_signature *go_signature_of(struct routine *routine)
         settle(routine, signature);
     }
     return table_slot(&module->routines, (uintptr_t)routine)->pointer = signature;
-}
-
-struct place go_join_parts(struct context *cx, struct type *type, const go_parts *parts,
-                           const struct place *places)
-{
-    AUTO_VEC VEC(struct piece) pieces = {0};
-    uint64_t end = 0;
-    for (size_t i = 0; i < parts->count; i++) {
-        struct go_part part = parts->at[i];
-        if (part.offset < end)
-            return place_missing(cx, type, "unsupported: the members of its type overlap");
-        if (part.offset > end)
-            vec_push(&pieces, (struct piece){places[i - !!i], (part.offset - end) * 8});
-        vec_push(&pieces, (struct piece){places[i], part.size * 8});
-        end = part.offset + part.size;
-    }
-    return (struct place){PLACE_PIECES, type, .pieces = vec_keep(cx->arena, &pieces),
-                          .piece_count = pieces.count};
 }
 
 struct place go_passed_place(struct context *cx, const struct go_value *value)

@@ -5,14 +5,7 @@
  * runtime's table gives, and agrees with what DWARF says of the entry. */
 #pragma once
 
-#include "symdb/values/place.h"
-
-/* A scalar of a value. Go gives each its own register, and its own piece in DWARF. */
-struct go_part {
-    uint64_t offset, size;
-    bool is_float;
-};
-typedef VEC(struct go_part) go_parts;
+#include "symdb/values/go_parts.h"
 
 enum go_passing {
     GO_NOT_KNOWN,
@@ -46,10 +39,5 @@ bool go_passes_on_stack(const struct routine *routine);
 int64_t go_stack_start(const struct arch *arch);
 /* Empty without DWARF. Owned by the module. */
 const struct go_signature *go_signature_of(struct routine *routine);
-/* Appends the scalars in order. False if there are too many, or a type is not understood. */
-bool go_parts_of(struct type *type, go_parts *parts);
-/* A place made of one for each part. */
-struct place go_join_parts(struct context *cx, struct type *type, const go_parts *parts,
-                           const struct place *places);
 /* For a parameter at the entry, or a result at a return. */
 struct place go_passed_place(struct context *cx, const struct go_value *value);

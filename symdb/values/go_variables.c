@@ -106,13 +106,23 @@ static const char *doubt(const struct inquiry *inquiry, const struct go_claim *c
     return go_is_current(claim) ? NULL : MAY_BE_STALE;
 }
 
+static struct go_claim new_claim(const struct inquiry *inquiry, size_t index)
+{
+    const struct site *site = inquiry->cx->site;
+    struct go_claim claim = {.site = site, .since = UINT64_MAX};
+    uint64_t line = die_inherited(inquiry->die, DW_AT_decl_line).value;
+    if (inquiry->parts.at[index].is_integer)
+        claim.declared_at = line ? (uint32_t)line : site_instance(site)->line;
+    return claim;
+}
+
 /* Where the caller put a part of a parameter, or where the function spills it. */
 static bool find_by_abi(const struct inquiry *inquiry, size_t index, bool at_home,
                         struct go_claim *claim)
 {
     const struct go_value *parameter = inquiry->parameter;
     struct go_part part = inquiry->parts.at[index];
-    *claim = (struct go_claim){inquiry->cx->site, .since = UINT64_MAX};
+    *claim = new_claim(inquiry, index);
     if (!parameter || parameter->passing == GO_NOT_KNOWN)
         return false;
 
@@ -147,7 +157,7 @@ static struct place checked_part(const struct inquiry *inquiry, size_t index, st
         return storage_place(inquiry, claim.storage);
 
     struct location_entry entry;
-    claim = (struct go_claim){.site = cx->site};
+    claim = new_claim(inquiry, index);
     if (!storage_of(cx, by_dwarf, inquiry->parts.at[index].size, &claim.storage) ||
         !find_entry(cx->site, inquiry->die, &entry))
         return place_missing(cx, inquiry->type, place_failure(by_dwarf) ?: MAY_BE_STALE);

@@ -175,6 +175,7 @@ struct future {
     uint32_t *seen; /* for each instruction, a bit for each copy */
     VEC(struct step) pending;
     bool is_used, is_overdue;
+    bool is_used_as_it_is; /* and not only in arithmetic */
 };
 
 static void queue_step(struct future *future, const struct insn *insn, struct go_storage storage)
@@ -225,6 +226,7 @@ static void judge_use(struct future *future, const struct insn *insn,
 
     bool is_in_order =
         insn->flow != FLOW_NEXT || accesses->compares || (accesses->stores && !accesses->copies);
+    future->is_used_as_it_is |= is_in_order;
     if (line >= site->line || is_in_order)
         future->is_used = true;
     else if (!accesses->copies && !declares_variable(site_instance(site), line))
@@ -264,6 +266,24 @@ static void take_step(struct future *future, struct step step)
         queue_step(future, code_find(future->code, insn->target), storage);
 }
 
+/* An assignment of an integer may be merged into the arithmetic of a later line. All that then
+ * shows is a line without code. */
+static bool follows_line_without_code(const struct go_claim *claim)
+{
+    const struct site *site = claim->site;
+    const struct routine *routine = site->routine;
+    for (uint32_t line = claim->declared_at + 1; claim->declared_at && line < site->line; line++) {
+        bool has_code = false;
+        vec_each (row, &routine->rows)
+            has_code |= row->line == line && row->file == site->file;
+        for (size_t i = 0; !has_code && i < routine->scope_count; i++)
+            has_code = die_attr(routine->scopes[i].die, DW_AT_call_line).value == line;
+        if (!has_code && !declares_variable(site_instance(site), line))
+            return true;
+    }
+    return false;
+}
+
 bool go_is_current(const struct go_claim *claim)
 {
     const struct code *code = routine_code(claim->site->routine);
@@ -274,5 +294,6 @@ bool go_is_current(const struct go_claim *claim)
     while (future.pending.count && !future.is_overdue)
         take_step(&future, future.pending.at[--future.pending.count]);
     free(future.pending.at);
-    return future.is_used && !future.is_overdue;
+    return future.is_used && !future.is_overdue &&
+           (future.is_used_as_it_is || !follows_line_without_code(claim));
 }

@@ -20,6 +20,7 @@ struct go_claim {
     struct go_storage storage;
     struct go_storage whole; /* of a variable that lives in memory; else its size is 0 */
     bool is_passed;          /* the caller filled it */
+    uint32_t declared_at;    /* its line, if it is an integer; else 0 */
     link_addr since;         /* from here to the site the claim is that it is not written */
 };
 

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from harness import FIXTURES, GO_COMMANDS, made_once, sh, trace
+from harness import FIXTURES, GO_COMMANDS, SYMTAP, made_once, sh, trace
 
 
 @pytest.fixture(params=GO_COMMANDS)
@@ -37,3 +37,16 @@ def test_parameters_on_the_stack(go):
 
 def test_a_slot_with_an_old_value_is_not_read(go):
     assert values("go-parameters", go, "stale", "stale.go:9 a") in ([[30]], [[None]])
+
+
+def test_arm64_has_its_stack_arguments_above_the_link_register(tmp_path):
+    """Ten integers fit in x0 to x15, and the array does not go in registers."""
+    (tmp_path / "main.go").write_text("""package main
+//go:noinline
+func f(_ int, row [2]int, b, c, d, e, g, h, i, j, k int) int { return row[1] + k }
+func main() { println(f(0, [2]int{1, 2}, 3, 4, 5, 6, 7, 8, 9, 10, 11)) }
+""")
+    sh("go", "build", "-o", "prog", "main.go", cwd=tmp_path,
+       env={**os.environ, "GOARCH": "arm64", "CGO_ENABLED": "0"})
+    listed = sh(SYMTAP, "resolve", tmp_path / "prog", "main.f row, k")
+    assert [line.split()[-1] for line in listed.splitlines()[1:]] == ["[sp+8]", "x9"]
