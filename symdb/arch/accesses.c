@@ -45,6 +45,7 @@ static void add_x86(struct decoder *decoder, const cs_insn *read, struct accesse
     const cs_x86_op *first = &x86->operands[0], *second = &x86->operands[1];
     accesses->compares = read->id == X86_INS_CMP || read->id == X86_INS_TEST ||
                          read->id == X86_INS_BT || starts_with(read->mnemonic, "ucomis");
+    accesses->selects = starts_with(read->mnemonic, "cmov");
     accesses->copies =
         read->id == X86_INS_MOV || read->id == X86_INS_MOVZX || read->id == X86_INS_MOVSX;
     if (accesses->compares)
@@ -85,6 +86,7 @@ static void add_arm64(struct decoder *decoder, const cs_insn *read, struct acces
     const cs_arm64_op *operands = arm64->operands;
     accesses->stores = starts_with(read->mnemonic, "st");
     accesses->compares = starts_with_any(read->mnemonic, comparing);
+    accesses->selects = starts_with(read->mnemonic, "cs");
     accesses->copies = equal(read->mnemonic, "mov");
     if (accesses->compares) {
         accesses->reads |= accesses->writes;

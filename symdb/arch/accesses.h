@@ -7,6 +7,7 @@ struct accesses {
     uint64_t reads, writes; /* a bit for each register */
     bool stores;            /* to any memory */
     bool compares;          /* it changes only the flags */
+    bool selects;           /* one of two values, by the flags */
     bool copies;            /* one register or stack slot to another, unchanged */
 
     /* Of an operand that counts from the stack pointer: */

@@ -221,7 +221,11 @@ static void judge_use(struct future *future, const struct insn *insn,
 {
     const struct site *site = future->claim->site;
     uint32_t line = own_line(site, insn);
-    if (!line)
+    /* "if c { a = b }" becomes a conditional move on the line that next needs a. */
+    future->is_overdue |= accesses->selects;
+
+    /* A value that is only fetched shows nothing until its copy is used. */
+    if (!line || (accesses->copies && !accesses->stores))
         return;
 
     bool is_in_order =

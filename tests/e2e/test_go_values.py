@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from harness import FIXTURES, GO_COMMANDS, SYMTAP, made_once, sh, trace
+from harness import FIXTURES, GO_COMMANDS, SYMTAP, build, made_once, marks, sh, trace
 
 
 @pytest.fixture(params=GO_COMMANDS)
@@ -50,3 +50,9 @@ func main() { println(f(0, [2]int{1, 2}, 3, 4, 5, 6, 7, 8, 9, 10, 11)) }
        env={**os.environ, "GOARCH": "arm64", "CGO_ENABLED": "0"})
     listed = sh(SYMTAP, "resolve", tmp_path / "prog", "main.f row, k")
     assert [line.split()[-1] for line in listed.splitlines()[1:]] == ["[sp+8]", "x9"]
+
+
+def test_a_value_that_awaits_a_conditional_move_is_not_read(go):
+    program = build("go-selects", f"{go} -trimpath")
+    hits = trace(program, f"{marks('go-selects')['after']} width").hits
+    assert [hit["values"]["width"] for hit in hits] in ([0], [None])

@@ -27,7 +27,13 @@ func begin() {{
         mixed = (mixed ^ mixed>>30) * 0xbf58476d1ce4e5b9
         mixed = (mixed ^ mixed>>27) * 0x94d049bb133111eb
         mixed ^= mixed >> 31
-        words[slot] = [8]uint64{{mixed >> 58, ^(mixed >> 58), mixed, mixed, mixed, mixed, mixed, mixed}}[mixed%8]
+        switch mixed % 8 {{
+        case 0:
+            mixed >>= 58
+        case 1:
+            mixed = ^(mixed >> 58)
+        }}
+        words[slot] = mixed
     }}
 }}
 """
@@ -75,7 +81,8 @@ class Function:
                       for round_ in range(ROUNDS) for caller in range(CALLERS)]
 
         self.arguments = []  # for each parameter, the expression of each caller
-        self.receiver = self.parameter("self", self.receiver_type()) if "method" in self.form else None
+        is_method = "method" in self.form
+        self.receiver = self.parameter("self", self.receiver_type()) if is_method else None
         counts = [1, 2, 3] if self.is_small else [0, 1, 2, 2, 3, 3, 4, 5, 7, 9, 12]
         self.parameters = [self.parameter(f"p{i}", types.any()) for i in range(rng.choice(counts))]
         counts = [0, 1, 2, 3] if self.is_small else [0, 1, 1, 1, 2, 2, 3, 4, 7]
@@ -91,7 +98,8 @@ class Function:
         return self.types.struct() if self.rng.random() < 0.8 else self.types.named_integer()
 
     def variable(self, name, made, truth, expression=""):
-        return Variable(name, made, truth, self.rng.choice([1, 1, 1, 0.5, 0]), expression, made.name)
+        share_used = self.rng.choice([1, 1, 1, 0.5, 0])
+        return Variable(name, made, truth, share_used, expression, made.name)
 
     def parameter(self, name, made):
         rows = [Words(self.rng.randrange(WORDS)) for _ in range(CALLERS)]
@@ -160,7 +168,8 @@ class Function:
             "value method": (f"(self {own}) {self.name}", f"{own}.{self.name}"),
             "pointer method": (f"(self *{own}) {self.name}", f"(*{own}).{self.name}"),
             "generic": (f"{self.name}[T any]", f"{self.name}?go.shape*"),
-            "generic method": (f"(self g{self.name}[T]) {self.name}", f"g{self.name}?go.shape*.{self.name}"),
+            "generic method": (f"(self g{self.name}[T]) {self.name}",
+                               f"g{self.name}?go.shape*.{self.name}"),
         }.get(self.form, (self.name, self.name))
         source.add(f"func {head}{self.signature()} {{")
         return f"main.{point}"
@@ -214,7 +223,8 @@ class Function:
         values = [Value(parameter.name, parameter.truth, is_called) for parameter in named]
         if self.receiver:
             is_pointer = self.form == "pointer method"
-            values.append(Value("self", (lambda _: NOT_NULL) if is_pointer else self.receiver.truth, True))
+            truth = (lambda _: NOT_NULL) if is_pointer else self.receiver.truth
+            values.append(Value("self", truth, is_delivered=True))
         checks = [Check("parameter", point, "$params", values, self.turns)]
         if not is_called:
             return checks
@@ -232,11 +242,12 @@ class Function:
         return truths if len(truths) > 1 else truths[0]
 
     def callee(self):
+        type_argument = self.type_argument and self.type_argument.name
         return {
             "value method": f"self.{self.name}",
             "pointer method": f"self.{self.name}",
-            "generic method": f"g{self.name}[{self.type_argument and self.type_argument.name}](self).{self.name}",
-            "generic": f"{self.name}[{self.type_argument and self.type_argument.name}]",
+            "generic method": f"g{self.name}[{type_argument}](self).{self.name}",
+            "generic": f"{self.name}[{type_argument}]",
             "closure": f"{self.name}()",
             "inlinable": f"indirect_{self.name}",
         }.get(self.form, self.name)
@@ -268,7 +279,8 @@ def generate(rng, size):
         checks += Function(rng, types, number, size).write(source)
 
     callers = [f"call_f{number}_{caller}" for number in range(size) for caller in range(CALLERS)]
-    source.add(*types.definitions, f"var callers = []func(){{{', '.join(callers)}}}", "func main() {",
+    source.add(*types.definitions, f"var callers = []func(){{{', '.join(callers)}}}",
+               "func main() {",
                f"    for turn = 0; turn < {ROUNDS * len(callers)}; turn++ {{",
                "        begin()", f"        callers[turn%{len(callers)}]()", "    }", "}")
     return Program({source.name: source.text}, "main.turn", checks)
@@ -276,9 +288,11 @@ def generate(rng, size):
 
 def toolchain(name, go):
     """-std allows the pragma that asks for ABI0."""
+    def command(flags, sources):
+        return [go, "build", f"-gcflags={' '.join(['-std', *flags])}", "-o", "prog", *sources]
+
     return Toolchain(
-        name, generate,
-        lambda flags, sources: [go, "build", f"-gcflags={' '.join(['-std', *flags])}", "-o", "prog", *sources],
+        name, generate, command,
         {"unoptimized": "-N -l", "optimized": ""},
         {"CGO_ENABLED": "0", "GOTOOLCHAIN": "local", "GOROOT": "", "GOFLAGS": ""})
 

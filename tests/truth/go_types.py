@@ -1,7 +1,7 @@
 """Random types of Go.
 
-A type makes a value from a row of words: `make` gives the expression, and `truth` what symtap should
-show. `uses` gives a statement for each part that a program can read.
+A type makes a value from a row of words: `make` gives the expression, and `truth` what symtap
+should show. `uses` gives a statement for each part that a program can read.
 """
 from model import WORDS, Real, Satisfies, word, wrap
 
