@@ -1,6 +1,7 @@
 #include "symdb/values/abi.h"
 
 #include "symdb/sites/exits.h"
+#include "symdb/sites/results.h"
 #include "symdb/values/convention.h"
 #include "symdb/values/location.h"
 #include "symdb/values/marker_values.h"
@@ -29,6 +30,10 @@ struct place abi_result(struct context *cx)
     struct place place = is_described ? convention_of(function)->result(cx, function)
                                       : c_result(cx, function, type_builtin(cx->module, "long"));
     if (place.type->kind == TYPE_VOID || site->exit->kind == EXIT_RETURN)
+        return place;
+    /* Rust's convention checks that such a result is complete at a tail call. */
+    if (function->language == LANGUAGE_RUST && place.kind == PLACE_MEMORY &&
+        !routine_keeps_signature(function))
         return place;
     return place_missing(
         cx, place.type,

@@ -5,6 +5,7 @@
  * the answer, the machine code decides, or the result is withheld. */
 #include "symdb/values/rust_results.h"
 
+#include "symdb/sites/exits.h"
 #include "symdb/sites/producer.h"
 #include "symdb/sites/register_flow.h"
 #include "symdb/sites/results.h"
@@ -23,6 +24,7 @@ enum {
 
 static const char UNKNOWN[] = "unsupported: the code does not show how this type is returned";
 static const char DROPPED[] = "optimized out: no caller uses all of the result";
+static const char TAIL_CALLED[] = "not seen: it is written by a function that was tail-called";
 static const char PADDING[] = "optimized out: this part of it is not returned";
 
 static unsigned integer_words(const struct rust_layout *layout)
@@ -67,6 +69,22 @@ static struct place in_registers(struct context *cx, struct routine *function, s
                           .piece_count = pieces.count};
 }
 
+/* A function that need not return the address may end in a tail call, such as one of free. Its
+ * result is complete by then, unless the callee is told where that is. */
+static const struct ir *if_not_passed_on(struct context *cx, const struct ir *address,
+                                         uint64_t size)
+{
+    struct register_list arguments = cx->module->arch->arguments;
+    const struct ir *is_passed = ir_constant(cx->arena, 0);
+    for (size_t i = 0; i < arguments.count; i++) {
+        const struct ir *offset =
+            ir_binary(cx->arena, FETCH_SUB, ir_cell(cx->arena, arguments.at[i]), address);
+        is_passed =
+            ir_binary(cx->arena, FETCH_OR, is_passed, ir_with(cx->arena, FETCH_LT_U, offset, size));
+    }
+    return ir_select(cx->arena, is_passed, ir_unavailable(cx->arena, TAIL_CALLED), address);
+}
+
 /* `is_sure` is false if the type is small enough for registers. */
 static struct place in_memory(struct context *cx, struct routine *function, struct type *type,
                               bool is_sure)
@@ -85,8 +103,9 @@ static struct place in_memory(struct context *cx, struct routine *function, stru
     if (!routine_reads_argument(function, RDI) || rust_parameter_registers(function) >> RDI & 1)
         return place_missing(cx, type, DROPPED);
     if (!is_own_exit)
-        return place_missing(cx, type,
-                             "not seen: it is written by a function that was tail-called");
+        return place_missing(cx, type, TAIL_CALLED);
+    if (cx->site->exit->kind != EXIT_RETURN)
+        given = if_not_passed_on(cx, given, type->size);
     return place_memory(type, given, NULL);
 }
 
