@@ -47,6 +47,15 @@ const struct ir *value_at_entry(struct context *cx, const struct ir *value)
     return is_at_call(cx->site) ? value : ir_unary(cx->arena, IR_AT_ENTRY, value);
 }
 
+/* Where the line table says that the prologue ends, or 0. */
+static link_addr marked_prologue_end(const struct routine *routine)
+{
+    vec_each (row, &routine->rows)
+        if (row->prologue_end && row->address >= routine->entry)
+            return row->address;
+    return 0;
+}
+
 /* How far the stack pointer is below the CFA once the prologue has run: as at a call that pushes
  * no arguments, or in a leaf, the farthest that it gets. */
 static int64_t settled_depth(struct routine *routine)
@@ -58,7 +67,10 @@ static int64_t settled_depth(struct routine *routine)
         if (!module_frame_rule(routine->module, code->insns[i].address, &base, &offset))
             continue;
         deepest = MAX(deepest, offset);
-        at_calls = code->insns[i].flow == FLOW_CALL ? MIN(at_calls, offset) : at_calls;
+        /* A prologue may call __rust_probestack or __fentry__ before it makes the frame. */
+        if (code->insns[i].flow == FLOW_CALL &&
+            code->insns[i].address >= marked_prologue_end(routine))
+            at_calls = MIN(at_calls, offset);
     }
     return routine->frame_depth = routine->frame_depth ?: MIN(deepest, at_calls);
 }

@@ -18,6 +18,7 @@ CALLS = Case("rust-calls", BUILDS, {
     "span_in_c%return": [{"low": 6, "high": 9}, {"low": 9, "high": 9}],
     "main::wide v == None": [False, False, True],
     "main::owned": [(2, "b", "name")],
+    "main::roomy": [11],
     "main::crowded": [("a", "b", "c", "one", "two")],
 })
 
