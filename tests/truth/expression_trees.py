@@ -130,10 +130,12 @@ class Trees:
                                    form("{}[{}]", POSTFIX, pointer.within(POSTFIX), index)])
         if array != "items":
             return element
-        return form("{}." + self.rng.choice(["id", "tag", "bits"]), POSTFIX, element.within(POSTFIX))
+        name = self.rng.choice(["id", "tag", "bits"])
+        return form("{}." + name, POSTFIX, element.within(POSTFIX))
 
     def cell(self, depth):
-        return form("{}[{}][{}]", POSTFIX, self.member("grid"), self.index(depth), self.index(depth))
+        row, column = self.index(depth), self.index(depth)
+        return form("{}[{}][{}]", POSTFIX, self.member("grid"), row, column)
 
     def pointers(self, depth):
         array = self.rng.choice(list(ARRAYS))
@@ -153,8 +155,8 @@ class Trees:
     def strings(self, _):
         text = self.member(self.rng.choice(["text", "label"]))
         literal, sign = self.rng.choice(self.rng.choice(TEXTS)), self.rng.choice(["==", "!="])
-        return Tree(f"{text.typed} {sign} {literal}", f"strcmp({text.compiled}, {literal}) {sign} 0",
-                    EQUALITY, is_truth=True)
+        compiled = f"strcmp({text.compiled}, {literal}) {sign} 0"
+        return Tree(f"{text.typed} {sign} {literal}", compiled, EQUALITY, is_truth=True)
 
     def operation(self, depth):
         sign = self.rng.choice([*LEVELS, *"++--**&"])
