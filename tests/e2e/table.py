@@ -42,7 +42,7 @@ class Case:
         words = [*self.options, *self.probes, "--", str(program), *self.args]
         return [re.sub(r"\{([\w+-]+)\}", lambda match: names[match[1]], word) for word in words]
 
-    def check(self, result, how=""):
+    def check(self, result, how):
         assert (result.summary["hits"], result.summary["lost"]) == (len(result.hits), 0)
         is_optimized = UNOPTIMIZED_FLAGS.isdisjoint(how.split())
         wrong = []

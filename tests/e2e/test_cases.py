@@ -17,4 +17,4 @@ def test_case(case, how):
 @pytest.mark.parametrize("fixture", ["prologue", "usdt-semaphore"])
 def test_perf_events_give_the_same(fixture):
     case = next(case for case in CASES if case.fixture == fixture)
-    case.check(symtap("trace", "--json", "--attach=perf", *case.arguments("prog")))
+    case.check(symtap("trace", "--json", "--attach=perf", *case.arguments("prog")), "prog")

@@ -55,12 +55,12 @@ CASES = [
         "main.f90:11 odd": [Why("not contiguous")],
         "main.f90:11 s[5]": [Why("subscript")],
     }),
-    Case("array-shapes", ["vla"], {"show grid[1][1]": [Maybe(5)], "{show} grid[1][1]": [5]}),
+    Case("array-shapes", ["vla"], {"show grid[1][1]": [Why("bounds")], "{show} grid[1][1]": [5]}),
     Case("array-shapes", ["vla-clang"], {"show grid[1][1]": [Why("size")], "show rows": [2]}),
     Case("ignored-attributes", ["endian"], {
         "show h->port, h->seq if h->port == 443": [(443, 1)],
         "show *h, h[0..1]": [(HEADER, [HEADER])],
-        "show h->deltas[1]": [Maybe(3)],
+        "show h->deltas[1]": [Why("big-endian")],
     }),
     Case("ignored-attributes", ["implicit"], {
         "implicit.c:6 at[0], at[1], at[2], *at, at[0..3]": [(122, 33, 44, 122, [122, 33, 44])],
@@ -74,5 +74,5 @@ RUNS = [pytest.param(case, how, id=f"{case.fixture}-{number}-{how}")
 @pytest.mark.parametrize("case, how", RUNS)
 def test_dwarf_feature(case, how):
     result = symtap("trace", "--json", *case.arguments(how))
-    case.check(result)
+    case.check(result, how)
     assert "damaged" not in result.err

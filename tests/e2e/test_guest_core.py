@@ -45,7 +45,8 @@ def test_the_kernel_is_the_old_one():
 
 @pytest.mark.parametrize("name", CORE)
 def test_core_case(name):
-    CORE[name][0].check(result_of(name))
+    case, how = CORE[name]
+    case.check(result_of(name), how)
 
 
 def test_count():

@@ -40,8 +40,9 @@ def test_a_plan_runs_on_a_stripped_copy_from_standard_input(server, tmp_path):
 def test_cases_give_the_same_from_a_plan(case, tmp_path):
     *probes, _, program = case.arguments(case.builds[-1])
     symtap("plan", program, *probes, "-o", tmp_path / "plan")
-    case.check(symtap("trace", "--json", "--plan", tmp_path / "plan", "--",
-                      shutil.move(stripped(program, tmp_path), tmp_path / "prog")))
+    copy = shutil.move(stripped(program, tmp_path), tmp_path / "prog")
+    result = symtap("trace", "--json", "--plan", tmp_path / "plan", "--", copy)
+    case.check(result, case.builds[-1])
 
 
 def test_a_plan_does_not_depend_on_where_or_how_it_was_made(server, tmp_path):
