@@ -82,6 +82,7 @@ void module_destroy(struct module *module)
     table_deinit(&module->types);
     table_deinit(&module->unwind_steps);
     table_deinit(&module->unit_calls);
+    table_deinit(&module->export_uses);
     free(module->relocations.at);
     arena_deinit(&module->arena);
     elf_file_close(module->elf);

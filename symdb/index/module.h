@@ -44,7 +44,7 @@ struct module {
     struct mapping_marks *marks;
     elf_relocations relocations;
     bool has_relocations;
-    struct table sequence_rows, routines, types, unwind_steps, unit_calls;
+    struct table sequence_rows, routines, types, unwind_steps, unit_calls, export_uses;
 };
 
 /* Takes over `elf`, also on failure, and borrows `root`. Reads nothing yet. */

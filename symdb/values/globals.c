@@ -55,13 +55,28 @@ static bool is_of_file(struct die die, const char *typed)
     return path_matches(pattern, declared_file(die)) || path_matches(pattern, unit_path);
 }
 
+/* A copy of a constant is as good as the original. */
+static bool is_constant(struct type *type)
+{
+    if (die_tag(type->declared) == DW_TAG_const_type)
+        return true;
+    return type->kind == TYPE_ARRAY && is_constant(type_target(type));
+}
+
 static struct place global_place(struct context *cx, struct die die)
 {
-    const struct ir *address = NULL;
-    if (!die.abbrev->has_location && die_inherited(die, DW_AT_external).value)
-        address = named_address(cx, die_linkage_name(die) ?: die_name(die) ?: "");
-    return address ? place_memory(type_of(cx->module, die), address, NULL)
-                   : variable_place(cx, die);
+    if (!die_inherited(die, DW_AT_external).value)
+        return variable_place(cx, die);
+
+    struct type *type = type_of(cx->module, die);
+    const char *symbol = die_linkage_name(die) ?: die_name(die) ?: "";
+    if (!is_constant(type) && is_unused_export(cx->module, symbol))
+        return place_missing(cx, type,
+                             "unsupported: the library exports it without using it, so the program "
+                             "may have its own copy");
+
+    const struct ir *address = die.abbrev->has_location ? NULL : named_address(cx, symbol);
+    return address ? place_memory(type, address, NULL) : variable_place(cx, die);
 }
 
 static bool are_same_variable(struct context *cx, struct die a, struct die b)

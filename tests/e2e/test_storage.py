@@ -1,0 +1,52 @@
+"""A value comes from the storage that the program uses: not an old copy's, or another call's."""
+import pytest
+
+from harness import symtap
+from table import Case, Why
+
+UNUSED = Why("not yet used")
+
+
+def run(case, how):
+    case.check(symtap("trace", "--json", *case.arguments(how)), how)
+
+
+def run_plug(compiler, kind, loads, probes):
+    """`loads` are what the host loads: "plug" for the probed library, or "other"."""
+    files = {"plug": f"{{dir}}/{compiler}-{kind}.so", "other": f"{{dir}}/{compiler}-other.so"}
+    arguments = [load.replace(load.lstrip("+"), files[load.lstrip("+")]) for load in loads]
+    case = Case("tls-after-reload", [], probes, options=("-x", files["plug"]), args=arguments)
+    run(case, f"{compiler}-host")
+
+
+@pytest.mark.parametrize("kind, first", [("plain", UNUSED), ("large", UNUSED), ("descriptors", 5),
+                                         ("initial-exec", 5)])
+def test_a_reloaded_library_has_new_thread_locals(kind, first):
+    run_plug("gcc", kind, ["plug", "plug", "other", "plug"], {
+        "plug calls": [first, 6] * 3,
+        "{counted} calls, own": [(6, 31), (7, 32)] * 3,
+    })
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "musl-gcc"])
+@pytest.mark.parametrize("kind", ["plain", "descriptors", "large"])
+def test_thread_locals_outlast_the_loading_of_another_library(compiler, kind):
+    run_plug(compiler, kind, ["+plug", "other"], {
+        "{counted} calls, own": [(6, 31), (7, 32), (8, 33)],
+    })
+
+
+@pytest.mark.parametrize("compiler, kind", [("gcc", "plain"), ("gcc", "descriptors"),
+                                            ("gcc", "initial-exec"), ("musl-gcc", "plain")])
+def test_interposed_variables_are_the_programs(compiler, kind):
+    run_plug(compiler, kind, ["plug"], {
+        "{counted} shared_local, shared_global, unused_global": [(70, 80, Why("own copy"))] * 2,
+    })
+
+
+def test_a_library_that_uses_a_hidden_alias_has_its_own_variable():
+    run_plug("gcc", "plain", ["plug"], {"{counted} aliased_global": [61, 62]})
+
+
+def test_errno_is_each_threads_own():
+    run(Case("tls-after-reload", [], {"srandom errno": [33, 44]}, options=("-x", "libc")), "errno")
