@@ -6,15 +6,38 @@ enum {
     NT_STAPSDT = 3
 };
 
-/* Spaces part the arguments, except inside an operand such as "8@[sp, 16]". */
+/* Whether the space at `space` is within "DWORD PTR x", "OFFSET FLAT:x" or clang's "offset x". */
+static bool is_within_intel_operand(const char *operand, const char *space)
+{
+    if (starts_with(space, " PTR ") || starts_with(space, " FLAT:"))
+        return true;
+    size_t before = (size_t)(space - operand);
+    if (before >= strlen(" PTR") && starts_with(space - strlen(" PTR"), " PTR"))
+        return true;
+
+    /* In AT&T's syntax, a variable called offset would be followed by the next argument's size. */
+    return before >= strlen("@offset") && starts_with(space - strlen("@offset"), "@offset") &&
+           !strchr("-0123456789", space[1]);
+}
+
+/* Spaces part the arguments, except inside an operand: "8@[sp, 16]", "4@DWORD PTR [rax]". */
+static size_t argument_length(const char *text)
+{
+    size_t length = 0;
+    for (int depth = 0; text[length]; length++) {
+        if (text[length] == ' ' && depth <= 0 && !is_within_intel_operand(text, text + length))
+            break;
+        depth += (text[length] == '[' || text[length] == '(') -
+                 (text[length] == ']' || text[length] == ')');
+    }
+    return length;
+}
+
 static void split_arguments(struct arena *arena, const char *text, struct marker *marker)
 {
     AUTO_VEC VEC(const char *) arguments = {0};
     while (*(text += strspn(text, " "))) {
-        size_t length = 0;
-        for (int depth = 0; text[length] && (text[length] != ' ' || depth > 0); length++)
-            depth += (text[length] == '[' || text[length] == '(') -
-                     (text[length] == ']' || text[length] == ')');
+        size_t length = argument_length(text);
         vec_push(&arguments, arena_strndup(arena, text, length));
         text += length;
     }

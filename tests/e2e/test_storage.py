@@ -50,3 +50,15 @@ def test_a_library_that_uses_a_hidden_alias_has_its_own_variable():
 
 def test_errno_is_each_threads_own():
     run(Case("tls-after-reload", [], {"srandom errno": [33, 44]}, options=("-x", "libc")), "errno")
+
+
+@pytest.mark.parametrize("how, level", [("prog", Why("not one symbol")),
+                                        ("prog-stripped", Why("stripped static")),
+                                        ("prog-intel-clang", 5)])
+def test_a_markers_static_is_not_taken_for_a_global(how, level):
+    run(Case("usdt-symbols", [how], {"usdt:t:level": [level], "usdt:t:used": [12]}), how)
+
+
+@pytest.mark.parametrize("how", ["prog", "prog-intel", "prog-intel-fixed", "prog-intel-clang"])
+def test_a_markers_operands_in_either_syntax(how):
+    run(Case("usdt-symbols", [how], {"usdt:t:forms": [(3, -7, 22, 20, 11, 12, 17)]}), how)
