@@ -58,8 +58,8 @@ static void stop_unless_taken(struct program *program, const struct insn *jump)
     }
 }
 
-static void open_at_jump(struct program *program, struct planner *planner, struct routine *routine,
-                         const struct insn *jump, const struct exit *exit)
+void gate_open_at_jump(struct program *program, struct planner *planner, struct routine *routine,
+                       const struct insn *jump, const struct exit *exit)
 {
     struct site site = site_at(routine, jump->address, SITE_INSTRUCTION);
     site.exit = exit;
@@ -72,7 +72,7 @@ static void prepare_loops(struct planner *planner, const struct site *site)
     planner->loop_tag = ++planner->tags;
     for (size_t i = 0; i < site->back_edge_count; i++) {
         struct program program;
-        open_at_jump(&program, planner, site->routine, site->back_edges[i], NULL);
+        gate_open_at_jump(&program, planner, site->routine, site->back_edges[i], NULL);
         emit_key(&program.emitter, loop_key(&program));
         put_note(&program, planner->loop_tag, 1);
         program_close(&program);
@@ -83,7 +83,7 @@ static void plan_tail_jump(struct planner *planner, const struct exits *exits,
                            const struct exit *exit, uint32_t tag)
 {
     struct program program;
-    open_at_jump(&program, planner, exit->in, exit->insn, exit);
+    gate_open_at_jump(&program, planner, exit->in, exit->insn, exit);
     emit_key(&program.emitter, program_call_key(&program));
     if (exit->in != exits->of)
         stop_unless(&program, ir_with(&planner->arena, FETCH_EQ,
@@ -101,10 +101,10 @@ static void plan_tail_entry(struct planner *planner, struct routine *routine, bo
     emit_key(&program.emitter, program_call_key(&program));
     stop_unless(&program, ir_with(&planner->arena, FETCH_EQ, take_note(&program, tag), CALLING));
     /* Back in the function itself: its two calls will share one return. */
-    if (is_own)
-        emit_with(&program.emitter, (struct fetch_op){FETCH_COUNT, .size = FETCH_UNSEEN}, NULL);
-    else
+    if (!is_own)
         put_note(&program, tag, INSIDE);
+    else if (!planner->is_counting_calls)
+        emit_with(&program.emitter, (struct fetch_op){FETCH_COUNT, .size = FETCH_UNSEEN}, NULL);
     program_close(&program);
 }
 

@@ -26,7 +26,7 @@ struct pair {
     bool is_span, by_thread;
     uint32_t time_tag, depth_tag, stash_tag;
     bool *at_start; /* for each value */
-    bool has_stash;
+    bool has_stash, may_share_frame;
     VEC(struct part) parts;
 };
 
@@ -128,8 +128,16 @@ static void put_note(struct program *program, uint32_t tag, const struct ir *val
     emit_with(&program->emitter, (struct fetch_op){FETCH_NOTE_PUT, .tag = tag}, value);
 }
 
+static const struct ir *unless_shared(struct program *program, const struct ir *is_shared,
+                                      const struct ir *value)
+{
+    struct arena *arena = &program->planner->arena;
+    return ir_select(arena, is_shared, ir_unavailable(arena, FRAME_IS_SHARED), value);
+}
+
 /* The value is computed before the key is set, since it may need a key of its own. */
-static struct symdb_error *note_part(struct program *program, struct part *part)
+static struct symdb_error *note_part(struct program *program, struct part *part,
+                                     const struct ir *is_shared)
 {
     struct context *cx = &program->ev.cx;
     unsigned cells = program->emitter.next_cell;
@@ -152,7 +160,8 @@ static struct symdb_error *note_part(struct program *program, struct part *part)
     }
     part->failure = ir_failed(value) && (part->failure || !part->was_noted) ? value->text : NULL;
     part->was_noted = true;
-    put_note(program, part->tag, emit_keep(&program->emitter, value));
+    put_note(program, part->tag,
+             emit_keep(&program->emitter, unless_shared(program, is_shared, value)));
     program->emitter.next_cell = cells;
     return error;
 }
@@ -178,6 +187,61 @@ static void set_key(struct pair *pair, struct program *program, int change)
     e->pair_key.frame = change > 0 ? changed : depth;
 }
 
+static struct routine *frame_owner(const struct site *site)
+{
+    return site->exits ? site->exits->of : site->routine;
+}
+
+/* At a start: whether an end might belong to another call with the same frame. */
+static const struct ir *frame_is_shared(const struct pair *pair, struct program *program)
+{
+    struct routine *routine = frame_owner(&program->draft.site);
+    bool is_watched = false;
+    for (size_t i = 0; i < pair->end_count && !pair->by_thread; i++)
+        if (frame_owner(&pair->ends[i]) == routine)
+            is_watched |= open_calls_watch(pair->planner, &program->draft.site, &pair->ends[i]);
+    return is_watched ? open_calls_share_frame(program, routine)
+                      : ir_constant(&pair->planner->arena, 0);
+}
+
+static void read_start_values(const struct pair *pair, struct program *program)
+{
+    for (size_t i = 0; i < pair->planner->probe.value_count; i++)
+        if (pair->at_start[i])
+            read_value(program, i);
+}
+
+/* Where the frame is shared, each slot of the stash gets the reason in place of its value. */
+static void fill_stash(const struct pair *pair, struct program *program, const struct ir *is_shared)
+{
+    struct arena *arena = &pair->planner->arena;
+    struct emitter *e = &program->emitter;
+    if (!pair->has_stash || is_shared->kind == IR_CONSTANT) {
+        read_start_values(pair, program);
+        return;
+    }
+
+    size_t branch = emit_if(e, ir_not(arena, is_shared));
+    read_start_values(pair, program);
+    emit_end_if(e, branch);
+
+    branch = emit_if(e, is_shared);
+    for (uint32_t slot = 1; slot <= e->slots; slot++)
+        emit_with(e, (struct fetch_op){FETCH_PUT_WORDS, .slot = (uint16_t)slot, .size = 8},
+                  ir_unavailable(arena, FRAME_IS_SHARED));
+    emit_end_if(e, branch);
+}
+
+/* In a shared frame the time is zero: there was a start, but it may be another call's. */
+static void note_start_time(const struct pair *pair, struct program *program,
+                            const struct ir *is_shared)
+{
+    struct arena *arena = &pair->planner->arena;
+    const struct ir *now = ir_leaf(arena, IR_CONTEXT, FETCH_TIME);
+    emit_with(&program->emitter, (struct fetch_op){FETCH_NOTE_PUT, .tag = pair->time_tag},
+              ir_select(arena, is_shared, ir_constant(arena, 0), now));
+}
+
 static struct symdb_error *plan_start(struct pair *pair, const struct site *site)
 {
     struct planner *planner = pair->planner;
@@ -188,22 +252,38 @@ static struct symdb_error *plan_start(struct pair *pair, const struct site *site
                  : planner->probe.until ? PHASE_REPORT
                                         : PHASE_ARRIVE);
     program.ev.is_start = true;
+    const struct ir *is_shared = frame_is_shared(pair, &program);
+    pair->may_share_frame |= is_shared->kind != IR_CONSTANT;
     set_key(pair, &program, 1);
+
     vec_each (part, &pair->parts) {
-        struct symdb_error *own = note_part(&program, part);
+        struct symdb_error *own = note_part(&program, part, is_shared);
         error = error_first(error, own);
     }
-    for (size_t i = 0; i < planner->probe.value_count; i++)
-        if (pair->at_start[i])
-            read_value(&program, i);
+    fill_stash(pair, &program, is_shared);
+
     emit_key(&program.emitter, program.emitter.pair_key);
     if (pair->has_stash)
         emit_with(&program.emitter, (struct fetch_op){FETCH_STASH, .tag = pair->stash_tag}, NULL);
     if (pair->is_span)
-        emit_with(&program.emitter, (struct fetch_op){FETCH_NOTE_PUT, .tag = pair->time_tag},
-                  ir_leaf(&planner->arena, IR_CONTEXT, FETCH_TIME));
+        note_start_time(pair, &program, is_shared);
     program_close(&program);
     return error;
+}
+
+/* A shared frame's note stays, for the ends of the other calls. */
+static void use_up_start(const struct pair *pair, struct program *program, const struct ir *started)
+{
+    struct emitter *e = &program->emitter;
+    struct fetch_op drop = {FETCH_NOTE_DROP, .tag = pair->time_tag};
+    if (!pair->may_share_frame || pair->planner->probe.until) {
+        emit_with(e, drop, NULL);
+        return;
+    }
+
+    size_t branch = emit_if(e, started);
+    emit_with(e, drop, NULL);
+    emit_end_if(e, branch);
 }
 
 /* The start's time is also the proof that there was a start, and is used up. */
@@ -213,13 +293,17 @@ static void end_span(struct pair *pair, struct program *program)
     struct emitter *e = &program->emitter;
     const struct ir *started = emit_note_get(e, pair->time_tag),
                     *known = ir_unary(arena, IR_KNOWN, started);
-    program->ev.duration =
-        emit_keep(e, ir_binary(arena, FETCH_SUB, ir_leaf(arena, IR_CONTEXT, FETCH_TIME), started));
+    const struct ir *elapsed =
+        ir_binary(arena, FETCH_SUB, ir_leaf(arena, IR_CONTEXT, FETCH_TIME), started);
+    if (pair->may_share_frame)
+        elapsed = unless_shared(program, ir_not(arena, started), elapsed);
+    program->ev.duration = emit_keep(e, elapsed);
+
     size_t unpaired = emit_if(e, ir_not(arena, known));
     emit_with(e, (struct fetch_op){FETCH_COUNT, .size = FETCH_UNPAIRED}, NULL);
     emit_end_if(e, unpaired);
     emit_with(e, (struct fetch_op){FETCH_STOP_UNLESS}, known);
-    emit_with(e, (struct fetch_op){FETCH_NOTE_DROP, .tag = pair->time_tag}, NULL);
+    use_up_start(pair, program, started);
     emit_with(e, (struct fetch_op){FETCH_MEASURE}, program->ev.duration);
     program->draft.planned.flags |= SITE_ENDS_SPAN;
     const struct exit *exit = program->draft.site.exit;
@@ -284,11 +368,6 @@ static struct symdb_error *plan_pair(struct pair pair)
         plan_end(&pair, &pair.ends[i]);
     free(pair.parts.at);
     return failures < pair.start_count && error_discard(error) ? NULL : error;
-}
-
-static struct routine *frame_owner(const struct site *site)
-{
-    return site->exits ? site->exits->of : site->routine;
 }
 
 static bool shares_frames(const site_list *these, const site_list *those)

@@ -95,7 +95,7 @@ static struct symdb_error *judge_refusals(struct planner *planner)
             !survivors[draft->planned.probe])
             return error_in_probe(refusal(draft), planner->request->probes[draft->planned.probe]);
     vec_each (draft, &planner->drafts)
-        if (!draft->attach)
+        if (!draft->attach && !draft->counts_calls)
             env_warn_of(&planner->db->env, refusal(draft));
     return NULL;
 }

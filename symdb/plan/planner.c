@@ -213,6 +213,7 @@ static struct symdb_error *run_passes(struct planner *planner)
                          MOST_PROBES);
     for (size_t i = 0; i < request->count; i++)
         TRY(error_in_probe(plan_probe(planner, request->probes[i]), request->probes[i]));
+    plan_open_calls(planner);
     plan_entry_notes(planner);
     plan_pauses(planner);
     TRY(place_drafts(planner));
@@ -234,6 +235,8 @@ struct symdb_error *plan_build(struct symdb *db, const struct plan_request *requ
     store_deinit(&planner.store);
     table_deinit(&planner.entry_tags);
     table_deinit(&planner.tail_tags);
+    table_deinit(&planner.counted_by_routine);
+    free(planner.counted.at);
     arena_deinit(&planner.arena);
     string_set_deinit(&planner.local_names);
     free(planner.sites.at);

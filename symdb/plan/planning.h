@@ -7,6 +7,7 @@
 
 /* The order in which the sites of one instruction run. */
 enum phase {
+    PHASE_COUNT,  /* counts the open calls of a frame */
     PHASE_ARRIVE, /* notes that a call has begun */
     PHASE_REPORT,
     PHASE_RETURN,
@@ -22,6 +23,7 @@ struct draft {
     uint32_t rank, sequence;
     const struct insn *attach; /* NULL if it can't be probed */
     bool needs_dwarf;          /* which is why it can't, in a plan that will be saved */
+    bool counts_calls; /* then its loss is not reported: an exit that is missed only withholds */
     const struct symdb_variable *variables;
     size_t variable_count;
 };
@@ -43,6 +45,14 @@ struct entry_note {
     struct routine *routine;
     const struct ir *value;
     uint32_t tag, probe;
+    bool outlasts_calls; /* it is read after the routine may have called another */
+};
+
+/* A routine whose open calls are counted. */
+struct counted_routine {
+    struct routine *routine;
+    uint32_t tag, probe;
+    bool follows_tail_calls, is_needed_in_prologue;
 };
 
 struct planner {
@@ -54,8 +64,10 @@ struct planner {
     module_list modules; /* by position in the plan's files */
     VEC(struct draft) drafts;
     VEC(struct entry_note) entry_notes;
-    struct table entry_tags, tail_tags;
+    VEC(struct counted_routine *) counted;
+    struct table entry_tags, tail_tags, counted_by_routine;
     uint32_t tags, loop_tag;
+    bool is_counting_calls; /* the sites now being planned are those of open_calls.c */
 
     /* The probe in hand. */
     struct probe probe;
@@ -97,6 +109,20 @@ void plan_entry_notes(struct planner *planner);
 void gate_open(struct program *program);
 /* The hidden sites that a site's gate needs. Call it with no program open, before the site's. */
 void gate_prepare(struct planner *planner, const struct site *site);
+/* Opens a hidden site that runs only if the jump is taken. `exit` may be NULL. */
+void gate_open_at_jump(struct program *program, struct planner *planner, struct routine *routine,
+                       const struct insn *jump, const struct exit *exit);
+
+/* open_calls.c */
+extern const char FRAME_IS_SHARED[];
+/* Has a routine's open calls counted, if `reader` could otherwise get what `writer` noted for
+ * another call. Returns whether it could. */
+bool open_calls_watch(struct planner *planner, const struct site *writer,
+                      const struct site *reader);
+/* Whether more than one counted call has this hit's frame. It changes the program's key. */
+const struct ir *open_calls_share_frame(struct program *program, struct routine *routine);
+/* The hidden sites that count. */
+void plan_open_calls(struct planner *planner);
 
 /* readings.c. An expression that fails at a site is noted in the planner's outcomes. */
 void read_value(struct program *program, size_t position);

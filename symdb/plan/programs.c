@@ -26,16 +26,20 @@ static uint32_t note_at_entry(void *context, const struct ir *value, struct note
     struct program *program = context;
     struct planner *planner = program->planner;
     struct routine *routine = program->draft.site.routine;
+    struct site writer = call_site(routine);
+    bool outlasts_calls = open_calls_watch(planner, &writer, &program->draft.site);
     *key = program_call_key(program);
+
     for (uint64_t hash = hash_mix(ir_hash(value), (uintptr_t)routine);; hash++) {
         union table_value *slot = table_slot(&planner->entry_tags, hash);
         if (!slot->number) {
-            vec_push(&planner->entry_notes,
-                     (struct entry_note){routine, value, ++planner->tags, planner->position});
+            vec_push(&planner->entry_notes, (struct entry_note){routine, value, ++planner->tags,
+                                                                planner->position, outlasts_calls});
             slot->number = planner->entry_notes.count;
         }
         const struct entry_note *note = &planner->entry_notes.at[slot->number - 1];
-        if (note->routine == routine && (note->value == value || ir_same(note->value, value)))
+        if (note->routine == routine && note->outlasts_calls == outlasts_calls &&
+            (note->value == value || ir_same(note->value, value)))
             return note->tag;
     }
 }
@@ -102,6 +106,7 @@ void program_open_bare(struct program *program, struct planner *planner, const s
     struct plan *plan = planner->plan;
     *program = (struct program){
         planner, {*site, .phase = phase, .sequence = (uint32_t)planner->drafts.count}};
+    program->draft.counts_calls = planner->is_counting_calls;
     program->emitter = (struct emitter){plan, &planner->arena, FETCH_FIRST_FREE,
                                         .note_at_entry = note_at_entry, .context = program};
     program->ev = planner_evaluator(planner, &program->draft.site);
@@ -166,6 +171,16 @@ static int compare_notes(const void *a, const void *b)
     return ORDER(x->routine->entry, y->routine->entry) ?: ORDER(x->tag, y->tag);
 }
 
+static void put_entry_note(struct program *program, struct entry_note note,
+                           const struct ir *is_shared)
+{
+    struct arena *arena = &program->planner->arena;
+    if (note.outlasts_calls)
+        note.value =
+            ir_select(arena, is_shared, ir_unavailable(arena, FRAME_IS_SHARED), note.value);
+    emit_with(&program->emitter, (struct fetch_op){FETCH_NOTE_PUT, .tag = note.tag}, note.value);
+}
+
 void plan_entry_notes(struct planner *planner)
 {
     /* A malformed file can nest entry values. Those that turn up now are never written. */
@@ -176,11 +191,10 @@ void plan_entry_notes(struct planner *planner)
         struct program program;
         planner->position = planner->entry_notes.at[i].probe;
         program_open(&program, planner, &site, PHASE_ARRIVE);
+        const struct ir *is_shared = open_calls_share_frame(&program, site.routine);
         emit_key(&program.emitter, program_call_key(&program));
         for (; i < count && planner->entry_notes.at[i].routine == site.routine; i++)
-            emit_with(&program.emitter,
-                      (struct fetch_op){FETCH_NOTE_PUT, .tag = planner->entry_notes.at[i].tag},
-                      planner->entry_notes.at[i].value);
+            put_entry_note(&program, planner->entry_notes.at[i], is_shared);
         program_close(&program);
     }
 }

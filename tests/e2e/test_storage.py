@@ -1,14 +1,33 @@
 """A value comes from the storage that the program uses: not an old copy's, or another call's."""
 import pytest
 
-from harness import symtap
-from table import Case, Why
+from harness import build, symtap
+from table import Case, Why, matches, values_of
 
+SHARED = Why("same frame address")
 UNUSED = Why("not yet used")
 
 
 def run(case, how):
     case.check(symtap("trace", "--json", *case.arguments(how)), how)
+
+
+@pytest.mark.parametrize("how", ["gcc -O2 -g", "gcc -O2 -g -static", "clang -O0 -g"])
+def test_calls_with_one_frame_address_keep_apart(how):
+    ids, results = [SHARED, SHARED, SHARED, 4], [10, 20, 30, 40]
+    run(Case("shared-stack", [how], {
+        "job%return @entry(id), $return": list(zip(ids, results)),
+        "job%return @entry(id) + 0": ids,
+        "job%span id, $return, $duration > 0": list(zip(ids, results, [SHARED] * 3 + [True])),
+        "jumpy%return @entry(n), $return": [(2, 200), (4, 400)] * 2,
+    }), how)
+    run(Case("shared-stack", [how], {"{resumed} id": ids if "-O2" in how else [1, 2, 3, 4]}), how)
+
+
+def test_a_tail_call_keeps_its_frame_open():
+    program = build("shared-stack", "gcc -O2 -g")
+    first = symtap("trace", "--json", "relay%return @entry(id), $return", "--", program).hits[0]
+    assert matches([SHARED, 10], values_of(first), is_optimized=True)
 
 
 def run_plug(compiler, kind, loads, probes):

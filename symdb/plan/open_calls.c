@@ -1,0 +1,156 @@
+/* Two open calls with one frame address.
+ *
+ * What an entry saves is filed under its frame. Coroutines that take turns on one stack, which is
+ * copied out and back in, can have several open calls of a function at the same address, and
+ * nothing says which of them a later hit belongs to. So hidden sites count the open calls of each
+ * frame, and an entry that is not the only one saves a reason in place of its values.
+ *
+ * Frames on a thread's own stack are not counted. A call that seems open there was ended by longjmp
+ * or an exception, and would spoil its frame for good. So coroutines that share that very stack,
+ * as greenlet's do, are not told apart. */
+#include "symdb/plan/planning.h"
+#include "symdb/sites/entry.h"
+#include "symdb/sites/exits.h"
+
+const char FRAME_IS_SHARED[] = "not seen: another open call has the same frame address";
+
+/* Linux on x86-64 starts the main stack in the top 16 GiB, and maps all else below those. */
+static const uint64_t LOWEST_MAIN_STACK = 0x7ffbfe000000;
+/* Another thread's stack starts just below its thread pointer. */
+static const uint64_t THREAD_STACK_REACH = 1 << 20;
+
+static bool makes_calls(struct routine *routine)
+{
+    const struct code *code = routine_code(routine);
+    for (size_t i = 0; i < code->count; i++)
+        if (code->insns[i].flow == FLOW_CALL)
+            return true;
+    return false;
+}
+
+static struct counted_routine *find_counted(struct planner *planner, struct routine *routine)
+{
+    return table_get(&planner->counted_by_routine, (uintptr_t)routine).pointer;
+}
+
+bool open_calls_watch(struct planner *planner, const struct site *writer, const struct site *reader)
+{
+    struct routine *routine = writer->exits ? writer->exits->of : writer->routine;
+    if (routine->language == LANGUAGE_GO)
+        return false; /* its notes are filed under the goroutine */
+    if (reader->role == SITE_ENTRY && !site_is_inlined(reader))
+        return false; /* no other call can come between */
+
+    bool follows_tail_calls = reader->exits && reader->exits->callee_count;
+    struct counted_routine *counted = find_counted(planner, routine);
+    if (!counted && !follows_tail_calls && !makes_calls(routine))
+        return false;
+    if (!counted) {
+        counted = arena_new(&planner->arena, struct counted_routine);
+        *counted = (struct counted_routine){
+            .routine = routine, .tag = ++planner->tags, .probe = planner->position};
+        table_slot(&planner->counted_by_routine, (uintptr_t)routine)->pointer = counted;
+        vec_push(&planner->counted, counted);
+    }
+    counted->follows_tail_calls |= follows_tail_calls;
+    counted->is_needed_in_prologue |= writer->address < routine_body(routine);
+    return true;
+}
+
+/* Leaves the program's key at the frame. */
+static const struct ir *read_count(struct program *program, uint32_t tag)
+{
+    struct arena *arena = &program->planner->arena;
+    emit_key(&program->emitter, program_call_key(program));
+    const struct ir *note = emit_note_get(&program->emitter, tag);
+    return emit_keep(&program->emitter, ir_and(arena, ir_unary(arena, IR_KNOWN, note), note));
+}
+
+const struct ir *open_calls_share_frame(struct program *program, struct routine *routine)
+{
+    struct arena *arena = &program->planner->arena;
+    const struct counted_routine *counted = find_counted(program->planner, routine);
+    if (!counted)
+        return ir_constant(arena, 0);
+    return ir_binary(arena, FETCH_LT_U, ir_constant(arena, 1), read_count(program, counted->tag));
+}
+
+static const struct ir *is_on_own_stack(struct arena *arena, const struct ir *frame)
+{
+    const struct ir *thread = ir_leaf(arena, IR_CONTEXT, FETCH_THREAD_POINTER);
+    const struct ir *is_main = ir_binary(arena, FETCH_EQ, ir_leaf(arena, IR_CONTEXT, FETCH_PID),
+                                         ir_leaf(arena, IR_CONTEXT, FETCH_TID));
+    const struct ir *on_main_stack =
+        ir_and(arena, ir_binary(arena, FETCH_LT_U, thread, frame),
+               ir_binary(arena, FETCH_LT_U, ir_constant(arena, LOWEST_MAIN_STACK), frame));
+    const struct ir *on_thread_stack =
+        ir_with(arena, FETCH_LT_U, ir_binary(arena, FETCH_SUB, thread, frame), THREAD_STACK_REACH);
+    return ir_select(arena, is_main, on_main_stack, on_thread_stack);
+}
+
+/* Adds `change` to the count, and closes the program. */
+static void finish_counting(struct program *program, uint32_t tag, int64_t change)
+{
+    struct arena *arena = &program->planner->arena;
+    struct emitter *e = &program->emitter;
+    const struct ir *frame = program_call_key(program).frame;
+    emit_with(e, (struct fetch_op){FETCH_STOP_UNLESS},
+              ir_not(arena, is_on_own_stack(arena, frame)));
+
+    /* A call that began before tracing did ends without having been counted. */
+    const struct ir *count = read_count(program, tag);
+    if (change < 0)
+        emit_with(e, (struct fetch_op){FETCH_STOP_UNLESS}, count);
+    emit_with(e, (struct fetch_op){FETCH_NOTE_PUT, .tag = tag},
+              ir_with(arena, FETCH_ADD, count, (uint64_t)change));
+    program_close(program);
+}
+
+static void count_returns(struct planner *planner, const struct site *entry, uint32_t tag)
+{
+    AUTO_VEC site_list returns = {0};
+    return_sites(entry, &returns);
+    vec_each (site, &returns) {
+        struct program program;
+        program_open(&program, planner, site, PHASE_LEAVE);
+        finish_counting(&program, tag, -1);
+    }
+}
+
+/* Where nothing is read after a tail call, the jump can stand for the end of the call. */
+static void count_own_exits(struct planner *planner, struct routine *routine, uint32_t tag)
+{
+    const struct exits *exits = routine_exits(routine);
+    vec_each (exit, exits) {
+        /* A site that can't stay on its instruction would keep the others there from moving. */
+        if (exit->in != routine || exit->insn->hazard)
+            continue;
+        struct program program;
+        gate_open_at_jump(&program, planner, routine, exit->insn, exit);
+        finish_counting(&program, tag, -1);
+    }
+}
+
+static void count_calls(struct planner *planner, const struct counted_routine *counted)
+{
+    /* Sharing the writer's instruction saves a trap. */
+    struct site entry =
+        counted->is_needed_in_prologue ? call_site(counted->routine) : entry_site(counted->routine);
+    struct program program;
+    planner->position = counted->probe;
+    program_open(&program, planner, &entry, PHASE_COUNT);
+    finish_counting(&program, counted->tag, 1);
+
+    if (counted->follows_tail_calls)
+        count_returns(planner, &entry, counted->tag);
+    else
+        count_own_exits(planner, counted->routine, counted->tag);
+}
+
+void plan_open_calls(struct planner *planner)
+{
+    planner->is_counting_calls = true;
+    for (size_t i = 0; i < planner->counted.count; i++)
+        count_calls(planner, planner->counted.at[i]);
+    planner->is_counting_calls = false;
+}
