@@ -43,7 +43,7 @@ const struct ir *x86_operand_address(struct arena *arena, const struct insn *ins
 static unsigned size_of_source(const struct x86 *x)
 {
     if (x->map == 1)
-        return x->opcode == 0xb6 ? 1 : 2;
+        return x->opcode == 0xb6 || x->opcode == 0xbe ? 1 : 2;
     if (x->opcode == 0x88 || x->opcode == 0x8a)
         return 1;
     return x->rex & REX_W ? 8 : x->operand_size ? 2 : 4;
@@ -58,7 +58,7 @@ bool x86_copy(struct arena *arena, const struct insn *insn, struct copy *copy)
         return true;
     }
     if (x.is_vector || x.map > 1 || x.address_size || x.thread_segment ||
-        !x86_is_one_of(x.opcode, x.map ? "\xb6\xb7" : "\x21\x88\x89\x8a\x8b\x8d\xc1"))
+        !x86_is_one_of(x.opcode, x.map ? "\xb6\xb7\xbe\xbf" : "\x21\x88\x89\x8a\x8b\x8d\xc1"))
         return false;
 
     struct x86_operand operand = x86_operand(&x);
@@ -86,6 +86,13 @@ bool x86_copy(struct arena *arena, const struct insn *insn, struct copy *copy)
             return false;
         copy->value =
             ir_with(arena, FETCH_SHR, copy->value, cursor_u8(&x.rest) % (x.rex & REX_W ? 64 : 32));
+        return true;
+    case 0xbe:
+    case 0xbf:
+        copy->value = operand_value(arena, &x, operand, copy->size);
+        if (!copy->value)
+            return false;
+        copy->value = ir_narrow(arena, copy->value, 8 * copy->size, true);
         return true;
     default:
         copy->value = operand_value(arena, &x, operand, copy->size);

@@ -194,3 +194,21 @@ bool ir_contains(const struct ir *node, enum ir_kind kind)
     return node && (node->kind == kind || ir_contains(node->a, kind) ||
                     ir_contains(node->b, kind) || ir_contains(node->c, kind));
 }
+
+uint64_t ir_cells(const struct ir *node)
+{
+    if (!node || node->kind == IR_AT_ENTRY)
+        return 0;
+    if (node->kind == IR_CELL)
+        return node->value < 64 ? UINT64_C(1) << node->value : 0;
+    return ir_cells(node->a) | ir_cells(node->b) | ir_cells(node->c);
+}
+
+bool ir_computes(const struct ir *node)
+{
+    if (node->kind != IR_ARITHMETIC)
+        return node->kind == IR_SELECT;
+    bool keeps_low_bits = node->code == FETCH_AND && node->b->kind == IR_CONSTANT &&
+                          !(node->b->value & (node->b->value + 1));
+    return !(keeps_low_bits || node->code == FETCH_SIGN_EXTEND) || ir_computes(node->a);
+}

@@ -76,4 +76,8 @@ static inline bool ir_failed(const struct ir *node)
 /* Splits a tree into a base, which is NULL for a constant, and an offset. */
 const struct ir *ir_split(const struct ir *node, uint64_t *offset);
 bool ir_same(const struct ir *a, const struct ir *b);
+/* Whether it does more to a register, a constant or what it loads than to change its width. */
+bool ir_computes(const struct ir *node);
+/* A bit for each of the first 64 cells that it reads at the site itself. */
+uint64_t ir_cells(const struct ir *node);
 bool ir_contains(const struct ir *node, enum ir_kind kind);

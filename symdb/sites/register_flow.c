@@ -2,7 +2,8 @@
 
 enum {
     MOST_STEPS = 4096,
-    DEEPEST_CALLEE = 3
+    DEEPEST_CALLEE = 3,
+    FARTHEST_WRITER = 64 /* instructions back */
 };
 
 /* Instructions that are still to be looked at, each once. */
@@ -106,6 +107,29 @@ bool register_producers(struct routine *routine, const struct insn *insn, unsign
             is_complete &= walk_back(&walk, routine, earlier, producers);
     }
     return is_complete && !walk.pending.count;
+}
+
+static bool surely_writes(struct module *module, const struct insn *insn, unsigned number)
+{
+    /* The effects are quicker to get, but only some instructions have them. */
+    struct effects effects = module->arch->effects(insn);
+    struct register_access access;
+    if (effects.known && !(effects.writes >> number & 1))
+        return false;
+    return decoder_register_access(&module->decoder, insn, &access) && access.writes >> number & 1;
+}
+
+const struct insn *register_last_writer(struct routine *routine, const struct insn *insn,
+                                        unsigned number)
+{
+    const struct code *code = routine_code(routine);
+    const struct insn *first = &code->insns[code->blocks[insn->block].first];
+    for (const struct insn *earlier = insn; earlier > first && insn - earlier < FARTHEST_WRITER;) {
+        earlier--;
+        if (earlier->flow != FLOW_CALL && surely_writes(routine->module, earlier, number))
+            return earlier;
+    }
+    return NULL;
 }
 
 struct routine *routine_called_by(struct module *module, const struct insn *insn)

@@ -103,6 +103,23 @@ static bool says_unoptimized(const char *producer)
                  : strstr(producer, " -") && !starts_with(producer, "GNU GIMPLE");
 }
 
+/* With the marks, the rows of instructions are no statements. Without them, as under gcc 12's LTO,
+ * only a row that repeats the place of the one before is none. A lone jump has only marks. */
+static bool has_statement_marks(const struct rows *rows)
+{
+    bool has_views = false, has_one_address = true;
+    for (size_t i = 1; i < rows->count; i++) {
+        const struct row *row = &rows->at[i], *before = row - 1;
+        bool is_repeat =
+            row->line == before->line && row->column == before->column && row->file == before->file;
+        if (row->line && !row->is_stmt && !is_repeat)
+            return true;
+        has_views |= row->view != 0;
+        has_one_address &= !row->line || row->address == before->address;
+    }
+    return has_views && has_one_address;
+}
+
 /* So far, `is_optimized` says whether some variable has a location list. */
 static void detect_optimization(struct routine *routine)
 {
@@ -122,9 +139,8 @@ static void detect_optimization(struct routine *routine)
         (!routine->is_optimized && says_unoptimized(unit->producer)))
         return;
     vec_each (row, &routine->rows)
-        routine->marks_statements |=
-            row->line && (!row->is_stmt || (routine->is_optimized && row->view));
-    routine->is_optimized |= routine->marks_statements;
+        routine->is_optimized |= row->line && !row->is_stmt;
+    routine->marks_statements = routine->is_optimized && has_statement_marks(&routine->rows);
 }
 
 static void read_rows(struct routine *routine)

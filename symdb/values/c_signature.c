@@ -3,6 +3,7 @@
 #include "symdb/index/frames.h"
 #include "symdb/index/spelling.h"
 #include "symdb/sites/entry.h"
+#include "symdb/sites/producer.h"
 #include "symdb/sites/register_flow.h"
 #include "symdb/values/location.h"
 #include "symdb/values/names.h"
@@ -25,12 +26,6 @@ struct assignment {
     bool has_record;          /* so far */
     bool is_scalar_misplaced; /* with no record before it that could be to blame */
 };
-
-bool is_by_gcc(const struct routine *function)
-{
-    const char *producer = function->scopes ? function->scopes->die.unit->producer : NULL;
-    return producer && starts_with(producer, "GNU ");
-}
 
 static bool is_arm64(const struct routine *function)
 {
@@ -90,7 +85,7 @@ static bool assign(struct assignment *all, struct c_argument *argument, const st
         return false;
     all->registers += is_arm64(all->function) && passing->alignment == 16 &&
                       passing_integers(passing) && all->registers % 2;
-    all->is_tentative |= passing->is_empty && is_by_gcc(all->function);
+    all->is_tentative |= passing->is_empty && routine_is_by_gcc(all->function);
 
     argument->is_on_stack = passing->on_stack ||
                             all->registers + passing_integers(passing) > available ||
@@ -103,7 +98,8 @@ static bool assign(struct assignment *all, struct c_argument *argument, const st
     }
 
     /* Before version 18, clang splits a 128-bit integer, and does not align it. */
-    bool is_wide = type->kind == TYPE_INTEGER && type->size == 16 && !is_by_gcc(all->function);
+    bool is_wide =
+        type->kind == TYPE_INTEGER && type->size == 16 && !routine_is_by_gcc(all->function);
     uint64_t padding = -all->stack % passing->alignment;
     if (is_arm64(all->function) || is_wide || (passing->is_alignment_guessed && all->stack % 16))
         return false;
@@ -156,7 +152,7 @@ static struct assignment assign_all(struct context *cx, bool has_result_address)
     vec_each (variable, &variables) {
         struct type *type = type_of(cx->module, variable->die);
         struct c_argument argument = {.die = variable->die,
-                                      .passing = c_passing(type, is_by_gcc(function))};
+                                      .passing = c_passing(type, routine_is_by_gcc(function))};
         if (variable->kind != VARIABLE_PARAMETER ||
             !(all.is_complete = assign(&all, &argument, type)))
             break;
@@ -202,7 +198,7 @@ static bool has_other_convention(const struct assignment *all, bool is_result_op
     uint64_t stated = die_inherited(function->scopes->die, DW_AT_calling_convention).value;
     if (stated && stated != DW_CC_normal && stated != DW_CC_nocall)
         return true;
-    if (is_arm64(function) || !is_by_gcc(function))
+    if (is_arm64(function) || !routine_is_by_gcc(function))
         return false;
     if (saves_argument_register(function) ||
         (all->is_scalar_misplaced && !symbol_is_clone(function->symbol) && !is_result_open))
@@ -226,7 +222,8 @@ const struct c_signature *c_signature(struct routine *function)
     function->c_signature = signature;
 
     struct passing *result = &signature->result;
-    *result = c_passing(type_of(function->module, function->scopes->die), is_by_gcc(function));
+    *result =
+        c_passing(type_of(function->module, function->scopes->die), routine_is_by_gcc(function));
     signature->has_result_address = result->by_address || (result->on_stack && !result->is_x87);
     if (signature->has_result_address)
         result->may_be_by_address = false;

@@ -32,4 +32,3 @@ struct place c_argument_place(struct context *cx, const struct c_argument *argum
 /* The words of a value, from the registers that start at `registers`. */
 struct place c_in_registers(struct context *cx, struct type *type, const struct passing *passing,
                             const uint8_t *registers, bool at_entry);
-bool is_by_gcc(const struct routine *function);

@@ -1,12 +1,16 @@
 /* C and C++: when to believe DWARF, and when the calling convention. */
 #include "symdb/index/spelling.h"
 #include "symdb/sites/entry.h"
+#include "symdb/sites/producer.h"
 #include "symdb/sites/register_flow.h"
 #include "symdb/sites/results.h"
+#include "symdb/values/c_doubts.h"
 #include "symdb/values/c_signature.h"
 #include "symdb/values/convention.h"
+#include "symdb/values/line_order.h"
 #include "symdb/values/location.h"
 #include "symdb/values/names.h"
+#include "symdb/values/stale_registers.h"
 #include "symdb/values/staleness.h"
 
 static const char UNKNOWN_RESULT[] = "unsupported: it is not known how this type is returned";
@@ -67,7 +71,7 @@ static struct place result_in_memory(struct context *cx, struct routine *functio
         return place_missing(cx, type,
                              "not seen: it is written by a function that was tail-called");
     const struct ir *address = value_at_entry(cx, ir_cell(cx->arena, first));
-    if (!is_by_gcc(function))
+    if (!routine_is_by_gcc(function))
         return place_memory(type, address, NULL);
 
     /* A clone of gcc's either returns the address, or has lost its result altogether. */
@@ -99,7 +103,7 @@ static struct place result_in_registers(struct context *cx, struct routine *func
 
 struct place c_result(struct context *cx, struct routine *function, struct type *type)
 {
-    struct passing passing = c_passing(type, is_by_gcc(function));
+    struct passing passing = c_passing(type, routine_is_by_gcc(function));
     if (passing.by_address || (passing.on_stack && !passing.is_x87))
         return result_in_memory(cx, function, type);
     return result_in_registers(cx, function, type, &passing);
@@ -152,7 +156,7 @@ static const struct c_argument *find_argument(struct routine *function, struct d
 static bool is_surely_passed(struct routine *function, const struct c_argument *argument)
 {
     const uint8_t *registers = function->module->arch->arguments.at + argument->first_register;
-    if (is_by_gcc(function) || !function->is_optimized)
+    if (routine_is_by_gcc(function) || !function->is_optimized)
         return true;
     if (argument->is_on_stack)
         return false;
@@ -168,16 +172,53 @@ static bool prefers_dwarf(const struct site *site, struct place by_dwarf)
 {
     const struct routine *function = site->routine;
     bool is_readable = !place_failure(by_dwarf);
-    if (!is_by_gcc(function))
+    if (!routine_is_by_gcc(function))
         return is_readable || (!function->is_optimized && function->language == LANGUAGE_CXX);
     /* After a prologue, the convention costs another probe. */
     return is_readable && site->address != function->entry && type_is_scalar(by_dwarf.type) &&
            by_dwarf.type->size <= 8;
 }
 
+/* Whether the piece that starts the word is the low bits of that register. */
+static bool word_starts_in(struct place place, unsigned word, unsigned number)
+{
+    uint64_t start = 0;
+    for (size_t i = 0; i < place.piece_count; start += place.pieces[i++].bits) {
+        const struct place *part = &place.pieces[i].place;
+        if (start != 64 * (uint64_t)word || part->kind != PLACE_VALUE || part->bit_offset)
+            continue;
+        bool is_masked = part->ir->kind == IR_ARITHMETIC && part->ir->code == FETCH_AND;
+        const struct ir *source = is_masked ? part->ir->a : part->ir;
+        return source->kind == IR_CELL && source->value == number;
+    }
+    return false;
+}
+
+/* LLVM describes only some members of a struct that came in registers. Where each word starts in
+ * the register that the convention has for it, the other members are there too. */
+static bool confirms_registers(const struct arch *arch, const struct c_argument *argument,
+                               struct place by_dwarf)
+{
+    const uint8_t *next = arch->arguments.at + argument->first_register;
+    if (argument->is_on_stack || argument->passing.by_address || argument->passing.vectors ||
+        by_dwarf.kind != PLACE_PIECES)
+        return false;
+    for (unsigned word = 0; word < 2; word++)
+        if (argument->passing.integer[word] && !word_starts_in(by_dwarf, word, *next++))
+            return false;
+    return passing_integers(&argument->passing) > 0;
+}
+
 static struct place parameter_at_entry(struct context *cx, struct die die, struct place by_dwarf)
 {
     struct routine *function = cx->site->routine;
+    const struct c_argument *partial = by_dwarf.kind == PLACE_PIECES &&
+                                               !routine_is_by_gcc(function) &&
+                                               cx->site->address == function->entry
+                                           ? find_argument(function, die)
+                                           : NULL;
+    if (partial && confirms_registers(cx->module->arch, partial, by_dwarf))
+        return c_argument_place(cx, partial);
     if (prefers_dwarf(cx->site, by_dwarf) || !keeps_signature(function))
         return by_dwarf;
 
@@ -191,29 +232,15 @@ static struct place parameter_at_entry(struct context *cx, struct die die, struc
     return is_spilled ? by_dwarf : by_convention;
 }
 
-/* Where a variable's first value is lost and a later one is a constant, LLVM gives it that constant
- * from the start. A list shows where a local's begins, but a parameter's is moved to the entry. */
-static bool may_be_early_constant(const struct site *site, struct die die, struct place place)
-{
-    const struct routine *routine = site->routine;
-    bool is_own =
-        die.unit == routine->scopes->die.unit && die_tag(place.type->declared) != DW_TAG_const_type;
-    if (is_by_gcc(routine) || !is_own || place.kind != PLACE_VALUE || place.ir->kind != IR_CONSTANT)
-        return false;
-    return !die_attr(die, DW_AT_location).form ||
-           (die_tag(die) == DW_TAG_formal_parameter && !site_is_inlined(site));
-}
-
 static struct place variable(struct context *cx, struct die die, struct place by_dwarf)
 {
     if (!is_c_family(cx->site->routine))
         return by_dwarf;
-    struct place place =
-        without_overwritten_registers(cx, die, without_unwritten_slots(cx, by_dwarf));
-    if (may_be_early_constant(cx->site, die, place))
-        place = place_missing(
-            cx, place.type,
-            "optimized out: DWARF has one constant for it, and not from where on that holds");
+
+    struct place place = without_compilers_mistakes(cx, die, by_dwarf);
+    place = without_unwritten_slots(cx, place);
+    place = without_stale_registers(cx, die, place);
+    place = without_values_of_other_lines(cx, die, place);
     if (die_tag(die) == DW_TAG_formal_parameter && is_at_own_entry(cx->site))
         return parameter_at_entry(cx, die, place);
     return place;

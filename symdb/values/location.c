@@ -212,6 +212,13 @@ struct place variable_place_by_dwarf(struct context *cx, struct die variable)
     return place;
 }
 
+struct place variable_place_before(struct context *cx, struct die variable, const struct insn *insn)
+{
+    struct site site = site_at(cx->site->routine, insn->address, SITE_INSTRUCTION);
+    struct context there = context_at(&site, cx->arena);
+    return variable_place_by_dwarf(&there, variable);
+}
+
 struct place variable_place(struct context *cx, struct die variable)
 {
     struct place place = variable_place_by_dwarf(cx, variable);

@@ -8,6 +8,9 @@ extern const char NO_FRAME[];
 struct place variable_place(struct context *cx, struct die variable);
 /* The same before the language's convention has had its say. */
 struct place variable_place_by_dwarf(struct context *cx, struct die variable);
+/* The same as it is just before another instruction of the routine runs. */
+struct place variable_place_before(struct context *cx, struct die variable,
+                                   const struct insn *insn);
 /* The canonical frame address of the physical function. */
 const struct ir *context_cfa(struct context *cx);
 const struct ir *context_frame_base(struct context *cx);

@@ -1,6 +1,5 @@
 #include "symdb/values/location_lists.h"
 
-#include "symdb/dwarf/lists.h"
 #include "symdb/values/expression.h"
 
 static bool holds(const struct location_entry *entry, link_addr address, uint32_t view)
@@ -12,43 +11,45 @@ static bool holds(const struct location_entry *entry, link_addr address, uint32_
 }
 
 /* At an entry, a parameter has the first location that starts there, even in an empty range. */
-static bool find_in_list(struct context *cx, struct die die, struct attr attr,
-                         struct bytes *expression)
+bool location_entry_at(const struct site *site, struct die die, struct attr attr,
+                       struct location_entry *chosen)
 {
-    const struct site *site = cx->site;
     struct list_reader reader = locations_open(die, attr);
-    struct bytes by_default = {0};
+    struct location_entry by_default = {0};
     bool found = false;
     bool at_entry = site->role == SITE_ENTRY && die_tag(die) == DW_TAG_formal_parameter;
 
     for (struct location_entry entry; list_next(&reader, &entry);) {
         bool has_views = reader.has_views;
         if (entry.is_default) {
-            by_default = entry.expression;
+            by_default = entry;
             continue;
         }
         if (holds(&entry, site->address, has_views ? site->view : LAST_VIEW)) {
-            *expression = entry.expression;
+            *chosen = entry;
             return true;
         }
         if (at_entry && !found && entry.range.low == site->address &&
             (site->view == LAST_VIEW || !has_views || entry.low_view == site->view ||
              !site_is_inlined(site))) {
-            *expression = entry.expression;
+            *chosen = entry;
             found = true;
         }
     }
 
     if (!found)
-        *expression = by_default;
-    return found || by_default.data;
+        *chosen = by_default;
+    return found || by_default.is_default;
 }
 
 bool attribute_expression(struct context *cx, struct die die, struct attr attr,
                           struct bytes *expression)
 {
-    *expression = attr.block;
-    return attr_is_block(attr) || (attr.form && find_in_list(cx, die, attr, expression));
+    struct location_entry entry = {.expression = attr.block};
+    bool found =
+        attr_is_block(attr) || (attr.form && location_entry_at(cx->site, die, attr, &entry));
+    *expression = entry.expression;
+    return found;
 }
 
 struct place attribute_place(struct context *cx, struct die die, struct attr attr)

@@ -198,6 +198,14 @@ static void add_enclosing(const struct site *site, variable_list *variables)
     }
 }
 
+bool is_own_parameter(const struct routine *function, struct die die)
+{
+    die_each_child (child, function->scopes->die)
+        if (die_same(child, die))
+            return die_tag(die) == DW_TAG_formal_parameter;
+    return false;
+}
+
 void site_variables(const struct site *site, variable_list *variables)
 {
     if (site_lacks_variables(site))

@@ -222,6 +222,14 @@ const char *place_failure(struct place place)
     return failure;
 }
 
+uint64_t place_registers(const struct arch *arch, struct place place)
+{
+    uint64_t registers = ir_cells(place.ir);
+    for (size_t i = 0; i < place.piece_count; i++)
+        registers |= place_registers(arch, place.pieces[i].place);
+    return registers & low_mask(arch->program_counter) & ~(UINT64_C(1) << arch->stack_pointer);
+}
+
 void place_describe(const struct arch *arch, struct place place, struct text *out)
 {
     switch (place.kind) {

@@ -62,6 +62,8 @@ const struct ir *place_number(struct context *cx, struct place place);
 const struct ir *place_address(struct context *cx, struct place place);
 /* `name` is what the user calls the pointer, or NULL. */
 struct place place_dereference(struct context *cx, struct place pointer, const char *name);
+/* A bit for each general register that it is in or is found by, the stack pointer apart. */
+uint64_t place_registers(const struct arch *arch, struct place place);
 /* Why nothing of it can be read, or NULL. */
 const char *place_failure(struct place place);
 void place_describe(const struct arch *arch, struct place place, struct text *out);

@@ -9,6 +9,7 @@
 #include "symdb/sites/register_flow.h"
 #include "symdb/sites/results.h"
 #include "symdb/values/location.h"
+#include "symdb/values/names.h"
 #include "symdb/values/origins.h"
 #include "symdb/values/rust_layout.h"
 #include "symdb/values/rust_stack_arguments.h"
@@ -225,14 +226,6 @@ static bool is_whole(struct place place)
     for (size_t i = 0; i < place.piece_count; i++)
         bits += place_failure(place.pieces[i].place) ? 0 : place.pieces[i].bits;
     return place.kind == PLACE_PIECES ? bits >= 8 * place.type->size : !place_failure(place);
-}
-
-static bool is_own_parameter(const struct routine *function, struct die die)
-{
-    die_each_child (child, function->scopes->die)
-        if (die_same(child, die))
-            return is_parameter(die);
-    return false;
 }
 
 /* The position among the argument registers of the first or last that a parameter takes, if DWARF

@@ -1,16 +1,14 @@
 #include "symdb/values/staleness.h"
 
 #include "symdb/sites/frame_stores.h"
-#include "symdb/values/location.h"
+#include "symdb/values/line_order.h"
+#include "symdb/values/origins.h"
 
 enum {
-    LARGEST_CHECKED = 256, /* bytes, that are told apart one by one */
-    FARTHEST_WRITER = 64   /* instructions back */
+    LARGEST_CHECKED = 256 /* bytes, that are told apart one by one */
 };
 
-static const char UNWRITTEN[] = "not initialized here: nothing has been stored in its slot";
-static const char OVERWRITTEN[] =
-    "optimized out: its register has been overwritten, though DWARF does not say so";
+static const char UNWRITTEN[] = "not initialized here: its value has not been stored in its slot";
 
 static bool is_in_frame(const struct context *cx, const struct ir *address, uint64_t size,
                         struct frame_slot *slot)
@@ -95,6 +93,9 @@ static struct place check_slot(struct context *cx, struct place place, uint64_t 
 
     bool written[LARGEST_CHECKED], is_value[LARGEST_CHECKED] = {0}, lacks_value = false;
     frame_written_bytes(cx->site->routine, cx->site->insn, slot, written);
+    int64_t from_cfa;
+    if (frame_offset(cx, place.ir, &from_cfa))
+        clear_overdue_bytes(cx, from_cfa, size, written);
     if (!memchr(written, true, size))
         return place_missing(cx, place.type, UNWRITTEN);
 
@@ -117,108 +118,8 @@ struct place without_unwritten_slots(struct context *cx, struct place place)
 
     struct piece *pieces = arena_copy(cx->arena, place.pieces, place.piece_count, sizeof(*pieces));
     for (size_t i = 0; i < place.piece_count; i++)
-        if (pieces[i].place.ir && pieces[i].bits % 8 == 0 && !pieces[i].place.bit_offset)
-            pieces[i].place = check_slot(cx, pieces[i].place, pieces[i].bits / 8, false);
+        if (pieces[i].place.ir && !pieces[i].place.bit_offset)
+            pieces[i].place = check_slot(cx, pieces[i].place, (pieces[i].bits + 7) / 8, false);
     place.pieces = pieces;
     return place;
-}
-
-static uint64_t registers_of(const struct context *cx, const struct ir *node)
-{
-    if (!node || node->kind == IR_AT_ENTRY)
-        return 0;
-    if (node->kind == IR_CELL)
-        return node->value < cx->module->arch->program_counter &&
-                       node->value != cx->module->arch->stack_pointer
-                   ? UINT64_C(1) << node->value
-                   : 0;
-    return registers_of(cx, node->a) | registers_of(cx, node->b) | registers_of(cx, node->c);
-}
-
-static bool writes(struct module *module, const struct insn *insn, unsigned number)
-{
-    struct effects effects = module->arch->effects(insn);
-    struct register_access access;
-    if (effects.known && !(effects.writes >> number & 1))
-        return false;
-    return decoder_register_access(&module->decoder, insn, &access) && access.writes >> number & 1;
-}
-
-/* The last instruction of the site's block before it that writes the register, or NULL. */
-static const struct insn *last_writer(const struct site *site, unsigned number)
-{
-    const struct code *code = site->routine->code;
-    const struct insn *first = &code->insns[code->blocks[site->insn->block].first];
-    for (const struct insn *insn = site->insn; insn > first && site->insn - insn < FARTHEST_WRITER;)
-        if ((--insn)->flow != FLOW_CALL && writes(site->routine->module, insn, number))
-            return insn;
-    return NULL;
-}
-
-/* Whether the scheduler has moved the instruction up from the site's own statement, or a later one.
- */
-static bool runs_early(const struct site *site, const struct insn *insn)
-{
-    const struct routine *routine = site->routine;
-    const struct row *own = routine_row_at(routine, insn->address);
-    if (site->role != SITE_STATEMENT || !own || own->file != site->file || own->line < site->line)
-        return false;
-
-    link_addr block_start = routine->code->insns[routine->code->blocks[insn->block].first].address;
-    for (const struct row *row = routine_row_at(routine, site->address);
-         row && row >= routine->rows.at && row->address >= block_start; row--) {
-        bool is_before_site = row->address < site->address || row->view < site->view;
-        if (row->is_stmt && is_before_site && row->line == own->line && row->file == own->file)
-            return false;
-    }
-    return true;
-}
-
-static bool holds_register(const struct context *cx, struct place place, unsigned number)
-{
-    for (size_t i = 0; i < place.piece_count; i++)
-        if (holds_register(cx, place.pieces[i].place, number))
-            return true;
-    return registers_of(cx, place.ir) >> number & 1;
-}
-
-/* A variable may change in its register. But a statement that has not run yet can't have changed
- * it, and gcc does not follow the halves of a 128-bit integer at all. */
-static bool is_overwritten(struct context *cx, struct die variable, bool is_wide, unsigned number)
-{
-    const struct insn *writer = last_writer(cx->site, number);
-    if (!writer || !(is_wide || runs_early(cx->site, writer)))
-        return false;
-
-    struct site before = *cx->site;
-    before.address = writer->address;
-    before.insn = writer;
-    before.view = LAST_VIEW;
-    struct context earlier = context_at(&before, cx->arena);
-    return holds_register(cx, variable_place_by_dwarf(&earlier, variable), number);
-}
-
-static struct place check_registers(struct context *cx, struct die variable, bool is_wide,
-                                    struct place place)
-{
-    for (uint64_t rest = registers_of(cx, place.ir); rest; rest &= rest - 1)
-        if (is_overwritten(cx, variable, is_wide, (unsigned)__builtin_ctzll(rest)))
-            return place_missing(cx, place.type, OVERWRITTEN);
-    if (place.kind != PLACE_PIECES)
-        return place;
-
-    struct piece *pieces = arena_copy(cx->arena, place.pieces, place.piece_count, sizeof(*pieces));
-    for (size_t i = 0; i < place.piece_count; i++)
-        pieces[i].place = check_registers(cx, variable, is_wide, pieces[i].place);
-    place.pieces = pieces;
-    return place;
-}
-
-struct place without_overwritten_registers(struct context *cx, struct die variable,
-                                           struct place place)
-{
-    if (!cx->site->insn || !cx->site->routine->marks_statements)
-        return place;
-    return check_registers(cx, variable, place.type->size > 8 && place.type->kind == TYPE_INTEGER,
-                           place);
 }

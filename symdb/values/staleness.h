@@ -5,6 +5,3 @@
 
 /* Without the bytes of the frame that nothing has stored to yet. */
 struct place without_unwritten_slots(struct context *cx, struct place place);
-/* Without the parts in registers that the code has overwritten since, unnoticed by gcc. */
-struct place without_overwritten_registers(struct context *cx, struct die variable,
-                                           struct place place);

@@ -1,0 +1,106 @@
+#include "symdb/values/c_doubts.h"
+
+#include "symdb/dwarf/lists.h"
+#include "symdb/sites/producer.h"
+#include "symdb/values/c_signature.h"
+#include "symdb/values/names.h"
+#include "symdb/values/origins.h"
+
+enum {
+    FIRST_X87_REGISTER = 33,
+    X87_REGISTERS = 8
+};
+
+/* Some arguments are passed by their address. If that goes on the stack, clang 14 describes the
+ * slot as the object itself. */
+static struct place with_object_loaded(struct context *cx, struct die variable, struct place place)
+{
+    struct routine *function = cx->site->routine;
+    int64_t slot;
+    bool is_in_callers_frame =
+        place.kind == PLACE_MEMORY && frame_offset(cx, place.ir, &slot) && slot >= 0;
+    if (!is_in_callers_frame || !is_own_parameter(function, variable))
+        return place;
+
+    if (c_passing(place.type, false).by_address)
+        return place_memory(place.type, ir_load(cx->arena, place.ir, 8, NULL), NULL);
+    bool is_one_word = type_is_scalar(place.type) && place.type->size <= 8;
+    if (!is_one_word && c_signature(function)->is_foreign)
+        return place_missing(cx, place.type,
+                             "unsupported: the function has another calling convention");
+    return place;
+}
+
+/* Where a variable's first value is lost and a later one is a constant, LLVM gives it that constant
+ * from the start. A list shows where a local's begins, but a parameter's is moved to the entry. */
+static bool may_be_early_constant(const struct site *site, struct die variable, struct place place)
+{
+    bool is_own = variable.unit == site->routine->scopes->die.unit &&
+                  die_tag(place.type->declared) != DW_TAG_const_type;
+    if (!is_own || place.kind != PLACE_VALUE || place.ir->kind != IR_CONSTANT)
+        return false;
+    return !die_attr(variable, DW_AT_location).form ||
+           (die_tag(variable) == DW_TAG_formal_parameter && !site_is_inlined(site));
+}
+
+static bool shifts_up(const struct ir *node)
+{
+    return node->kind == IR_ARITHMETIC &&
+           (node->code == FETCH_SHL || shifts_up(node->a) || shifts_up(node->b));
+}
+
+/* Where a struct is packed into a word and taken apart again, LLVM drops the members from the word
+ * that the code gets elsewhere, and still has DWARF cut them out of it. */
+static struct place without_repacked_members(struct context *cx, struct place place)
+{
+    struct piece *pieces = arena_copy(cx->arena, place.pieces, place.piece_count, sizeof(*pieces));
+    for (size_t i = 0; i < place.piece_count; i++)
+        if (pieces[i].place.kind == PLACE_VALUE && shifts_up(pieces[i].place.ir))
+            pieces[i].place = place_missing(
+                cx, place.type, "optimized out: DWARF cuts it out of a word that may lack it");
+    place.pieces = pieces;
+    return place;
+}
+
+static struct place checked_for_llvm(struct context *cx, struct die variable, struct place place)
+{
+    if (may_be_early_constant(cx->site, variable, place))
+        return place_missing(
+            cx, place.type,
+            "optimized out: DWARF has one constant for it, and not from where on that holds");
+    if (place.kind == PLACE_PIECES)
+        return without_repacked_members(cx, place);
+    return with_object_loaded(cx, variable, place);
+}
+
+static bool is_ever_in_x87_register(struct die variable)
+{
+    struct attr location = die_attr(variable, DW_AT_location);
+    if (!location.form || attr_is_block(location))
+        return false;
+
+    struct list_reader reader = locations_open(variable, location);
+    for (struct location_entry entry; list_next(&reader, &entry);) {
+        struct cursor c = cursor_at(entry.expression, 0);
+        if (cursor_u8(&c) == DW_OP_regx && cursor_uleb(&c) - FIRST_X87_REGISTER < X87_REGISTERS)
+            return true;
+    }
+    return false;
+}
+
+/* gcc mixes up the registers of the x87's stack, and then takes a variable for another's constant.
+ */
+static struct place checked_for_gcc(struct context *cx, struct die variable, struct place place)
+{
+    if (place.kind == PLACE_BYTES && place.type->kind == TYPE_FLOAT &&
+        is_ever_in_x87_register(variable))
+        return place_missing(cx, place.type,
+                             "optimized out: DWARF loses track of it on the x87's stack");
+    return place;
+}
+
+struct place without_compilers_mistakes(struct context *cx, struct die variable, struct place place)
+{
+    return routine_is_by_gcc(cx->site->routine) ? checked_for_gcc(cx, variable, place)
+                                                : checked_for_llvm(cx, variable, place);
+}

@@ -1,0 +1,222 @@
+#include "symdb/values/line_order.h"
+
+#include "symdb/sites/producer.h"
+#include "symdb/values/location.h"
+#include "symdb/values/location_lists.h"
+#include "symdb/values/origins.h"
+
+enum {
+    FARTHEST_LATE = 64 /* instructions ahead */
+};
+
+static const struct block *block_of(const struct site *site)
+{
+    return &site->routine->code->blocks[site->insn->block];
+}
+
+static link_addr block_start(const struct site *site)
+{
+    return site->routine->code->insns[block_of(site)->first].address;
+}
+
+/* The head of a loop has code on both sides of the body, so its line says nothing of order. */
+static bool line_branches(const struct routine *routine, const struct row *line)
+{
+    const struct code *code = routine->code;
+    for (size_t i = 0; i < code->block_count; i++) {
+        const struct insn *last = &code->insns[code->blocks[i].end - 1];
+        const struct row *row =
+            last->flow == FLOW_BRANCH ? routine_row_at(routine, last->address) : NULL;
+        if (row && row->line == line->line && row->file == line->file)
+            return true;
+    }
+    return false;
+}
+
+static bool has_begun_in_block(const struct site *site, const struct row *line)
+{
+    const struct routine *routine = site->routine;
+    for (const struct row *row = routine_row_at(routine, site->address);
+         row && row >= routine->rows.at && row->address >= block_start(site); row--) {
+        bool is_before_site = row->address < site->address || row->view < site->view;
+        if (row->is_stmt && is_before_site && row->line == line->line && row->file == line->file)
+            return true;
+    }
+    return false;
+}
+
+/* The instruction's row, if it is of the same function as the site, and not inlined into that. */
+static const struct row *own_row(const struct site *site, const struct insn *insn)
+{
+    struct site there = site_at(site->routine, insn->address, SITE_INSTRUCTION);
+    const struct row *row = routine_row_at(site->routine, insn->address);
+    bool is_own =
+        row && row->line && row->file == site->file && site_instance(&there) == site_instance(site);
+    return is_own ? row : NULL;
+}
+
+bool insn_runs_early(const struct site *site, const struct insn *insn)
+{
+    const struct routine *routine = site->routine;
+    const struct row *row =
+        routine->marks_statements ? routine_row_at(routine, insn->address) : own_row(site, insn);
+    if (site->role != SITE_STATEMENT || !row || row->file != site->file || row->line < site->line)
+        return false;
+    return routine->marks_statements ? !has_begun_in_block(site, row)
+                                     : !line_branches(routine, row);
+}
+
+/* Whether an instruction after the site, in its block, belongs to a statement that is over. */
+static bool runs_late(const struct site *site, const struct insn *insn)
+{
+    const struct row *row = own_row(site, insn);
+    return row && row->line < site->line && !line_branches(site->routine, row);
+}
+
+static const struct insn *end_of_lookahead(const struct site *site)
+{
+    return MIN(site->routine->code->insns + block_of(site)->end, site->insn + FARTHEST_LATE);
+}
+
+/* Whether the instruction is of a function that the site's is inlined in. */
+static bool is_callers(const struct site *site, const struct insn *insn)
+{
+    struct site there = site_at(site->routine, insn->address, SITE_INSTRUCTION);
+    return site_is_inlined(site) && site_instance(&there) != site_instance(site) &&
+           scope_encloses(site_instance(&there), site_instance(site));
+}
+
+void clear_overdue_bytes(struct context *cx, int64_t slot, uint64_t size, bool *is_current)
+{
+    const struct site *site = cx->site;
+    const struct arch *arch = cx->module->arch;
+    if (!arch->frame_access || !site->routine->is_optimized ||
+        (site->role != SITE_STATEMENT && !(site->role == SITE_ENTRY && site_is_inlined(site))))
+        return;
+
+    for (const struct insn *insn = site->insn;
+         insn < end_of_lookahead(site) && insn->flow == FLOW_NEXT; insn++) {
+        struct frame_access store = arch->frame_access(&cx->module->decoder, insn);
+        if (store.kind != FRAME_STORE)
+            continue;
+
+        struct site there = site_at(site->routine, insn->address, SITE_INSTRUCTION);
+        struct context at_store = context_at(&there, cx->arena);
+        const struct ir *address =
+            ir_with(cx->arena, FETCH_ADD, ir_cell(cx->arena, store.base), (uint64_t)store.offset);
+        int64_t first;
+        if (!frame_offset(&at_store, address, &first) || first >= slot + (int64_t)size ||
+            first + store.size <= slot)
+            continue;
+        if (is_callers(site, insn) || (site->role == SITE_STATEMENT && runs_late(site, insn)))
+            for (int64_t at = MAX(first, slot); at < MIN(first + store.size, slot + (int64_t)size);
+                 at++)
+                is_current[at - slot] = false;
+    }
+}
+
+/* The registers that a plain move, widening or not, takes its value from. 0 for any other
+ * instruction. */
+static uint64_t moved_registers(struct context *cx, const struct insn *insn)
+{
+    const struct arch *arch = cx->module->arch;
+    struct copy copy;
+    bool is_move = arch->copy && arch->copy(cx->arena, insn, &copy) &&
+                   !ir_contains(copy.value, IR_LOAD) && !ir_computes(copy.value);
+    return is_move ? ir_cells(copy.value) : 0;
+}
+
+static bool reloads(struct context *cx, const struct insn *insn, struct place place)
+{
+    const struct arch *arch = cx->module->arch;
+    struct copy copy;
+    return place.kind == PLACE_MEMORY && arch->copy && arch->copy(cx->arena, insn, &copy) &&
+           copy.value->kind == IR_LOAD && ir_same(copy.value->a, place.ir);
+}
+
+/* The registers that hold results of earlier lines which were not yet made at the site. `before`
+ * has those before the instruction, when the variable is at `place`. */
+static uint64_t late_results_after(struct context *cx, const struct insn *insn, uint64_t before,
+                                   struct place place)
+{
+    const struct arch *arch = cx->module->arch;
+    struct register_access access;
+    if (insn->flow == FLOW_CALL)
+        return before & arch->callee_saved;
+    if (!decoder_register_access(&cx->module->decoder, insn, &access))
+        return before;
+
+    uint64_t sources = moved_registers(cx, insn);
+    bool moves_variable = sources & place_registers(arch, place) || reloads(cx, insn, place);
+    bool is_late_result = sources & before || (!moves_variable && runs_late(cx->site, insn));
+    return is_late_result ? before | access.writes : before & ~access.writes;
+}
+
+static bool has_late_instruction(const struct site *site)
+{
+    for (const struct insn *insn = site->insn; insn < end_of_lookahead(site); insn++)
+        if (runs_late(site, insn))
+            return true;
+    return false;
+}
+
+/* Whether DWARF goes on to give the variable a value that an earlier line has yet to make. */
+static bool is_assignment_overdue(struct context *cx, struct die variable, struct place now)
+{
+    const struct site *site = cx->site;
+    if (!has_late_instruction(site))
+        return false;
+
+    uint64_t late_results = 0;
+    struct place place = now;
+    for (const struct insn *insn = site->insn; insn + 1 < end_of_lookahead(site); insn++) {
+        late_results = late_results_after(cx, insn, late_results, place);
+        place = variable_place_before(cx, variable, insn + 1);
+        bool turns_computed =
+            place.kind == PLACE_VALUE && ir_computes(place.ir) && now.ir && !ir_computes(now.ir);
+        if (late_results & place_registers(cx->module->arch, place) ||
+            (turns_computed && runs_late(site, insn + 1)))
+            return true;
+    }
+    return false;
+}
+
+/* Where LLVM drops an assignment's code, it has DWARF compute the value, and may date that from
+ * when the operands are ready. It moves nothing out of its block, and a loop's variables are right
+ * where the paths join. */
+static bool may_be_dated_early(const struct site *site, struct die variable, struct place place)
+{
+    struct attr location = die_attr(variable, DW_AT_location);
+    struct location_entry entry;
+    bool is_const = die_tag(place.type->declared) == DW_TAG_const_type;
+    bool is_computed_number =
+        place.kind == PLACE_VALUE && type_is_integral(place.type) && ir_computes(place.ir);
+    if (routine_is_by_gcc(site->routine) || is_const || !is_computed_number || !location.form ||
+        attr_is_block(location) || !location_entry_at(site, variable, location, &entry))
+        return false;
+
+    bool is_from_join =
+        entry.range.low == block_start(site) && block_of(site)->predecessor_count > 1;
+    bool is_inlined_argument = die_tag(variable) == DW_TAG_formal_parameter &&
+                               site_is_inlined(site) &&
+                               entry.range.low <= site_instance(site)->entry;
+    return entry.range.low >= block_start(site) && !is_from_join && !is_inlined_argument;
+}
+
+struct place without_values_of_other_lines(struct context *cx, struct die variable,
+                                           struct place place)
+{
+    const struct site *site = cx->site;
+    if (site->role != SITE_STATEMENT || !site->insn || !site->routine->is_optimized ||
+        site->routine->marks_statements || place_failure(place))
+        return place;
+
+    if (is_assignment_overdue(cx, variable, place))
+        return place_missing(
+            cx, place.type,
+            "not live here: an earlier line's assignment to it runs after this line has begun");
+    if (may_be_dated_early(site, variable, place))
+        return place_missing(cx, place.type,
+                             "optimized out: DWARF computes it, perhaps as a later line leaves it");
+    return place;
+}

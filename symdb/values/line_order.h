@@ -1,0 +1,15 @@
+/* An optimizer mixes the instructions of neighboring lines. At a line's first instruction, an
+ * assignment of an earlier line may still be to come, and one of a later line may have been made.
+ * gcc's location views say what holds for the line even so. Its LTO and LLVM have none. */
+#pragma once
+
+#include "symdb/values/place.h"
+
+/* Whether an instruction before the site, in its block, belongs to a statement yet to run. */
+bool insn_runs_early(const struct site *site, const struct insn *insn);
+/* Clears `is_current` for each byte that a statement which is over has yet to store. The `size`
+ * bytes are at `slot` from the CFA. */
+void clear_overdue_bytes(struct context *cx, int64_t slot, uint64_t size, bool *is_current);
+/* Unavailable if the place may hold what the variable was or will be at another line. */
+struct place without_values_of_other_lines(struct context *cx, struct die variable,
+                                           struct place place);

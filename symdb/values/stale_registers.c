@@ -1,0 +1,133 @@
+#include "symdb/values/stale_registers.h"
+
+#include "symdb/sites/producer.h"
+#include "symdb/sites/register_flow.h"
+#include "symdb/values/line_order.h"
+#include "symdb/values/location.h"
+
+static const char OVERWRITTEN[] =
+    "optimized out: its register has been overwritten, though DWARF does not say so";
+
+/* A variable, and the place that DWARF gives all of it at the site. */
+struct claim {
+    struct context *cx;
+    struct die variable;
+    struct place whole;
+};
+
+static bool names_register(const struct claim *claim, struct place place, unsigned number)
+{
+    return place_registers(claim->cx->module->arch, place) >> number & 1;
+}
+
+/* Whether the variable stays in the register across the instruction, as DWARF has it. */
+static bool is_held_across(const struct claim *claim, const struct insn *insn, unsigned number)
+{
+    return names_register(claim, variable_place_before(claim->cx, claim->variable, insn), number);
+}
+
+/* gcc ends a location one byte before the end of a call that changes the register. It may know that
+ * a function of the same file leaves it alone. */
+static bool is_held_during(const struct claim *claim, const struct insn *call, unsigned number)
+{
+    struct routine *routine = claim->cx->site->routine;
+    if (call->target)
+        return false;
+
+    struct site inside = site_at(routine, call->address + call->length - 1, SITE_INSTRUCTION);
+    struct context there = context_at(&inside, claim->cx->arena);
+    return names_register(claim, variable_place_by_dwarf(&there, claim->variable), number);
+}
+
+/* Such as the `movzbl %bl,%ebx` that takes one member out of a struct. */
+static bool keeps_fewer_bytes(const struct claim *claim, const struct insn *insn)
+{
+    const struct arch *arch = claim->cx->module->arch;
+    struct copy copy;
+    return claim->whole.kind == PLACE_VALUE && claim->whole.type->kind == TYPE_RECORD &&
+           arch->copy && arch->copy(claim->cx->arena, insn, &copy) &&
+           copy.size < MIN(claim->whole.type->size, 8);
+}
+
+/* Most writes to a variable's register are assignments to it. These kinds are not. */
+static bool is_no_assignment(const struct claim *claim, const struct insn *writer, unsigned number)
+{
+    struct place whole = claim->whole;
+    if (writer->flow == FLOW_CALL)
+        return is_held_during(claim, writer, number);
+    /* gcc does not follow the halves of a 128-bit integer at all. */
+    if (whole.type->kind == TYPE_INTEGER && whole.type->size > 8)
+        return true;
+    return whole.kind == PLACE_PIECES && !insn_reads(claim->cx->site->routine, writer, number);
+}
+
+/* Following every path costs too much to do for the plain number in a location list. */
+static bool is_overwritten_on_some_path(const struct claim *claim, unsigned number)
+{
+    const struct site *site = claim->cx->site;
+    bool is_for_whole_scope = attr_is_block(die_attr(claim->variable, DW_AT_location));
+    bool is_plain = claim->whole.type->kind != TYPE_RECORD && claim->whole.type->size <= 8;
+    if (is_plain && !is_for_whole_scope)
+        return false;
+
+    AUTO_VEC insn_refs writers = {0};
+    register_producers(site->routine, site->insn, number, &writers);
+    vec_each (writer, &writers) {
+        if (!*writer)
+            continue;
+        if (keeps_fewer_bytes(claim, *writer))
+            return true;
+        if (is_no_assignment(claim, *writer, number) && is_held_across(claim, *writer, number))
+            return true;
+    }
+    return false;
+}
+
+static bool is_overwritten(const struct claim *claim, unsigned number)
+{
+    const struct site *site = claim->cx->site;
+    const struct insn *writer = register_last_writer(site->routine, site->insn, number);
+    if (writer && insn_runs_early(site, writer) && is_held_across(claim, writer, number))
+        return true;
+    return is_overwritten_on_some_path(claim, number);
+}
+
+/* gcc loses track of a bit-field that it has not yet cut out of a loaded word. */
+static bool is_uncut_bit_field(const struct claim *claim, struct piece piece)
+{
+    const struct site *site = claim->cx->site;
+    if (piece.bits % 8 == 0 || piece.place.kind != PLACE_VALUE || piece.place.ir->kind != IR_CELL)
+        return false;
+
+    unsigned number = (unsigned)piece.place.ir->value;
+    const struct insn *writer = register_last_writer(site->routine, site->insn, number);
+    return writer && !insn_reads(site->routine, writer, number);
+}
+
+static struct place checked_part(const struct claim *claim, struct place part)
+{
+    struct context *cx = claim->cx;
+    if (part.kind == PLACE_PIECES) {
+        struct piece *pieces =
+            arena_copy(cx->arena, part.pieces, part.piece_count, sizeof(*pieces));
+        for (size_t i = 0; i < part.piece_count; i++)
+            pieces[i].place = is_uncut_bit_field(claim, pieces[i])
+                                  ? place_missing(cx, part.type, OVERWRITTEN)
+                                  : checked_part(claim, pieces[i].place);
+        part.pieces = pieces;
+        return part;
+    }
+
+    for (uint64_t rest = place_registers(cx->module->arch, part); rest; rest &= rest - 1)
+        if (is_overwritten(claim, (unsigned)__builtin_ctzll(rest)))
+            return place_missing(cx, part.type, OVERWRITTEN);
+    return part;
+}
+
+struct place without_stale_registers(struct context *cx, struct die variable, struct place place)
+{
+    const struct routine *routine = cx->site->routine;
+    if (!cx->site->insn || !routine->is_optimized || !routine_is_by_gcc(routine))
+        return place;
+    return checked_part(&(struct claim){.cx = cx, .variable = variable, .whole = place}, place);
+}
