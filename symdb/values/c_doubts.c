@@ -5,6 +5,7 @@
 #include "symdb/values/c_signature.h"
 #include "symdb/values/names.h"
 #include "symdb/values/origins.h"
+#include "symdb/values/stack_arguments.h"
 
 enum {
     FIRST_X87_REGISTER = 33,
@@ -69,8 +70,9 @@ static struct place checked_for_llvm(struct context *cx, struct die variable, st
             cx, place.type,
             "optimized out: DWARF has one constant for it, and not from where on that holds");
     if (place.kind == PLACE_PIECES)
-        return without_repacked_members(cx, place);
-    return with_object_loaded(cx, variable, place);
+        place = without_repacked_members(cx, place);
+    place = with_object_loaded(cx, variable, place);
+    return cx->site->routine->is_optimized ? without_unused_arguments(cx, place) : place;
 }
 
 static bool is_ever_in_x87_register(struct die variable)

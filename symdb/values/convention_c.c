@@ -10,6 +10,7 @@
 #include "symdb/values/line_order.h"
 #include "symdb/values/location.h"
 #include "symdb/values/names.h"
+#include "symdb/values/stack_arguments.h"
 #include "symdb/values/stale_registers.h"
 #include "symdb/values/staleness.h"
 
@@ -166,6 +167,14 @@ static bool is_surely_passed(struct routine *function, const struct c_argument *
     return true;
 }
 
+static bool lacks_last_word(struct place place)
+{
+    uint64_t bits = 0;
+    for (size_t i = 0; i < place.piece_count; i++)
+        bits += place.pieces[i].bits;
+    return place.kind == PLACE_PIECES && place.type->size > 8 && bits <= 64;
+}
+
 /* gcc's DWARF may be wrong where the convention is not. LLVM's is right if it says anything, but
  * leaves out whole parameters when it does not optimize C++. */
 static bool prefers_dwarf(const struct site *site, struct place by_dwarf)
@@ -173,7 +182,8 @@ static bool prefers_dwarf(const struct site *site, struct place by_dwarf)
     const struct routine *function = site->routine;
     bool is_readable = !place_failure(by_dwarf);
     if (!routine_is_by_gcc(function))
-        return is_readable || (!function->is_optimized && function->language == LANGUAGE_CXX);
+        return (is_readable && !lacks_last_word(by_dwarf)) ||
+               (!function->is_optimized && function->language == LANGUAGE_CXX);
     /* After a prologue, the convention costs another probe. */
     return is_readable && site->address != function->entry && type_is_scalar(by_dwarf.type) &&
            by_dwarf.type->size <= 8;
@@ -187,8 +197,10 @@ static bool word_starts_in(struct place place, unsigned word, unsigned number)
         const struct place *part = &place.pieces[i].place;
         if (start != 64 * (uint64_t)word || part->kind != PLACE_VALUE || part->bit_offset)
             continue;
-        bool is_masked = part->ir->kind == IR_ARITHMETIC && part->ir->code == FETCH_AND;
-        const struct ir *source = is_masked ? part->ir->a : part->ir;
+
+        const struct ir *source = part->ir;
+        while (source->kind == IR_ARITHMETIC && source->code == FETCH_AND)
+            source = source->a;
         return source->kind == IR_CELL && source->value == number;
     }
     return false;
@@ -232,10 +244,38 @@ static struct place parameter_at_entry(struct context *cx, struct die die, struc
     return is_spilled ? by_dwarf : by_convention;
 }
 
+/* Whether the function does anything with the register that it gets, or hands it to a known one. */
+static bool has_use_for(struct routine *function, unsigned number)
+{
+    AUTO_VEC insn_refs consumers = {0};
+    register_consumers(function, code_find(routine_code(function), function->entry), number,
+                       &consumers);
+    vec_each (consumer, &consumers)
+        if ((*consumer)->target || insn_reads(function, *consumer, number))
+            return true;
+    return false;
+}
+
+/* A caller that can see that an object is never looked at passes its address, but does not make it.
+ */
+static bool may_be_unmade(struct routine *function, struct die parameter, const struct type *type)
+{
+    if (!function->is_optimized || function->language != LANGUAGE_CXX ||
+        type->kind != TYPE_RECORD || !keeps_signature(function))
+        return false;
+    const struct c_argument *argument = find_argument(function, parameter);
+    return argument && argument->passing.by_address && !argument->is_on_stack &&
+           routine_code(function)->is_whole &&
+           !has_use_for(function, function->module->arch->arguments.at[argument->first_register]);
+}
+
 static struct place variable(struct context *cx, struct die die, struct place by_dwarf)
 {
     if (!is_c_family(cx->site->routine))
         return by_dwarf;
+    if (die_tag(die) == DW_TAG_formal_parameter &&
+        may_be_unmade(cx->site->routine, die, by_dwarf.type))
+        return place_missing(cx, by_dwarf.type, UNUSED_ARGUMENT);
 
     struct place place = without_compilers_mistakes(cx, die, by_dwarf);
     place = without_unwritten_slots(cx, place);

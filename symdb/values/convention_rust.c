@@ -16,7 +16,7 @@ static struct place result(struct context *cx, struct routine *function)
 static struct place variable(struct context *cx, struct die die, struct place by_dwarf)
 {
     struct place place = with_address_loaded(cx, by_dwarf);
-    place = without_unused_arguments(cx, place);
+    place = rust_without_unused_arguments(cx, place);
     place = without_doubtful_parts(cx, die, place);
     place = without_unwritten_slots(cx, place);
     return rust_parameter(cx, die, place);

@@ -158,7 +158,7 @@ static void add_location_at(struct assembly *assembly, struct die parameter, lin
 
     int64_t slot;
     struct place place = with_address_loaded(&there, variable_place_by_dwarf(&there, parameter));
-    place = without_unused_arguments(&there, place);
+    place = rust_without_unused_arguments(&there, place);
     bool is_in_memory = place.kind == PLACE_MEMORY && !ir_failed(place.ir);
     bool is_in_frame = is_in_memory && frame_offset(&there, place.ir, &slot);
     if (is_in_memory && !is_in_frame) {

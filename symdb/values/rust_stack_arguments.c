@@ -1,6 +1,5 @@
 /* Rust passes a large value by its address. If that goes on the stack, LLVM describes the slot as
- * the value itself, which it is only in an `extern "C"` function. It also describes slots that the
- * callers leave empty. */
+ * the value itself, which it is only in an `extern "C"` function. */
 #include "symdb/values/rust_stack_arguments.h"
 
 #include "symdb/sites/entry.h"
@@ -8,45 +7,7 @@
 #include "symdb/values/location.h"
 #include "symdb/values/origins.h"
 #include "symdb/values/rust_layout.h"
-
-/* What the function does with an argument on the stack, and with the bytes after its first word. */
-struct slot_use {
-    bool loads_word, uses_more;
-};
-
-static bool may_be_in_frame(const struct arch *arch, const struct ir *address)
-{
-    uint64_t offset;
-    uint64_t base = ir_split(address, &offset)->value;
-    return base == arch->stack_pointer || base == arch->frame_pointer;
-}
-
-static struct slot_use use_of_slot(struct context *cx, int64_t slot, uint64_t size)
-{
-    struct routine *function = cx->site->routine;
-    const struct arch *arch = cx->module->arch;
-    const struct code *code = routine_code(function);
-    struct slot_use use = {0};
-    for (const struct insn *insn = code->insns; insn < code->insns + code->count; insn++) {
-        const struct ir *address = arch->operand_address(cx->arena, insn);
-        if (!address || !may_be_in_frame(arch, address))
-            continue;
-
-        struct site site = site_at(function, insn->address, SITE_INSTRUCTION);
-        struct context there = context_at(&site, cx->arena);
-        int64_t offset;
-        if (!frame_offset(&there, address, &offset) || (uint64_t)(offset - slot) >= size)
-            continue;
-
-        struct copy copy;
-        if (offset == slot && arch->copy(cx->arena, insn, &copy) && copy.value->kind == IR_LOAD &&
-            copy.size == 8)
-            use.loads_word = true;
-        else
-            use.uses_more = true;
-    }
-    return use;
-}
+#include "symdb/values/stack_arguments.h"
 
 /* Whether a parameter is described in a way that no `extern "C"` function would have: as an address
  * in a register, or within the bytes that the one at `slot` would take. */
@@ -107,32 +68,8 @@ struct place with_address_loaded(struct context *cx, struct place place)
                          "unsupported: DWARF does not tell it from its address, on the stack");
 }
 
-static struct place if_passed(struct context *cx, struct place place, uint64_t size)
+struct place rust_without_unused_arguments(struct context *cx, struct place place)
 {
-    bool is_by_address = place.kind == PLACE_MEMORY && place.ir->kind == IR_LOAD;
-    int64_t slot;
-    if (place.kind != PLACE_MEMORY || !size ||
-        !frame_offset(cx, is_by_address ? place.ir->a : place.ir, &slot) || slot < 0 ||
-        routine_is_unoptimized_rust(cx->site->routine))
-        return place;
-
-    struct slot_use use = use_of_slot(cx, slot, is_by_address ? 8 : size);
-    if (use.loads_word || use.uses_more)
-        return place;
-    return place_missing(cx, place.type,
-                         "optimized out: it is not used, so callers need not pass it");
-}
-
-struct place without_unused_arguments(struct context *cx, struct place place)
-{
-    if (!cx->module->arch->operand_address)
-        return place;
-    if (place.kind != PLACE_PIECES)
-        return if_passed(cx, place, place.type->size);
-
-    struct piece *pieces = arena_copy(cx->arena, place.pieces, place.piece_count, sizeof(*pieces));
-    for (size_t i = 0; i < place.piece_count; i++)
-        pieces[i].place = if_passed(cx, pieces[i].place, pieces[i].bits / 8);
-    place.pieces = pieces;
-    return place;
+    return routine_is_unoptimized_rust(cx->site->routine) ? place
+                                                          : without_unused_arguments(cx, place);
 }
