@@ -50,13 +50,23 @@ static bool shifts_up(const struct ir *node)
            (node->code == FETCH_SHL || shifts_up(node->a) || shifts_up(node->b));
 }
 
+/* A mask of one bit makes a bool. */
+static bool masks_below(const struct ir *node, uint64_t bits)
+{
+    if (node->kind != IR_ARITHMETIC || node->code != FETCH_AND || node->b->kind != IR_CONSTANT)
+        return false;
+    return (node->b->value != 1 && node->b->value < low_mask((unsigned)MIN(bits, 64))) ||
+           masks_below(node->a, bits);
+}
+
 /* Where a struct is packed into a word and taken apart again, LLVM drops the members from the word
  * that the code gets elsewhere, and still has DWARF cut them out of it. */
 static struct place without_repacked_members(struct context *cx, struct place place)
 {
     struct piece *pieces = arena_copy(cx->arena, place.pieces, place.piece_count, sizeof(*pieces));
     for (size_t i = 0; i < place.piece_count; i++)
-        if (pieces[i].place.kind == PLACE_VALUE && shifts_up(pieces[i].place.ir))
+        if (pieces[i].place.kind == PLACE_VALUE &&
+            (shifts_up(pieces[i].place.ir) || masks_below(pieces[i].place.ir, pieces[i].bits)))
             pieces[i].place = place_missing(
                 cx, place.type, "optimized out: DWARF cuts it out of a word that may lack it");
     place.pieces = pieces;

@@ -3,6 +3,7 @@
 #include "symdb/sites/producer.h"
 #include "symdb/values/location.h"
 #include "symdb/values/location_lists.h"
+#include "symdb/values/names.h"
 #include "symdb/values/origins.h"
 
 enum {
@@ -66,8 +67,8 @@ bool insn_runs_early(const struct site *site, const struct insn *insn)
                                      : !line_branches(routine, row);
 }
 
-/* Whether an instruction after the site, in its block, belongs to a statement that is over. */
-static bool runs_late(const struct site *site, const struct insn *insn)
+/* Whether an instruction of the site's block belongs to a statement that is over. */
+static bool is_of_earlier_line(const struct site *site, const struct insn *insn)
 {
     const struct row *row = own_row(site, insn);
     return row && row->line < site->line && !line_branches(site->routine, row);
@@ -108,7 +109,8 @@ void clear_overdue_bytes(struct context *cx, int64_t slot, uint64_t size, bool *
         if (!frame_offset(&at_store, address, &first) || first >= slot + (int64_t)size ||
             first + store.size <= slot)
             continue;
-        if (is_callers(site, insn) || (site->role == SITE_STATEMENT && runs_late(site, insn)))
+        if (is_callers(site, insn) ||
+            (site->role == SITE_STATEMENT && is_of_earlier_line(site, insn)))
             for (int64_t at = MAX(first, slot); at < MIN(first + store.size, slot + (int64_t)size);
                  at++)
                 is_current[at - slot] = false;
@@ -148,26 +150,25 @@ static uint64_t late_results_after(struct context *cx, const struct insn *insn, 
 
     uint64_t sources = moved_registers(cx, insn);
     bool moves_variable = sources & place_registers(arch, place) || reloads(cx, insn, place);
-    bool is_late_result = sources & before || (!moves_variable && runs_late(cx->site, insn));
+    bool is_late_result =
+        sources & before || (!moves_variable && is_of_earlier_line(cx->site, insn));
     return is_late_result ? before | access.writes : before & ~access.writes;
 }
 
 static bool has_late_instruction(const struct site *site)
 {
     for (const struct insn *insn = site->insn; insn < end_of_lookahead(site); insn++)
-        if (runs_late(site, insn))
+        if (is_of_earlier_line(site, insn))
             return true;
     return false;
 }
 
-/* Whether DWARF goes on to give the variable a value that an earlier line has yet to make. */
-static bool is_assignment_overdue(struct context *cx, struct die variable, struct place now)
+/* Whether DWARF goes on to give the variable a value that an earlier line makes. `late_results` has
+ * the registers that hold such values already at the site. */
+static bool gets_late_result(struct context *cx, struct die variable, struct place now,
+                             uint64_t late_results)
 {
     const struct site *site = cx->site;
-    if (!has_late_instruction(site))
-        return false;
-
-    uint64_t late_results = 0;
     struct place place = now;
     for (const struct insn *insn = site->insn; insn + 1 < end_of_lookahead(site); insn++) {
         late_results = late_results_after(cx, insn, late_results, place);
@@ -175,32 +176,77 @@ static bool is_assignment_overdue(struct context *cx, struct die variable, struc
         bool turns_computed =
             place.kind == PLACE_VALUE && ir_computes(place.ir) && now.ir && !ir_computes(now.ir);
         if (late_results & place_registers(cx->module->arch, place) ||
-            (turns_computed && runs_late(site, insn + 1)))
+            (turns_computed && is_of_earlier_line(site, insn + 1)))
             return true;
     }
     return false;
 }
 
-/* Where LLVM drops an assignment's code, it has DWARF compute the value, and may date that from
- * when the operands are ready. It moves nothing out of its block, and a loop's variables are right
- * where the paths join. */
-static bool may_be_dated_early(const struct site *site, struct die variable, struct place place)
+static uint64_t registers_of_variables(struct context *cx)
 {
-    struct attr location = die_attr(variable, DW_AT_location);
-    struct location_entry entry;
+    AUTO_VEC variable_list variables = {0};
+    uint64_t registers = 0;
+    site_variables(cx->site, &variables);
+    vec_each (variable, &variables)
+        registers |= place_registers(cx->module->arch, variable_place_by_dwarf(cx, variable->die));
+    return registers;
+}
+
+/* The registers with what earlier lines have made since `since`, and DWARF has given no variable
+ * yet. */
+static uint64_t unclaimed_results(struct context *cx, struct place now, link_addr since)
+{
+    const struct site *site = cx->site;
+    const struct insn *first = site->insn;
+    while (first->address > MAX(since, block_start(site)) && site->insn - first < FARTHEST_LATE)
+        first--;
+
+    uint64_t results = 0;
+    for (const struct insn *insn = first; insn < site->insn; insn++)
+        results = late_results_after(cx, insn, results, now);
+    return results ? results & ~registers_of_variables(cx) : 0;
+}
+
+/* `entry` is NULL if one location holds throughout. */
+static bool is_assignment_overdue(struct context *cx, struct die variable, struct place now,
+                                  const struct location_entry *entry)
+{
+    bool ends_soon = entry && entry->range.high <= end_of_lookahead(cx->site)[-1].address;
+    if (ends_soon)
+        return gets_late_result(cx, variable, now, unclaimed_results(cx, now, entry->range.low));
+    return has_late_instruction(cx->site) && gets_late_result(cx, variable, now, 0);
+}
+
+/* Between a parameter's old value and its new one, DWARF may fall back on what was passed. */
+static bool is_between_values(struct context *cx, struct die variable, struct place now,
+                              const struct location_entry *entry)
+{
+    const struct insn *next = code_find(cx->site->routine->code, entry->range.high);
+    if (now.kind != PLACE_VALUE || now.ir->kind != IR_AT_ENTRY || !next ||
+        next->block != cx->site->insn->block)
+        return false;
+    struct place then = variable_place_before(cx, variable, next);
+    return !place_failure(then) && !(then.ir && then.ir->kind == IR_AT_ENTRY);
+}
+
+/* Where LLVM drops an assignment's code, it has DWARF give the value, and may date that from when
+ * the operands are ready. It moves nothing out of its block, and a loop's variables are right where
+ * the paths join. */
+static bool may_be_dated_early(const struct site *site, struct die variable, struct place place,
+                               const struct location_entry *entry)
+{
     bool is_const = die_tag(place.type->declared) == DW_TAG_const_type;
-    bool is_computed_number =
-        place.kind == PLACE_VALUE && type_is_integral(place.type) && ir_computes(place.ir);
-    if (routine_is_by_gcc(site->routine) || is_const || !is_computed_number || !location.form ||
-        attr_is_block(location) || !location_entry_at(site, variable, location, &entry))
+    bool has_no_code = place.kind == PLACE_VALUE && type_is_integral(place.type) &&
+                       (ir_computes(place.ir) || place.ir->kind == IR_CONSTANT);
+    if (routine_is_by_gcc(site->routine) || is_const || !has_no_code)
         return false;
 
     bool is_from_join =
-        entry.range.low == block_start(site) && block_of(site)->predecessor_count > 1;
+        entry->range.low == block_start(site) && block_of(site)->predecessor_count > 1;
     bool is_inlined_argument = die_tag(variable) == DW_TAG_formal_parameter &&
                                site_is_inlined(site) &&
-                               entry.range.low <= site_instance(site)->entry;
-    return entry.range.low >= block_start(site) && !is_from_join && !is_inlined_argument;
+                               entry->range.low <= site_instance(site)->entry;
+    return entry->range.low >= block_start(site) && !is_from_join && !is_inlined_argument;
 }
 
 struct place without_values_of_other_lines(struct context *cx, struct die variable,
@@ -211,12 +257,17 @@ struct place without_values_of_other_lines(struct context *cx, struct die variab
         site->routine->marks_statements || place_failure(place))
         return place;
 
-    if (is_assignment_overdue(cx, variable, place))
+    struct attr location = die_attr(variable, DW_AT_location);
+    struct location_entry entry;
+    bool is_listed = location.form && !attr_is_block(location) &&
+                     location_entry_at(site, variable, location, &entry);
+    if (is_assignment_overdue(cx, variable, place, is_listed ? &entry : NULL) ||
+        (is_listed && is_between_values(cx, variable, place, &entry)))
         return place_missing(
             cx, place.type,
-            "not live here: an earlier line's assignment to it runs after this line has begun");
-    if (may_be_dated_early(site, variable, place))
+            "not live here: an earlier line's assignment may not have reached it yet");
+    if (is_listed && may_be_dated_early(site, variable, place, &entry))
         return place_missing(cx, place.type,
-                             "optimized out: DWARF computes it, perhaps as a later line leaves it");
+                             "optimized out: DWARF may give the value that a later line assigns");
     return place;
 }

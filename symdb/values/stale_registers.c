@@ -6,7 +6,7 @@
 #include "symdb/values/location.h"
 
 static const char OVERWRITTEN[] =
-    "optimized out: its register has been overwritten, though DWARF does not say so";
+    "optimized out: the register that DWARF names holds something else";
 
 /* A variable, and the place that DWARF gives all of it at the site. */
 struct claim {
@@ -61,6 +61,16 @@ static bool is_no_assignment(const struct claim *claim, const struct insn *write
     return whole.kind == PLACE_PIECES && !insn_reads(claim->cx->site->routine, writer, number);
 }
 
+/* gcc gives a parameter that ms_abi passes by address one register from the entry on, though only
+ * the prologue loads it. */
+static bool is_never_passed(const struct claim *claim, unsigned number)
+{
+    struct register_list arguments = claim->cx->module->arch->arguments;
+    return die_tag(claim->variable) == DW_TAG_formal_parameter &&
+           claim->whole.kind == PLACE_MEMORY && claim->whole.ir->kind == IR_CELL &&
+           !memchr(arguments.at, (int)number, arguments.count);
+}
+
 /* Following every path costs too much to do for the plain number in a location list. */
 static bool is_overwritten_on_some_path(const struct claim *claim, unsigned number)
 {
@@ -73,6 +83,8 @@ static bool is_overwritten_on_some_path(const struct claim *claim, unsigned numb
     AUTO_VEC insn_refs writers = {0};
     register_producers(site->routine, site->insn, number, &writers);
     vec_each (writer, &writers) {
+        if (!*writer && is_for_whole_scope && is_never_passed(claim, number))
+            return true;
         if (!*writer)
             continue;
         if (keeps_fewer_bytes(claim, *writer))
