@@ -5,6 +5,9 @@
  * nothing says which of them a later hit belongs to. So hidden sites count the open calls of each
  * frame, and an entry that is not the only one saves a reason in place of its values.
  *
+ * Counting needs probes at the exits, which would cost a line's probe a slow trap for every call.
+ * So a line gets entry values only on a thread's own stack.
+ *
  * Frames on a thread's own stack are not counted. A call that seems open there was ended by longjmp
  * or an exception, and would spoil its frame for good. So coroutines that share that very stack,
  * as greenlet's do, are not told apart. */
@@ -16,8 +19,8 @@ const char FRAME_IS_SHARED[] = "not seen: another open call has the same frame a
 
 /* Linux on x86-64 starts the main stack in the top 16 GiB, and maps all else below those. */
 static const uint64_t LOWEST_MAIN_STACK = 0x7ffbfe000000;
-/* Another thread's stack starts just below its thread pointer. */
-static const uint64_t THREAD_STACK_REACH = 1 << 20;
+/* Another thread's stack starts just below its thread pointer, and has 8 MiB by default. */
+static const uint64_t THREAD_STACK_REACH = 8 << 20;
 
 static bool makes_calls(struct routine *routine)
 {
@@ -33,18 +36,22 @@ static struct counted_routine *find_counted(struct planner *planner, struct rout
     return table_get(&planner->counted_by_routine, (uintptr_t)routine).pointer;
 }
 
-bool open_calls_watch(struct planner *planner, const struct site *writer, const struct site *reader)
+static bool other_call_may_intervene(struct routine *routine, const struct site *reader)
 {
-    struct routine *routine = writer->exits ? writer->exits->of : writer->routine;
     if (routine->language == LANGUAGE_GO)
         return false; /* its notes are filed under the goroutine */
     if (reader->role == SITE_ENTRY && !site_is_inlined(reader))
-        return false; /* no other call can come between */
-
-    bool follows_tail_calls = reader->exits && reader->exits->callee_count;
-    struct counted_routine *counted = find_counted(planner, routine);
-    if (!counted && !follows_tail_calls && !makes_calls(routine))
         return false;
+    return (reader->exits && reader->exits->callee_count) || makes_calls(routine);
+}
+
+bool open_calls_watch(struct planner *planner, const struct site *writer, const struct site *reader)
+{
+    struct routine *routine = writer->exits ? writer->exits->of : writer->routine;
+    if (!other_call_may_intervene(routine, reader))
+        return false;
+
+    struct counted_routine *counted = find_counted(planner, routine);
     if (!counted) {
         counted = arena_new(&planner->arena, struct counted_routine);
         *counted = (struct counted_routine){
@@ -52,9 +59,17 @@ bool open_calls_watch(struct planner *planner, const struct site *writer, const 
         table_slot(&planner->counted_by_routine, (uintptr_t)routine)->pointer = counted;
         vec_push(&planner->counted, counted);
     }
-    counted->follows_tail_calls |= follows_tail_calls;
+    counted->follows_tail_calls |= reader->exits && reader->exits->callee_count;
     counted->is_needed_in_prologue |= writer->address < routine_body(routine);
     return true;
+}
+
+enum frame_guard open_calls_guard(struct planner *planner, const struct site *reader)
+{
+    struct site writer = call_site(reader->routine);
+    if (reader->exits)
+        return open_calls_watch(planner, &writer, reader) ? GUARD_COUNT : GUARD_NONE;
+    return other_call_may_intervene(reader->routine, reader) ? GUARD_OWN_STACK : GUARD_NONE;
 }
 
 /* Leaves the program's key at the frame. */
@@ -86,6 +101,15 @@ static const struct ir *is_on_own_stack(struct arena *arena, const struct ir *fr
     const struct ir *on_thread_stack =
         ir_with(arena, FETCH_LT_U, ir_binary(arena, FETCH_SUB, thread, frame), THREAD_STACK_REACH);
     return ir_select(arena, is_main, on_main_stack, on_thread_stack);
+}
+
+const struct ir *unless_on_coroutine_stack(struct program *program, const struct ir *value)
+{
+    struct arena *arena = &program->planner->arena;
+    return ir_select(
+        arena, is_on_own_stack(arena, program_call_key(program).frame), value,
+        ir_unavailable(arena,
+                       "not seen: it was at the entry, on a stack that coroutines may share"));
 }
 
 /* Adds `change` to the count, and closes the program. */

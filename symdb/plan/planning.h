@@ -41,11 +41,18 @@ struct gap {
     bool is_typed; /* rather than one of $vars */
 };
 
+/* How a note is kept from another call that has the same frame address. See open_calls.c. */
+enum frame_guard {
+    GUARD_NONE,      /* no other call can come between its writing and its reading */
+    GUARD_COUNT,     /* the open calls of the frame are counted */
+    GUARD_OWN_STACK, /* it is left only on a thread's own stack */
+};
+
 struct entry_note {
     struct routine *routine;
     const struct ir *value;
     uint32_t tag, probe;
-    bool outlasts_calls; /* it is read after the routine may have called another */
+    enum frame_guard guard;
 };
 
 /* A routine whose open calls are counted. */
@@ -119,6 +126,10 @@ extern const char FRAME_IS_SHARED[];
  * another call. Returns whether it could. */
 bool open_calls_watch(struct planner *planner, const struct site *writer,
                       const struct site *reader);
+/* The same for an entry value, which counts only where that takes no further probe. */
+enum frame_guard open_calls_guard(struct planner *planner, const struct site *reader);
+/* The value, or why it is not noted if this hit's frame is on a coroutine's stack. */
+const struct ir *unless_on_coroutine_stack(struct program *program, const struct ir *value);
 /* Whether more than one counted call has this hit's frame. It changes the program's key. */
 const struct ir *open_calls_share_frame(struct program *program, struct routine *routine);
 /* The hidden sites that count. */

@@ -26,19 +26,18 @@ static uint32_t note_at_entry(void *context, const struct ir *value, struct note
     struct program *program = context;
     struct planner *planner = program->planner;
     struct routine *routine = program->draft.site.routine;
-    struct site writer = call_site(routine);
-    bool outlasts_calls = open_calls_watch(planner, &writer, &program->draft.site);
+    enum frame_guard guard = open_calls_guard(planner, &program->draft.site);
     *key = program_call_key(program);
 
     for (uint64_t hash = hash_mix(ir_hash(value), (uintptr_t)routine);; hash++) {
         union table_value *slot = table_slot(&planner->entry_tags, hash);
         if (!slot->number) {
             vec_push(&planner->entry_notes, (struct entry_note){routine, value, ++planner->tags,
-                                                                planner->position, outlasts_calls});
+                                                                planner->position, guard});
             slot->number = planner->entry_notes.count;
         }
         const struct entry_note *note = &planner->entry_notes.at[slot->number - 1];
-        if (note->routine == routine && note->outlasts_calls == outlasts_calls &&
+        if (note->routine == routine && note->guard == guard &&
             (note->value == value || ir_same(note->value, value)))
             return note->tag;
     }
@@ -175,7 +174,9 @@ static void put_entry_note(struct program *program, struct entry_note note,
                            const struct ir *is_shared)
 {
     struct arena *arena = &program->planner->arena;
-    if (note.outlasts_calls)
+    if (note.guard == GUARD_OWN_STACK)
+        note.value = unless_on_coroutine_stack(program, note.value);
+    else if (note.guard == GUARD_COUNT)
         note.value =
             ir_select(arena, is_shared, ir_unavailable(arena, FRAME_IS_SHARED), note.value);
     emit_with(&program->emitter, (struct fetch_op){FETCH_NOTE_PUT, .tag = note.tag}, note.value);

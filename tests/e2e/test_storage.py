@@ -21,7 +21,8 @@ def test_calls_with_one_frame_address_keep_apart(how):
         "job%span id, $return, $duration > 0": list(zip(ids, results, [SHARED] * 3 + [True])),
         "jumpy%return @entry(n), $return": [(2, 200), (4, 400)] * 2,
     }), how)
-    run(Case("shared-stack", [how], {"{resumed} id": ids if "-O2" in how else [1, 2, 3, 4]}), how)
+    at_line = [Why("coroutines may share")] * 4 if "-O2" in how else [1, 2, 3, 4]
+    run(Case("shared-stack", [how], {"{resumed} id": at_line}), how)
 
 
 def test_a_tail_call_keeps_its_frame_open():

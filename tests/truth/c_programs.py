@@ -79,14 +79,15 @@ class Variable:
     expression: str = ""  # that gives it its value
     is_constant: bool = False
 
-    def value(self, name=None, is_delivered=False):
+    def value(self, name=None, is_delivered=False, other_moments=()):
         """A plain scalar is no object: if nothing reads it, DWARF should say so."""
         unread = [scalar for scalar in self.type.scalars(self.name) if scalar not in self.used]
         is_object = isinstance(self.type, (Record, Optional, Reference))
         paths = (re.sub(r"\[(\d+)\]", r".\1", re.sub(r"\.\w+\(.*", "", path)) for path, _ in unread)
         name = name or self.name
         return Value(name, self.truth, is_delivered,
-                     frozenset(name + path.removeprefix(self.name) for path in paths if is_object))
+                     frozenset(name + path.removeprefix(self.name) for path in paths if is_object),
+                     other_moments)
 
 
 def is_word(made):
@@ -189,9 +190,12 @@ class Function:
         before = len(source.lines)
         source.add(*body.lines)
 
-        checks = [Check("local", f"{source.name}:{before + int(point.split(':')[1])}", "$vars",
-                        [variable.value() for variable in variables], self.turns)
-                  for point, variables in moments]
+        checks = []
+        for (point, variables), (_, others) in zip(moments, reversed(moments)):
+            values = [variable.value(other_moments=(other.truth,))
+                      for variable, other in zip(variables, others)]
+            line = before + int(point.split(":")[1])
+            checks.append(Check("local", f"{source.name}:{line}", "$vars", values, self.turns))
         return checks + self.call_checks()
 
     def is_received(self, parameter, rows):

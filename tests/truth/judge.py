@@ -11,7 +11,9 @@ from harness import SYMTAP, WORK, sh
 from model import Real, Satisfies, Unspecified
 
 LIMITS = ["--max-depth", "16", "--max-array", "64"]
-RIGHT, UNAVAILABLE, WRONG, UNWRITTEN = "right", "unavailable", "wrong", "unwritten"
+RIGHT, UNAVAILABLE, WRONG = "right", "unavailable", "wrong"
+# Two kinds of wrong value that nothing in an optimized binary shows. model.Value has what they are.
+UNWRITTEN, OUT_OF_STEP = "unwritten", "out of step"
 IN_CLONE = "parameter of a clone"
 
 
@@ -24,6 +26,7 @@ class Score:
     mistakes: list = field(default_factory=list)
     reasons: Counter = field(default_factory=Counter)  # of delivered values that were unavailable
     examples: dict = field(default_factory=dict)  # one for each of those
+    is_optimized: bool = False
 
     def add(self, other):
         self.counts += other.counts
@@ -83,11 +86,20 @@ def reason_for(hit, path):
     return given[0] if given else "not listed"
 
 
+def kind_of_mistake(value, turn, path, shown):
+    if path in value.unread:
+        return UNWRITTEN
+    if any(shown == truth(turn) for truth in value.other_moments):
+        return OUT_OF_STEP
+    return WRONG
+
+
 def score_hit(score, check, turn, hit, where):
     for value in check.values:
         seen = hit["values"].get(value.name) if hit else None
         for verdict, path, shown, truth in verdicts(seen, value.truth(turn), value.name):
-            verdict = UNWRITTEN if verdict == WRONG and path in value.unread else verdict
+            if verdict == WRONG and score.is_optimized:
+                verdict = kind_of_mistake(value, turn, path, shown)
             score.counts[check.kind, verdict] += 1
             place = f"{where} '{check.point}' turn {turn}: {path}"
             if verdict == WRONG:
@@ -163,7 +175,7 @@ def judge(toolchain, mode, seed, size):
     build(toolchain, mode, program, folder)
     hits = trace(folder, program, resolvable(folder, program))
 
-    score, clones = Score(), cloned_functions(folder / "prog")
+    score, clones = Score(is_optimized=mode != "unoptimized"), cloned_functions(folder / "prog")
     for check in program.checks:
         is_in_clone = check.kind == "parameter" and check.point in clones
         score_check(score, replace(check, kind=IN_CLONE) if is_in_clone else check,

@@ -61,6 +61,9 @@ class Value:
     # The paths, such as "p.m.0", of parts of an object that the program never reads. An optimizer
     # may leave those unwritten, so a mistake there is counted apart.
     unread: frozenset = frozenset()
+    # The truths of the same variable before or after an assignment. An optimizer's DWARF may date
+    # that wrongly, so such a mistake is counted apart too.
+    other_moments: tuple = ()
 
 
 @dataclass

@@ -9,7 +9,10 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "e2e"))
 import toolchains  # noqa: E402
-from judge import IN_CLONE, RIGHT, UNAVAILABLE, UNWRITTEN, WRONG, Score, judge  # noqa: E402
+from judge import (IN_CLONE, OUT_OF_STEP, RIGHT, UNAVAILABLE, UNWRITTEN, WRONG,  # noqa: E402
+                   Score, judge)
+
+COLUMNS = [RIGHT, UNAVAILABLE, WRONG, OUT_OF_STEP, UNWRITTEN]
 
 
 def parse_arguments():
@@ -34,11 +37,11 @@ def percentage(share):
 
 
 def print_table(scores):
-    print("| Toolchain | Right | Unavailable | Wrong | Unwritten "
+    print("| Toolchain | Right | Unavailable | Wrong | Out of step | Unwritten "
           "| Parameters read | The same outside clones | Results read |")
-    print("|---|--:|--:|--:|--:|--:|--:|--:|")
+    print("|---|--:|--:|--:|--:|--:|--:|--:|--:|")
     for name, score in scores.items():
-        totals = [f"{score.total(verdict):,}" for verdict in (RIGHT, UNAVAILABLE, WRONG, UNWRITTEN)]
+        totals = [f"{score.total(verdict):,}" for verdict in COLUMNS]
         shares = [percentage(score.share_read(*kinds))
                   for kinds in (["parameter", IN_CLONE], ["parameter"], ["$return"])]
         print("| " + " | ".join([name, *totals, *shares]) + " |")
