@@ -12,7 +12,7 @@
 #include "symdb/values/names.h"
 #include "symdb/values/stack_arguments.h"
 #include "symdb/values/stale_registers.h"
-#include "symdb/values/staleness.h"
+#include "symdb/values/unwritten_slots.h"
 
 static const char UNKNOWN_RESULT[] = "unsupported: it is not known how this type is returned";
 static const char DROPPED_RESULT[] = "optimized out: no caller uses the result";

@@ -4,7 +4,7 @@
 #include "symdb/values/rust_parameters.h"
 #include "symdb/values/rust_results.h"
 #include "symdb/values/rust_stack_arguments.h"
-#include "symdb/values/staleness.h"
+#include "symdb/values/unwritten_slots.h"
 
 static struct place result(struct context *cx, struct routine *function)
 {

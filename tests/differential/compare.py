@@ -7,10 +7,11 @@ EQUAL, DIFFERENT, UNSTABLE = "equal", "different", "unstable"
 ONLY_GDB, VECTOR, ONLY_SYMTAP = "only gdb", "vector register", "only symtap"
 NEITHER, APART, SETTLED = "neither", "not compared", "settled"
 WITHHELD, COMPILER = "withheld", "wrong in DWARF"
-# symtap's reasons where the storage that gdb reads does not hold the variable.
-HOLDS_NOTHING = ("frame is not in place", "not initialized here",
-                 "its address in place of its value", "nothing has been stored in its slot",
-                 "though DWARF does not say so")
+# Parts of symtap's reasons where what gdb reads is not known to be the variable.
+HOLDS_NOTHING = re.compile("frame is not in place|not initialized here|holds something else"
+                           "|its address in place of its value|does not give the width or sign"
+                           "|callers need not pass it|not from where on that holds"
+                           "|may be an older value")
 NO_STRING = re.compile(r"null pointer|unreadable memory at (0x[0-9a-f]+)")
 ADDRESS = re.compile(r"0x[0-9a-f]+$")
 
@@ -103,7 +104,7 @@ def leaves(path, tree, shown, reasons):
         if kind == "pointer" and tree[2] == "" and (told := NO_STRING.match(why)):
             yield path, EQUAL if int(told[1] or "0", 16) == tree[1] else DIFFERENT, tree, why
         # gdb makes up zeros for what lies after the last piece of a value.
-        elif why.endswith(HOLDS_NOTHING) or (tree[1] == 0 and why.endswith("part of it is gone")):
+        elif HOLDS_NOTHING.search(why) or (tree[1] == 0 and why.endswith("part of it is gone")):
             yield path, WITHHELD, tree, why
         else:
             yield path, VECTOR if "vector register" in why else ONLY_GDB, tree, why

@@ -46,7 +46,7 @@ def groups(full):
         "C++": [partial(fixture, "cxx-values", how, "*") for how in CXX_BUILDS[some]],
         "Rust": [partial(fixture, "rust-values", how, "rust-values/main.rs")
                  for how in RUST_BUILDS[some]],
-        "Go": [partial(fixture, "go-values", how, "main.*") for how in GO_BUILDS[some]],
+        "Go": [partial(fixture, "go-values", how, "main.*") for how in GO_BUILDS],
         "generated": [partial(generated_against_gdb, *pair) for pair in seeds[:7 if full else 1]],
         "printed": [partial(generated.against_itself, *pair) for pair in seeds],
         "python3.11d": [partial(against_gdb, python, None, "*.c",

@@ -6,7 +6,7 @@ import pytest
 from harness import ROOT
 
 sys.path.append(str(ROOT / "tests/kernels"))
-from compare import compare_hits, outcomes_on  # noqa: E402
+from outcomes import compare_hits, outcomes_on  # noqa: E402
 from programs import EXACT, SAMPLE, fixture  # noqa: E402
 
 KERNELS = ["6.1", "6.18"]

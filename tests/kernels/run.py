@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "e2e"))
-from compare import WITHOUT_UPROBE_MULTI, compare_hits, outcomes_on  # noqa: E402
 from harness import WORK  # noqa: E402
+from outcomes import WITHOUT_UPROBE_MULTI, compare_hits, outcomes_on  # noqa: E402
 from programs import LARGE, SAMPLE, SMALL  # noqa: E402
 
 

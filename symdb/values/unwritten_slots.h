@@ -1,4 +1,4 @@
-/* The machine code as a second witness of where DWARF says that a variable is. */
+/* DWARF may name a slot of the frame before the value is in it. The machine code shows that. */
 #pragma once
 
 #include "symdb/values/place.h"

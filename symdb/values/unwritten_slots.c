@@ -1,4 +1,4 @@
-#include "symdb/values/staleness.h"
+#include "symdb/values/unwritten_slots.h"
 
 #include "symdb/sites/frame_stores.h"
 #include "symdb/values/line_order.h"
