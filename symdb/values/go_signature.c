@@ -1,6 +1,6 @@
 #include "symdb/values/go_signature.h"
 
-#include "symdb/dwarf/lists.h"
+#include "symdb/values/go_arrival.h"
 #include "symdb/values/go_code.h"
 #include "symdb/values/location.h"
 
@@ -85,91 +85,20 @@ static void lay_out(struct layout *layout, struct go_signature *signature)
     layout->size = align_up(layout->size, WORD);
 }
 
-/* What DWARF says of a parameter at the entry, as far as that can be believed. */
-struct claim {
-    bool has_register, has_home;
-    size_t first_register;
-    int64_t home;
-};
-
-static struct bytes first_location(const struct routine *routine, struct die parameter)
-{
-    struct attr location = die_attr(parameter, DW_AT_location);
-    if (!location.form || attr_is_block(location))
-        return location.block;
-
-    struct list_reader reader = locations_open(parameter, location);
-    for (struct location_entry entry; list_next(&reader, &entry);)
-        if (entry.range.low == routine->entry)
-            return entry.expression;
-    return (struct bytes){0};
-}
-
-/* Any piece may be empty, so the first register is counted back from one that is named. */
-static void claim_register(const struct arch *arch, struct cursor c, struct type *type,
-                           struct claim *claim)
-{
-    AUTO_VEC go_parts parts = {0};
-    size_t pieces = 0, named_piece = 0, named = SIZE_MAX;
-    uint64_t size = 0, named_offset = 0;
-    while (cursor_left(&c)) {
-        uint8_t code = cursor_u8(&c);
-        pieces += code == DW_OP_piece;
-        if (code == DW_OP_piece)
-            size += cursor_uleb(&c);
-        else if (code == DW_OP_regx)
-            cursor_uleb(&c);
-        else if (code < DW_OP_reg0 || code > DW_OP_reg31)
-            return;
-
-        for (size_t i = 0; named == SIZE_MAX && i < arch->go_arguments.count; i++) {
-            named = code == DW_OP_reg0 + arch->go_arguments.at[i] ? i : named;
-            named_piece = pieces;
-            named_offset = size;
-        }
-    }
-    if (named == SIZE_MAX || !go_parts_of(type, &parts))
-        return;
-
-    /* Without optimization, padding has pieces too. */
-    bool has_each = MAX(pieces, 1) == parts.count;
-    if (!has_each && (pieces < parts.count || (named_piece && size != type->size)))
-        return;
-    for (size_t i = 0; i < parts.count; i++)
-        named -= !parts.at[i].is_float &&
-                 (has_each ? i < named_piece : parts.at[i].offset < named_offset);
-    claim->has_register = named < arch->go_arguments.count;
-    claim->first_register = claim->has_register ? named : 0;
-}
-
-/* In a list, one stack location for several parts may be that of any of them. */
-static struct claim claim_of(const struct routine *routine, const struct go_value *parameter)
-{
-    struct claim claim = {0};
-    if (!parameter->die.abbrev || !parameter->type->size)
-        return claim;
-
-    struct go_shape shape = go_shape_of(parameter->type);
-    struct cursor c = cursor_at(first_location(routine, parameter->die), 0);
-    claim_register(routine->module->arch, c, parameter->type, &claim);
-
-    uint8_t code = cursor_u8(&c);
-    claim.home = code == DW_OP_fbreg ? cursor_sleb(&c) : 0;
-    claim.has_home = (code == DW_OP_fbreg || code == DW_OP_call_frame_cfa) && !cursor_left(&c) &&
-                     claim.home >= 0 &&
-                     (attr_is_block(die_attr(parameter->die, DW_AT_location)) ||
-                      shape.integers + shape.floats == 1);
-    return claim;
-}
-
 static bool is_confirmed(const struct layout *layout, const struct go_signature *signature)
 {
     vec_each (parameter, &signature->parameters) {
-        struct claim claim = claim_of(layout->routine, parameter);
+        struct go_arrival claim = go_arrival_by_dwarf(layout->routine, parameter);
         if (parameter->passing == GO_NOT_KNOWN || (claim.has_home && claim.home != parameter->home))
             return false;
         if (claim.has_register && (parameter->passing != GO_IN_REGISTERS ||
                                    claim.first_register != parameter->first_register))
+            return false;
+
+        size_t spilled;
+        if (parameter->passing == GO_IN_REGISTERS &&
+            go_arrival_by_spill(layout->routine, parameter->type, parameter->home, &spilled) &&
+            spilled != parameter->first_register)
             return false;
     }
     uint64_t size;
@@ -189,8 +118,8 @@ static void doubt_padded(const struct routine *routine, struct go_values paramet
 
         int64_t end = parameter->home + (int64_t)parameter->type->size;
         int64_t room = MIN(next, (int64_t)align_up((uint64_t)end, WORD));
-        bool is_fixed =
-            claim_of(routine, parameter).has_home || go_shape_of(parameter->type).alignment == WORD;
+        bool is_fixed = go_arrival_by_dwarf(routine, parameter).has_home ||
+                        go_shape_of(parameter->type).alignment == WORD;
         has_slack = !is_fixed && (has_slack || room > end);
         next = parameter->home;
         if (has_slack)
@@ -198,20 +127,55 @@ static void doubt_padded(const struct routine *routine, struct go_values paramet
     }
 }
 
-/* The register that the function spills there before it grows its stack. */
-static bool find_spilled_register(struct routine *routine, int64_t offset, size_t *index)
+static bool has_register_witness(struct routine *routine, const struct go_value *parameter)
 {
-    struct register_list registers = routine->module->arch->go_arguments;
-    const struct accesses *accesses = go_accesses(routine);
-    size_t first, end;
-    if (!go_argument_spills(routine, &first, &end))
+    size_t spilled;
+    if (parameter->passing != GO_IN_REGISTERS)
         return false;
+    return go_arrival_by_dwarf(routine, parameter).has_register ||
+           (go_arrival_by_spill(routine, parameter->type, parameter->home, &spilled) &&
+            spilled == parameter->first_register);
+}
 
-    for (const struct accesses *spill = accesses + first; spill < accesses + end; spill++)
-        for (*index = 0; spill->writes_stack && spill->copies && *index < registers.count; ++*index)
-            if (spill->offset == offset && spill->reads >> registers.at[*index] & 1)
-                return true;
-    return false;
+/* Whether the spill slots would take no more room with one more byte before that of `position`. */
+static bool has_spare_byte(struct go_values parameters, size_t position)
+{
+    const struct go_value *previous = NULL;
+    for (size_t i = 0; i < position; i++)
+        if (parameters.at[i].passing == GO_IN_REGISTERS)
+            previous = &parameters.at[i];
+
+    uint64_t end = (uint64_t)parameters.at[position].home;
+    if (previous)
+        end = (uint64_t)previous->home + previous->type->size;
+    uint64_t shifted_end = end + 1;
+    for (const struct go_value *at = parameters.at + position;
+         at < parameters.at + parameters.count; at++) {
+        if (at->passing != GO_IN_REGISTERS)
+            continue;
+        end = (uint64_t)at->home + at->type->size;
+        shifted_end = align_up(shifted_end, go_shape_of(at->type).alignment) + at->type->size;
+    }
+    return shifted_end <= align_up(end, WORD);
+}
+
+/* The spill slot of a small blank parameter may hide in padding too. It then takes a register, and
+ * those after it have others than it seems. One that has a witness vouches for all before it. */
+static void doubt_shifted(struct routine *routine, struct go_values parameters)
+{
+    size_t first = parameters.count;
+    while (first && !has_register_witness(routine, &parameters.at[first - 1]))
+        first--;
+
+    bool may_be_shifted = false;
+    for (size_t i = first; i < parameters.count; i++) {
+        struct go_value *parameter = &parameters.at[i];
+        if (parameter->passing != GO_IN_REGISTERS)
+            continue;
+        may_be_shifted = may_be_shifted || has_spare_byte(parameters, i);
+        if (may_be_shifted && go_shape_of(parameter->type).integers)
+            *parameter = (struct go_value){parameter->die, parameter->type};
+    }
 }
 
 /* From the CFA to the first spill slot that is in use. */
@@ -234,8 +198,7 @@ static bool find_spill_start(struct routine *routine, int64_t *start)
 
 static void place_by_claim(struct routine *routine, struct go_value *parameter)
 {
-    AUTO_VEC go_parts parts = {0};
-    struct claim claim = claim_of(routine, parameter);
+    struct go_arrival claim = go_arrival_by_dwarf(routine, parameter);
     *parameter = (struct go_value){parameter->die, parameter->type, .has_home = claim.has_home,
                                    .home = claim.home, .first_register = claim.first_register};
     if (claim.has_register)
@@ -250,13 +213,7 @@ static void place_by_claim(struct routine *routine, struct go_value *parameter)
         return;
     }
 
-    size_t first = 0;
-    bool has_parts = go_parts_of(parameter->type, &parts);
-    while (first < parts.count && parts.at[first].is_float)
-        first++;
-    if (has_parts && first < parts.count &&
-        find_spilled_register(routine, claim.home + (int64_t)parts.at[first].offset,
-                              &parameter->first_register))
+    if (go_arrival_by_spill(routine, parameter->type, claim.home, &parameter->first_register))
         parameter->passing = GO_IN_REGISTERS;
 }
 
@@ -296,7 +253,7 @@ static void salvage_results(struct layout *layout, struct go_values results)
     vec_each (result, &results) {
         if (result->passing != GO_ON_STACK)
             continue;
-        struct claim claim = claim_of(routine, result);
+        struct go_arrival claim = go_arrival_by_dwarf(routine, result);
         result->passing = claim.has_home ? GO_ON_STACK : GO_NOT_KNOWN;
         result->home = claim.home;
     }
@@ -420,6 +377,7 @@ static void settle(struct routine *routine, struct go_signature *signature)
     } else if (go_compiler_of(routine).minor_version < FIRST_WITH_BLANKS ||
                die_origin(routine->scopes->die).abbrev) {
         doubt_padded(routine, signature->parameters);
+        doubt_shifted(routine, signature->parameters);
     }
 }
 

@@ -1,0 +1,18 @@
+/* Two witnesses of where one Go parameter arrives, neither of which needs the other parameters. */
+#pragma once
+
+#include "symdb/values/go_signature.h"
+
+/* The fields are those of struct go_value. */
+struct go_arrival {
+    bool has_register, has_home;
+    size_t first_register;
+    int64_t home;
+};
+
+/* What DWARF says at the entry, as far as that can be believed. */
+struct go_arrival go_arrival_by_dwarf(const struct routine *routine,
+                                      const struct go_value *parameter);
+/* The first integer register that the function spills to `home` before it grows its stack. */
+bool go_arrival_by_spill(struct routine *routine, struct type *type, int64_t home,
+                         size_t *first_register);
