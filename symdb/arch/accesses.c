@@ -24,6 +24,7 @@ static void add_x86_memory(const cs_insn *read, const cs_x86_op *operand, struct
                          (const char *[]){"div", "idiv", "mul", "imul", "call", "jmp", NULL});
     accesses->stores |= is_written;
     if (operand->mem.base != X86_REG_RSP) {
+        accesses->loads = !is_written && read->id != X86_INS_LEA;
         accesses->copies = false;
         return;
     }
@@ -85,6 +86,7 @@ static void add_arm64(struct decoder *decoder, const cs_insn *read, struct acces
     const cs_arm64 *arm64 = &read->detail->arm64;
     const cs_arm64_op *operands = arm64->operands;
     accesses->stores = starts_with(read->mnemonic, "st");
+    accesses->loads = starts_with(read->mnemonic, "ld");
     accesses->compares = starts_with_any(read->mnemonic, comparing);
     accesses->selects = starts_with(read->mnemonic, "cs");
     accesses->copies = equal(read->mnemonic, "mov");
@@ -107,6 +109,7 @@ static void add_arm64(struct decoder *decoder, const cs_insn *read, struct acces
         accesses->size = arm64_transfer_size(read);
         accesses->writes_stack = accesses->stores;
         accesses->reads_stack = !accesses->stores;
+        accesses->loads = false;
         accesses->copies = i == 1;
     }
 }

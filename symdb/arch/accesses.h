@@ -6,6 +6,7 @@
 struct accesses {
     uint64_t reads, writes; /* a bit for each register */
     bool stores;            /* to any memory */
+    bool loads;             /* from memory other than the stack */
     bool compares;          /* it changes only the flags */
     bool selects;           /* one of two values, by the flags */
     bool copies;            /* one register or stack slot to another, unchanged */

@@ -92,9 +92,9 @@ static struct place variable(struct context *cx, struct die die, struct place by
         return go_passed_place(cx, returned);
 
     if (die_tag(die) == DW_TAG_variable && site->role == SITE_STATEMENT &&
-        die_inherited(die, DW_AT_decl_line).value > site->line)
+        die_inherited(die, DW_AT_decl_line).value >= site->line)
         return place_missing(cx, by_dwarf.type,
-                             "not initialized here: it is declared further down");
+                             "not initialized here: it is declared on this line or further down");
     return go_variable_place(cx, die, parameter, by_dwarf);
 }
 

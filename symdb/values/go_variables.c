@@ -7,11 +7,14 @@
 #include "symdb/values/location.h"
 
 enum {
-    FIRST_TO_SHARE_SLOTS = 23 /* among locals that live in memory */
+    FIRST_TO_SHARE_SLOTS = 23, /* among locals that live in memory */
+    MOST_COPIES_FOLLOWED = 2
 };
 
 static const char NOT_FILLED[] = "not initialized here: the code has not put it where DWARF says";
 static const char MAY_BE_STALE[] = "optimized out: what is left of it may be an older value";
+static const char MAY_BE_MISNAMED[] =
+    "optimized out: DWARF may give it a value that is not yet its own";
 static const char PARTS_UNKNOWN[] = "optimized out: DWARF does not say which parts are left";
 
 typedef VEC(struct go_storage) storage_list;
@@ -24,7 +27,8 @@ struct inquiry {
     const struct go_value *parameter;
     struct go_compiler compiler;
     go_parts parts;
-    storage_list others; /* what DWARF gives to the other variables */
+    variable_list visible;
+    bool is_assigned; /* a parameter that no longer has the value that was passed */
 };
 
 static bool storage_of(struct context *cx, struct place place, uint64_t size,
@@ -55,7 +59,7 @@ static struct place storage_place(const struct inquiry *inquiry, struct go_stora
                         NULL);
 }
 
-static bool find_entry(const struct site *site, struct die die, struct location_entry *entry)
+static bool find_entry(link_addr address, struct die die, struct location_entry *entry)
 {
     struct attr location = die_attr(die, DW_AT_location);
     if (!location.form || attr_is_block(location))
@@ -63,7 +67,7 @@ static bool find_entry(const struct site *site, struct die die, struct location_
 
     struct list_reader reader = locations_open(die, location);
     while (list_next(&reader, entry))
-        if (ranges_hold(&entry->range, 1, site->address))
+        if (ranges_hold(&entry->range, 1, address))
             return true;
     return false;
 }
@@ -78,42 +82,88 @@ static void add_storage(struct context *cx, struct place place, uint64_t size, s
 }
 
 /* After "b := a; a++", b keeps the old value in use, and DWARF may give it to both. */
-static void find_others(struct inquiry *inquiry)
+static bool is_given_to_another(const struct inquiry *inquiry, link_addr address,
+                                struct go_storage storage)
 {
     struct context *cx = inquiry->cx;
-    AUTO_VEC variable_list variables = {0};
-    site_variables(cx->site, &variables);
-
+    AUTO_VEC storage_list taken = {0};
     struct location_entry entry;
-    vec_each (other, &variables)
-        if (!die_same(other->die, inquiry->die) && find_entry(cx->site, other->die, &entry))
+    vec_each (other, &inquiry->visible)
+        if (!die_same(other->die, inquiry->die) && find_entry(address, other->die, &entry))
             add_storage(cx, expression_place(cx, other->die.unit, entry.expression, NULL), 1,
-                        &inquiry->others);
+                        &taken);
+
+    vec_each (other, &taken)
+        if (go_storage_overlaps(*other, storage))
+            return true;
+    return false;
+}
+
+/* A call is never moved to another line. The result of one above the declaration is some other
+ * variable's, and that of one on the site's line shows that the statement has begun. */
+static bool is_untimely_call(const struct inquiry *inquiry, const struct go_claim *claim,
+                             const struct insn *insn)
+{
+    const struct site *site = claim->site;
+    uint32_t line = insn->flow == FLOW_CALL ? go_own_line(site, insn) : 0;
+    if (!line)
+        return false;
+    return (die_tag(inquiry->die) == DW_TAG_variable && line < claim->declared_at) ||
+           (site->role == SITE_STATEMENT && line == site->line && insn < site->insn);
+}
+
+/* Go 1.19 to 1.26 name values, not variables: for "a = b" anywhere in a function, b's value is
+ * called a from where it is computed. So the copies that led to the storage are followed back. */
+static bool may_be_misnamed(const struct inquiry *inquiry, struct go_claim claim,
+                            const struct insn *before, int copies_left)
+{
+    struct routine *routine = claim.site->routine;
+    AUTO_VEC insn_refs writers = {0};
+    go_find_writers(&claim, before, &writers);
+
+    vec_each (writer, &writers) {
+        const struct accesses *accesses = &go_accesses(routine)[*writer - routine->code->insns];
+        if (is_untimely_call(inquiry, &claim, *writer))
+            return true;
+        if (!accesses->copies || !copies_left || !go_copy_source(routine, accesses, &claim.storage))
+            continue;
+        if (is_given_to_another(inquiry, (*writer)->address, claim.storage) ||
+            may_be_misnamed(inquiry, claim, *writer, copies_left - 1))
+            return true;
+    }
+    return false;
 }
 
 /* Why the claim can't be believed for a variable that the optimizer keeps where it likes, or NULL.
  */
 static const char *doubt(const struct inquiry *inquiry, const struct go_claim *claim)
 {
+    const struct site *site = claim->site;
     if (!go_is_filled(claim))
         return NOT_FILLED;
     if (!inquiry->compiler.optimizes)
         return NULL;
 
-    vec_each (other, &inquiry->others)
-        if (go_storage_overlaps(*other, claim->storage))
-            return MAY_BE_STALE;
-    return go_is_current(claim) ? NULL : MAY_BE_STALE;
+    if (is_given_to_another(inquiry, site->address, claim->storage) || !go_is_current(claim))
+        return MAY_BE_STALE;
+    return may_be_misnamed(inquiry, *claim, site->insn, MOST_COPIES_FOLLOWED) ? MAY_BE_MISNAMED
+                                                                              : NULL;
+}
+
+static uint32_t declaration_line(const struct inquiry *inquiry)
+{
+    uint64_t line = die_inherited(inquiry->die, DW_AT_decl_line).value;
+    return line ? (uint32_t)line : site_instance(inquiry->cx->site)->line;
 }
 
 static struct go_claim new_claim(const struct inquiry *inquiry, size_t index)
 {
-    const struct site *site = inquiry->cx->site;
-    struct go_claim claim = {.site = site, .since = UINT64_MAX};
-    uint64_t line = die_inherited(inquiry->die, DW_AT_decl_line).value;
-    if (inquiry->parts.at[index].is_integer)
-        claim.declared_at = line ? (uint32_t)line : site_instance(site)->line;
-    return claim;
+    return (struct go_claim){
+        .site = inquiry->cx->site,
+        .is_integer = inquiry->parts.at[index].is_integer,
+        .declared_at = declaration_line(inquiry),
+        .since = UINT64_MAX,
+    };
 }
 
 /* Where the caller put a part of a parameter, or where the function spills it. */
@@ -123,7 +173,7 @@ static bool find_by_abi(const struct inquiry *inquiry, size_t index, bool at_hom
     const struct go_value *parameter = inquiry->parameter;
     struct go_part part = inquiry->parts.at[index];
     *claim = new_claim(inquiry, index);
-    if (!parameter || parameter->passing == GO_NOT_KNOWN)
+    if (!parameter || parameter->passing == GO_NOT_KNOWN || inquiry->is_assigned)
         return false;
 
     if (at_home) {
@@ -144,6 +194,49 @@ static bool find_by_abi(const struct inquiry *inquiry, size_t index, bool at_hom
     return true;
 }
 
+/* Whether the function has made the value, and not only moved one that it was passed. */
+static bool is_computed(struct go_claim claim, const struct insn *before, int copies_left)
+{
+    struct routine *routine = claim.site->routine;
+    AUTO_VEC insn_refs writers = {0};
+    go_find_writers(&claim, before, &writers);
+
+    vec_each (writer, &writers) {
+        const struct accesses *accesses = &go_accesses(routine)[*writer - routine->code->insns];
+        if (!accesses->copies || !go_copy_source(routine, accesses, &claim.storage))
+            return true;
+        if (copies_left && is_computed(claim, *writer, copies_left - 1))
+            return true;
+    }
+    return false;
+}
+
+static bool find_by_dwarf(const struct inquiry *inquiry, size_t index, struct place by_dwarf,
+                          struct go_claim *claim)
+{
+    struct context *cx = inquiry->cx;
+    struct location_entry entry;
+    *claim = new_claim(inquiry, index);
+    if (!storage_of(cx, by_dwarf, inquiry->parts.at[index].size, &claim->storage) ||
+        !find_entry(cx->site->address, inquiry->die, &entry))
+        return false;
+
+    claim->since = inquiry->compiler.optimizes ? entry.range.low : UINT64_MAX;
+    return true;
+}
+
+/* What was passed may stay in use under another name, as after "n := len(s)". It is no longer the
+ * parameter once DWARF has a computed value for some part of that. */
+static bool is_assigned(const struct inquiry *inquiry, const struct place *by_dwarf)
+{
+    struct go_claim claim;
+    for (size_t i = 0; inquiry->compiler.optimizes && i < inquiry->parts.count; i++)
+        if (find_by_dwarf(inquiry, i, by_dwarf[i], &claim) && go_is_filled(&claim) &&
+            is_computed(claim, claim.site->insn, MOST_COPIES_FOLLOWED))
+            return true;
+    return false;
+}
+
 static struct place checked_part(const struct inquiry *inquiry, size_t index, struct place by_dwarf)
 {
     struct context *cx = inquiry->cx;
@@ -156,14 +249,13 @@ static struct place checked_part(const struct inquiry *inquiry, size_t index, st
     if (!is_spilled && find_by_abi(inquiry, index, false, &claim) && !doubt(inquiry, &claim))
         return storage_place(inquiry, claim.storage);
 
-    struct location_entry entry;
-    claim = new_claim(inquiry, index);
-    if (!storage_of(cx, by_dwarf, inquiry->parts.at[index].size, &claim.storage) ||
-        !find_entry(cx->site, inquiry->die, &entry))
+    if (!find_by_dwarf(inquiry, index, by_dwarf, &claim))
         return place_missing(cx, inquiry->type, place_failure(by_dwarf) ?: MAY_BE_STALE);
 
-    claim.since = inquiry->compiler.optimizes ? entry.range.low : UINT64_MAX;
     const char *reason = doubt(inquiry, &claim);
+    if (!reason && inquiry->is_assigned && inquiry->parts.count > 1 &&
+        !is_computed(claim, claim.site->insn, MOST_COPIES_FOLLOWED))
+        reason = MAY_BE_STALE;
     return reason ? place_missing(cx, inquiry->type, reason) : by_dwarf;
 }
 
@@ -204,6 +296,7 @@ static const char *doubt_in_memory(const struct inquiry *inquiry, struct go_stor
         .storage = {.offset = whole.offset + (int64_t)part.offset, .size = part.size},
         .whole = whole,
         .is_passed = parameter && parameter->passing == GO_ON_STACK,
+        .declared_at = declaration_line(inquiry),
     };
     if (!go_is_filled(&claim))
         return NOT_FILLED;
@@ -255,9 +348,13 @@ static struct place joined(const struct inquiry *inquiry, const struct place *pl
 static struct place place_by_parts(struct inquiry *inquiry, struct place by_dwarf)
 {
     struct place *places = arena_alloc(inquiry->cx->arena, inquiry->parts.count, sizeof(*places));
-    find_others(inquiry);
+    site_variables(inquiry->cx->site, &inquiry->visible);
     for (size_t i = 0; i < inquiry->parts.count; i++)
-        places[i] = checked_part(inquiry, i, part_by_dwarf(inquiry, i, by_dwarf));
+        places[i] = part_by_dwarf(inquiry, i, by_dwarf);
+
+    inquiry->is_assigned = inquiry->parameter && is_assigned(inquiry, places);
+    for (size_t i = 0; i < inquiry->parts.count; i++)
+        places[i] = checked_part(inquiry, i, places[i]);
     return joined(inquiry, places);
 }
 
@@ -280,6 +377,6 @@ struct place go_variable_place(struct context *cx, struct die variable,
     struct place place =
         lives_in_memory ? place_in_memory(&inquiry, by_dwarf) : place_by_parts(&inquiry, by_dwarf);
     free(inquiry.parts.at);
-    free(inquiry.others.at);
+    free(inquiry.visible.at);
     return place;
 }

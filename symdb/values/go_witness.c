@@ -20,6 +20,18 @@ static struct go_storage stack_operand(const struct accesses *accesses)
                                .size = accesses->names_stack ? 1 : accesses->size};
 }
 
+bool go_copy_source(const struct routine *routine, const struct accesses *accesses,
+                    struct go_storage *source)
+{
+    uint64_t registers = accesses->reads & ~(UINT64_C(1) << routine->module->arch->stack_pointer);
+    if (accesses->reads_stack)
+        *source = stack_operand(accesses);
+    else if (registers)
+        *source = (struct go_storage){.is_register = true,
+                                      .number = (unsigned)__builtin_ctzll(registers)};
+    return accesses->reads_stack || registers;
+}
+
 static bool writes(const struct accesses *accesses, struct go_storage storage)
 {
     if (storage.is_register)
@@ -40,9 +52,7 @@ static bool takes_address(const struct accesses *accesses, const struct go_claim
            go_storage_overlaps(stack_operand(accesses), claim->whole);
 }
 
-/* The instruction's line in the site's own function, which for inlined code is that of the call.
- * 0 if it is not part of that function. */
-static uint32_t own_line(const struct site *site, const struct insn *insn)
+uint32_t go_own_line(const struct site *site, const struct insn *insn)
 {
     const struct row *row = routine_row_at(site->routine, insn->address);
     uint32_t line = row ? row->line : 0;
@@ -57,12 +67,13 @@ static uint32_t own_line(const struct site *site, const struct insn *insn)
     return line;
 }
 
-/* A search backwards from the site, for the instructions that last wrote the storage. */
+/* A search backwards, for the instructions that last wrote the storage. */
 struct history {
     const struct go_claim *claim;
     const struct code *code;
     bool *is_seen;         /* for each block */
     VEC(uint32_t) pending; /* blocks */
+    insn_refs *writers;
 };
 
 static bool may_fill(const struct go_claim *claim, const struct insn *insn)
@@ -76,7 +87,7 @@ static bool may_fill(const struct go_claim *claim, const struct insn *insn)
     /* An assignment may be computed ahead of its line, even before a call. */
     link_addr end = insn->address + insn->length;
     bool is_early = insn < site->insn && site->role == SITE_STATEMENT &&
-                    go_compiler_of(site->routine).optimizes && own_line(site, insn) > site->line;
+                    go_compiler_of(site->routine).optimizes && go_own_line(site, insn) > site->line;
     return !is_early && !(end > claim->since && end <= site->address);
 }
 
@@ -102,7 +113,7 @@ static bool queue_predecessors(struct history *history, const struct block *bloc
     return code->has_indirect_jump;
 }
 
-/* Goes back from the instruction before `end`. False if it finds the claim wrong. */
+/* Goes back from the instruction before `end`. False if a path has no writer. */
 static bool search_back(struct history *history, const struct block *block, uint32_t end)
 {
     const struct go_claim *claim = history->claim;
@@ -113,37 +124,52 @@ static bool search_back(struct history *history, const struct block *block, uint
         const struct insn *insn = &history->code->insns[i];
         bool is_clobbered = claim->storage.is_register && insn->flow == FLOW_CALL;
         if (is_clobbered || writes(&accesses[i], claim->storage) ||
-            takes_address(&accesses[i], claim))
-            return may_fill(claim, insn);
+            takes_address(&accesses[i], claim)) {
+            vec_push(history->writers, insn);
+            return true;
+        }
     }
     if (history->code->insns[block->first].address == routine->entry)
         return claim->is_passed;
     return queue_predecessors(history, block);
 }
 
-bool go_is_filled(const struct go_claim *claim)
+bool go_find_writers(const struct go_claim *claim, const struct insn *before, insn_refs *writers)
 {
-    const struct insn *insn = claim->site->insn;
     const struct code *code = routine_code(claim->site->routine);
     AUTO_FREE bool *is_seen = must_calloc(code->block_count, sizeof(bool));
-    struct history history = {claim, code, is_seen};
+    struct history history = {claim, code, is_seen, .writers = writers};
 
-    bool is_filled =
-        search_back(&history, &code->blocks[insn->block], (uint32_t)(insn - code->insns));
-    while (is_filled && history.pending.count) {
+    bool is_written =
+        search_back(&history, &code->blocks[before->block], (uint32_t)(before - code->insns));
+    while (history.pending.count) {
         const struct block *block = &code->blocks[history.pending.at[--history.pending.count]];
-        is_filled = search_back(&history, block, block->end);
+        is_written &= search_back(&history, block, block->end);
     }
     free(history.pending.at);
-    return is_filled;
+    return is_written;
 }
 
+bool go_is_filled(const struct go_claim *claim)
+{
+    AUTO_VEC insn_refs writers = {0};
+    if (!go_find_writers(claim, claim->site->insn, &writers))
+        return false;
+    vec_each (writer, &writers)
+        if (!may_fill(claim, *writer))
+            return false;
+    return true;
+}
+
+/* A parameter that escapes is copied to the heap on the line that declares it. Where Go 1.26 makes
+ * one allocation for several variables, DWARF has no pointer to the copy. */
 bool go_is_ever_read(const struct go_claim *claim)
 {
-    struct routine *routine = claim->site->routine;
-    const struct accesses *all = go_accesses(routine);
-    for (const struct accesses *at = all; at < all + routine->code->count; at++)
-        if (reads(at, claim->whole) || takes_address(at, claim))
+    const struct code *code = routine_code(claim->site->routine);
+    const struct accesses *accesses = go_accesses(claim->site->routine);
+    for (size_t i = 0; i < code->count; i++)
+        if ((reads(&accesses[i], claim->whole) || takes_address(&accesses[i], claim)) &&
+            go_own_line(claim->site, &code->insns[i]) != claim->declared_at)
             return true;
     return false;
 }
@@ -157,7 +183,7 @@ bool go_awaits_store(const struct go_claim *claim)
     for (size_t i = (size_t)(site->insn - code->insns); i < code->blocks[site->insn->block].end;
          i++)
         if ((writes(&accesses[i], claim->storage) || takes_address(&accesses[i], claim)) &&
-            own_line(site, &code->insns[i]) < site->line)
+            go_own_line(site, &code->insns[i]) < site->line)
             return true;
     return false;
 }
@@ -216,11 +242,16 @@ static bool declares_variable(const struct scope *instance, uint32_t line)
 }
 
 /* Only arithmetic is put off. A call, store or comparison on an earlier line is part of a loop. */
+static bool stays_in_order(const struct insn *insn, const struct accesses *accesses)
+{
+    return insn->flow != FLOW_NEXT || accesses->compares || (accesses->stores && !accesses->copies);
+}
+
 static void judge_use(struct future *future, const struct insn *insn,
                       const struct accesses *accesses)
 {
     const struct site *site = future->claim->site;
-    uint32_t line = own_line(site, insn);
+    uint32_t line = go_own_line(site, insn);
     /* "if c { a = b }" becomes a conditional move on the line that next needs a. */
     future->is_overdue |= accesses->selects;
 
@@ -228,8 +259,7 @@ static void judge_use(struct future *future, const struct insn *insn,
     if (!line || (accesses->copies && !accesses->stores))
         return;
 
-    bool is_in_order =
-        insn->flow != FLOW_NEXT || accesses->compares || (accesses->stores && !accesses->copies);
+    bool is_in_order = stays_in_order(insn, accesses);
     future->is_used_as_it_is |= is_in_order;
     if (line >= site->line || is_in_order)
         future->is_used = true;
@@ -249,6 +279,15 @@ static void follow_copy(struct future *future, const struct insn *insn,
                                        .number = (unsigned)__builtin_ctzll(accesses->writes)});
 }
 
+/* What follows such a call is some other part of the function. */
+static bool calls_panic(struct routine *routine, const struct insn *insn)
+{
+    struct routine *callee =
+        insn->flow == FLOW_CALL && insn->target ? routine_at(routine->module, insn->target) : NULL;
+    return callee && (starts_with(callee->name, "runtime.panic") ||
+                      starts_with(callee->name, "runtime.gopanic"));
+}
+
 static void take_step(struct future *future, struct step step)
 {
     struct routine *routine = future->claim->site->routine;
@@ -263,26 +302,66 @@ static void take_step(struct future *future, struct step step)
     if (is_read && accesses->copies)
         follow_copy(future, insn, accesses);
 
-    if (writes(accesses, storage) || (storage.is_register && insn->flow == FLOW_CALL))
+    if (writes(accesses, storage) || (storage.is_register && insn->flow == FLOW_CALL) ||
+        calls_panic(routine, insn))
         return;
     queue_step(future, code_next(future->code, insn), storage);
     if (insn->flow != FLOW_CALL && insn->target && insn->target != routine->entry)
         queue_step(future, code_find(future->code, insn->target), storage);
 }
 
-/* An assignment of an integer may be merged into the arithmetic of a later line. All that then
- * shows is a line without code. */
-static bool follows_line_without_code(const struct go_claim *claim)
+static bool line_has_effect(const struct site *site, uint32_t line)
+{
+    struct routine *routine = site->routine;
+    const struct code *code = routine_code(routine);
+    const struct accesses *accesses = go_accesses(routine);
+    for (size_t i = 0; i < code->count; i++) {
+        const struct row *row = stays_in_order(&code->insns[i], &accesses[i])
+                                    ? routine_row_at(routine, code->insns[i].address)
+                                    : NULL;
+        if (row && row->line == line && row->file == site->file)
+            return true;
+    }
+    return false;
+}
+
+/* Later arithmetic may start from an integer's old value, having an assignment merged into it. All
+ * that then shows of the assignment is a line that neither declares nor does anything. */
+static bool may_follow_assignment(const struct go_claim *claim)
 {
     const struct site *site = claim->site;
-    const struct routine *routine = site->routine;
-    for (uint32_t line = claim->declared_at + 1; claim->declared_at && line < site->line; line++) {
-        bool has_code = false;
-        vec_each (row, &routine->rows)
-            has_code |= row->line == line && row->file == site->file;
-        for (size_t i = 0; !has_code && i < routine->scope_count; i++)
-            has_code = die_attr(routine->scopes[i].die, DW_AT_call_line).value == line;
-        if (!has_code && !declares_variable(site_instance(site), line))
+    for (uint32_t line = claim->declared_at + 1; claim->is_integer && line < site->line; line++)
+        if (!line_has_effect(site, line) && !declares_variable(site_instance(site), line))
+            return true;
+    return false;
+}
+
+/* x86-64 computes in place, so arithmetic may begin with a copy. */
+static bool starts_arithmetic(const struct accesses *first, const struct accesses *next)
+{
+    if (!first->copies)
+        return !first->loads;
+    return !next->copies && !next->loads && first->writes & next->reads & next->writes;
+}
+
+/* After "i *= 2" or "s = s[1:]", later lines may still work from the old value. What shows of the
+ * assignment is arithmetic on that value, in a line that neither declares nor does anything. */
+static bool follows_own_arithmetic(const struct go_claim *claim)
+{
+    const struct site *site = claim->site;
+    const struct code *code = routine_code(site->routine);
+    const struct accesses *all = go_accesses(site->routine);
+
+    for (size_t i = (size_t)(site->insn - code->insns); i-- && code_next(code, &code->insns[i]);) {
+        const struct insn *insn = &code->insns[i];
+        if (writes(&all[i], claim->storage))
+            return false;
+        if (!reads(&all[i], claim->storage) || !starts_arithmetic(&all[i], &all[i + 1]))
+            continue;
+
+        uint32_t line = go_own_line(site, insn);
+        if (line > claim->declared_at && line < site->line &&
+            !declares_variable(site_instance(site), line) && !line_has_effect(site, line))
             return true;
     }
     return false;
@@ -298,6 +377,6 @@ bool go_is_current(const struct go_claim *claim)
     while (future.pending.count && !future.is_overdue)
         take_step(&future, future.pending.at[--future.pending.count]);
     free(future.pending.at);
-    return future.is_used && !future.is_overdue &&
-           (future.is_used_as_it_is || !follows_line_without_code(claim));
+    return future.is_used && !future.is_overdue && !follows_own_arithmetic(claim) &&
+           (future.is_used_as_it_is || !may_follow_assignment(claim));
 }

@@ -1,9 +1,10 @@
 """Go's parameters and results, where its DWARF misleads."""
 import os
+import sys
 
 import pytest
 
-from harness import FIXTURES, GO_COMMANDS, SYMTAP, build, made_once, marks, sh, trace
+from harness import FIXTURES, GO_COMMANDS, ROOT, SYMTAP, build, made_once, marks, sh, trace
 
 
 @pytest.fixture(params=GO_COMMANDS)
@@ -56,3 +57,25 @@ def test_a_value_that_awaits_a_conditional_move_is_not_read(go):
     program = build("go-selects", f"{go} -trimpath")
     hits = trace(program, f"{marks('go-selects')['after']} width").hits
     assert [hit["values"]["width"] for hit in hits] in ([0], [None])
+
+
+@pytest.mark.parametrize("mark, name, truths", [
+    ("grown", "list", [[1], [1, 2]]),
+    ("doubled", "i", [2]),
+    ("followed", "previous", [1]),
+    ("merged", "n", [9]),
+])
+def test_what_only_looks_like_the_variable_is_not_read(go, mark, name, truths):
+    program = build("go-misleading", f"{go} -trimpath")
+    seen = trace(program, f"{marks('go-misleading')[mark]} {name}").values()
+    assert len(seen) == len(truths)
+    assert all(value in (None, truth) for (value,), truth in zip(seen, truths)), seen
+
+
+@pytest.mark.parametrize("toolchain, seed", [
+    pytest.param("Go 1.19", 7015, id="a blank parameter hides in padding"),
+    pytest.param("Go 1.26", 7069, id="a parameter escapes without a pointer"),
+])
+def test_generated_programs_that_once_had_wrong_values(toolchain, seed):
+    sh(sys.executable, ROOT / "tests/truth/run.py", "--only", f"{toolchain} optimized",
+       "--first-seed", seed, "--seeds", 1, "--jobs", 1)
