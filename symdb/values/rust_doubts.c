@@ -1,11 +1,15 @@
 #include "symdb/values/rust_doubts.h"
 
+#include "symdb/arch/accesses.h"
 #include "symdb/dwarf/lists.h"
+#include "symdb/sites/code.h"
+#include "symdb/sites/producer.h"
 #include "symdb/values/location.h"
 #include "symdb/values/origins.h"
 
 enum {
-    MOST_VISITS = 256
+    MOST_VISITS = 256,
+    LAST_WITH_LLVM_14 = 64 /* rustc's minor version */
 };
 
 static bool may_have_pointer_at(struct type *type, uint64_t offset, int *budget)
@@ -25,13 +29,38 @@ static bool may_have_pointer_at(struct type *type, uint64_t offset, int *budget)
     return type->kind == TYPE_POINTER;
 }
 
-/* LLVM 14 leaves out the load when a value has been spilled. What is left is the slot's address. */
+static bool takes_frame_address(struct context *cx, int64_t slot)
+{
+    struct routine *function = cx->site->routine;
+    const struct code *code = routine_code(function);
+    const struct ir *stack_pointer = ir_cell(cx->arena, cx->module->arch->stack_pointer);
+    for (const struct insn *insn = code->insns; insn < code->insns + code->count; insn++) {
+        struct accesses accesses = decoder_accesses(&cx->module->decoder, insn);
+        if (!accesses.names_stack)
+            continue;
+
+        struct site site = site_at(function, insn->address, SITE_INSTRUCTION);
+        struct context there = context_at(&site, cx->arena);
+        int64_t top;
+        if (frame_offset(&there, stack_pointer, &top) && top + accesses.offset == slot)
+            return true;
+    }
+    return false;
+}
+
+/* LLVM 14 leaves out the load when a value has been spilled. What is left is the slot's address.
+ * For a pointer that looks right, so the code must be seen to make that address. */
 static bool is_stray_address(struct context *cx, struct place part, struct type *whole,
                              uint64_t offset)
 {
     int64_t slot;
     int budget = MOST_VISITS;
-    return frame_offset(cx, part.ir, &slot) && !may_have_pointer_at(whole, offset, &budget);
+    if (!frame_offset(cx, part.ir, &slot))
+        return false;
+    if (!may_have_pointer_at(whole, offset, &budget))
+        return true;
+    return routine_rustc_version(cx->site->routine) <= LAST_WITH_LLVM_14 &&
+           !takes_frame_address(cx, slot);
 }
 
 static bool has_comparison(const struct ir *node)
@@ -119,8 +148,43 @@ static bool is_ever_in_one_register(struct die variable)
     return false;
 }
 
+/* LLVM 22 may follow a small enum into the struct that it is packed in, and keep its name for all
+ * of that. This shows where the struct is a constant. */
+static bool is_ever_too_wide(struct die variable, uint64_t size)
+{
+    struct attr location = die_attr(variable, DW_AT_location);
+    if (!size || size >= 8 || !location.form || attr_is_block(location))
+        return false;
+
+    struct list_reader reader = locations_open(variable, location);
+    for (struct location_entry entry; list_next(&reader, &entry);) {
+        struct cursor c = cursor_at(entry.expression, 0);
+        if (cursor_u8(&c) != DW_OP_constu)
+            continue;
+        int64_t upper_bits = (int64_t)cursor_uleb(&c) >> 8 * size;
+        bool is_whole_value = cursor_u8(&c) == DW_OP_stack_value && !cursor_left(&c);
+        if (is_whole_value && upper_bits != 0 && upper_bits != -1)
+            return true;
+    }
+    return false;
+}
+
+/* The scope of a pattern's variable may begin with the test, before the variable is stored. */
+static bool is_bound_later(struct context *cx, struct die variable, struct place place)
+{
+    int64_t slot;
+    return cx->site->role == SITE_STATEMENT && die_tag(variable) == DW_TAG_variable &&
+           die_inherited(variable, DW_AT_decl_line).value == cx->site->line &&
+           place.kind == PLACE_MEMORY && frame_offset(cx, place.ir, &slot);
+}
+
 struct place without_doubtful_parts(struct context *cx, struct die variable, struct place place)
 {
+    if (is_bound_later(cx, variable, place))
+        return place_missing(cx, place.type, "not initialized here: it is declared on this line");
+    if (!place_failure(place) && is_ever_too_wide(variable, place.type->size))
+        return place_missing(cx, place.type,
+                             "optimized out: DWARF follows more than its own bytes");
     if (place.kind == PLACE_MEMORY && place.type->size > 8 && is_ever_in_one_register(variable))
         return place_missing(cx, place.type, "optimized out: DWARF follows only a part of it");
     if (place.kind != PLACE_PIECES)

@@ -325,10 +325,22 @@ static struct place saved_at_entry(struct context *cx, struct place place)
     return place;
 }
 
+/* After a copy between two parameters' registers, LLVM 14 may give one the other's entry value. */
+static bool has_foreign_entry_value(struct routine *function, struct die parameter,
+                                    struct place place)
+{
+    return place.ir && place.ir->kind == IR_AT_ENTRY && function->scopes &&
+           is_own_parameter(function, parameter) &&
+           registers_in(place.ir) & registers_of_others(function, parameter);
+}
+
 struct place rust_parameter(struct context *cx, struct die parameter, struct place by_dwarf)
 {
     const struct site *site = cx->site;
     struct routine *function = site->routine;
+    if (has_foreign_entry_value(function, parameter, by_dwarf))
+        return place_missing(cx, by_dwarf.type,
+                             "optimized out: DWARF gives it another parameter's entry value");
     if (site->role != SITE_ENTRY || site_is_inlined(site) || !function->scopes ||
         is_whole(by_dwarf) || !is_own_parameter(function, parameter))
         return by_dwarf;

@@ -1,7 +1,7 @@
 """Rust's parameters and results, on the oldest rustc and a new one."""
 import pytest
 
-from harness import NEW_RUSTC, build, symtap, trace
+from harness import NEW_RUSTC, build, marks, symtap, trace
 from table import Case
 
 BUILDS = [pytest.param(f"{rustc} --edition=2021 -g -Copt-level={level}", id=f"{name}-{level}")
@@ -38,3 +38,9 @@ def test_merged_functions_are_warned_of(how):
 def test_negative_tags():
     result = trace(build("rust-tags", f"{NEW_RUSTC} --edition=2021 -g"), "main::take")
     assert result.values() == [({"Back": 1},), ({"Far": 2},), ({"Forth": 3},)]
+
+
+@pytest.mark.parametrize("how", BUILDS[0::2])
+def test_a_pattern_is_not_bound_before_its_line(how):
+    result = trace(build("rust-patterns", how), f"{marks('rust-patterns')['unbound']} stack, top")
+    assert result.values() == [(["one", "two"], None), (["one"], None), ([], None)]
