@@ -19,6 +19,7 @@ void print_place(const struct output *output, const struct plan_site *site, bool
                  struct text *out)
 {
     const struct plan *plan = output->plan;
+    text_add(out, site->approximate ? "~" : "");
     if (with_line && site->source) {
         AUTO_FREE char *line =
             must_format("%s:%u", path_base(plan_string(plan, site->source)), site->line);
@@ -56,6 +57,10 @@ void print_place_json(const struct output *output, const struct plan_site *site,
     if (site->marker) {
         text_add(out, ",\"marker\":");
         text_add_json(out, plan_string(plan, site->marker));
+    }
+    if (site->approximate) {
+        text_add(out, ",\"approximate\":");
+        text_add_json(out, plan_string(plan, site->approximate));
     }
 }
 

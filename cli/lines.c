@@ -40,6 +40,8 @@ static void json_line(struct listing *listing, const struct source_line *line, c
         json_close(listing, '}');
     }
     json_close(listing, ']');
+    if (line->approximate)
+        json_string(listing, "approximate", line->approximate);
     if (source)
         json_string(listing, "source", source);
     json_string(listing, "path", line->path);
@@ -87,7 +89,7 @@ static void list_line(void *context, const struct source_line *line)
         text_format(&offsets, "%s0x%" PRIx64, i ? " " : "", line->sites[i].offset);
     if (line->site_count > (source ? 1 : MOST_OFFSETS))
         text_format(&offsets, " +%zu", line->site_count - (source ? 1 : MOST_OFFSETS));
-    table_format(listing, "  %u", line->at.line);
+    table_format(listing, " %c%u", line->approximate ? '~' : ' ', line->at.line);
     table_cell(listing, text_string(&offsets));
     table_cell(listing, source);
     table_end_row(listing);

@@ -18,6 +18,8 @@ void json_site(struct listing *listing, const struct symdb_site *site)
     json_close(listing, ']');
     json_number(listing, "attach_offset", site->attach_offset);
     json_optional(listing, "semaphore_offset", site->semaphore_offset, site->semaphore_offset);
+    if (site->approximate)
+        json_string(listing, "approximate", site->approximate);
 }
 
 static void json_variables(struct listing *listing, const struct symdb_site *site)
@@ -59,12 +61,14 @@ void list_site(void *context, const struct symdb_site *site)
         return;
     }
     table_file(listing, site->path);
-    add_frame(&heading, "", site->at);
+    add_frame(&heading, site->approximate ? "~" : "", site->at);
     for (size_t i = 0; i < site->inlined_count; i++)
         add_frame(&heading, ", inlined in ", site->inlined_in[i]);
     text_format(&heading, "  offset 0x%" PRIx64, site->offset);
     if (site->attach_offset != site->offset)
         text_format(&heading, ", attached at 0x%" PRIx64, site->attach_offset);
+    if (site->approximate)
+        text_format(&heading, "  (approximate: %s)", site->approximate);
     table_heading(listing, "%s", text_string(&heading));
     for (const struct symdb_variable *variable = site->variables;
          variable && variable < site->variables + site->variable_count; variable++) {

@@ -103,6 +103,8 @@ struct symdb_site {
     const struct symdb_variable *variables;
     size_t variable_count;
     unsigned probe; /* the position of the probe that it belongs to */
+    /* Why its hits may differ from the times that its line or function ran, or NULL. */
+    const char *approximate;
 };
 
 typedef void symdb_function_fn(void *context, const struct symdb_function *function);

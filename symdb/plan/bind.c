@@ -94,6 +94,18 @@ static const char *site_objection(struct module *module, const struct plan_site 
                   : NULL;
 }
 
+/* Whoever runs a plan may not have seen the warnings of its making. */
+static void warn_of_approximate_sites(struct env *env, const struct plan *plan)
+{
+    vec_each (site, &plan->sites) {
+        if (!site->approximate || !(site->flags & SITE_REPORTS))
+            continue;
+        env_warn(env, "the plan has approximate sites (~), such as in %s: %s",
+                 plan_string(plan, site->function), plan_string(plan, site->approximate));
+        return;
+    }
+}
+
 struct symdb_error *plan_bind(struct symdb *db, struct plan *plan)
 {
     db->env.options.no_cache = db->env.ignores_debug_files = true;
@@ -115,5 +127,7 @@ struct symdb_error *plan_bind(struct symdb *db, struct plan *plan)
                     "make the plan again; code without unwind information needs its symbols here");
         }
     }
+
+    warn_of_approximate_sites(&db->env, plan);
     return NULL;
 }

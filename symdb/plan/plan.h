@@ -88,7 +88,7 @@ struct plan_site {
     uint32_t first_value, value_count; /* links, whose values are their expressions' positions */
     uint32_t payload;                  /* the most bytes that its chunks take */
     uint32_t slots;                    /* the highest that it uses */
-    uint32_t unused;
+    uint32_t approximate;              /* the reason, or "". The first release ignores this word */
 };
 
 struct plan_caller {

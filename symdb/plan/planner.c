@@ -2,6 +2,7 @@
 
 #include "symdb/files/inputs.h"
 #include "symdb/plan/planning.h"
+#include "symdb/sites/approximate.h"
 #include "symdb/sites/entry.h"
 #include "symdb/sites/moves.h"
 
@@ -79,8 +80,11 @@ static struct symdb_error *find_sites(struct planner *planner)
     planner->has_local_names = false;
 
     TRY(targets_sites(planner->db, &planner->probe.point, &planner->sites));
-    if (planner->probe.until)
+    warn_of_approximate(&planner->db->env, planner->probe.point.text, &planner->sites);
+    if (planner->probe.until) {
         TRY(targets_sites(planner->db, planner->probe.until, &planner->ends));
+        warn_of_approximate(&planner->db->env, planner->probe.until->text, &planner->ends);
+    }
     return check_size(planner, planner->sites.count);
 }
 
@@ -171,7 +175,8 @@ struct symdb_site site_summary(const struct site *site, frame_list *callers)
                                    : 0,
                                {site->function, site->file, site->line},
                                callers->at,
-                               callers->count};
+                               callers->count,
+                               .approximate = site->approximate};
 }
 
 /* Whoever asks for offsets may attach to them with a tracer of their own. */

@@ -115,6 +115,7 @@ void program_open_bare(struct program *program, struct planner *planner, const s
     planned->function = plan_add_string(plan, site->function);
     planned->source = plan_add_string(plan, site->file);
     planned->line = site->line;
+    planned->approximate = plan_add_string(plan, site->approximate);
     planned->first_op = (uint32_t)plan->ops.count;
     if (site->marker)
         planned->marker =

@@ -2,6 +2,7 @@
 #include "symdb/base/path.h"
 #include "symdb/files/debuginfod.h"
 #include "symdb/query/query.h"
+#include "symdb/sites/approximate.h"
 #include "symdb/sites/moves.h"
 #include "symdb/sites/targets.h"
 
@@ -55,6 +56,7 @@ static void visit_lines(const site_list *sites, void (*visit)(void *, const stru
                                                  {site->function, site->file, site->line},
                                                  places.at,
                                                  places.count,
+                                                 site->approximate,
                                                  source});
             places.count = 0;
         }
@@ -99,8 +101,10 @@ struct symdb_error *query_lines(struct symdb *db, const char *subject,
     if (!error)
         error = keep_probeable(db, &sites);
     vec_sort(&sites, compare_sites);
-    if (!error)
+    if (!error) {
         visit_lines(&sites, visit, context);
+        warn_of_approximate(&db->env, subject, &sites);
+    }
     arena_deinit(&arena);
     return error;
 }

@@ -18,7 +18,8 @@ struct source_line {
         uint64_t offset, address;
     } * sites;
     size_t site_count;
-    const char *source; /* all of the file's text, or NULL */
+    const char *approximate; /* as in a symdb_site */
+    const char *source;      /* all of the file's text, or NULL */
 };
 /* `subject` is FUNC or FILE, perhaps with :A-B. Lines come by file and number. */
 struct symdb_error *query_lines(struct symdb *db, const char *subject,

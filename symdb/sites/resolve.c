@@ -4,6 +4,7 @@
 
 #include "symdb/base/path.h"
 #include "symdb/dwarf/lines.h"
+#include "symdb/sites/approximate.h"
 #include "symdb/sites/entry.h"
 #include "symdb/sites/exits.h"
 #include "symdb/sites/functions.h"
@@ -393,6 +394,7 @@ struct symdb_error *point_sites(struct module *module, const struct point *point
     AUTO_VEC site_list found = {0};
     TRY(unsorted_sites(module, point, &found));
     vec_sort(&found, compare_sites);
+    spread_approximate(&found);
     vec_unique(&found, compare_sites);
     vec_each (site, &found) {
         if (!site->insn)

@@ -25,6 +25,7 @@ struct site {
     const char *function, *file;
     uint32_t line;
     bool is_foreign; /* the code is shared with another function, whose variables DWARF describes */
+    const char *approximate; /* why its hits may differ from the times that it ran, or NULL */
     const struct marker *marker;
     /* Jumps that arrive here without that being a new call, or a run of the statement. */
     const struct insn *const *back_edges;

@@ -1,0 +1,42 @@
+#include "symdb/sites/approximate.h"
+
+static uint64_t counted_as(const struct site *site)
+{
+    uint64_t line = site->role == SITE_STATEMENT ? hash_mix((uintptr_t)site->file, site->line) : 0;
+    return hash_string(site->function, line);
+}
+
+void spread_approximate(site_list *sites)
+{
+    struct table reasons = {0};
+    vec_each (site, sites)
+        if (site->approximate && !table_get(&reasons, counted_as(site)).pointer)
+            table_slot(&reasons, counted_as(site))->pointer = (void *)site->approximate;
+
+    for (size_t i = 0; reasons.count && i < sites->count; i++)
+        sites->at[i].approximate = table_get(&reasons, counted_as(&sites->at[i])).pointer;
+    table_deinit(&reasons);
+}
+
+void warn_of_approximate(struct env *env, const char *point, const site_list *sites)
+{
+    struct table seen = {0};
+    const struct site *first = NULL;
+    vec_each (site, sites) {
+        if (!site->approximate)
+            continue;
+        table_slot(&seen, counted_as(site));
+        first = first ?: site;
+    }
+
+    if (seen.count == 1)
+        env_warn(env,
+                 "%s is approximate (~): %s, so its hits may differ from the times that it ran",
+                 site_describe(first), first->approximate);
+    else if (seen.count)
+        env_warn(env,
+                 "%zu places of %s are approximate (~), such as %s: %s. Their hits may differ from "
+                 "the times that they ran",
+                 seen.count, point, site_describe(first), first->approximate);
+    table_deinit(&seen);
+}
