@@ -87,7 +87,15 @@ bool routine_is_unoptimized_rust(const struct routine *routine)
 {
     if (routine->language != LANGUAGE_RUST || !routine->scopes)
         return false;
-    struct sample sample = {0};
-    sample_parameters(unit_root(routine->scopes->die.unit), &sample, 0);
-    return sample.in_memory && !sample.has_other;
+
+    /* The walk may cross the whole unit, so each unit has its sample kept. */
+    struct module *module = routine->module;
+    struct dw_unit *unit = routine->scopes->die.unit;
+    struct sample *sample = table_get(&module->routines, (uintptr_t)unit).pointer;
+    if (!sample) {
+        sample = arena_new(&module->arena, struct sample);
+        sample_parameters(unit_root(unit), sample, 0);
+        table_slot(&module->routines, (uintptr_t)unit)->pointer = sample;
+    }
+    return sample->in_memory && !sample->has_other;
 }

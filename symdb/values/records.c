@@ -111,7 +111,7 @@ static bool has_no_values(struct type *type, int *budget)
     vec_each (variant, &record->variants)
         if (!has_no_values(variant->type, budget))
             return false;
-    return has_variant_part(type);
+    return record->variants.count || (!record->members.count && has_variant_part(type));
 }
 
 bool variant_is_impossible(const struct member *variant)
