@@ -15,7 +15,8 @@ static struct place result(struct context *cx, struct routine *function)
 
 static struct place variable(struct context *cx, struct die die, struct place by_dwarf)
 {
-    struct place place = with_address_loaded(cx, by_dwarf);
+    struct place place = without_released_frame(cx, die, by_dwarf);
+    place = with_address_loaded(cx, place);
     place = rust_without_unused_arguments(cx, place);
     place = without_doubtful_parts(cx, die, place);
     place = without_unwritten_slots(cx, place);

@@ -77,7 +77,7 @@ struct go_arrival go_arrival_by_dwarf(const struct routine *routine,
 static bool find_spilled_register(struct routine *routine, int64_t offset, size_t *index)
 {
     struct register_list registers = routine->module->arch->go_arguments;
-    const struct accesses *accesses = go_accesses(routine);
+    const struct accesses *accesses = routine_accesses(routine);
     size_t first, end;
     if (!go_argument_spills(routine, &first, &end))
         return false;

@@ -2,7 +2,6 @@
 
 #include <limits.h>
 
-#include "symdb/index/frames.h"
 #include "symdb/index/gomodule.h"
 #include "symdb/sites/entry.h"
 
@@ -59,36 +58,6 @@ bool go_argument_area_size(struct routine *routine, uint64_t *size)
         cursor_at(table->functions, cursor_uint(&entry, 4) + ARGUMENTS_IN_RECORD);
     *size = cursor_uint(&record, 4);
     return !record.failed && *size <= INT32_MAX;
-}
-
-static struct accesses accesses_from_cfa(struct module *module, const struct insn *insn)
-{
-    struct accesses accesses = decoder_accesses(&module->decoder, insn);
-    if (!accesses.reads_stack && !accesses.writes_stack && !accesses.names_stack)
-        return accesses;
-
-    unsigned base;
-    int64_t depth;
-    if (module_frame_rule(module, insn->address, &base, &depth) &&
-        base == module->arch->stack_pointer)
-        accesses.offset -= depth;
-    else
-        accesses.reads_stack = accesses.writes_stack = accesses.names_stack = false;
-    return accesses;
-}
-
-const struct accesses *go_accesses(struct routine *routine)
-{
-    struct module *module = routine->module;
-    const struct code *code = routine_code(routine);
-    struct accesses *all = table_get(&module->routines, (uintptr_t)code).pointer;
-    if (all)
-        return all;
-
-    all = arena_alloc(&module->arena, code->count + 1, sizeof(*all));
-    for (size_t i = 0; i < code->count; i++)
-        all[i] = accesses_from_cfa(module, &code->insns[i]);
-    return table_slot(&module->routines, (uintptr_t)code)->pointer = all;
 }
 
 bool go_argument_spills(struct routine *routine, size_t *first, size_t *end)

@@ -1,8 +1,7 @@
 /* What the compiler and the linker of a Go function say of it, apart from its variables. */
 #pragma once
 
-#include "symdb/arch/accesses.h"
-#include "symdb/sites/code.h"
+#include "symdb/values/frame_accesses.h"
 
 struct go_compiler {
     unsigned minor_version; /* 26 for Go 1.26; UINT_MAX if it is not known */
@@ -14,8 +13,6 @@ struct go_compiler {
 struct go_compiler go_compiler_of(const struct routine *routine);
 /* Of the arguments, results and spill slots in the caller's frame, by the runtime's own table. */
 bool go_argument_area_size(struct routine *routine, uint64_t *size);
-/* One for each instruction, with offsets from the CFA. Owned by the module. */
-const struct accesses *go_accesses(struct routine *routine);
 
 /* To grow its stack a function spills the registers of its named parameters. These are the
  * instructions that do so. False if it has no check of its stack. */

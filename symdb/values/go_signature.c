@@ -181,7 +181,7 @@ static void doubt_shifted(struct routine *routine, struct go_values parameters)
 /* From the CFA to the first spill slot that is in use. */
 static bool find_spill_start(struct routine *routine, int64_t *start)
 {
-    const struct accesses *accesses = go_accesses(routine);
+    const struct accesses *accesses = routine_accesses(routine);
     size_t first, end;
     uint64_t size;
     if (!go_argument_area_size(routine, &size))
@@ -221,7 +221,7 @@ static void place_by_claim(struct routine *routine, struct go_value *parameter)
  * Nothing is stored in such a slot, while every result is. */
 static bool is_stored_to_its_end(struct routine *routine, const struct go_value *result)
 {
-    const struct accesses *all = go_accesses(routine);
+    const struct accesses *all = routine_accesses(routine);
     int64_t last_word = (result->home + (int64_t)result->type->size - 1) / WORD * WORD;
     for (const struct accesses *at = all; at < all + routine->code->count; at++)
         if ((at->names_stack && at->offset == result->home) ||

@@ -122,7 +122,8 @@ static bool may_be_misnamed(const struct inquiry *inquiry, struct go_claim claim
     go_find_writers(&claim, before, &writers);
 
     vec_each (writer, &writers) {
-        const struct accesses *accesses = &go_accesses(routine)[*writer - routine->code->insns];
+        const struct accesses *accesses =
+            &routine_accesses(routine)[*writer - routine->code->insns];
         if (is_untimely_call(inquiry, &claim, *writer))
             return true;
         if (!accesses->copies || !copies_left || !go_copy_source(routine, accesses, &claim.storage))
@@ -202,7 +203,8 @@ static bool is_computed(struct go_claim claim, const struct insn *before, int co
     go_find_writers(&claim, before, &writers);
 
     vec_each (writer, &writers) {
-        const struct accesses *accesses = &go_accesses(routine)[*writer - routine->code->insns];
+        const struct accesses *accesses =
+            &routine_accesses(routine)[*writer - routine->code->insns];
         if (!accesses->copies || !go_copy_source(routine, accesses, &claim.storage))
             return true;
         if (copies_left && is_computed(claim, *writer, copies_left - 1))

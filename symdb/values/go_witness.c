@@ -118,7 +118,7 @@ static bool search_back(struct history *history, const struct block *block, uint
 {
     const struct go_claim *claim = history->claim;
     struct routine *routine = claim->site->routine;
-    const struct accesses *accesses = go_accesses(routine);
+    const struct accesses *accesses = routine_accesses(routine);
 
     for (uint32_t i = end; i-- > block->first;) {
         const struct insn *insn = &history->code->insns[i];
@@ -166,7 +166,7 @@ bool go_is_filled(const struct go_claim *claim)
 bool go_is_ever_read(const struct go_claim *claim)
 {
     const struct code *code = routine_code(claim->site->routine);
-    const struct accesses *accesses = go_accesses(claim->site->routine);
+    const struct accesses *accesses = routine_accesses(claim->site->routine);
     for (size_t i = 0; i < code->count; i++)
         if ((reads(&accesses[i], claim->whole) || takes_address(&accesses[i], claim)) &&
             go_own_line(claim->site, &code->insns[i]) != claim->declared_at)
@@ -178,7 +178,7 @@ bool go_awaits_store(const struct go_claim *claim)
 {
     const struct site *site = claim->site;
     const struct code *code = routine_code(site->routine);
-    const struct accesses *accesses = go_accesses(site->routine);
+    const struct accesses *accesses = routine_accesses(site->routine);
 
     for (size_t i = (size_t)(site->insn - code->insns); i < code->blocks[site->insn->block].end;
          i++)
@@ -292,7 +292,7 @@ static void take_step(struct future *future, struct step step)
 {
     struct routine *routine = future->claim->site->routine;
     const struct insn *insn = &future->code->insns[step.insn];
-    const struct accesses *accesses = &go_accesses(routine)[step.insn];
+    const struct accesses *accesses = &routine_accesses(routine)[step.insn];
     struct go_storage storage = future->copies[step.copy];
 
     bool is_read = reads(accesses, storage);
@@ -314,7 +314,7 @@ static bool line_has_effect(const struct site *site, uint32_t line)
 {
     struct routine *routine = site->routine;
     const struct code *code = routine_code(routine);
-    const struct accesses *accesses = go_accesses(routine);
+    const struct accesses *accesses = routine_accesses(routine);
     for (size_t i = 0; i < code->count; i++) {
         const struct row *row = stays_in_order(&code->insns[i], &accesses[i])
                                     ? routine_row_at(routine, code->insns[i].address)
@@ -350,7 +350,7 @@ static bool follows_own_arithmetic(const struct go_claim *claim)
 {
     const struct site *site = claim->site;
     const struct code *code = routine_code(site->routine);
-    const struct accesses *all = go_accesses(site->routine);
+    const struct accesses *all = routine_accesses(site->routine);
 
     for (size_t i = (size_t)(site->insn - code->insns); i-- && code_next(code, &code->insns[i]);) {
         const struct insn *insn = &code->insns[i];

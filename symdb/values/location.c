@@ -77,7 +77,7 @@ static int64_t settled_depth(struct routine *routine)
 
 /* LLVM names one register as the frame base for the whole function, also where the prologue has
  * not yet set it or the epilogue has restored it. */
-static bool frame_register_is_set(struct context *cx, uint64_t number)
+bool frame_register_is_set(struct context *cx, uint64_t number)
 {
     const struct arch *arch = cx->module->arch;
     unsigned base;

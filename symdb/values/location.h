@@ -14,5 +14,7 @@ struct place variable_place_before(struct context *cx, struct die variable,
 /* The canonical frame address of the physical function. */
 const struct ir *context_cfa(struct context *cx);
 const struct ir *context_frame_base(struct context *cx);
+/* Whether the stack or frame pointer is where the body of the function has it. */
+bool frame_register_is_set(struct context *cx, uint64_t number);
 /* What a tree over registers gave when the physical function was entered. */
 const struct ir *value_at_entry(struct context *cx, const struct ir *value);

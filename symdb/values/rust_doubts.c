@@ -1,9 +1,8 @@
 #include "symdb/values/rust_doubts.h"
 
-#include "symdb/arch/accesses.h"
 #include "symdb/dwarf/lists.h"
-#include "symdb/sites/code.h"
 #include "symdb/sites/producer.h"
+#include "symdb/values/frame_accesses.h"
 #include "symdb/values/location.h"
 #include "symdb/values/origins.h"
 
@@ -29,22 +28,12 @@ static bool may_have_pointer_at(struct type *type, uint64_t offset, int *budget)
     return type->kind == TYPE_POINTER;
 }
 
-static bool takes_frame_address(struct context *cx, int64_t slot)
+static bool takes_frame_address(struct routine *function, int64_t slot)
 {
-    struct routine *function = cx->site->routine;
-    const struct code *code = routine_code(function);
-    const struct ir *stack_pointer = ir_cell(cx->arena, cx->module->arch->stack_pointer);
-    for (const struct insn *insn = code->insns; insn < code->insns + code->count; insn++) {
-        struct accesses accesses = decoder_accesses(&cx->module->decoder, insn);
-        if (!accesses.names_stack)
-            continue;
-
-        struct site site = site_at(function, insn->address, SITE_INSTRUCTION);
-        struct context there = context_at(&site, cx->arena);
-        int64_t top;
-        if (frame_offset(&there, stack_pointer, &top) && top + accesses.offset == slot)
+    const struct accesses *all = routine_accesses(function);
+    for (const struct accesses *at = all; at < all + function->code->count; at++)
+        if (at->names_stack && at->offset == slot)
             return true;
-    }
     return false;
 }
 
@@ -60,7 +49,7 @@ static bool is_stray_address(struct context *cx, struct place part, struct type 
     if (!may_have_pointer_at(whole, offset, &budget))
         return true;
     return routine_rustc_version(cx->site->routine) <= LAST_WITH_LLVM_14 &&
-           !takes_frame_address(cx, slot);
+           !takes_frame_address(cx->site->routine, slot);
 }
 
 static bool has_comparison(const struct ir *node)
@@ -178,10 +167,60 @@ static bool is_bound_later(struct context *cx, struct die variable, struct place
            place.kind == PLACE_MEMORY && frame_offset(cx, place.ir, &slot);
 }
 
+/* An inlined function may begin with an instruction that was moved up, before its arguments are
+ * made. With a jump table the stores to a slot can't be followed, so their order has to do. */
+static bool is_filled_later(struct context *cx, struct place place)
+{
+    const struct site *site = cx->site;
+    int64_t slot;
+    if (!site->insn || !site_is_inlined(site) || !routine_code(site->routine)->has_indirect_jump ||
+        place.kind != PLACE_MEMORY || !frame_offset(cx, place.ir, &slot) || slot >= 0 ||
+        routine_is_unoptimized_rust(site->routine))
+        return false;
+
+    const struct accesses *all = routine_accesses(site->routine);
+    const struct accesses *end = all + (site->insn - site->routine->code->insns);
+    for (const struct accesses *at = all; at < end; at++)
+        if ((at->writes_stack || at->names_stack) &&
+            (uint64_t)(at->offset - slot) < place.type->size)
+            return false;
+    return place.type->size;
+}
+
+static bool counts_from(const struct ir *node, unsigned number)
+{
+    if (!node || node->kind == IR_AT_ENTRY)
+        return false;
+    return (node->kind == IR_CELL && node->value == number) || counts_from(node->a, number) ||
+           counts_from(node->b, number) || counts_from(node->c, number);
+}
+
+struct place without_released_frame(struct context *cx, struct die variable, struct place place)
+{
+    /* A single location counts from the frame base, which is checked where that is computed. */
+    if (attr_is_block(die_attr(variable, DW_AT_location)))
+        return place;
+
+    unsigned stack_pointer = cx->module->arch->stack_pointer;
+    if (cx->site->address == cx->site->routine->entry || frame_register_is_set(cx, stack_pointer))
+        return place;
+    if (counts_from(place.ir, stack_pointer))
+        return place_missing(cx, place.type,
+                             "optimized out: the stack pointer has moved since DWARF placed it");
+
+    struct piece *pieces = arena_copy(cx->arena, place.pieces, place.piece_count, sizeof(*pieces));
+    for (size_t i = 0; i < place.piece_count; i++)
+        pieces[i].place = without_released_frame(cx, variable, pieces[i].place);
+    place.pieces = pieces;
+    return place;
+}
+
 struct place without_doubtful_parts(struct context *cx, struct die variable, struct place place)
 {
     if (is_bound_later(cx, variable, place))
         return place_missing(cx, place.type, "not initialized here: it is declared on this line");
+    if (is_filled_later(cx, place))
+        return place_missing(cx, place.type, "not initialized here: its slot is filled further on");
     if (!place_failure(place) && is_ever_too_wide(variable, place.type->size))
         return place_missing(cx, place.type,
                              "optimized out: DWARF follows more than its own bytes");

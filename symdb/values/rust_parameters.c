@@ -11,6 +11,7 @@
 #include "symdb/values/location.h"
 #include "symdb/values/names.h"
 #include "symdb/values/origins.h"
+#include "symdb/values/rust_doubts.h"
 #include "symdb/values/rust_layout.h"
 #include "symdb/values/rust_stack_arguments.h"
 
@@ -157,7 +158,9 @@ static void add_location_at(struct assembly *assembly, struct die parameter, lin
         return;
 
     int64_t slot;
-    struct place place = with_address_loaded(&there, variable_place_by_dwarf(&there, parameter));
+    struct place place = variable_place_by_dwarf(&there, parameter);
+    place = without_released_frame(&there, parameter, place);
+    place = with_address_loaded(&there, place);
     place = rust_without_unused_arguments(&there, place);
     bool is_in_memory = place.kind == PLACE_MEMORY && !ir_failed(place.ir);
     bool is_in_frame = is_in_memory && frame_offset(&there, place.ir, &slot);

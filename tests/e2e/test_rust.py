@@ -44,3 +44,9 @@ def test_negative_tags():
 def test_a_pattern_is_not_bound_before_its_line(how):
     result = trace(build("rust-patterns", how), f"{marks('rust-patterns')['unbound']} stack, top")
     assert result.values() == [(["one", "two"], None), (["one"], None), ([], None)]
+
+
+@pytest.mark.parametrize("how", BUILDS[1::2])
+def test_a_slot_is_not_read_from_a_released_frame(how):
+    result = trace(build("rust-epilogue", how), "spills pair.1", "spills%return pair.1")
+    assert result.values(0) + result.values(1) in ([(None,), (None,)], [(None,), (1.5,)])

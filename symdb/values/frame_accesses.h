@@ -1,0 +1,8 @@
+/* What each instruction of a function reads and writes, with stack offsets that can be compared. */
+#pragma once
+
+#include "symdb/arch/accesses.h"
+#include "symdb/sites/code.h"
+
+/* One for each instruction, with offsets from the CFA. Owned by the module. */
+const struct accesses *routine_accesses(struct routine *routine);
