@@ -127,14 +127,18 @@ static void doubt_padded(const struct routine *routine, struct go_values paramet
     }
 }
 
-static bool has_register_witness(struct routine *routine, const struct go_value *parameter)
+static bool is_spilled_as_laid_out(struct routine *routine, const struct go_value *parameter)
 {
     size_t spilled;
-    if (parameter->passing != GO_IN_REGISTERS)
-        return false;
-    return go_arrival_by_dwarf(routine, parameter).has_register ||
-           (go_arrival_by_spill(routine, parameter->type, parameter->home, &spilled) &&
-            spilled == parameter->first_register);
+    return go_arrival_by_spill(routine, parameter->type, parameter->home, &spilled) &&
+           spilled == parameter->first_register;
+}
+
+static bool has_register_witness(struct routine *routine, const struct go_value *parameter)
+{
+    return parameter->passing == GO_IN_REGISTERS &&
+           (go_arrival_by_dwarf(routine, parameter).has_register ||
+            is_spilled_as_laid_out(routine, parameter));
 }
 
 /* Whether the spill slots would take no more room with one more byte before that of `position`. */
@@ -175,6 +179,21 @@ static void doubt_shifted(struct routine *routine, struct go_values parameters)
         may_be_shifted = may_be_shifted || has_spare_byte(parameters, i);
         if (may_be_shifted && go_shape_of(parameter->type).integers)
             *parameter = (struct go_value){parameter->die, parameter->type};
+    }
+}
+
+/* A blank float takes no integer register, but it moves the spill slots after it all the same. */
+static void doubt_spill_slots(struct routine *routine, struct go_values parameters)
+{
+    bool may_be_shifted = false;
+    for (size_t i = 0; i < parameters.count; i++) {
+        struct go_value *parameter = &parameters.at[i];
+        if (parameter->passing != GO_IN_REGISTERS)
+            continue;
+        may_be_shifted = (may_be_shifted || has_spare_byte(parameters, i)) &&
+                         !go_arrival_by_dwarf(routine, parameter).has_home &&
+                         !is_spilled_as_laid_out(routine, parameter);
+        parameter->has_home = !may_be_shifted;
     }
 }
 
@@ -377,6 +396,7 @@ static void settle(struct routine *routine, struct go_signature *signature)
     } else if (go_compiler_of(routine).minor_version < FIRST_WITH_BLANKS ||
                die_origin(routine->scopes->die).abbrev) {
         doubt_padded(routine, signature->parameters);
+        doubt_spill_slots(routine, signature->parameters);
         doubt_shifted(routine, signature->parameters);
     }
 }

@@ -72,10 +72,11 @@ def test_what_only_looks_like_the_variable_is_not_read(go, mark, name, truths):
     assert all(value in (None, truth) for (value,), truth in zip(seen, truths)), seen
 
 
-@pytest.mark.parametrize("toolchain, seed", [
-    pytest.param("Go 1.19", 7015, id="a blank parameter hides in padding"),
-    pytest.param("Go 1.26", 7069, id="a parameter escapes without a pointer"),
+@pytest.mark.parametrize("build_name, seed", [
+    pytest.param("Go 1.19 optimized", 7015, id="a blank parameter hides in padding"),
+    pytest.param("Go 1.19 unoptimized", 8107, id="a blank float moves the spill slots"),
+    pytest.param("Go 1.26 optimized", 7069, id="a parameter escapes without a pointer"),
 ])
-def test_generated_programs_that_once_had_wrong_values(toolchain, seed):
-    sh(sys.executable, ROOT / "tests/truth/run.py", "--only", f"{toolchain} optimized",
+def test_generated_programs_that_once_had_wrong_values(build_name, seed):
+    sh(sys.executable, ROOT / "tests/truth/run.py", "--only", build_name,
        "--first-seed", seed, "--seeds", 1, "--jobs", 1)
