@@ -46,6 +46,8 @@ static unsigned size_of_source(const struct x86 *x)
         return x->opcode == 0xb6 || x->opcode == 0xbe ? 1 : 2;
     if (x->opcode == 0x88 || x->opcode == 0x8a)
         return 1;
+    if (x->opcode == 0x63)
+        return 4;
     return x->rex & REX_W ? 8 : x->operand_size ? 2 : 4;
 }
 
@@ -58,7 +60,7 @@ bool x86_copy(struct arena *arena, const struct insn *insn, struct copy *copy)
         return true;
     }
     if (x.is_vector || x.map > 1 || x.address_size || x.thread_segment ||
-        !x86_is_one_of(x.opcode, x.map ? "\xb6\xb7\xbe\xbf" : "\x21\x88\x89\x8a\x8b\x8d\xc1"))
+        !x86_is_one_of(x.opcode, x.map ? "\xb6\xb7\xbe\xbf" : "\x21\x63\x88\x89\x8a\x8b\x8d\xc1"))
         return false;
 
     struct x86_operand operand = x86_operand(&x);
@@ -87,6 +89,7 @@ bool x86_copy(struct arena *arena, const struct insn *insn, struct copy *copy)
         copy->value =
             ir_with(arena, FETCH_SHR, copy->value, cursor_u8(&x.rest) % (x.rex & REX_W ? 64 : 32));
         return true;
+    case 0x63:
     case 0xbe:
     case 0xbf:
         copy->value = operand_value(arena, &x, operand, copy->size);

@@ -75,6 +75,20 @@ static struct elf_relocation describe(const struct elf_file *file, const struct 
     return relocation;
 }
 
+bool elf_has_relocation(const struct elf_file *file, uint32_t type, int64_t addend)
+{
+    Elf64_Rela entry;
+    vec_each (section, &file->sections) {
+        bool is_dynamic =
+            section->header.sh_type == SHT_RELA && section->header.sh_flags & SHF_ALLOC;
+        for (uint64_t at = 0; is_dynamic && read_record(section->bytes, at, &entry, sizeof(entry));
+             at += sizeof(entry))
+            if (entry.r_addend == addend && ELF64_R_TYPE(entry.r_info) == type)
+                return true;
+    }
+    return false;
+}
+
 void elf_list_relocations(const struct elf_file *file, uint32_t skipped_type, elf_relocations *list)
 {
     Elf64_Rela entry;

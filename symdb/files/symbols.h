@@ -26,5 +26,6 @@ typedef VEC(struct elf_relocation) elf_relocations;
 /* The dynamic relocations but those of `skipped_type`, by slot. */
 void elf_list_relocations(const struct elf_file *file, uint32_t skipped_type,
                           elf_relocations *list);
+bool elf_has_relocation(const struct elf_file *file, uint32_t type, int64_t addend);
 /* The first value of a tag in the dynamic section, or 0. */
 uint64_t elf_dynamic_value(const struct elf_file *file, int64_t tag);

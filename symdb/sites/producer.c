@@ -33,6 +33,15 @@ bool routine_is_by_gcc(const struct routine *routine)
     return starts_with(producer_of(routine), "GNU ");
 }
 
+bool routine_tracks_variables(const struct routine *routine)
+{
+    static const char FLAG[] = " -fno-var-tracking";
+    for (const char *at = producer_of(routine); (at = strstr(at, FLAG)); at++)
+        if (at[strlen(FLAG)] != '-')
+            return strstr(producer_of(routine), " -O0") || !strstr(producer_of(routine), " -O");
+    return true;
+}
+
 bool routine_has_rust_symbol(const struct routine *routine)
 {
     return starts_with(routine->symbol, "_ZN") || starts_with(routine->symbol, "_R");

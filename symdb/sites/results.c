@@ -44,6 +44,14 @@ static bool next_mention(const struct routine *routine, struct mention *mention)
     return false;
 }
 
+/* As in a vtable. Only a position-independent file says where its data has addresses. */
+static bool address_is_in_data(const struct routine *routine)
+{
+    const struct module *module = routine->module;
+    return elf_has_relocation(module->elf, module->arch->relocations.relative,
+                              (int64_t)routine->entry);
+}
+
 /* A function that nothing calls directly is reached through a pointer. */
 static bool address_is_taken(const struct routine *routine)
 {
@@ -53,7 +61,7 @@ static bool address_is_taken(const struct routine *routine)
             return true;
         is_called = true;
     }
-    return !is_called;
+    return !is_called || address_is_in_data(routine);
 }
 
 /* ThinLTO makes a local function global after it has changed it, and adds to its name. */

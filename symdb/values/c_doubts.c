@@ -3,6 +3,8 @@
 #include "symdb/dwarf/lists.h"
 #include "symdb/sites/producer.h"
 #include "symdb/values/c_signature.h"
+#include "symdb/values/line_order.h"
+#include "symdb/values/location_lists.h"
 #include "symdb/values/names.h"
 #include "symdb/values/origins.h"
 #include "symdb/values/stack_arguments.h"
@@ -42,6 +44,44 @@ static bool may_be_early_constant(const struct site *site, struct die variable, 
         return false;
     return !die_attr(variable, DW_AT_location).form ||
            (die_tag(variable) == DW_TAG_formal_parameter && !site_is_inlined(site));
+}
+
+static bool only_selects_bits(const struct ir *node)
+{
+    if (node->kind != IR_ARITHMETIC)
+        return true;
+    bool selects =
+        node->code == FETCH_AND || node->code == FETCH_SHR || node->code == FETCH_SIGN_EXTEND;
+    return selects && node->b->kind == IR_CONSTANT && only_selects_bits(node->a);
+}
+
+static bool has_computed_part(struct place place)
+{
+    for (size_t i = 0; i < place.piece_count; i++)
+        if (place.pieces[i].place.kind == PLACE_VALUE &&
+            !only_selects_bits(place.pieces[i].place.ir))
+            return true;
+    return place.kind == PLACE_VALUE && type_is_scalar(place.type) &&
+           place.ir->kind == IR_ARITHMETIC && ir_cells(place.ir) & low_mask(FETCH_BIAS) &&
+           ir_computes(place.ir);
+}
+
+/* Where a parameter is assigned before any instruction has run, DWARF without views keeps only the
+ * new value. An inlined function's argument that is computed looks the same, and if it points to an
+ * object it is mostly a member's address. */
+static bool may_be_reassigned(const struct site *site, struct die variable, struct place place)
+{
+    bool is_const = die_tag(place.type->declared) == DW_TAG_const_type;
+    if (site->role != SITE_ENTRY || die_tag(variable) != DW_TAG_formal_parameter || is_const ||
+        !has_computed_part(place))
+        return false;
+    if (!site_is_inlined(site))
+        return true;
+
+    bool points_to_object =
+        place.type->kind == TYPE_REFERENCE ||
+        (place.type->kind == TYPE_POINTER && !type_is_integral(type_target(place.type)));
+    return !routine_is_by_gcc(site->routine) && !points_to_object;
 }
 
 static bool shifts_up(const struct ir *node)
@@ -100,10 +140,22 @@ static bool is_ever_in_x87_register(struct die variable)
     return false;
 }
 
+/* The caller's DWARF has the address, but the caller need not make an object that it never passes.
+ */
+static bool is_unpassed_reference(struct context *cx, struct die variable, struct place place)
+{
+    struct bytes expression;
+    return place.type->kind == TYPE_REFERENCE &&
+           attribute_expression(cx, variable, die_attr(variable, DW_AT_location), &expression) &&
+           expression.size && *expression.data == DW_OP_GNU_parameter_ref;
+}
+
 /* gcc mixes up the registers of the x87's stack, and then takes a variable for another's constant.
  */
 static struct place checked_for_gcc(struct context *cx, struct die variable, struct place place)
 {
+    if (is_unpassed_reference(cx, variable, place))
+        return place_missing(cx, place.type, UNUSED_ARGUMENT);
     if (place.kind == PLACE_BYTES && place.type->kind == TYPE_FLOAT &&
         is_ever_in_x87_register(variable))
         return place_missing(cx, place.type,
@@ -113,6 +165,8 @@ static struct place checked_for_gcc(struct context *cx, struct die variable, str
 
 struct place without_compilers_mistakes(struct context *cx, struct die variable, struct place place)
 {
+    if (may_be_reassigned(cx->site, variable, place))
+        return place_missing(cx, place.type, DATED_EARLY);
     return routine_is_by_gcc(cx->site->routine) ? checked_for_gcc(cx, variable, place)
                                                 : checked_for_llvm(cx, variable, place);
 }

@@ -135,12 +135,15 @@ static struct place result(struct context *cx, struct routine *function)
     return result_in_registers(cx, function, type, &signature->result);
 }
 
-/* Whether the parameters still have the values that were passed. */
+/* Whether the parameters still have the values that were passed. A statement at the first
+ * instruction may follow others that have left no code. */
 static bool is_at_own_entry(const struct site *site)
 {
-    return site->role == SITE_ENTRY
-               ? !site_is_inlined(site)
-               : site->address == site->routine->entry && !(site->insn && site->insn->is_target);
+    if (site->role == SITE_ENTRY)
+        return !site_is_inlined(site);
+    if (site->address != site->routine->entry || (site->insn && site->insn->is_target))
+        return false;
+    return site->role != SITE_STATEMENT || site->line == routine_first_line(site->routine);
 }
 
 static const struct c_argument *find_argument(struct routine *function, struct die parameter)
@@ -239,8 +242,8 @@ static struct place parameter_at_entry(struct context *cx, struct die die, struc
     if (!argument || !(is_described || is_surely_passed(function, argument)))
         return by_dwarf;
     struct place by_convention = c_argument_place(cx, argument);
-    bool is_spilled = place_failure(by_convention) && !place_failure(by_dwarf) &&
-                      cx->site->address != function->entry;
+    bool is_spilled = (place_failure(by_convention) || argument->passing.vectors) &&
+                      !place_failure(by_dwarf) && cx->site->address != function->entry;
     return is_spilled ? by_dwarf : by_convention;
 }
 

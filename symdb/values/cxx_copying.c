@@ -1,6 +1,7 @@
 #include "symdb/values/cxx_copying.h"
 
 #include "symdb/base/text.h"
+#include "symdb/dwarf/names.h"
 
 enum {
     MOST_CLASSES = 256
@@ -12,11 +13,18 @@ enum declaration {
     DELETED,
 };
 
+enum special_member {
+    DESTRUCTOR = 1,
+    COPY_CONSTRUCTOR = 2,
+    MOVE_CONSTRUCTOR = 4,
+};
+
 /* The special members that a class declares. */
 struct declarations {
     enum declaration copy, move;
     bool has_move_assignment, has_copy_assignment, has_destructor;
-    enum copying copying; /* as far as these alone decide */
+    unsigned provided, not_provided; /* a bit for each enum special_member */
+    enum copying copying;            /* as far as these alone decide */
 };
 
 /* What a class's constructors come to, with those that are implicit. */
@@ -69,7 +77,7 @@ static void add_method(struct declarations *declared, struct type *owner, struct
         !is_deleted && die_attr(method, DW_AT_defaulted).value != DW_DEFAULTED_in_class;
     if (*name == '~') {
         declared->has_destructor = true;
-        declared->copying = is_provided ? PASSED_BY_ADDRESS : declared->copying;
+        *(is_provided ? &declared->provided : &declared->not_provided) |= DESTRUCTOR;
         return;
     }
 
@@ -80,16 +88,19 @@ static void add_method(struct declarations *declared, struct type *owner, struct
     if (!signature.takes_self || signature.is_template)
         return;
 
-    if (is_assignment)
+    enum special_member kind = signature.takes_rvalue ? MOVE_CONSTRUCTOR : COPY_CONSTRUCTOR;
+    if (is_assignment) {
         *(signature.takes_rvalue ? &declared->has_move_assignment
                                  : &declared->has_copy_assignment) = true;
-    else if (signature.has_more)
+    } else if (signature.has_more) {
         declared->copying = MAX(declared->copying, COPYING_UNSURE);
-    else if (is_provided)
-        declared->copying = PASSED_BY_ADDRESS;
-    else
-        *(signature.takes_rvalue ? &declared->move : &declared->copy) =
-            is_deleted ? DELETED : DEFAULTED;
+    } else if (is_provided) {
+        declared->provided |= kind;
+    } else {
+        declared->not_provided |= kind;
+        enum declaration *own = signature.takes_rvalue ? &declared->move : &declared->copy;
+        *own = is_deleted && *own != DEFAULTED ? DELETED : DEFAULTED;
+    }
 }
 
 static struct declarations declarations_of(struct type *type)
@@ -101,6 +112,13 @@ static struct declarations declarations_of(struct type *type)
         else if (die_tag(child) == DW_TAG_subprogram && !die_attr(child, DW_AT_artificial).value)
             add_method(&declared, type, child);
     }
+
+    /* C++20 may declare a member twice, with constraints. DWARF does not say which is chosen.
+     * The standard library does so to be trivial whenever its members are. */
+    if (declared.provided & ~declared.not_provided)
+        declared.copying = PASSED_BY_ADDRESS;
+    else if (declared.provided && !starts_with(die_qualified_name(type->die) ?: "", "std::"))
+        declared.copying = MAX(declared.copying, COPYING_UNSURE);
     return declared;
 }
 

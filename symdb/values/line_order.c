@@ -10,6 +10,8 @@ enum {
     FARTHEST_LATE = 64 /* instructions ahead */
 };
 
+const char DATED_EARLY[] = "optimized out: DWARF may give the value that a later line assigns";
+
 static const struct block *block_of(const struct site *site)
 {
     return &site->routine->code->blocks[site->insn->block];
@@ -63,8 +65,10 @@ bool insn_runs_early(const struct site *site, const struct insn *insn)
         routine->marks_statements ? routine_row_at(routine, insn->address) : own_row(site, insn);
     if (site->role != SITE_STATEMENT || !row || row->file != site->file || row->line < site->line)
         return false;
-    return routine->marks_statements ? !has_begun_in_block(site, row)
-                                     : !line_branches(routine, row);
+    if (!routine->marks_statements)
+        return !line_branches(routine, row);
+    bool is_own_loop_head = row->line == site->line && line_branches(routine, row);
+    return !is_own_loop_head && !has_begun_in_block(site, row);
 }
 
 /* Whether an instruction of the site's block belongs to a statement that is over. */
@@ -267,7 +271,6 @@ struct place without_values_of_other_lines(struct context *cx, struct die variab
             cx, place.type,
             "not live here: an earlier line's assignment may not have reached it yet");
     if (is_listed && may_be_dated_early(site, variable, place, &entry))
-        return place_missing(cx, place.type,
-                             "optimized out: DWARF may give the value that a later line assigns");
+        return place_missing(cx, place.type, DATED_EARLY);
     return place;
 }

@@ -5,6 +5,8 @@
 
 #include "symdb/values/place.h"
 
+extern const char DATED_EARLY[];
+
 /* Whether an instruction before the site, in its block, belongs to a statement yet to run. */
 bool insn_runs_early(const struct site *site, const struct insn *insn);
 /* Clears `is_current` for each byte that a statement which is over has yet to store. The `size`

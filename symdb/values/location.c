@@ -3,6 +3,7 @@
 #include "symdb/index/frames.h"
 #include "symdb/sites/entry.h"
 #include "symdb/sites/exits.h"
+#include "symdb/sites/producer.h"
 #include "symdb/values/convention.h"
 #include "symdb/values/expression.h"
 #include "symdb/values/location_lists.h"
@@ -207,6 +208,11 @@ struct place variable_place_by_dwarf(struct context *cx, struct die variable)
         return place_memory(type, slot, NULL);
     if (is_before_its_store(cx, place, location))
         return place_missing(cx, type, NO_FRAME);
+    if (!routine_tracks_variables(cx->site->routine) && place.kind != PLACE_MEMORY &&
+        place_registers(cx->module->arch, place))
+        return place_missing(
+            cx, type,
+            "optimized out: with -fno-var-tracking, DWARF does not say when it is in its register");
     if (!cx->site->routine->marks_statements)
         place = without_stray_addresses(cx, place, type->size == 8 && !type_is_integral(type));
     return place;

@@ -10,6 +10,19 @@ static bool holds(const struct location_entry *entry, link_addr address, uint32_
                      (address == entry->range.high && view < entry->high_view));
 }
 
+/* Where the padding before the site starts, if no row starts there too. Else the site's address. */
+static link_addr before_padding(const struct site *site)
+{
+    const struct code *code = site->routine->code;
+    const struct insn *insn = site->insn;
+    if (!insn || site->view == LAST_VIEW || !insn->is_target)
+        return site->address;
+    while (insn > code->insns && insn[-1].is_padding && code_next(code, insn - 1))
+        insn--;
+    const struct row *row = routine_row_at(site->routine, site->address - 1);
+    return row && row->address < insn->address ? insn->address : site->address;
+}
+
 /* At an entry, a parameter has the first location that starts there, even in an empty range. */
 bool location_entry_at(const struct site *site, struct die die, struct attr attr,
                        struct location_entry *chosen)
@@ -17,6 +30,7 @@ bool location_entry_at(const struct site *site, struct die die, struct attr attr
     struct list_reader reader = locations_open(die, attr);
     struct location_entry by_default = {0};
     bool found = false;
+    link_addr padding = before_padding(site);
     bool at_entry = site->role == SITE_ENTRY && die_tag(die) == DW_TAG_formal_parameter;
 
     for (struct location_entry entry; list_next(&reader, &entry);) {
@@ -25,13 +39,18 @@ bool location_entry_at(const struct site *site, struct die die, struct attr attr
             by_default = entry;
             continue;
         }
-        if (holds(&entry, site->address, has_views ? site->view : LAST_VIEW)) {
+
+        /* gcc 16 puts the views of an aligned loop's first statements before the alignment. */
+        entry.range.low = entry.range.low == padding ? site->address : entry.range.low;
+        entry.range.high = entry.range.high == padding ? site->address : entry.range.high;
+
+        bool is_as_passed = at_entry && site->view == LAST_VIEW && entry.range.low == site->address;
+        if (is_as_passed || holds(&entry, site->address, has_views ? site->view : LAST_VIEW)) {
             *chosen = entry;
             return true;
         }
         if (at_entry && !found && entry.range.low == site->address &&
-            (site->view == LAST_VIEW || !has_views || entry.low_view == site->view ||
-             !site_is_inlined(site))) {
+            (!has_views || entry.low_view == site->view || !site_is_inlined(site))) {
             *chosen = entry;
             found = true;
         }

@@ -53,10 +53,37 @@ static void add_declared(struct die parent, variable_list *variables, size_t fir
         size_t i = first;
         while (i < abstract_end && !die_same(die_declaration(variables->at[i].die), declaration))
             i++;
+
+        struct variable variable = variable_of(child);
+        variable.is_concrete = is_concrete;
+        if (die_tag(parent) == DW_TAG_GNU_formal_parameter_pack)
+            variable.name = die_name(parent) ?: "args";
         if (i == abstract_end)
-            vec_push(variables, variable_of(child));
+            vec_push(variables, variable);
         else if (child.abbrev->has_location || !variables->at[i].die.abbrev->has_location)
-            variables->at[i] = variable_of(child);
+            variables->at[i] = variable;
+    }
+}
+
+/* g++ declares these for all forms of a constructor or destructor, and passes them to few. */
+static bool is_never_passed(const struct variable *variable)
+{
+    return !variable->is_concrete &&
+           (equal(variable->name, "__in_chrg") || equal(variable->name, "__vtt_parm"));
+}
+
+/* The members of a C++ parameter pack have one name. They become args#0, args#1 and so on. */
+static void number_pack(struct module *module, variable_list *variables)
+{
+    for (size_t first = 0, end; first < variables->count; first = end) {
+        struct variable *own = &variables->at[first];
+        const char *name = own->name;
+        end = first + 1;
+        while (name && own->kind == VARIABLE_PARAMETER && end < variables->count &&
+               equal(variables->at[end].name, name))
+            end++;
+        for (size_t i = first; end - first > 1 && i < end; i++)
+            variables->at[i].name = arena_format(&module->arena, "%s#%zu", name, i - first);
     }
 }
 
@@ -71,7 +98,7 @@ void scope_variables(const struct scope *scope, variable_list *variables)
     for (int parameters = 1; parameters >= 0; parameters--)
         vec_each (variable, &declared) {
             variable->scope = scope;
-            if ((variable->kind == VARIABLE_PARAMETER) == parameters)
+            if ((variable->kind == VARIABLE_PARAMETER) == parameters && !is_never_passed(variable))
                 vec_push(variables, *variable);
         }
 }
@@ -142,6 +169,8 @@ static void add_visible(const struct site *site, const struct scope *scope,
     hide_by_externs(site, attr_die(die_attr(scope->die, DW_AT_abstract_origin)), variables);
 
     scope_variables(scope, &own);
+    if (site->routine->language == LANGUAGE_CXX)
+        number_pack(site->routine->module, &own);
     vec_each (variable, &own) {
         if (!variable->name || strchr("~.", *variable->name) ||
             starts_with(variable->name, "__vla_expr"))

@@ -15,7 +15,8 @@ struct variable {
     const char *name; /* NULL for a parameter without one */
     struct die die;
     enum variable_kind kind;
-    bool is_escaped; /* Go moved it to the heap: the entry is that of a pointer to it */
+    bool is_escaped;  /* Go moved it to the heap: the entry is that of a pointer to it */
+    bool is_concrete; /* this copy of the function has an entry of its own for it */
     const struct scope *scope;
     bool is_enclosing; /* of a function in which the site's is nested */
 };

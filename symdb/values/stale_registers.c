@@ -95,11 +95,22 @@ static bool is_overwritten_on_some_path(const struct claim *claim, unsigned numb
     return false;
 }
 
+/* Such as the `movslq %edi,%rdi` that makes an index of an int. */
+static bool only_widens(const struct claim *claim, const struct insn *insn, unsigned number)
+{
+    const struct arch *arch = claim->cx->module->arch;
+    struct copy copy;
+    return arch->copy && arch->copy(claim->cx->arena, insn, &copy) && !ir_computes(copy.value) &&
+           !ir_contains(copy.value, IR_LOAD) && ir_cells(copy.value) == UINT64_C(1) << number &&
+           copy.size >= claim->whole.type->size;
+}
+
 static bool is_overwritten(const struct claim *claim, unsigned number)
 {
     const struct site *site = claim->cx->site;
     const struct insn *writer = register_last_writer(site->routine, site->insn, number);
-    if (writer && insn_runs_early(site, writer) && is_held_across(claim, writer, number))
+    if (writer && insn_runs_early(site, writer) && !only_widens(claim, writer, number) &&
+        is_held_across(claim, writer, number))
         return true;
     return is_overwritten_on_some_path(claim, number);
 }

@@ -3,7 +3,8 @@ import re
 
 import pytest
 
-from harness import build, listing, sh, trace
+from harness import build, listing, sh, symtap, trace
+from table import Case
 
 BUILDS = [f"{compiler} {level} -g" for compiler in ("gcc", "clang", "clang-19")
           for level in ("-O0", "-O2")]
@@ -56,3 +57,45 @@ def test_a_variable_that_has_not_been_assigned_yet(compiler, tmp_path):
     before, after = trace(tmp_path / "a.out", "main.c:4 late", "main.c:5 late").hits
     assert before["unavailable"]["late"].startswith("not initialized here")
     assert after["values"] == {"late": 7}
+
+
+@pytest.mark.parametrize("how", ["gcc -O2 -g", "gcc -O2 -g -flto", "gcc -O2 -g -fno-var-tracking",
+                                 "clang -O2 -g", "clang-19 -O2 -g"])
+def test_an_entry_never_shows_what_is_assigned_later(how):
+    # clang 14 leaves nothing of bump.
+    hits = trace(build("reassigned", how), "[bs][uc]*@main.c", "shade").hits
+    assert len(hits) in (4, 6)
+    for position, hit in enumerate(hits):
+        step = 1 if position < len(hits) // 2 else 2
+        passed = {"value": 100, "step": step, "color": {"red": step, "green": 200, "blue": 7}}
+        for name, seen in hit["values"].items():
+            assert is_right_or_unavailable(seen, passed[name]), hit
+    assert any(hit["values"]["step"] for hit in hits) or "-fno-var-tracking" in how
+
+
+def test_what_is_only_widened_or_spilled_is_read():
+    for how, probes in (("gcc -O2 -g", {"{widened} length": [5, 10]}),
+                        ("gcc -O0 -g", {"weigh sample.weight": [1.5, 1.5]})):
+        case = Case("reassigned", [how], probes)
+        case.check(symtap("trace", "--json", *case.arguments(how)), how)
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_a_destructor_that_its_constraint_rules_out(level):
+    result = trace(build("cxx-signatures", f"g++ -std=c++20 {level} -g"),
+                   "advance@main.cc box.held", "advance@main.cc%return $return.held")
+    assert result.values(0) == [(41,)]
+    assert result.values(1) in ([(42,)], [(None,)])
+
+
+@pytest.mark.parametrize("compiler, pack", [("g++", "args"), ("clang++-19", "values")])
+def test_the_parameters_are_those_of_the_source(compiler, pack):
+    program = build("cxx-signatures", f"{compiler} -std=c++20 -O0 -g")
+    made, printed = trace(program, "Shape::Shape", "print").hits
+    assert list(made["values"]) == ["this", "sides"]
+    assert [printed["values"][f"{pack}#{i}"] for i in range(3)] == [42, 4, 8]
+
+
+def test_a_method_in_a_vtable_keeps_its_result():
+    program = build("cxx-signatures", "clang++-19 -std=c++20 -O2 -g -flto")
+    assert trace(program, "Shape::area%return").values() == [(4,), (8,)]
