@@ -48,16 +48,30 @@ static void json_line(struct listing *listing, const struct source_line *line, c
     json_close(listing, '}');
 }
 
-/* The lines between two probeable ones are shown without a number, so that the code reads whole. */
+static void list_unnumbered(struct listing *listing, const char *text)
+{
+    table_cell(listing, "");
+    table_cell(listing, "");
+    table_cell(listing, text);
+    table_end_row(listing);
+}
+
+/* The lines between two probeable ones are shown without a number, so that the code reads whole.
+ * If they are many, one row says that they are left out. */
 static void list_gap(struct lines *lines, unsigned until)
 {
-    for (unsigned number = lines->line + 1;
-         lines->source_at && number < until && until - lines->line <= LONGEST_GAP; number++) {
+    if (!lines->source_at || until <= lines->line)
+        return;
+    if (until - lines->line > LONGEST_GAP) {
+        AUTO_FREE char *mark =
+            must_format("... lines %u to %u are left out ...", lines->line + 1, until - 1);
+        list_unnumbered(&lines->listing, mark);
+        return;
+    }
+
+    for (unsigned number = lines->line + 1; lines->source_at && number < until; number++) {
         AUTO_FREE char *source = source_text(lines, number);
-        table_cell(&lines->listing, "");
-        table_cell(&lines->listing, "");
-        table_cell(&lines->listing, source);
-        table_end_row(&lines->listing);
+        list_unnumbered(&lines->listing, source);
     }
 }
 

@@ -86,6 +86,17 @@ def test_lines_of_a_range_stand_beside_their_text(program):
         (str(line), SOURCE.splitlines()[line - 1].strip()) for line in (first, first + 2)]
 
 
+def test_lines_marks_the_source_that_it_leaves_out(tmp_path):
+    source = ["volatile int n;", "int main(void) {", "n = 1;", *["// far"] * 20, "n = 2;",
+              "// near", "return 0; }"]
+    (tmp_path / "gap.c").write_text("\n".join(source))
+    sh("gcc", "-g", "gap.c", cwd=tmp_path)
+
+    rows = symtap("lines", tmp_path / "a.out", "gap.c:3-26").out.splitlines()[1:]
+    assert [re.sub(r"^ +(\d+ +0x\w+( \+\d)? +)?", "", row) for row in rows] == [
+        "n = 1;", "... lines 4 to 23 are left out ...", "n = 2;", "// near", "return 0; }"]
+
+
 def test_vars(program):
     [site] = listing("vars", program, f"listed.c:{line_with('return doubled')}")
     assert site.keys() >= SITE_KEYS
