@@ -71,6 +71,7 @@ void findings_deinit(struct findings *found)
     free(found->instances.at);
     free(found->bodies.at);
     free(found->symbols.at);
+    free(found->parts.at);
     free(found->extents.at);
     free(found->sequences.at);
     free(found->uses.at);

@@ -42,6 +42,7 @@ struct findings {
     VEC(struct found_instance) instances;
     VEC(struct ix_body) bodies;
     VEC(struct found_symbol) symbols;
+    VEC(struct ix_part) parts;
     VEC(struct range) extents;
     VEC(struct ix_sequence) sequences;
     VEC(struct found_use) uses;
@@ -69,6 +70,8 @@ void scan_symbol_table(struct findings *found, const struct elf_file *file,
                        const struct elf_file *binary);
 void scan_go_table(struct findings *found, const struct elf_file *binary);
 void scan_frames(struct findings *found, const struct elf_file *binary);
+/* With the symbols sorted: marks those that are parts of split functions, and lists the parts. */
+void find_parts(struct findings *found);
 /* Last, when all is in one place: makes functions of the symbols that DWARF doesn't name. */
 void reconcile_symbols(struct findings *found);
 /* The index, from malloc. The same findings in any order give the same bytes. */

@@ -9,6 +9,7 @@ const size_t IX_ITEM_SIZES[IX_TABLES] = {
     [IX_SYMBOLS] = sizeof(struct ix_symbol),
     [IX_EXTENTS] = sizeof(struct range),
     [IX_SEQUENCES] = sizeof(struct ix_sequence),
+    [IX_PARTS] = sizeof(struct ix_part),
     [IX_FILES] = sizeof(struct ix_file),
     [IX_USES] = sizeof(struct ix_use),
     [IX_GLOBALS] = sizeof(struct ix_name),
@@ -48,6 +49,7 @@ bool index_init(struct index *index, struct bytes bytes)
         .symbols = TABLE(IX_SYMBOLS),
         .extents = TABLE(IX_EXTENTS),
         .sequences = TABLE(IX_SEQUENCES),
+        .parts = TABLE(IX_PARTS),
         .files = TABLE(IX_FILES),
         .uses = TABLE(IX_USES),
         .globals = TABLE(IX_GLOBALS),
@@ -147,6 +149,15 @@ ix_symbols index_symbols_before(const struct index *index, link_addr address)
     while (end && !(all[end - 1].flags & SYMBOL_CODE))
         end--;
     return end ? index_symbols_at(index, all[end - 1].address) : (ix_symbols){0};
+}
+
+ix_parts index_parts(const struct index *index, link_addr entry)
+{
+    const struct ix_part *all = index->parts.at;
+    size_t first = count_below(all, index->parts.count, sizeof(*all), entry), end = first;
+    while (end < index->parts.count && all[end].entry == entry)
+        end++;
+    return (ix_parts){all + first, end - first};
 }
 
 uint32_t symbols_largest_size(ix_symbols symbols)

@@ -10,7 +10,7 @@
 
 /* Raise it when the layout, or what goes into it, changes. */
 enum {
-    INDEX_VERSION = 7
+    INDEX_VERSION = 8
 };
 
 enum ix_table {
@@ -22,6 +22,7 @@ enum ix_table {
     IX_SYMBOLS,
     IX_EXTENTS, /* struct range: the functions that .eh_frame knows */
     IX_SEQUENCES,
+    IX_PARTS,   /* by entry */
     IX_FILES,   /* by path */
     IX_USES,    /* grouped by file */
     IX_GLOBALS, /* struct ix_name, by name */
@@ -42,7 +43,9 @@ struct ix_function {
 };
 
 struct ix_instance {
-    link_addr entry;  /* of the copy, or of the function that it is inlined in */
+    /* Of the copy, or of the function that it is inlined in. For a split function, this may be the
+     * start of another part: its routine has the true entry. */
+    link_addr entry;
     uint32_t inlined; /* how many times; 0 for a copy */
     uint32_t unused;
 };
@@ -60,11 +63,18 @@ enum ix_symbol_flag {
     SYMBOL_THREAD = 4,
     SYMBOL_GLOBAL = 8,
     SYMBOL_DEFAULT_VERSION = 16,
+    SYMBOL_PART = 32, /* of a split function, and not the part that has its entry */
 };
 
 struct ix_symbol {
     link_addr address;
     uint32_t size, name, version, flags;
+};
+
+/* A part of a split function, such as f.cold, by the symbols. */
+struct ix_part {
+    link_addr entry; /* of the function */
+    struct range range;
 };
 
 enum {
@@ -121,6 +131,7 @@ struct index {
     IX_SPAN(struct ix_symbol) symbols;
     IX_SPAN(struct range) extents;
     IX_SPAN(struct ix_sequence) sequences;
+    IX_SPAN(struct ix_part) parts;
     IX_SPAN(struct ix_file) files;
     IX_SPAN(struct ix_use) uses;
     IX_SPAN(struct ix_name) globals, types;
@@ -131,6 +142,7 @@ typedef IX_SPAN(struct ix_function) ix_functions;
 typedef IX_SPAN(struct ix_instance) ix_instances;
 typedef IX_SPAN(struct ix_body) ix_bodies;
 typedef IX_SPAN(struct ix_symbol) ix_symbols;
+typedef IX_SPAN(struct ix_part) ix_parts;
 typedef IX_SPAN(struct ix_use) ix_uses;
 typedef IX_SPAN(struct ix_name) ix_names;
 
@@ -152,5 +164,7 @@ ix_bodies index_bodies_at(const struct index *index, link_addr address);
 ix_symbols index_symbols_at(const struct index *index, link_addr address);
 /* The nearest code symbols at or before the address. */
 ix_symbols index_symbols_before(const struct index *index, link_addr address);
+/* The other parts of the function that starts at `entry`. */
+ix_parts index_parts(const struct index *index, link_addr entry);
 uint32_t symbols_largest_size(ix_symbols symbols);
 const struct range *index_extent_at(const struct index *index, link_addr address);

@@ -17,7 +17,9 @@ static void add_symbol(void *context, const struct elf_symbol *symbol)
     const Elf64_Sym *entry = &symbol->entry;
     unsigned type = ELF64_ST_TYPE(entry->st_info);
     uint32_t flags = ELF64_ST_BIND(entry->st_info) == STB_LOCAL ? 0 : SYMBOL_GLOBAL;
-    if (type == STT_FUNC || type == STT_GNU_IFUNC) {
+    /* LLVM 14 to 19 give the parts of a split function no type. */
+    bool is_part = type == STT_NOTYPE && entry->st_size && symbol_owner_length(symbol->name);
+    if (type == STT_FUNC || type == STT_GNU_IFUNC || is_part) {
         /* mold gives PLT stubs symbols. */
         if (!elf_is_code(scan->binary, entry->st_value) || strstr(symbol->name, "$plt"))
             return;
@@ -88,22 +90,38 @@ static void name_function(struct findings *found, const struct found_symbol *sym
     vec_push(&found->instances, (struct found_instance){symbol->address, number, 0});
 }
 
+/* DWARF may list a function's cold part first, and the function is a copy all the same. */
+static bool is_copy(const struct findings *found, const struct found_instance *instance,
+                    const struct found_symbol *continuation)
+{
+    return continuation->flags & SYMBOL_PART && !strstr(continuation->name, ".part.") &&
+           !symbol_continues_call(found->functions.at[instance->function].name);
+}
+
 void reconcile_symbols(struct findings *found)
 {
     struct table continuations = {0};
     vec_sort(&found->bodies, compare_bodies);
     vec_sort(&found->symbols, compare_symbols);
     vec_unique(&found->symbols, compare_repeats);
+    find_parts(found);
+
     vec_each (symbol, &found->symbols) {
-        if (symbol->flags & SYMBOL_CODE && symbol_continues_call(symbol->name))
-            table_slot(&continuations, symbol->address)->number = 1;
-        else if (symbol->flags & SYMBOL_CODE)
+        if (!(symbol->flags & SYMBOL_CODE))
+            continue;
+        if (symbol->flags & SYMBOL_PART || symbol_continues_call(symbol->name))
+            table_slot(&continuations, symbol->address)->pointer = symbol;
+        else
             name_function(found, symbol);
     }
+
     size_t kept = 0;
-    vec_each (instance, &found->instances)
-        if (instance->inlined || !table_get(&continuations, instance->entry).number)
+    vec_each (instance, &found->instances) {
+        const struct found_symbol *continuation =
+            instance->inlined ? NULL : table_get(&continuations, instance->entry).pointer;
+        if (!continuation || is_copy(found, instance, continuation))
             found->instances.at[kept++] = *instance;
+    }
     found->instances.count = kept;
     table_deinit(&continuations);
 }

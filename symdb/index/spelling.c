@@ -55,9 +55,9 @@ char *name_key(const char *name)
 /* Without a version, or what gcc and LLVM add to the copies that they make. */
 static char *without_suffix(const char *symbol)
 {
-    static const char *const marks[] = {".constprop.", ".isra.",  ".part.",      ".cold",
-                                        ".lto_priv.",  ".llvm.",  ".localalias", ".specialized.",
-                                        ".__uniq.",    ".argprom"};
+    static const char *const marks[] = {".constprop.", ".isra.",   ".part.",      ".cold",
+                                        ".lto_priv.",  ".llvm.",   ".localalias", ".specialized.",
+                                        ".__uniq.",    ".argprom", ".__part."};
     size_t length = strcspn(symbol + (*symbol != 0), "@") + (*symbol != 0);
     const char *dot = strchr(symbol, '.');
     for (size_t i = 0; dot && i < COUNT_OF(marks); i++)
@@ -140,8 +140,25 @@ bool same_parameters(const char *typed, const char *demangled)
     return equal(a, b);
 }
 
+size_t symbol_owner_length(const char *symbol)
+{
+    static const char *const kinds[] = {".cold", ".__part", ".eh", ".warm"};
+    const char *end = symbol + strlen(symbol), *dot = strrchr(symbol, '.');
+    if (dot && isdigit((uint8_t)dot[1])) {
+        end = dot;
+        dot = memrchr(symbol, '.', (size_t)(end - symbol));
+    }
+
+    for (size_t i = 0; dot && i < COUNT_OF(kinds); i++)
+        if (starts_with(dot, kinds[i]) && dot + strlen(kinds[i]) == end)
+            return (size_t)(dot - symbol);
+    return 0;
+}
+
 bool symbol_continues_call(const char *symbol)
 {
+    if (strstr(symbol, ".__part."))
+        return true;
     const char *cold = strstr(symbol, ".cold"), *part = strstr(symbol, ".part.");
     return (cold && (!cold[5] || cold[5] == '.')) || (part && isdigit((uint8_t)part[6]));
 }

@@ -16,6 +16,9 @@ const char *find_parameters(const char *name);
 /* Whether two parameter lists are the same but for spaces and where `const` stands. Qualifiers
  * after the list count only if `typed` has some. */
 bool same_parameters(const char *typed, const char *demangled);
+/* If the symbol is spelled as a part of a split function, as f.cold is, the length of "f". Else 0.
+ */
+size_t symbol_owner_length(const char *symbol);
 /* .cold and .part go on with a call that has begun elsewhere. */
 bool symbol_continues_call(const char *symbol);
 /* Clones may have lost parameters and their result. */

@@ -208,6 +208,7 @@ struct bytes findings_write(struct findings *found, const dw_places *units, uint
         symbol.version = add_string(&w, from->version);
         add_items(&w, IX_SYMBOLS, &symbol, 1);
     }
+    add_items(&w, IX_PARTS, found->parts.at, found->parts.count);
     vec_sort(&found->extents, compare_leading_u64);
     add_items(&w, IX_EXTENTS, found->extents.at, found->extents.count);
     write_sequences(&w, found);

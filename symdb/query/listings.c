@@ -22,12 +22,12 @@ static size_t visit_copies(struct module *module, const struct ix_function *func
         if (instance->inlined && instance != instances.at)
             break;
         shown.has_code = !instance->inlined;
-        shown.address = shown.has_code ? instance->entry : 0;
-        shown.offset = shown.has_code ? elf_offset_of(module->elf, instance->entry).bytes : 0;
-        shown.signature = shown.has_code ? entry_signature(module, instance->entry) : NULL;
+        shown.address = shown.has_code ? copy_entry(module, instance) : 0;
+        shown.offset = shown.has_code ? elf_offset_of(module->elf, shown.address).bytes : 0;
+        shown.signature = shown.has_code ? entry_signature(module, shown.address) : NULL;
         /* Go gives a function's file, but leaves its line to the line table. */
         struct routine *routine = shown.has_code && shown.file && !function->line
-                                      ? routine_at(module, instance->entry)
+                                      ? routine_at(module, shown.address)
                                       : NULL;
         shown.line = routine ? routine_first_line(routine) : shown.line;
         visit(context, &shown);

@@ -288,13 +288,14 @@ static void add_function(struct search *search, const struct ix_function *functi
     vec_each (instance, &instances) {
         if (instance->inlined)
             add_inlined(search, function, instance->entry);
-        else if (only_inlined)
+        if (instance->inlined || only_inlined)
             continue;
-        else if (function->flags & FUNCTION_INDIRECT || is_resolver(index, instance->entry, name))
-            add_implementations(search, instance->entry, name);
+
+        link_addr entry = copy_entry(search->module, instance);
+        if (function->flags & FUNCTION_INDIRECT || is_resolver(index, entry, name))
+            add_implementations(search, entry, name);
         else
-            add_entry(search, routine_for(search->module, instance->entry, function),
-                      instance->entry, name);
+            add_entry(search, routine_for(search->module, entry, function), entry, name);
     }
 }
 
@@ -306,7 +307,7 @@ static bool add_symbols(struct search *search, const char *pattern, const char *
     search->names_symbols = true;
     vec_each (symbol, &index->symbols) {
         const char *name = index_string(index, symbol->name);
-        if (!(symbol->flags & SYMBOL_CODE) ||
+        if (!(symbol->flags & SYMBOL_CODE) || (symbol->flags & SYMBOL_PART && !search->is_exact) ||
             (only_default && !(symbol->flags & SYMBOL_DEFAULT_VERSION)) ||
             (version && !equal(index_string(index, symbol->version), version + only_default)) ||
             !(search->is_exact ? equal(pattern, name)

@@ -96,7 +96,7 @@ static void explain_namesakes(struct module *module, const char *name, struct sy
             function->name == functions.at[i - 1]->name)
             continue;
         const char *shown = (instances.count && !instances.at->inlined
-                                 ? entry_signature(module, instances.at->entry)
+                                 ? entry_signature(module, copy_entry(module, instances.at))
                                  : NULL)
                                 ?: index_string(&module->index, function->name);
         error_hint(error, "there is %s%s%s%s", shown, function->file ? " in " : "",

@@ -168,13 +168,61 @@ static const struct ix_symbol *best_symbol(const struct index *index, ix_symbols
     vec_each (symbol, &symbols) {
         size_t rank = strspn(index_string(index, symbol->name), "_") +
                       (symbol->flags & SYMBOL_GLOBAL ? 0 : 100) +
-                      (symbol->flags & SYMBOL_INDIRECT ? 200 : 0);
+                      (symbol->flags & (SYMBOL_INDIRECT | SYMBOL_PART) ? 200 : 0);
         if (symbol->flags & SYMBOL_CODE && rank < best_rank) {
             best = symbol;
             best_rank = rank;
         }
     }
     return best;
+}
+
+static bool has_entry_symbol(const struct index *index, link_addr address)
+{
+    ix_symbols symbols = index_symbols_at(index, address);
+    vec_each (symbol, &symbols)
+        if (symbol->flags & SYMBOL_CODE && !(symbol->flags & SYMBOL_PART))
+            return true;
+    return false;
+}
+
+/* DWARF need not say which range of a split function has the entry. gcc lists it first, clang 14
+ * and 19 last, and BOLT sorts by address. So the symbols decide, or else where the prologue ends.
+ */
+static link_addr entry_among_ranges(const struct routine *routine)
+{
+    const struct index *index = &routine->module->index;
+    const struct range *end = routine->ranges + routine->range_count;
+    if (routine->range_count < 2 || has_entry_symbol(index, routine->entry))
+        return routine->entry;
+
+    for (const struct range *range = routine->ranges; range < end; range++)
+        if (has_entry_symbol(index, range->low))
+            return range->low;
+
+    vec_each (row, &routine->rows)
+        for (const struct range *range = routine->ranges; row->prologue_end && range < end; range++)
+            if (ranges_hold(range, 1, row->address))
+                return range->low;
+    return routine->entry;
+}
+
+static void name_by_symbol(struct routine *routine)
+{
+    struct module *module = routine->module;
+    const struct ix_symbol *symbol =
+        best_symbol(&module->index, index_symbols_at(&module->index, routine->entry));
+    bool is_part = symbol && symbol->flags & SYMBOL_PART;
+    routine->symbol = index_string(&module->index, symbol ? symbol->name : 0);
+    routine->is_fragment = is_part || symbol_continues_call(routine->symbol);
+    if (routine->name && *routine->name)
+        return;
+
+    AUTO_FREE char *owner = must_strndup(
+        routine->symbol, is_part ? symbol_owner_length(routine->symbol) : strlen(routine->symbol));
+    AUTO_FREE char *name =
+        symbol ? symbol_plain_name(owner) : must_format("0x%" PRIx64, routine->entry);
+    routine->name = arena_strdup(&module->arena, name);
 }
 
 static void complete(struct routine *routine, const struct range *ranges, size_t count)
@@ -193,16 +241,11 @@ static void complete(struct routine *routine, const struct range *ranges, size_t
         sorted.at[i - 1].high = MIN(sorted.at[i - 1].high, sorted.at[i].low);
     routine->ranges = vec_keep(&module->arena, &sorted);
     routine->range_count = sorted.count;
-    const struct ix_symbol *symbol =
-        best_symbol(&module->index, index_symbols_at(&module->index, routine->entry));
-    routine->symbol = index_string(&module->index, symbol ? symbol->name : 0);
-    routine->is_fragment = symbol_continues_call(routine->symbol);
-    if (!routine->name || !*routine->name) {
-        AUTO_FREE char *name =
-            symbol ? symbol_plain_name(routine->symbol) : must_format("0x%" PRIx64, routine->entry);
-        routine->name = arena_strdup(&module->arena, name);
-    }
     read_rows(routine);
+
+    if (routine->scopes)
+        routine->entry = routine->scopes->entry = entry_among_ranges(routine);
+    name_by_symbol(routine);
 }
 
 static struct routine *new_routine(struct module *module, uint64_t key, link_addr entry)
@@ -216,11 +259,18 @@ struct routine *routine_of_range(struct module *module, struct range range, cons
 {
     uint64_t key = range.low | UINT64_C(1) << 63;
     struct routine *routine = table_get(&module->routines, key).pointer;
-    if (!routine) {
-        routine = new_routine(module, key, range.low);
-        routine->name = name;
-        complete(routine, &range, 1);
-    }
+    if (routine)
+        return routine;
+
+    AUTO_VEC range_list ranges = {0};
+    ix_parts parts = index_parts(&module->index, range.low);
+    vec_push(&ranges, range);
+    vec_each (part, &parts)
+        vec_push(&ranges, part->range);
+
+    routine = new_routine(module, key, range.low);
+    routine->name = name;
+    complete(routine, ranges.at, ranges.count);
     return routine;
 }
 
@@ -308,6 +358,14 @@ struct routine *routine_at(struct module *module, link_addr address)
 
     const struct range *extent = index_extent_at(index, address);
     return extent ? routine_of_range(module, *extent, NULL) : NULL;
+}
+
+link_addr copy_entry(struct module *module, const struct ix_instance *copy)
+{
+    if (has_entry_symbol(&module->index, copy->entry))
+        return copy->entry;
+    const struct routine *routine = routine_at(module, copy->entry);
+    return routine && routine->scopes ? routine->entry : copy->entry;
 }
 
 const struct row *routine_row_at(const struct routine *routine, link_addr address)

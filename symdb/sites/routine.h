@@ -53,6 +53,8 @@ struct routine *routine_of_body(struct module *module, const struct ix_body *bod
 struct routine *routine_of_range(struct module *module, struct range range, const char *name);
 /* For an instruction outside any known function, which the file's headers or a marker vouch for. */
 struct routine *routine_of_instruction(struct module *module, link_addr address);
+/* Where calls enter a copy of a function. */
+link_addr copy_entry(struct module *module, const struct ix_instance *copy);
 bool ranges_hold(const struct range *ranges, size_t count, link_addr address);
 /* The row that covers the address, or NULL. */
 const struct row *routine_row_at(const struct routine *routine, link_addr address);
