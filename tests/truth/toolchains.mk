@@ -25,3 +25,9 @@ $(NEW_GCC):
 
 $(MIDDLE_GO):
 	micromamba create -y -q -p $(abspath $(UNPACKED))/go-1.23 -c conda-forge 'go-nocgo=1.23'
+
+# Real programs, whose lines are counted.
+REAL_SOURCES := $(patsubst %,$(UNPACKED)/sources/%,bzip2 cjson lua5.4 pugixml tinyxml2 zlib)
+
+$(REAL_SOURCES):
+	.ci/debian-files source bookworm $(@D) $(@F)
