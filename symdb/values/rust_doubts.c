@@ -2,6 +2,7 @@
 
 #include "symdb/dwarf/lists.h"
 #include "symdb/sites/producer.h"
+#include "symdb/values/expression.h"
 #include "symdb/values/frame_accesses.h"
 #include "symdb/values/location.h"
 #include "symdb/values/origins.h"
@@ -98,13 +99,20 @@ static bool needs_width(const struct ir *node)
  * is what each arm sets to a constant. */
 static bool may_be_one_arm(struct die variable, struct place part, struct type *whole)
 {
-    return part.ir->kind == IR_CONSTANT && die_tag(variable) == DW_TAG_variable &&
-           (whole->kind == TYPE_ENUM || whole->kind == TYPE_BOOL || whole->kind == TYPE_RECORD);
+    bool is_constant = part.kind == PLACE_BYTES
+                           ? whole->size > 0
+                           : part.kind == PLACE_VALUE && part.ir->kind == IR_CONSTANT;
+    return is_constant && die_tag(variable) == DW_TAG_variable &&
+           (whole->kind == TYPE_ENUM || whole->kind == TYPE_BOOL || whole->kind == TYPE_RECORD ||
+            whole->kind == TYPE_ARRAY);
 }
 
 static struct place checked_part(struct context *cx, struct die variable, struct place part,
                                  struct type *whole, uint64_t offset)
 {
+    if (may_be_one_arm(variable, part, whole))
+        return place_missing(
+            cx, whole, "optimized out: DWARF has a constant for it that may be one branch's only");
     if (part.kind != PLACE_VALUE || ir_failed(part.ir))
         return part;
     if (is_stray_address(cx, part, whole, offset))
@@ -115,9 +123,6 @@ static struct place checked_part(struct context *cx, struct die variable, struct
     if (needs_width(part.ir))
         return place_missing(cx, whole,
                              "unsupported: DWARF computes it without the width of its operands");
-    if (may_be_one_arm(variable, part, whole))
-        return place_missing(
-            cx, whole, "optimized out: DWARF has a constant for it that may be one branch's only");
     return part;
 }
 
@@ -215,6 +220,33 @@ struct place without_released_frame(struct context *cx, struct die variable, str
     return place;
 }
 
+static bool has_shift(const struct ir *node)
+{
+    return node && ((node->kind == IR_ARITHMETIC && node->code == FETCH_SHR) ||
+                    has_shift(node->a) || has_shift(node->b));
+}
+
+/* Where LLVM 22 turns a shift down and up again into a mask, it drops the shift from DWARF and the
+ * field stays in the upper bits. Another entry of the list then still has the shift. */
+static bool may_lack_shift(struct context *cx, struct die variable, struct piece piece,
+                           uint64_t start)
+{
+    struct attr location = die_attr(variable, DW_AT_location);
+    if (!start || piece.bits >= 64 || place_failure(piece.place) || has_shift(piece.place.ir) ||
+        die_tag(variable) != DW_TAG_variable || !location.form || attr_is_block(location))
+        return false;
+
+    struct list_reader reader = locations_open(variable, location);
+    for (struct location_entry entry; list_next(&reader, &entry);) {
+        struct place other = expression_place(cx, variable.unit, entry.expression, NULL);
+        uint64_t other_start = 0;
+        for (size_t i = 0; i < other.piece_count; other_start += other.pieces[i++].bits)
+            if (other_start == start && has_shift(other.pieces[i].place.ir))
+                return true;
+    }
+    return false;
+}
+
 struct place without_doubtful_parts(struct context *cx, struct die variable, struct place place)
 {
     if (is_bound_later(cx, variable, place))
@@ -232,7 +264,11 @@ struct place without_doubtful_parts(struct context *cx, struct die variable, str
     struct piece *pieces = arena_copy(cx->arena, place.pieces, place.piece_count, sizeof(*pieces));
     uint64_t start = 0;
     for (size_t i = 0; i < place.piece_count; start += pieces[i++].bits)
-        pieces[i].place = checked_part(cx, variable, pieces[i].place, place.type, start / 8);
+        pieces[i].place =
+            may_lack_shift(cx, variable, pieces[i], start)
+                ? place_missing(cx, place.type,
+                                "optimized out: DWARF may lack the shift that extracts it")
+                : checked_part(cx, variable, pieces[i].place, place.type, start / 8);
     place.pieces = pieces;
     return place;
 }

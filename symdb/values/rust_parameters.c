@@ -59,6 +59,11 @@ uint64_t rust_parameter_registers(struct routine *function)
     return registers_of_others(function, (struct die){0});
 }
 
+bool rust_is_closure(const struct routine *function)
+{
+    return starts_with(die_name(function->scopes->die) ?: "", "{");
+}
+
 /* A parameter while it is put together. The first source of each byte counts. */
 struct assembly {
     struct context *cx;
@@ -283,8 +288,10 @@ static const struct ir *register_between_neighbors(struct context *cx, struct di
         return NULL;
 
     int last = before.abbrev ? register_position(cx, before, true) : -1;
-    bool may_follow_result = !before.abbrev && type_of(cx->module, function->scopes->die)->size > 8;
-    if ((before.abbrev && last < 0) || may_follow_result || last + 1 >= (int)arguments.count)
+    bool has_hidden_first =
+        type_of(cx->module, function->scopes->die)->size > 8 || rust_is_closure(function);
+    bool is_start_unknown = before.abbrev ? last < 0 : has_hidden_first;
+    if (is_start_unknown || last + 1 >= (int)arguments.count)
         return NULL;
     bool is_only_gap = after.abbrev ? register_position(cx, after, false) == last + 2
                                     : routine_keeps_signature(function);

@@ -249,6 +249,13 @@ static struct place large_pair(struct context *cx, struct routine *function, str
     if (routine_result_reading(function, words - 1) == RESULT_USED ||
         rust_parameter_registers(function) >> RDI & 1)
         return in_registers(cx, function, type, pair);
+
+    /* Only a function that keeps its signature shows at its return that rdi was the address. */
+    enum second_register second = second_register(function);
+    bool may_use_registers =
+        second == SECOND_SET || (rust_is_closure(function) && second != SECOND_CLOBBERED);
+    if (may_use_registers && !routine_keeps_signature(function))
+        return place_missing(cx, type, UNKNOWN);
     return in_memory(cx, function, type, false);
 }
 

@@ -50,3 +50,9 @@ def test_a_pattern_is_not_bound_before_its_line(how):
 def test_a_slot_is_not_read_from_a_released_frame(how):
     result = trace(build("rust-epilogue", how), "spills pair.1", "spills%return pair.1")
     assert result.values(0) + result.values(1) in ([(None,), (None,)], [(None,), (1.5,)])
+
+
+@pytest.mark.parametrize("how", BUILDS)
+def test_what_a_closure_captured_is_not_its_first_parameter(how):
+    result = trace(build("rust-closures", how), "main::ignoring::{closure#0} _unused")
+    assert result.values() in ([(7,)], [(None,)])
