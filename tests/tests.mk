@@ -5,7 +5,7 @@ UNITS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 UNPACKED := $(BUILD)
 kernel_images = $(patsubst %,$(UNPACKED)/kernels/%/vmlinuz,$(1))
 include tests/truth/toolchains.mk
-E2E_NEEDS := $(call kernel_images,6.1 6.18 7.1) $(NEW_GO) $(NEW_RUSTC)
+E2E_NEEDS := $(call kernel_images,6.1 6.18 7.1) $(NEW_GO) $(NEW_RUSTC) $(UNPACKED)/sources/cjson
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 # Debian's own, which has Debian's pytest.
 PYTHON ?= /usr/bin/python3
@@ -20,7 +20,8 @@ PYTEST_FLAGS ?= -n $(shell expr $(CORES) + 2)
 E2E := tests/e2e
 KERNELS ?= 6.1 6.12 6.18 newest
 
-.PHONY: test unit e2e stress sweep kernels truth bench lint lint-scripts lint-format format
+.PHONY: test unit e2e stress sweep kernels bench lint lint-scripts lint-format format
+.PHONY: truth truth-values truth-counts
 .SECONDARY: $(UNITS:=.o)
 
 test: ## install what the tests need, and run them all
@@ -56,10 +57,18 @@ kernels: ## probe all of self-checking programs under qemu; KERNELS='7.0 7.1' pi
 $(call kernel_images,%):
 	.ci/kernel $* $@
 
-truth: ## compare values with those of generated programs, on every toolchain
+truth: ## check values and then counts, on every toolchain
+	@$(MAKE) -k -j1 truth-values truth-counts
+
+truth-values: ## compare values with those of generated programs
 	@.ci/packages install test
-	@$(MAKE) -j$(CORES) all $(NEW_GO) $(NEW_RUSTC) $(NEW_GCC) $(MIDDLE_GO)
+	@$(MAKE) -j$(CORES) all $(TOOLCHAINS)
 	@$(AS_TESTER) $(PYTHON) tests/truth/run.py $(TRUTH_FLAGS); $(RETURN_BUILD)
+
+truth-counts: ## compare hits with the times that lines ran, in generated and real programs
+	@.ci/packages install test
+	@$(MAKE) -j$(CORES) all $(TOOLCHAINS) $(REAL_SOURCES)
+	@$(AS_TESTER) $(PYTHON) tests/truth/run_counts.py $(TRUTH_FLAGS); $(RETURN_BUILD)
 
 bench: ## measure speed beside the peers, and compare values with gdb at full size
 	@.ci/packages install bench

@@ -253,7 +253,7 @@ def toolchain(name, compiler, is_cxx):
     return Toolchain(
         name, partial(generate, is_cxx=is_cxx),
         lambda flags, sources: [compiler, *language, "-g", "-w", *flags, *sources, "-o", "prog"],
-        {"unoptimized": "-O0", "optimized": "-O2", "LTO": "-O2 -flto"})
+        {"unoptimized": "-O0", "optimized": "-O2", "LTO": "-O2 -flto"}, compiler=compiler)
 
 
 TOOLCHAINS = [

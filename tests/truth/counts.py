@@ -1,5 +1,7 @@
 """Counts the hits of every line and function of a program, and holds them against the truth."""
 import json
+import linecache
+import re
 import subprocess
 from collections import Counter
 from dataclasses import dataclass, field
@@ -15,22 +17,26 @@ class Tally:
     """`counts` is by (LINE or ENTRY, verdict). It has what ran, and what fired without running."""
     counts: Counter = field(default_factory=Counter)
     mistakes: list = field(default_factory=list)
+    reasons: Counter = field(default_factory=Counter)  # for which lines are marked
 
     def add(self, other):
         self.counts += other.counts
         self.mistakes += other.mistakes
+        self.reasons += other.reasons
 
     def share(self, kind, verdict):
         probed = sum(self.counts[kind, each] for each in (EXACT, MARKED, WRONG))
         return self.counts[kind, verdict] / probed if probed else 0
 
-    def score(self, kind, name, runs, hits, mark):
+    def score(self, kind, name, runs, hits, mark, source=""):
         if not runs and not hits:
             return
         verdict = MARKED if mark else EXACT if runs == hits else WRONG
         self.counts[kind, verdict] += 1
         if verdict == WRONG:
-            self.mistakes.append(f"{name} ran {runs} times and fired {hits} times")
+            self.mistakes.append(f"{name} ran {runs} times and fired {hits} times{source}")
+        if verdict == MARKED and kind == LINE:
+            self.reasons[re.sub(r"\d+", "N", mark)] += 1
 
 
 @dataclass
@@ -49,10 +55,11 @@ def records(*arguments, cwd):
     return map(json.loads, done.stdout.splitlines())
 
 
-def observe(folder, files, commands):
-    """`files` is a glob of source files, and each command runs ./prog."""
+def observe(folder, files, commands, functions=None):
+    """`files` is a glob of source files, and each command runs ./prog. `functions` is a glob too,
+    and by default has those of the files."""
     seen = Observed()
-    probes = [f"{files}:*", f"*@{files}"]
+    probes = [f"{files}:*", functions or f"*@{files}"]
     for site in records("resolve", "prog", *(f"{probe} 0" for probe in probes), cwd=folder):
         line = site["file"], site["line"]
         function, mark = site["function"], site.get("approximate")
@@ -63,8 +70,8 @@ def observe(folder, files, commands):
             seen.line_marks[line] = seen.line_marks.get(line) or mark
 
     for command in commands:
-        sh("sh", "-c", '"$@" >/dev/null', "sh", SYMTAP, "trace", "--json", "--count", "-o", "counts",
-           *probes, "--", *command, cwd=folder)
+        sh("sh", "-c", '"$@" >/dev/null', "sh", SYMTAP, "trace", "--json", "--count", "-o",
+           "counts", *probes, "--", *command, cwd=folder)
         *rows, summary = map(json.loads, (folder / "counts").read_text().splitlines())
         assert summary["lost"] == 0, f"{folder}: {summary}"
         for row in rows:
@@ -93,7 +100,8 @@ def tally_of(seen, line_runs, calls, where):
     for line, runs in line_runs.items():
         if line in seen.line_marks:
             tally.score(LINE, f"{where} {line[0].split('/')[-1]}:{line[1]}", runs,
-                        seen.line_hits[line], seen.line_marks[line])
+                        seen.line_hits[line], seen.line_marks[line],
+                        source=f": {linecache.getline(*line).strip()}")
         elif runs:
             tally.counts[LINE, UNPROBEABLE] += 1
 
@@ -102,4 +110,7 @@ def tally_of(seen, line_runs, calls, where):
             tally.score(ENTRY, f"{where} {min(functions)}", sum(calls[line] for line in lines),
                         sum(seen.entry_hits[function] for function in functions),
                         any(seen.entry_marks[function] for function in functions))
+
+    declared = set().union(*seen.declarations.values())
+    tally.counts[ENTRY, UNPROBEABLE] += sum(1 for line in calls.keys() - declared if calls[line])
     return tally

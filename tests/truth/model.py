@@ -95,6 +95,7 @@ class Toolchain:
     command: Callable  # (flags, names of the sources) -> the words that build ./prog
     modes: dict
     environment: dict = field(default_factory=dict)
+    compiler: str = ""  # of C or C++, to build other programs with
 
 
 class Source:

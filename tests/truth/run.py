@@ -1,6 +1,4 @@
 """Compares symtap's values with those of generated programs, on each toolchain and in each mode."""
-import argparse
-import os
 import re
 import sys
 from collections import defaultdict
@@ -11,19 +9,14 @@ sys.path.append(str(Path(__file__).resolve().parents[1] / "e2e"))
 import toolchains  # noqa: E402
 from judge import (IN_CLONE, OUT_OF_STEP, RIGHT, UNAVAILABLE, UNWRITTEN, WRONG,  # noqa: E402
                    Score, judge)
+from runners import argument_parser, print_markdown, seeds_of  # noqa: E402
 
 COLUMNS = [RIGHT, UNAVAILABLE, WRONG, OUT_OF_STEP, UNWRITTEN]
 
 
 def parse_arguments():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", default="", help="a pattern for 'TOOLCHAIN MODE'")
-    parser.add_argument("--seeds", type=int, default=3, help="programs for each toolchain and mode")
-    parser.add_argument("--first-seed", type=int, default=1)
-    parser.add_argument("--size", type=int, default=100, help="functions in a program")
-    parser.add_argument("--jobs", type=int, default=os.cpu_count())
-    parser.add_argument("--why", action="store_true", help="say why delivered values were not read")
-    parser.add_argument("--shown", type=int, default=12, help="lines of detail for each toolchain")
+    parser = argument_parser(__doc__, only="TOOLCHAIN MODE", seeds=3, size=100,
+                             why="say why delivered values were not read")
     return parser.parse_args()
 
 
@@ -37,14 +30,14 @@ def percentage(share):
 
 
 def print_table(scores):
-    print("| Toolchain | Right | Unavailable | Wrong | Out of step | Unwritten "
-          "| Parameters read | The same outside clones | Results read |")
-    print("|---|--:|--:|--:|--:|--:|--:|--:|--:|")
+    rows = []
     for name, score in scores.items():
         totals = [f"{score.total(verdict):,}" for verdict in COLUMNS]
         shares = [percentage(score.share_read(*kinds))
                   for kinds in (["parameter", IN_CLONE], ["parameter"], ["$return"])]
-        print("| " + " | ".join([name, *totals, *shares]) + " |")
+        rows.append([name, *totals, *shares])
+    print_markdown(["Toolchain", "Right", "Unavailable", "Wrong", "Out of step", "Unwritten",
+                    "Parameters read", "The same outside clones", "Results read"], rows)
 
 
 def print_details(name, score, options):
@@ -60,7 +53,7 @@ def print_details(name, score, options):
 
 def main():
     options = parse_arguments()
-    seeds = range(options.first_seed, options.first_seed + options.seeds)
+    seeds = seeds_of(options)
     jobs = [(toolchain.name, mode, seed, options.size)
             for toolchain in toolchains.ALL for mode in toolchain.modes for seed in seeds
             if re.search(options.only, f"{toolchain.name} {mode}")]

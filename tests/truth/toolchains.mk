@@ -6,6 +6,7 @@ NEW_GO := $(UNPACKED)/go/bin/go
 NEW_RUSTC := $(UNPACKED)/rust/rustc
 NEW_GCC := $(UNPACKED)/gcc/bin/gcc
 MIDDLE_GO := $(UNPACKED)/go-1.23/bin/go
+TOOLCHAINS := $(NEW_GO) $(NEW_RUSTC) $(NEW_GCC) $(MIDDLE_GO)
 
 # Debian's GOROOT is in /usr/lib, with relative links to /usr/share.
 $(NEW_GO):
