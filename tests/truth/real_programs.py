@@ -2,6 +2,7 @@
 import json
 import re
 import shlex
+import shutil
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,16 +23,28 @@ class RealProgram:
     flags: str = ""
     leaves_out: str = "^$"
     driver: str = ""  # a main of ours, in C++
+    resized: tuple = ()  # (a file's name, the size of its test data as written, a smaller one)
 
     def files(self):
         found = sorted(path for pattern in self.sources for path in SOURCES.glob(pattern))
         return [path for path in found if not re.search(self.leaves_out, path.name)]
 
+    def compiled_file(self, path, folder):
+        """A resized copy still speaks of the original's lines."""
+        if not self.resized or path.name != self.resized[0]:
+            return path
+        name, written, smaller = self.resized
+        text = path.read_text().replace(written, smaller)
+        (folder / name).write_text(f'#line 1 "{path}"\n{text}')
+        return folder / name
+
     def build(self, compiler, flags, folder):
         folders = {f"-I{path.parent}" for path in self.files()}
         driver = [WORKLOADS / self.driver] if self.driver else []
         folder.mkdir(parents=True, exist_ok=True)
-        sh(compiler, "-g", "-w", *flags, *self.flags.split(), *sorted(folders), *self.files(),
+        shutil.copy(WORKLOADS / "catalog.xml", folder)  # bzip2 writes beside its input
+        files = [self.compiled_file(path, folder) for path in self.files()]
+        sh(compiler, "-g", "-w", *flags, *self.flags.split(), *sorted(folders), *files,
            *driver, "-lm", "-o", "prog", cwd=folder)
 
     def commands(self):
@@ -43,8 +56,10 @@ PROGRAMS = [
     RealProgram("lua", ["lua5.4/src/*.c"], [f"{WORKLOADS}/work.lua"], leaves_out="luac",
                 flags="-Dluai_makeseed(L)=0 -DSTRCACHE_N=1 -DSTRCACHE_M=1"),
     RealProgram("bzip2", ["bzip2/*.c"], leaves_out="recover|dlltest|mk251|spewG|unzcrash",
-                runs=[f"-1 -t {SOURCES}/bzip2/sample3.bz2", f"-1 -c {WORKLOADS}/catalog.xml"]),
-    RealProgram("zlib", ["zlib/*.c", "zlib/test/example.c"], [""], flags="-DHAVE_UNISTD_H"),
+                runs=["-1 -k -f catalog.xml", "-d -c catalog.xml.bz2"]),
+    RealProgram("zlib", ["zlib/*.c", "zlib/test/example.c"], [""],
+                flags="-DHAVE_UNISTD_H -DMAX_WBITS=12 -DMAX_MEM_LEVEL=5",
+                resized=("example.c", "10000*sizeof(int)", "6000")),
     RealProgram("cjson", ["cjson/cJSON.c", "cjson/test.c"], [""]),
     RealProgram("xml", ["tinyxml2/tinyxml2.cpp", "pugixml/src/pugixml.cpp"],
                 [f"{WORKLOADS}/catalog.xml"], driver="xml.cc", flags="-DNDEBUG"),
