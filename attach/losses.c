@@ -69,7 +69,8 @@ void losses_report_rest(const struct loader *loader, const struct run_options *o
     warn_of_hits(options, losses->unpaired, "at the end of a span whose start was not seen");
     warn_of_hits(
         options, losses->unseen,
-        "not seen: the function tail-called itself through others, and the calls shared a return");
+        "not seen: the function tail-called itself through others, and the calls shared a return, "
+        "or an exception ended its tail call");
     if (loader->state->epoch)
         run_say(options, RUN_WARNING,
                 "the calls in progress had to be forgotten: some may lack their entry values, or "

@@ -217,6 +217,8 @@ static const char *check_site(const struct exporter *ex, const struct site *site
         return site->insn->caution;
     if (site->back_edge_count)
         return "a loop jumps back to the site, and each turn would count as a hit";
+    if (site->polls != POLLS_ALL)
+        return "the function is async, and each poll would count as a hit";
     if (site->exits && (site->exits->is_incomplete || site->exits->unread_target))
         return "some of the function's returns can't be found";
     for (size_t i = 0; site->exits && i < site->exits->count; i++)
@@ -306,6 +308,8 @@ static struct symdb_error *export_probe(struct exporter *ex, const char *text, s
     TRY(probe_parse(&ex->arena, text, &ex->probe));
     if (ex->probe.until || ex->probe.point.is_span)
         return refuse(ex, text, "a span pairs two hits; export its start and its end instead");
+    /* The end of an inlined call counts only after its entry, which takes a note between hits. */
+    ex->probe.point.only_calls |= ex->probe.point.is_return;
     TRY(targets_sites(ex->db, &ex->probe.point, &sites));
     vec_each (site, &sites)
         TRY(export_site(ex, site, out));

@@ -40,6 +40,7 @@ struct module {
     /* Made on first use. */
     struct decoder decoder;
     struct frame_tables *frames;
+    struct got *got;
     struct marker_list *markers;
     struct mapping_marks *marks;
     elf_relocations relocations;

@@ -13,7 +13,7 @@
  * as greenlet's do, are not told apart. */
 #include "symdb/plan/planning.h"
 #include "symdb/sites/entry.h"
-#include "symdb/sites/exits.h"
+#include "symdb/sites/inlined_exits.h"
 
 const char FRAME_IS_SHARED[] = "not seen: another open call has the same frame address";
 
@@ -42,12 +42,14 @@ static bool other_call_may_intervene(struct routine *routine, const struct site 
         return false; /* its notes are filed under the goroutine */
     if (reader->role == SITE_ENTRY && !site_is_inlined(reader))
         return false;
-    return (reader->exits && reader->exits->callee_count) || makes_calls(routine);
+    if (reader->inlined_call && !reader->inlined_call->makes_calls && !reader->exits)
+        return false;
+    return (reader->exits && exits_go_elsewhere(reader->exits)) || makes_calls(routine);
 }
 
 bool open_calls_watch(struct planner *planner, const struct site *writer, const struct site *reader)
 {
-    struct routine *routine = writer->exits ? writer->exits->of : writer->routine;
+    struct routine *routine = site_frame_owner(writer);
     if (!other_call_may_intervene(routine, reader))
         return false;
 
@@ -59,7 +61,8 @@ bool open_calls_watch(struct planner *planner, const struct site *writer, const 
         table_slot(&planner->counted_by_routine, (uintptr_t)routine)->pointer = counted;
         vec_push(&planner->counted, counted);
     }
-    counted->follows_tail_calls |= reader->exits && reader->exits->callee_count;
+    counted->follows_tail_calls |= reader->exits && exits_go_elsewhere(reader->exits);
+    counted->ends_in_callers |= reader->exits && reader->exits->callers.count;
     counted->is_needed_in_prologue |= writer->address < routine_body(routine);
     return true;
 }
@@ -144,13 +147,13 @@ static void count_returns(struct planner *planner, const struct site *entry, uin
 /* Where nothing is read after a tail call, the jump can stand for the end of the call. */
 static void count_own_exits(struct planner *planner, struct routine *routine, uint32_t tag)
 {
-    const struct exits *exits = routine_exits(routine);
+    const struct exits *exits = routine_exits(routine, false);
     vec_each (exit, exits) {
         /* A site that can't stay on its instruction would keep the others there from moving. */
-        if (exit->in != routine || exit->insn->hazard)
+        if (exit->is_shared || exit->insn->hazard)
             continue;
         struct program program;
-        gate_open_at_jump(&program, planner, routine, exit->insn, exit);
+        gate_open_at_jump(&program, planner, exit->in, exit->insn, exit);
         finish_counting(&program, tag, -1);
     }
 }
@@ -165,6 +168,7 @@ static void count_calls(struct planner *planner, const struct counted_routine *c
     program_open(&program, planner, &entry, PHASE_COUNT);
     finish_counting(&program, counted->tag, 1);
 
+    entry.ends_in_callers = counted->ends_in_callers;
     if (counted->follows_tail_calls)
         count_returns(planner, &entry, counted->tag);
     else

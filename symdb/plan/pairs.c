@@ -2,10 +2,8 @@
  *
  * A value that belongs to the start is captured there, strings and all, and stashed. A part of a
  * larger expression that belongs to the start is worked out there to one number, and noted. Both
- * are filed under the call's frame where both ends are in one function, which is right whatever
- * recursion and exceptions do; otherwise under the thread and a count of its open spans. */
+ * are filed under the key that pairing.c has chosen. */
 #include "symdb/plan/planning.h"
-#include "symdb/sites/entry.h"
 #include "symdb/sites/exits.h"
 #include "symdb/values/abi.h"
 
@@ -23,8 +21,9 @@ struct pair {
     struct planner *planner;
     const struct site *starts, *ends;
     size_t start_count, end_count;
-    bool is_span, by_thread;
-    uint32_t time_tag, depth_tag, stash_tag;
+    enum pair_key key;
+    bool is_span;
+    uint32_t time_tag, depth_tag, stash_tag, goroutine_tag;
     bool *at_start; /* for each value */
     bool has_stash, may_share_frame;
     VEC(struct part) parts;
@@ -166,39 +165,78 @@ static struct symdb_error *note_part(struct program *program, struct part *part,
     return error;
 }
 
-/* Moves the thread's count of open spans by `change`, and keys the span by the higher count. */
-static void set_key(struct pair *pair, struct program *program, int change)
+/* Whether the notes under the key are this goroutine's, and not left by one that had its place
+ * before. From now on they are. A function's entry needs no such check: it overwrites them. */
+static const struct ir *claim_for_goroutine(const struct pair *pair, struct program *program)
 {
     struct arena *arena = &pair->planner->arena;
     struct emitter *e = &program->emitter;
-    if (!pair->by_thread) {
-        e->pair_key = program_call_key(program);
+    const struct ir *id = pair->planner->probe.until ? abi_goroutine_id(&program->ev.cx) : NULL;
+    if (!id)
+        return ir_constant(arena, 1);
+
+    id = emit_keep(e, id);
+    emit_key(e, e->pair_key);
+    const struct ir *noted = emit_note_get(e, pair->goroutine_tag);
+    program_put_note(program, pair->goroutine_tag, id);
+    return emit_keep(
+        e, ir_and(arena, ir_unary(arena, IR_KNOWN, noted), ir_binary(arena, FETCH_EQ, noted, id)));
+}
+
+static void set_frame_key(const struct pair *pair, struct program *program)
+{
+    struct emitter *e = &program->emitter;
+    e->pair_key = program_call_key(program);
+    const struct ir *is_own = claim_for_goroutine(pair, program);
+    if (is_own->kind == IR_CONSTANT)
         return;
-    }
-    const struct ir *thread = emit_keep(e, abi_thread_key(&program->ev.cx)),
-                    *zero = ir_constant(arena, 0);
-    e->pair_key = (struct note_key){thread, zero};
+
+    size_t branch = emit_if(e, ir_not(&pair->planner->arena, is_own));
+    emit_with(e, (struct fetch_op){FETCH_NOTE_DROP, .tag = pair->time_tag}, NULL);
+    emit_end_if(e, branch);
+}
+
+/* Moves the thread's count of open spans by `change`, and keys the span by the higher count. */
+static void set_thread_key(const struct pair *pair, struct program *program, int change)
+{
+    struct arena *arena = &pair->planner->arena;
+    struct emitter *e = &program->emitter;
+    const struct ir *thread = emit_keep(e, abi_thread_key(&program->ev.cx));
+    e->pair_key = (struct note_key){thread, ir_constant(arena, 0)};
+    const struct ir *is_own = claim_for_goroutine(pair, program);
+
     emit_key(e, e->pair_key);
     const struct ir *noted = emit_note_get(e, pair->depth_tag);
-    const struct ir *depth =
-        emit_keep(e, ir_select(arena, ir_unary(arena, IR_KNOWN, noted), noted, zero));
+    const struct ir *counts = ir_and(arena, is_own, ir_unary(arena, IR_KNOWN, noted));
+    const struct ir *depth = emit_keep(e, ir_select(arena, counts, noted, ir_constant(arena, 0)));
     const struct ir *changed = ir_with(arena, FETCH_ADD, depth, (uint64_t)(int64_t)change);
     put_note(program, pair->depth_tag, change > 0 ? changed : ir_and(arena, depth, changed));
     e->pair_key.frame = change > 0 ? changed : depth;
 }
 
-static struct routine *frame_owner(const struct site *site)
+/* `change` is 1 at a start, and -1 at an end. */
+static void set_key(const struct pair *pair, struct program *program, int change)
 {
-    return site->exits ? site->exits->of : site->routine;
+    switch (pair->key) {
+    case BY_FRAME:
+        set_frame_key(pair, program);
+        break;
+    case BY_THREAD:
+        set_thread_key(pair, program, change);
+        break;
+    case BY_FUTURE:
+        program->emitter.pair_key = future_key(program);
+        break;
+    }
 }
 
 /* At a start: whether an end might belong to another call with the same frame. */
 static const struct ir *frame_is_shared(const struct pair *pair, struct program *program)
 {
-    struct routine *routine = frame_owner(&program->draft.site);
+    struct routine *routine = site_frame_owner(&program->draft.site);
     bool is_watched = false;
-    for (size_t i = 0; i < pair->end_count && !pair->by_thread; i++)
-        if (frame_owner(&pair->ends[i]) == routine)
+    for (size_t i = 0; i < pair->end_count && pair->key == BY_FRAME; i++)
+        if (site_frame_owner(&pair->ends[i]) == routine)
             is_watched |= open_calls_watch(pair->planner, &program->draft.site, &pair->ends[i]);
     return is_watched ? open_calls_share_frame(program, routine)
                       : ir_constant(&pair->planner->arena, 0);
@@ -308,8 +346,7 @@ static void end_span(struct pair *pair, struct program *program)
     program->draft.planned.flags |= SITE_ENDS_SPAN;
     const struct exit *exit = program->draft.site.exit;
     if (exit && exit->kind == EXIT_UNFOLLOWED)
-        program->ev.duration = ir_unavailable(
-            arena, arena_format(arena, "not seen: it ends in a tail call to %s", exit->callee));
+        program->ev.duration = ir_unavailable(arena, exit->unseen);
     if (ir_failed(program->ev.duration))
         program->draft.planned.flags |= SITE_ENDS_EARLY;
 }
@@ -348,15 +385,36 @@ static void plan_end(struct pair *pair, const struct site *site)
     program_close(&program);
 }
 
-/* Fails only if no start could note some part. */
-static struct symdb_error *plan_pair(struct pair pair)
+static void prepare_futures(const struct pair *pair)
 {
-    struct planner *planner = pair.planner;
-    struct symdb_error *error = NULL;
-    size_t failures = 0;
+    struct routine *last = NULL;
+    for (size_t i = 0; i < pair->start_count; i++) {
+        struct routine *routine = site_frame_owner(&pair->starts[i]);
+        future_prepare(pair->planner, routine);
+        if (pair->planner->probe.until && routine != last)
+            future_forget_at_first_poll(pair->planner, routine, pair->time_tag);
+        last = routine;
+    }
+}
+
+struct symdb_error *plan_pair(struct planner *planner, struct pairing pairing)
+{
+    struct pair pair = {.planner = planner,
+                        .starts = pairing.starts,
+                        .start_count = pairing.start_count,
+                        .ends = pairing.ends,
+                        .end_count = pairing.end_count,
+                        .key = pairing.key,
+                        .is_span = pairing.is_span};
     pair.time_tag = ++planner->tags;
     pair.depth_tag = ++planner->tags;
     pair.stash_tag = ++planner->tags;
+    pair.goroutine_tag = ++planner->tags;
+    if (pair.key == BY_FUTURE)
+        prepare_futures(&pair);
+
+    struct symdb_error *error = NULL;
+    size_t failures = 0;
     divide_expressions(&pair);
     for (size_t i = 0; i < pair.start_count; i++) {
         struct symdb_error *own = plan_start(&pair, &pair.starts[i]);
@@ -368,103 +426,4 @@ static struct symdb_error *plan_pair(struct pair pair)
         plan_end(&pair, &pair.ends[i]);
     free(pair.parts.at);
     return failures < pair.start_count && error_discard(error) ? NULL : error;
-}
-
-static bool shares_frames(const site_list *these, const site_list *those)
-{
-    struct table routines = {0};
-    bool all = true;
-    vec_each (site, those)
-        table_slot(&routines, (uintptr_t)frame_owner(site))->number = 1;
-    vec_each (site, these)
-        all &= table_get(&routines, (uintptr_t)frame_owner(site)).number != 0;
-    table_deinit(&routines);
-    return all;
-}
-
-static struct symdb_error *plan_between(struct planner *planner, const site_list *starts)
-{
-    const site_list *ends = &planner->ends;
-    bool by_thread = !shares_frames(starts, ends) || !shares_frames(ends, starts);
-    return plan_pair((struct pair){.planner = planner,
-                                   .starts = starts->at,
-                                   .start_count = starts->count,
-                                   .ends = ends->at,
-                                   .end_count = ends->count,
-                                   .is_span = true,
-                                   .by_thread = by_thread});
-}
-
-/* An inlined instance has no entry that every path is sure to pass. */
-static bool has_entry(const struct site *site)
-{
-    return site->role == SITE_ENTRY || (!site_is_inlined(site) && !frame_owner(site)->is_fragment);
-}
-
-/* `sites` are a function's entry, for its span, or else sites that have one start. */
-static struct symdb_error *plan_call(struct planner *planner, const site_list *sites)
-{
-    const struct site *first = sites->at;
-    if (planner->probe.point.is_span) {
-        AUTO_VEC site_list ends = {0};
-        return_sites(first, &ends);
-        return plan_pair((struct pair){.planner = planner,
-                                       .starts = first,
-                                       .start_count = 1,
-                                       .ends = ends.at,
-                                       .end_count = ends.count,
-                                       .is_span = true});
-    }
-
-    struct site start = first->role == SITE_ENTRY ? *first : entry_site(frame_owner(first));
-    start.is_foreign = first->is_foreign;
-    return plan_pair((struct pair){.planner = planner,
-                                   .starts = &start,
-                                   .start_count = has_entry(first),
-                                   .ends = sites->at,
-                                   .end_count = sites->count});
-}
-
-typedef VEC(site_list) site_groups;
-
-/* Equal for sites that can have one start: whose it is, and the two things that change it. */
-static uint64_t start_key(const struct planner *planner, const struct site *site)
-{
-    bool is_own_start = planner->probe.point.is_span || site->role == SITE_ENTRY;
-    uintptr_t owner = is_own_start ? (uintptr_t)site : (uintptr_t)frame_owner(site);
-    return owner << 2 | (uintptr_t)site->is_foreign << 1 | has_entry(site);
-}
-
-/* The returns and lines of one function share its start, so that a call is remembered once. */
-static void group_by_start(const struct planner *planner, const site_list *sites,
-                           site_groups *groups)
-{
-    struct table numbers = {0};
-    vec_each (site, sites) {
-        union table_value *slot = table_slot(&numbers, start_key(planner, site));
-        if (!slot->number) {
-            vec_push(groups, (site_list){0});
-            slot->number = groups->count;
-        }
-        vec_push(&groups->at[slot->number - 1], *site);
-    }
-    table_deinit(&numbers);
-}
-
-struct symdb_error *plan_pairs(struct planner *planner, const site_list *sites)
-{
-    if (planner->probe.until)
-        return plan_between(planner, sites);
-
-    AUTO_VEC site_groups groups = {0};
-    struct symdb_error *error = NULL;
-    size_t failures = 0;
-    group_by_start(planner, sites, &groups);
-    vec_each (group, &groups) {
-        struct symdb_error *own = plan_call(planner, group);
-        failures += own != NULL;
-        error = error_first(error, own);
-        free(group->at);
-    }
-    return failures < groups.count && error_discard(error) ? NULL : error;
 }

@@ -80,9 +80,11 @@ static struct symdb_error *find_sites(struct planner *planner)
     planner->has_local_names = false;
 
     TRY(targets_sites(planner->db, &planner->probe.point, &planner->sites));
+    mark_unreadable_futures(planner, &planner->sites);
     warn_of_approximate(&planner->db->env, planner->probe.point.text, &planner->sites);
     if (planner->probe.until) {
         TRY(targets_sites(planner->db, planner->probe.until, &planner->ends));
+        mark_unreadable_futures(planner, &planner->ends);
         warn_of_approximate(&planner->db->env, planner->probe.until->text, &planner->ends);
     }
     return check_size(planner, planner->sites.count);
@@ -239,7 +241,7 @@ struct symdb_error *plan_build(struct symdb *db, const struct plan_request *requ
     error = error_first(inputs_check(&db->env), error);
     store_deinit(&planner.store);
     table_deinit(&planner.entry_tags);
-    table_deinit(&planner.tail_tags);
+    table_deinit(&planner.gate_tags);
     table_deinit(&planner.counted_by_routine);
     free(planner.counted.at);
     arena_deinit(&planner.arena);

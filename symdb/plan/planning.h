@@ -7,8 +7,9 @@
 
 /* The order in which the sites of one instruction run. */
 enum phase {
-    PHASE_COUNT,  /* counts the open calls of a frame */
-    PHASE_ARRIVE, /* notes that a call has begun */
+    PHASE_JUST_ENDED, /* of a call that was over before this instruction */
+    PHASE_COUNT,      /* counts the open calls of a frame */
+    PHASE_ARRIVE,     /* notes that a call has begun */
     PHASE_REPORT,
     PHASE_RETURN,
     PHASE_TAIL_RETURN, /* of the functions that made tail calls on the way here */
@@ -59,7 +60,7 @@ struct entry_note {
 struct counted_routine {
     struct routine *routine;
     uint32_t tag, probe;
-    bool follows_tail_calls, is_needed_in_prologue;
+    bool follows_tail_calls, ends_in_callers, is_needed_in_prologue;
 };
 
 struct planner {
@@ -72,7 +73,7 @@ struct planner {
     VEC(struct draft) drafts;
     VEC(struct entry_note) entry_notes;
     VEC(struct counted_routine *) counted;
-    struct table entry_tags, tail_tags, counted_by_routine;
+    struct table entry_tags, gate_tags, counted_by_routine;
     uint32_t tags, loop_tag;
     bool is_counting_calls; /* the sites now being planned are those of open_calls.c */
 
@@ -86,7 +87,7 @@ struct planner {
     struct outcome *outcomes; /* of its values, then its condition */
     VEC(struct gap) gaps;
     struct table gap_numbers;
-    const char *early_end;
+    const char *early_end; /* the warning of a tail call whose end may not be seen */
 };
 
 /* One site's program while it is written. Only one is open at a time. */
@@ -109,6 +110,10 @@ void program_open_bare(struct program *program, struct planner *planner, const s
 void program_close(struct program *program);
 struct evaluator planner_evaluator(struct planner *planner, const struct site *site);
 struct note_key program_call_key(struct program *program);
+void program_stop_unless(struct program *program, const struct ir *condition);
+/* These two need a key. Taking a note drops it. */
+void program_put_note(struct program *program, uint32_t tag, const struct ir *value);
+const struct ir *program_take_note(struct program *program, uint32_t tag);
 /* The hidden sites that save registers at entries. */
 void plan_entry_notes(struct planner *planner);
 
@@ -119,6 +124,21 @@ void gate_prepare(struct planner *planner, const struct site *site);
 /* Opens a hidden site that runs only if the jump is taken. `exit` may be NULL. */
 void gate_open_at_jump(struct program *program, struct planner *planner, struct routine *routine,
                        const struct insn *jump, const struct exit *exit);
+
+/* inlined_calls.c: the parts of gate_prepare and gate_open for the return of an inlined call. */
+void inlined_call_prepare(struct planner *planner, const struct inlined_call *call);
+void inlined_call_gate(struct program *program);
+
+/* futures.c. `routine` is one that polls a future. */
+bool future_is_readable(struct planner *planner, struct routine *routine);
+/* Lets every poll count, with a mark, at sites that can't tell which poll it is. */
+void mark_unreadable_futures(struct planner *planner, site_list *sites);
+/* The hidden site that future_key needs, as does the gate of a last poll. */
+void future_prepare(struct planner *planner, struct routine *routine);
+struct note_key future_key(struct program *program);
+/* Drops the note that an earlier future at the same address may have left. */
+void future_forget_at_first_poll(struct planner *planner, struct routine *routine, uint32_t tag);
+void future_gate(struct program *program);
 
 /* open_calls.c */
 extern const char FRAME_IS_SHARED[];
@@ -143,8 +163,26 @@ void program_report(struct program *program, const bool *at_start);
 /* Fails if some expression made sense at no site; warns of what can't be read at some. */
 struct symdb_error *judge_readings(struct planner *planner);
 
-/* pairs.c: the sites of a span, of two points, or of a probe that uses @entry. */
+/* What the start of a pair is filed under. */
+enum pair_key {
+    BY_FRAME,
+    BY_THREAD, /* or goroutine, and the count of its open spans */
+    BY_FUTURE,
+};
+
+/* Any of the starts may belong to any of the ends. */
+struct pairing {
+    const struct site *starts, *ends;
+    size_t start_count, end_count;
+    enum pair_key key;
+    bool is_span;
+};
+
+/* pairing.c: the sites of a span, of two points, or of a probe that uses @entry. */
 struct symdb_error *plan_pairs(struct planner *planner, const site_list *sites);
+
+/* pairs.c. Fails only if no start could note some part. */
+struct symdb_error *plan_pair(struct planner *planner, struct pairing pairing);
 bool probe_needs_pairs(const struct probe *probe);
 
 /* placement.c: moves sites off instructions that can't be probed and on to cheaper ones, and puts

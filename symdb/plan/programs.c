@@ -21,6 +21,23 @@ struct note_key program_call_key(struct program *program)
     return key;
 }
 
+void program_stop_unless(struct program *program, const struct ir *condition)
+{
+    emit_with(&program->emitter, (struct fetch_op){FETCH_STOP_UNLESS}, condition);
+}
+
+void program_put_note(struct program *program, uint32_t tag, const struct ir *value)
+{
+    emit_with(&program->emitter, (struct fetch_op){FETCH_NOTE_PUT, .tag = tag}, value);
+}
+
+const struct ir *program_take_note(struct program *program, uint32_t tag)
+{
+    const struct ir *note = emit_note_get(&program->emitter, tag);
+    emit_with(&program->emitter, (struct fetch_op){FETCH_NOTE_DROP, .tag = tag}, NULL);
+    return note;
+}
+
 static uint32_t note_at_entry(void *context, const struct ir *value, struct note_key *key)
 {
     struct program *program = context;

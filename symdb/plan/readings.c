@@ -11,6 +11,10 @@ enum {
 static void note_gap(struct program *program, const char *label, const char *why, bool is_typed)
 {
     struct planner *planner = program->planner;
+    const struct exit *exit = program->draft.site.exit;
+    if (exit && exit->unseen && equal(why, exit->unseen))
+        return; /* note_early_end says that */
+
     union table_value *slot = table_slot(&planner->gap_numbers, hash_string(label, 0));
     if (!slot->number) {
         vec_push(&planner->gaps,
@@ -172,14 +176,27 @@ static void read_measure(struct program *program, const struct expr *expr)
               value);
 }
 
+static void note_early_end(struct planner *planner, const struct site *site)
+{
+    if (planner->early_end || !site->exit || site->exit->kind != EXIT_UNFOLLOWED ||
+        site->exits->callers.is_complete)
+        return;
+    const char *which =
+        site->exits->callers.count
+            ? ": a call that comes by a pointer, by a tail call or from another file"
+            : ", which is not followed: such a call";
+    planner->early_end = arena_format(
+        &planner->arena,
+        "%s may end in a tail call to %s%s is reported at the jump, without a result or duration",
+        site->function, site->exit->callee, which);
+}
+
 void program_report(struct program *program, const bool *at_start)
 {
     struct planner *planner = program->planner;
     const struct site *site = &program->draft.site;
     program->draft.planned.flags |= SITE_REPORTS | (site->exit ? SITE_ENDS_CALL : 0);
-    if (site->exit && site->exit->kind == EXIT_UNFOLLOWED && !planner->early_end)
-        planner->early_end = arena_format(&planner->arena, "%s may end in a tail call to %s",
-                                          site->function, site->exit->callee);
+    note_early_end(planner, site);
     read_condition(program);
     for (size_t i = 0; i < planner->probe.value_count; i++) {
         const struct probe_value *value = &planner->probe.values[i];
@@ -233,10 +250,7 @@ struct symdb_error *judge_readings(struct planner *planner)
     if (!fatal && !planner->request->visit)
         warn_of_gaps(planner);
     if (!fatal && planner->early_end)
-        env_warn(&planner->db->env,
-                 "%s, which is not followed: such a call is reported at the jump, without a result "
-                 "or duration",
-                 planner->early_end);
+        env_warn(&planner->db->env, "%s", planner->early_end);
     planner->early_end = NULL;
     planner->gaps.count = 0;
     table_deinit(&planner->gap_numbers);

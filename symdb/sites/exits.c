@@ -1,104 +1,201 @@
 #include "symdb/sites/exits.h"
 
 #include "symdb/index/frames.h"
+#include "symdb/sites/got.h"
 #include "symdb/sites/stubs.h"
 
 enum {
     MOST_FOLLOWED = 64
 };
 
+/* Code that a call may run before it returns. */
+struct reached {
+    struct routine *routine;
+    bool is_cold_part;
+    bool is_shared; /* see struct exit */
+};
+
 struct search {
-    VEC(struct routine *) routines;
+    VEC(struct reached) reached; /* the first is the routine that was asked about */
     VEC(struct exit) exits;
     const char *unread_target;
 };
 
-static bool follow(struct search *search, struct routine *routine)
+static bool has_frame_at(struct module *module, link_addr address)
 {
-    vec_each (known, &search->routines)
-        if (*known == routine)
-            return true;
-    if (search->routines.count > MOST_FOLLOWED)
-        return false;
-    vec_push(&search->routines, routine);
-    return true;
-}
-
-static struct exit direct_exit(struct search *search, struct routine *routine,
-                               const struct insn *insn)
-{
-    struct module *module = routine->module;
-    if (elf_is_plt(module->elf, insn->target))
-        return (struct exit){routine, insn, EXIT_UNFOLLOWED,
-                             stub_name(module, insn->target) ?: "another library"};
-    struct routine *callee = routine_at(module, insn->target);
-    if (!callee || !follow(search, callee))
-        return (struct exit){routine, insn, EXIT_UNFOLLOWED,
-                             callee ? callee->name : "unknown code"};
-    return (struct exit){routine, insn,
-                         callee->entry == insn->target ? EXIT_TO_ENTRY : EXIT_TO_MIDDLE};
-}
-
-/* While the frame is still there, the jump is through a switch's table. A notrack prefix
- * says so too. What is left is told apart at run time. */
-static bool may_be_tail_call(struct routine *routine, const struct insn *insn)
-{
-    const struct arch *arch = routine->module->arch;
+    const struct arch *arch = module->arch;
     unsigned base;
     int64_t offset;
-    if (insn->is_table_jump)
-        return false;
-    return !module_frame_rule(routine->module, insn->address, &base, &offset) ||
-           (base == arch->stack_pointer && offset == arch->entry_frame_size);
+    return module_frame_rule(module, address, &base, &offset) &&
+           (base != arch->stack_pointer || offset != arch->entry_frame_size);
+}
+
+/* Without DWARF, gcc's f.cold looks like a function of its own, and stripped it has no name. But no
+ * function begins with a frame already in place. */
+static bool is_cold_part(const struct routine *routine)
+{
+    if (*routine->symbol)
+        return routine->is_fragment && strstr(routine->symbol, ".cold");
+    return has_frame_at(routine->module, routine->entry);
+}
+
+/* NULL if there are too many. The result is valid until the next call. */
+static const struct reached *follow(struct search *search, struct reached from, struct routine *to)
+{
+    vec_each (known, &search->reached)
+        if (known->routine == to)
+            return known;
+    if (search->reached.count > MOST_FOLLOWED)
+        return NULL;
+
+    bool is_cold = is_cold_part(to);
+    vec_push(&search->reached, (struct reached){.routine = to,
+                                                .is_cold_part = is_cold,
+                                                .is_shared = from.is_shared || !is_cold});
+    return &search->reached.at[search->reached.count - 1];
+}
+
+static void add_exit(struct search *search, struct reached from, const struct insn *insn,
+                     enum exit_kind kind)
+{
+    vec_push(&search->exits, (struct exit){from.routine, insn, kind, .is_shared = from.is_shared});
+}
+
+static void add_unfollowed(struct search *search, struct reached from, const struct insn *insn,
+                           const char *callee)
+{
+    add_exit(search, from, insn, EXIT_UNFOLLOWED);
+    struct exit *exit = &search->exits.at[search->exits.count - 1];
+    exit->callee = callee;
+    exit->unseen = arena_format(&from.routine->module->arena,
+                                "not seen: the function ends in a tail call to %s", callee);
+}
+
+static void add_direct_exit(struct search *search, struct reached from, const struct insn *jump)
+{
+    struct module *module = from.routine->module;
+    if (elf_is_plt(module->elf, jump->target)) {
+        add_unfollowed(search, from, jump, stub_name(module, jump->target) ?: "another library");
+        return;
+    }
+
+    struct routine *callee = routine_at(module, jump->target);
+    const struct reached *to = callee ? follow(search, from, callee) : NULL;
+    if (!to) {
+        add_unfollowed(search, from, jump, callee ? callee->name : "unknown code");
+        return;
+    }
+
+    /* A jump between a function and its cold part goes on with the same call. */
+    bool is_to_entry = callee->entry == jump->target && !to->is_cold_part;
+    bool stays = (to->is_cold_part || from.is_cold_part) && to->is_shared == from.is_shared;
+    if (is_to_entry || !stays)
+        add_exit(search, from, jump, is_to_entry ? EXIT_TO_ENTRY : EXIT_TO_MIDDLE);
+}
+
+/* A notrack prefix marks a switch's jump too. What is left is told apart at run time. */
+bool may_be_tail_call(struct routine *routine, const struct insn *jump)
+{
+    return !jump->is_table_jump && !has_frame_at(routine->module, jump->address);
 }
 
 /* Only its target tells whether such a jump leaves, so without that it is no site. */
-static void add_indirect_exit(struct search *search, struct routine *routine,
-                              const struct insn *insn)
+static void add_indirect_exit(struct search *search, struct reached from, const struct insn *jump)
 {
-    struct module *module = routine->module;
-    const struct ir *target = module->arch->jump_target(&module->arena, insn);
+    struct module *module = from.routine->module;
+    const struct ir *target = module->arch->jump_target(&module->arena, jump);
+    const struct got_slot *slot = got_slot_used_by(module, jump);
     if (ir_failed(target))
         search->unread_target = target->text;
     else
-        vec_push(&search->exits,
-                 (struct exit){routine, insn, EXIT_UNFOLLOWED, "a function pointer"});
+        add_unfollowed(search, from, jump, slot && slot->name ? slot->name : "a function pointer");
 }
 
-static void add_exits(struct search *search, struct routine *routine)
+static void add_if_exit(struct search *search, struct reached from, const struct insn *insn)
 {
-    const struct code *code = routine_code(routine);
-    for (const struct insn *insn = code->insns; insn < code->insns + code->count; insn++) {
-        if (insn->flow == FLOW_RETURN)
-            vec_push(&search->exits, (struct exit){routine, insn, EXIT_RETURN});
-        else if (insn->flow == FLOW_INDIRECT_JUMP && may_be_tail_call(routine, insn))
-            add_indirect_exit(search, routine, insn);
-        else if ((insn->flow == FLOW_JUMP || insn->flow == FLOW_BRANCH) &&
-                 !routine_holds(routine, insn->target))
-            vec_push(&search->exits, direct_exit(search, routine, insn));
+    if (insn->flow == FLOW_RETURN)
+        add_exit(search, from, insn, EXIT_RETURN);
+    else if (insn->flow == FLOW_INDIRECT_JUMP && may_be_tail_call(from.routine, insn))
+        add_indirect_exit(search, from, insn);
+    else if ((insn->flow == FLOW_JUMP || insn->flow == FLOW_BRANCH) &&
+             !routine_holds(from.routine, insn->target))
+        add_direct_exit(search, from, insn);
+}
+
+/* Goes through what has been reached, from that position on, and all that it leads to. */
+static void add_exits_from(struct search *search, size_t first)
+{
+    for (size_t i = first; i < search->reached.count; i++) {
+        const struct code *code = routine_code(search->reached.at[i].routine);
+        for (const struct insn *insn = code->insns; insn < code->insns + code->count; insn++)
+            add_if_exit(search, search->reached.at[i], insn);
     }
 }
 
-const struct exits *routine_exits(struct routine *routine)
+static bool has_unfollowed(const struct search *search)
 {
+    vec_each (exit, &search->exits)
+        if (exit->kind == EXIT_UNFOLLOWED)
+            return true;
+    return false;
+}
+
+/* The jump's site reads the return address from the stack, which must stay where it is. */
+static bool can_end_in_callers(const struct routine *routine)
+{
+    return routine->module->arch->entry_frame_size && routine->language != LANGUAGE_GO;
+}
+
+static void keep_callees(const struct search *search, struct exits *exits)
+{
+    AUTO_VEC routine_list callees = {0};
+    vec_each (reached, &search->reached) {
+        exits->is_incomplete |= !routine_code(reached->routine)->is_whole;
+        if (reached->is_shared && !reached->is_cold_part)
+            vec_push(&callees, reached->routine);
+    }
+    exits->callees = vec_keep(&exits->of->module->arena, &callees);
+    exits->callee_count = callees.count;
+}
+
+/* Frees the search. */
+static const struct exits *finish_search(struct search *search, bool ends_in_callers)
+{
+    struct routine *routine = search->reached.at[0].routine;
     struct arena *arena = &routine->module->arena;
     struct exits *exits = arena_new(arena, struct exits);
-    struct search search = {0};
-    follow(&search, routine);
-    for (size_t i = 0; i < search.routines.count; i++) {
-        add_exits(&search, search.routines.at[i]);
-        exits->is_incomplete |= !search.routines.at[i]->code->is_whole;
-    }
+    *exits = (struct exits){.of = routine, .unread_target = search->unread_target};
+    keep_callees(search, exits);
 
-    exits->of = routine;
-    exits->unread_target = search.unread_target;
-    exits->at = vec_keep(arena, &search.exits);
-    exits->count = search.exits.count;
-    exits->callees = (struct routine **)vec_keep(arena, &search.routines) + 1;
-    exits->callee_count = search.routines.count - 1;
-    free(search.routines.at);
-    free(search.exits.at);
+    if (ends_in_callers && has_unfollowed(search) && can_end_in_callers(routine))
+        exits->callers = routine_callers(routine);
+    vec_each (back, &exits->callers)
+        vec_push(&search->exits, (struct exit){back->in, back->insn, EXIT_IN_CALLER});
+
+    exits->at = vec_keep(arena, &search->exits);
+    exits->count = search->exits.count;
+    free(search->reached.at);
+    free(search->exits.at);
     return exits;
+}
+
+const struct exits *routine_exits(struct routine *routine, bool ends_in_callers)
+{
+    struct search search = {0};
+    vec_push(&search.reached, (struct reached){routine});
+    add_exits_from(&search, 0);
+    return finish_search(&search, ends_in_callers);
+}
+
+const struct exits *exits_after_jumps(struct routine *routine, const struct insn *const *jumps,
+                                      size_t count, bool ends_in_callers)
+{
+    struct search search = {0};
+    vec_push(&search.reached, (struct reached){routine});
+    for (size_t i = 0; i < count; i++)
+        add_if_exit(&search, search.reached.at[0], jumps[i]);
+    add_exits_from(&search, 1);
+    return finish_search(&search, ends_in_callers);
 }
 
 void warn_of_missed_exits(const struct exits *exits)
@@ -113,23 +210,44 @@ void warn_of_missed_exits(const struct exits *exits)
                  exits->of->name, exits->unread_target);
 }
 
-void return_sites(const struct site *entry, site_list *sites)
+/* A return address may be a label too, which the caller jumps to without having called. */
+static void find_jumps_to(struct site *site)
 {
-    const struct exits *exits = routine_exits(entry->routine);
+    const struct code *code = site->routine->code;
+    AUTO_VEC VEC(const struct insn *) jumps = {0};
+    for (size_t i = 0; site->insn->is_target && i < code->count; i++)
+        if (code->insns[i].target == site->address && code->insns[i].flow != FLOW_CALL)
+            vec_push(&jumps, &code->insns[i]);
+    site->back_edges = vec_keep(&site->routine->module->arena, &jumps);
+    site->back_edge_count = jumps.count;
+}
+
+void exit_sites(const struct site *entry, const struct exits *exits, site_list *sites)
+{
     vec_each (exit, exits) {
-        if (exit->kind != EXIT_RETURN && exit->kind != EXIT_UNFOLLOWED)
+        if (exit->kind == EXIT_TO_ENTRY || exit->kind == EXIT_TO_MIDDLE)
             continue;
         struct site site = site_at(exit->in, exit->insn->address, SITE_RETURN);
-        bool is_own = exit->in == exits->of;
-        if (!is_own || site_is_inlined(&site) || !site.file) {
+        site.exits = exits;
+        site.exit = exit;
+        if (site_is_after_tail_call(&site) || site_is_inlined(&site) || !site.file ||
+            (entry->polls == POLLS_FIRST && site.file != entry->file)) {
             site.file = entry->file;
             site.line = entry->line;
         }
         site.scope = exit->in->scopes;
         site.function = entry->function;
         site.is_foreign = entry->is_foreign;
-        site.exits = exits;
-        site.exit = exit;
+        site.approximate = entry->approximate;
+        if (entry->polls == POLLS_FIRST)
+            site.polls = POLLS_LAST;
+        if (exit->kind == EXIT_IN_CALLER)
+            find_jumps_to(&site);
         vec_push(sites, site);
     }
+}
+
+void return_sites(const struct site *entry, site_list *sites)
+{
+    exit_sites(entry, routine_exits(entry->routine, entry->ends_in_callers), sites);
 }

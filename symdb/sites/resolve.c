@@ -5,9 +5,11 @@
 #include "symdb/base/path.h"
 #include "symdb/dwarf/lines.h"
 #include "symdb/sites/approximate.h"
+#include "symdb/sites/call_ends.h"
+#include "symdb/sites/coroutines.h"
 #include "symdb/sites/entry.h"
-#include "symdb/sites/exits.h"
 #include "symdb/sites/functions.h"
+#include "symdb/sites/inlined_exits.h"
 #include "symdb/sites/source_lines.h"
 #include "symdb/sites/statements.h"
 #include "symdb/sites/stubs.h"
@@ -28,51 +30,14 @@ static struct site named_entry(const struct instance *instance)
 static void entry_sites(const struct point *point, const instance_list *instances, site_list *sites)
 {
     vec_each (instance, instances) {
+        size_t first = sites->count;
         if (is_inlined(instance) && !point->only_calls)
             inlined_entry_sites(instance->routine, instance->scope, sites);
         else if (!is_inlined(instance) && !point->only_inlined)
             vec_push(sites, named_entry(instance));
+        for (size_t i = first; i < sites->count; i++)
+            count_coroutine_once(instance, &sites->at[i]);
     }
-}
-
-/* For a return its exits, for a span its entries: either way, only of real calls. */
-static struct symdb_error *call_sites(struct module *module, const struct point *point,
-                                      const instance_list *instances, site_list *sites)
-{
-    size_t inlined = 0, calls = 0, before = sites->count;
-    bool is_incomplete = false;
-    vec_each (instance, instances) {
-        if (is_inlined(instance)) {
-            inlined += !instance_continues_call(instance->scope);
-            continue;
-        }
-        struct site entry = named_entry(instance);
-        const struct exits *exits = routine_exits(instance->routine);
-        calls++;
-        is_incomplete |= exits->is_incomplete || exits->unread_target;
-        warn_of_missed_exits(exits);
-        if (point->is_return)
-            return_sites(&entry, sites);
-        else if (exits->count)
-            vec_push(sites, entry);
-    }
-
-    if (!calls)
-        return error_hint(error_new(SYMDB_NO_MATCH, "%s is only ever inlined, so it has no return",
-                                    point->subject),
-                          "probe its last line instead: symtap lines %s %s", module->elf->path,
-                          point->subject);
-    if (sites->count == before && is_incomplete)
-        return error_hint(
-            error_new(SYMDB_FAILED, "%s has no return that can be probed", point->subject),
-            "probe a line after the call, in its caller");
-    if (sites->count == before)
-        return error_new(SYMDB_NO_MATCH, "%s never returns", point->subject);
-    if (inlined)
-        env_warn(module->env,
-                 "%s misses the calls that were inlined (%zu place%s): they have no return",
-                 point->text, inlined, plural(inlined));
-    return NULL;
 }
 
 static struct symdb_error *checked_site(struct module *module, const struct point *point,
@@ -349,8 +314,10 @@ static struct symdb_error *function_sites(struct module *module, const struct po
         return offset_sites(module, point, &instances, sites);
     if (point->kind != POINT_FUNCTION)
         return lines_in_functions(module, point, &instances, sites);
+
+    keep_starts_of_coroutines(point, &instances);
     if (point->is_return || point->is_span)
-        return call_sites(module, point, &instances, sites);
+        return call_end_sites(module, point, &instances, sites);
     entry_sites(point, &instances, sites);
     if (!sites->count && (point->only_inlined || point->only_calls))
         return error_hint(error_new(SYMDB_NO_MATCH, "%s is %s inlined", point->subject,
@@ -381,12 +348,24 @@ static struct symdb_error *unsorted_sites(struct module *module, const struct po
     }
 }
 
+/* One instruction may end several calls, and a branch may end one in two ways. */
+static int compare_exits(const struct site *x, const struct site *y)
+{
+    int order = ORDER(x->exits ? x->exits->of->entry : 0, y->exits ? y->exits->of->entry : 0);
+    if (order || !x->exit || !y->exit)
+        return order;
+    if (x->exit->kind != y->exit->kind)
+        return ORDER(x->exit->kind, y->exit->kind);
+    return ORDER(x->inlined_call ? x->inlined_call->instance : NULL,
+                 y->inlined_call ? y->inlined_call->instance : NULL);
+}
+
 static int compare_sites(const void *a, const void *b)
 {
     const struct site *x = a, *y = b;
     return ORDER(x->address, y->address) ?: ORDER(x->view, y->view) ?: ORDER(x->line, y->line) ?: strcmp(x->function, y->function) ?:
            ORDER(x->routine == y->routine ? site_instance(x) : NULL, x->routine == y->routine ? site_instance(y) : NULL) ?:
-           ORDER(x->exits ? x->exits->of->entry : 0, y->exits ? y->exits->of->entry : 0) ?: ORDER(x->marker, y->marker);
+           compare_exits(x, y) ?: ORDER(x->marker, y->marker);
 }
 
 struct symdb_error *point_sites(struct module *module, const struct point *point, site_list *sites)

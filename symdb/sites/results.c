@@ -1,6 +1,7 @@
 #include "symdb/sites/results.h"
 
 #include "symdb/index/spelling.h"
+#include "symdb/sites/mentions.h"
 #include "symdb/sites/producer.h"
 #include "symdb/sites/register_flow.h"
 
@@ -10,39 +11,6 @@ enum {
     CLANG_WITH_NOCALL = 16,
     RUSTC_WITH_NOCALL = 76
 };
-
-/* An instruction that calls a routine, jumps to it or takes its address. */
-struct mention {
-    struct routine *in;
-    const struct insn *insn;
-    size_t next_offset;
-};
-
-/* Start with a zeroed `mention`. */
-static bool next_mention(const struct routine *routine, struct mention *mention)
-{
-    struct module *module = routine->module;
-    const Elf64_Phdr *segment = elf_segment_at(module->elf, routine->entry);
-    if (!segment)
-        return false;
-
-    struct bytes bytes = elf_bytes_at(module->elf, segment->p_vaddr);
-    while (module->arch->find_mention(bytes, segment->p_vaddr, routine->entry,
-                                      &mention->next_offset)) {
-        link_addr address = segment->p_vaddr + mention->next_offset++;
-        struct routine *in = routine_at(module, address);
-        const struct insn *insn = in ? code_find_before(routine_code(in), address) : NULL;
-        if (!insn || (in->entry == routine->entry && insn->flow != FLOW_CALL))
-            continue;
-        if (insn->target == routine->entry ||
-            module->arch->named_address(insn, NULL) == routine->entry) {
-            mention->in = in;
-            mention->insn = insn;
-            return true;
-        }
-    }
-    return false;
-}
 
 /* As in a vtable. Only a position-independent file says where its data has addresses. */
 static bool address_is_in_data(const struct routine *routine)

@@ -39,6 +39,7 @@ struct routine {
     bool is_end_guessed; /* its symbol has no size, so its range may take in data */
 
     struct code *code;
+    const bool *dead_ends; /* use insn_is_dead_end */
     struct statements *statements;
     struct frame_stores *frame_stores;
     const struct c_signature *c_signature;

@@ -12,6 +12,13 @@ enum site_role {
     SITE_MARKER,
 };
 
+/* Which polls of an async fn's future are hits. See plan/futures.c. */
+enum polls {
+    POLLS_ALL,
+    POLLS_FIRST,
+    POLLS_LAST,
+};
+
 /* After every statement that begins at an address: the state in which its instruction runs. */
 #define LAST_VIEW UINT32_MAX
 
@@ -30,9 +37,13 @@ struct site {
     /* Jumps that arrive here without that being a new call, or a run of the statement. */
     const struct insn *const *back_edges;
     size_t back_edge_count;
-    /* Of a return: */
+    enum polls polls;
+    /* Of a return. `exits` is NULL where an inlined call ends within its routine. */
     const struct exits *exits;
     const struct exit *exit;
+    /* Of an inlined call's return, and of its entry as the start of a span. */
+    const struct inlined_call *inlined_call;
+    bool ends_in_callers; /* of an entry: see routine_exits */
 };
 typedef VEC(struct site) site_list;
 

@@ -1,8 +1,9 @@
 #include "symdb/values/abi.h"
 
-#include "symdb/sites/exits.h"
+#include "symdb/sites/inlined_exits.h"
 #include "symdb/sites/results.h"
 #include "symdb/values/convention.h"
+#include "symdb/values/go_goroutines.h"
 #include "symdb/values/location.h"
 #include "symdb/values/marker_values.h"
 #include "symdb/values/names.h"
@@ -21,23 +22,36 @@ const struct convention *convention_of(const struct routine *routine)
     }
 }
 
+/* DWARF does not say where the result of an inlined call is. Go does not even give it a type. */
+static struct place inlined_result(struct context *cx, const struct inlined_call *call)
+{
+    struct type *type = call->routine->language == LANGUAGE_GO
+                            ? type_unknown(cx->module)
+                            : type_of(cx->module, call->instance->die);
+    if (type->kind == TYPE_VOID)
+        return place_missing(cx, type, NO_RESULT);
+    return place_missing(cx, type,
+                         "not seen: the function is inlined here, so nothing was returned");
+}
+
 struct place abi_result(struct context *cx)
 {
     const struct site *site = cx->site;
+    if (site->inlined_call)
+        return inlined_result(cx, site->inlined_call);
+
     struct routine *function = site->exits->of;
     bool is_described =
         function->scopes && !site->is_foreign && function->language != LANGUAGE_ASSEMBLY;
     struct place place = is_described ? convention_of(function)->result(cx, function)
                                       : c_result(cx, function, type_builtin(cx->module, "long"));
-    if (place.type->kind == TYPE_VOID || site->exit->kind == EXIT_RETURN)
+    if (place.type->kind == TYPE_VOID || site->exit->kind != EXIT_UNFOLLOWED)
         return place;
     /* Rust's convention checks that such a result is complete at a tail call. */
     if (function->language == LANGUAGE_RUST && place.kind == PLACE_MEMORY &&
         !routine_keeps_signature(function))
         return place;
-    return place_missing(
-        cx, place.type,
-        arena_format(cx->arena, "not seen: it comes from a tail call to %s", site->exit->callee));
+    return place_missing(cx, place.type, site->exit->unseen);
 }
 
 static bool inlined_argument(struct context *cx, uint64_t number, struct place *place)
@@ -85,6 +99,19 @@ const struct ir *abi_thread_key(struct context *cx)
 {
     const struct convention *convention = convention_of(cx->site->routine);
     return convention->task ? convention->task(cx) : ir_leaf(cx->arena, IR_CONTEXT, FETCH_TID);
+}
+
+const struct ir *abi_goroutine_id(struct context *cx)
+{
+    if (cx->site->routine->language != LANGUAGE_GO)
+        return NULL;
+    const struct ir *id = go_goroutine_id(cx, abi_thread_key(cx));
+    if (!id)
+        env_warn(cx->module->env,
+                 "%s does not say where a goroutine's id is, so a span may start in a goroutine "
+                 "that has ended",
+                 cx->module->elf->path);
+    return id;
 }
 
 void abi_call_key(struct context *cx, const struct ir **owner, const struct ir **frame)

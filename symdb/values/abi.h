@@ -12,3 +12,6 @@ struct place abi_result(struct context *cx);
 void abi_call_key(struct context *cx, const struct ir **owner, const struct ir **frame);
 /* The same for the thread, or in Go the goroutine. */
 const struct ir *abi_thread_key(struct context *cx);
+/* Go gives that key to a new goroutine once one has ended, and this tells the two apart. NULL in
+ * other languages, and with a warning where it can't be read. */
+const struct ir *abi_goroutine_id(struct context *cx);

@@ -1,6 +1,7 @@
 /* C and C++: when to believe DWARF, and when the calling convention. */
 #include "symdb/index/spelling.h"
 #include "symdb/sites/entry.h"
+#include "symdb/sites/exits.h"
 #include "symdb/sites/producer.h"
 #include "symdb/sites/register_flow.h"
 #include "symdb/sites/results.h"
@@ -68,7 +69,7 @@ static struct place result_in_memory(struct context *cx, struct routine *functio
     unsigned first = arch->arguments.at[0];
     if (!routine_reads_argument(function, first) || strstr(function->symbol, ".specialized"))
         return place_missing(cx, type, DROPPED_RESULT);
-    if (cx->site->routine != function)
+    if (site_is_after_tail_call(cx->site))
         return place_missing(cx, type,
                              "not seen: it is written by a function that was tail-called");
     const struct ir *address = value_at_entry(cx, ir_cell(cx->arena, first));

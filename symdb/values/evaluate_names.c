@@ -1,6 +1,6 @@
 /* Variables, and the names that start with '$'. */
 #include "symdb/base/path.h"
-#include "symdb/sites/exits.h"
+#include "symdb/sites/inlined_exits.h"
 #include "symdb/values/abi.h"
 #include "symdb/values/evaluate.h"
 #include "symdb/values/globals.h"
@@ -77,12 +77,15 @@ static struct symdb_error *no_such_variable(struct evaluator *ev, const struct e
     return module_explain_dwarf(ev->cx.module, error);
 }
 
-/* After a tail call the function's variables are gone, but they still hide globals. */
+/* After a tail call, or the end of an inlined one, the function's variables are gone, but they
+ * still hide globals. */
 static bool find_departed(struct context *cx, const char *name, struct place *place)
 {
     const struct site *site = cx->site;
     AUTO_VEC variable_list variables = {0};
-    if (site->exit && site->exit->in != site->exits->of && site->exits->of->scopes)
+    if (site_is_after_inlined_call(site))
+        scope_variables(site->inlined_call->instance, &variables);
+    else if (site_is_after_tail_call(site) && site->exits->of->scopes)
         scope_variables(site->exits->of->scopes, &variables);
     const struct variable *variable = find_variable(&variables, name);
     if (variable)
@@ -180,7 +183,7 @@ static struct symdb_error *evaluate_argument(struct evaluator *ev, const struct 
         return blame(ev, expr,
                      error_new(SYMDB_USAGE, "arguments count from $arg1 to $arg%d", MOST_ARGUMENTS),
                      NULL);
-    if (site->exit && site->exit->in != site->exits->of)
+    if (site_is_after_tail_call(site) || site_is_after_inlined_call(site))
         *place =
             place_missing(&ev->cx, type_builtin(ev->cx.module, "long"), site_lacks_variables(site));
     else if (!abi_argument(&ev->cx, number, place))

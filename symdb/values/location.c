@@ -31,13 +31,15 @@ const struct ir *context_cfa(struct context *cx)
     size_t count;
     cx->cfa = ir_unavailable(cx->arena, "unsupported: there is no call frame information here");
     /* Where a call begins or ends the convention says it all. Hand-written CFI can be wrong. */
-    if (is_at_call(site) ? !site->routine->is_fragment || !frame
-                         : site->insn && site->insn->flow == FLOW_RETURN)
+    if (site->exit && site->exit->kind == EXIT_IN_CALLER)
+        cx->cfa = ir_cell(cx->arena, arch->stack_pointer); /* that of the call that has ended */
+    else if (is_at_call(site) ? !site->routine->is_fragment || !frame
+                              : site->insn && site->insn->flow == FLOW_RETURN)
         cx->cfa = ir_with(cx->arena, FETCH_ADD, ir_cell(cx->arena, arch->stack_pointer),
                           arch->entry_frame_size);
     else if (frame && !dwarf_frame_cfa(frame, &ops, &count) && count)
         cx->cfa = frame_rule_place(cx, ops, count).ir ?: cx->cfa;
-    else if (site->exit)
+    else if (site->exit && (site->exits || !site->inlined_call))
         cx->cfa = ir_with(cx->arena, FETCH_ADD, ir_cell(cx->arena, arch->stack_pointer),
                           arch->entry_frame_size);
     return cx->cfa;

@@ -3,8 +3,9 @@
 
 #include "symdb/dwarf/lines.h"
 #include "symdb/sites/entry.h"
-#include "symdb/sites/exits.h"
+#include "symdb/sites/inlined_exits.h"
 #include "symdb/values/location.h"
+#include "symdb/values/rust_futures.h"
 
 static enum variable_kind kind_of(struct die die)
 {
@@ -111,9 +112,9 @@ const char *site_lacks_variables(const struct site *site)
         return "part of the debug information was not found";
     if (site->is_foreign)
         return "it was folded into another function, whose variables DWARF describes";
-    return site->exit && site->exit->in != site->exits->of
-               ? "its frame is gone after a tail call; use @entry"
-               : NULL;
+    if (site_is_after_inlined_call(site))
+        return "not live here: the inlined call has ended; use @entry";
+    return site_is_after_tail_call(site) ? "its frame is gone after a tail call; use @entry" : NULL;
 }
 
 /* A declaration further down does not yet hide the outer one. */
@@ -237,7 +238,7 @@ bool is_own_parameter(const struct routine *function, struct die die)
 
 void site_variables(const struct site *site, variable_list *variables)
 {
-    if (site_lacks_variables(site))
+    if (site_lacks_variables(site) || future_parameters(site, variables))
         return;
     add_visible(site, site->scope, variables);
     add_enclosing(site, variables);
@@ -245,6 +246,8 @@ void site_variables(const struct site *site, variable_list *variables)
 
 struct place local_place(struct context *cx, const struct variable *variable)
 {
+    if (variable->in_future)
+        return future_parameter_place(cx, variable->in_future);
     if (variable->is_enclosing)
         return place_missing(cx, type_of(cx->module, variable->die),
                              "not live here: it is in the frame of the enclosing function");

@@ -18,7 +18,8 @@ struct variable {
     bool is_escaped;  /* Go moved it to the heap: the entry is that of a pointer to it */
     bool is_concrete; /* this copy of the function has an entry of its own for it */
     const struct scope *scope;
-    bool is_enclosing; /* of a function in which the site's is nested */
+    bool is_enclosing;              /* of a function in which the site's is nested */
+    const struct member *in_future; /* a parameter of an async fn, at its first poll */
 };
 typedef VEC(struct variable) variable_list;
 

@@ -91,7 +91,7 @@ static struct place in_memory(struct context *cx, struct routine *function, stru
 {
     const struct ir *returned = ir_cell(cx->arena, RAX);
     const struct ir *given = value_at_entry(cx, ir_cell(cx->arena, RDI));
-    bool is_own_exit = cx->site->routine == function;
+    bool is_own_exit = !site_is_after_tail_call(cx->site);
     if (routine_keeps_signature(function)) {
         if (!is_sure && is_own_exit)
             returned = ir_select(cx->arena, ir_binary(cx->arena, FETCH_EQ, returned, given),

@@ -1,0 +1,242 @@
+#include "symdb/sites/coroutines.h"
+
+#include "symdb/sites/exits.h"
+#include "symdb/sites/got.h"
+#include "symdb/sites/insn_graph.h"
+
+static const char INLINED_POLL[] = "it is async and inlined, and a poll may count as a call";
+static const char INLINED_RAMP[] = "it is an inlined coroutine, and resuming may count as a call";
+
+static bool is_resumption_symbol(const char *symbol)
+{
+    const char *suffix = strrchr(symbol, '.');
+    return suffix &&
+           is_among(suffix, (const char *[]){".actor", ".resume", ".destroy", ".cleanup", NULL});
+}
+
+static bool declares(const struct scope *instance, const char *prefix)
+{
+    die_each_child (child, instance->die)
+        if (starts_with(die_name(child) ?: "", prefix))
+            return true;
+    return false;
+}
+
+static bool is_cxx(const struct routine *routine)
+{
+    return routine->language == LANGUAGE_CXX ||
+           (!routine->scopes && starts_with(routine->symbol, "_Z"));
+}
+
+static bool is_gcc_resumption(const struct scope *instance)
+{
+    return die_inherited(instance->die, DW_AT_artificial).value && declares(instance, "frame_ptr");
+}
+
+static bool is_clang_coroutine(const struct scope *instance)
+{
+    return declares(instance, "__promise") || declares(instance, "__coro_");
+}
+
+static bool is_inlined(const struct instance *instance)
+{
+    return instance->scope && instance->scope->parent;
+}
+
+static bool is_resumption(const struct instance *instance)
+{
+    const struct scope *scope = instance->scope;
+    if (!is_cxx(instance->routine))
+        return false;
+    if (scope && is_gcc_resumption(scope))
+        return true;
+    if (!is_inlined(instance))
+        return is_resumption_symbol(instance->routine->symbol);
+    return is_resumption_symbol(attr_string(die_inherited(scope->die, DW_AT_linkage_name)) ?: "");
+}
+
+bool instance_is_ramp(const struct instance *instance)
+{
+    const struct scope *scope = instance->scope;
+    return scope && is_cxx(instance->routine) && !is_resumption(instance) &&
+           (is_clang_coroutine(scope) || declares(scope, "_Coro_"));
+}
+
+static bool is_async_body(const struct scope *instance)
+{
+    const char *name = instance ? die_name(instance->die) : NULL;
+    return name && (starts_with(name, "{async_fn#") || starts_with(name, "{async_block#"));
+}
+
+/* Until rustc 1.66 the body is called by a poll function of the library's, and inlined in it. */
+static bool is_poll_wrapper(struct scope *instance)
+{
+    return starts_with(scope_name(instance), "core::future::from_generator::{impl#1}::poll<");
+}
+
+static bool is_wrapped_body(const struct instance *instance)
+{
+    return is_inlined(instance) && is_async_body(instance->scope) &&
+           instance->scope->parent->instance == instance->routine->scopes &&
+           is_poll_wrapper(instance->routine->scopes);
+}
+
+bool routine_polls_future(struct routine *routine)
+{
+    return routine->language == LANGUAGE_RUST && routine->scopes &&
+           (is_async_body(routine->scopes) || is_poll_wrapper(routine->scopes));
+}
+
+/* Whether it is the constructor of one of the bodies. */
+static bool constructs_future(const struct instance *instance, const instance_list *bodies)
+{
+    if (!bodies->count || !instance->scope || instance->routine->language != LANGUAGE_RUST)
+        return false;
+
+    const char *name = scope_name(instance->scope);
+    AUTO_FREE char *prefix = must_format("%.*s::{async_fn#", (int)strcspn(name, "<"), name);
+    vec_each (body, bodies)
+        if (starts_with(scope_name(body->scope), prefix))
+            return true;
+    return false;
+}
+
+void keep_starts_of_coroutines(const struct point *point, instance_list *instances)
+{
+    AUTO_VEC instance_list bodies = {0};
+    vec_each (instance, instances)
+        if (is_async_body(instance->scope))
+            vec_push(&bodies, *instance);
+
+    size_t kept = 0;
+    bool names_resumption = is_resumption_symbol(point->name);
+    vec_each (instance, instances) {
+        if ((is_resumption(instance) && !names_resumption) || constructs_future(instance, &bodies))
+            continue;
+        if (is_wrapped_body(instance))
+            instance->scope = instance->routine->scopes;
+        instances->at[kept++] = *instance;
+    }
+    instances->count = kept;
+}
+
+/* The wrapper stands for the body only if the body was asked for. */
+static bool stands_for_body(const struct instance *instance)
+{
+    if (is_async_body(instance->scope))
+        return true;
+    return !is_inlined(instance) && routine_polls_future(instance->routine) &&
+           !strstr(instance->name, "::poll");
+}
+
+static void take_line_of_body(const struct scope *instance, struct site *entry)
+{
+    const struct scope *body = instance;
+    while (body < instance->end && !is_async_body(body))
+        body++;
+    if (body < instance->end && body->file) {
+        entry->file = body->file;
+        entry->line = body->line;
+    }
+}
+
+void count_coroutine_once(const struct instance *instance, struct site *entry)
+{
+    if (stands_for_body(instance)) {
+        entry->polls = POLLS_FIRST;
+        take_line_of_body(instance->scope, entry);
+    }
+    if (!is_inlined(instance))
+        return;
+
+    /* Once a body is inlined, LLVM may keep the future's state in a register, or not at all. And
+     * clang 14 gives the ramp and its resumptions one name. */
+    if (is_async_body(instance->scope))
+        entry->approximate = INLINED_POLL;
+    else if (is_cxx(instance->routine) && is_clang_coroutine(instance->scope) &&
+             !is_resumption(instance))
+        entry->approximate = INLINED_RAMP;
+}
+
+struct scope *site_coroutine(const struct site *site)
+{
+    struct routine *routine = site_frame_owner(site);
+    struct scope *scope = site->exits ? routine->scopes : site_instance(site);
+    for (; scope; scope = scope->parent ? scope->parent->instance : NULL) {
+        struct instance instance = {routine, scope};
+        if (is_async_body(scope) || is_resumption(&instance) || instance_is_ramp(&instance))
+            return scope;
+    }
+    return routine_polls_future(routine) ? routine->scopes : NULL;
+}
+
+bool site_is_in_nested_coroutine(const struct site *site)
+{
+    struct instance instance = {site_frame_owner(site), site_coroutine(site)};
+    return is_inlined(&instance) && !is_wrapped_body(&instance);
+}
+
+static bool has_start_at(const site_list *starts, const struct insn *insn, uint32_t before_view)
+{
+    vec_each (start, starts)
+        if (start->insn == insn && start->view < before_view)
+            return true;
+    return false;
+}
+
+static bool has_any_start_at(const site_list *starts, const struct insn *insn)
+{
+    vec_each (start, starts)
+        if (start->insn == insn)
+            return true;
+    return false;
+}
+
+static bool has_unread_table(struct routine *routine)
+{
+    const struct code *code = routine_code(routine);
+    for (const struct insn *insn = code->insns; insn < code->insns + code->count; insn++)
+        if (insn_jumps_blindly(code, insn) && !got_slot_used_by(routine->module, insn))
+            return true;
+    return false;
+}
+
+/* Searches backwards. A resumption comes in by the routine's entry, by the jump table behind that,
+ * or from the code that the coroutine is inlined in. */
+bool starts_in_same_resumption(const struct site *end, const site_list *starts)
+{
+    const struct scope *coroutine = site_coroutine(end) ?: end->routine->scopes;
+    const struct code *code = routine_code(end->routine);
+    if (!end->insn || site_is_after_tail_call(end))
+        return false;
+    if (has_start_at(starts, end->insn, end->view))
+        return true;
+
+    bool may_jump_anywhere = has_unread_table(end->routine);
+    AUTO_FREE bool *is_seen = must_calloc(code->block_count, sizeof(bool));
+    AUTO_VEC VEC(const struct insn *) pending = {0};
+    vec_push(&pending, end->insn);
+    while (pending.count) {
+        const struct insn *insn = pending.at[--pending.count];
+        const struct block *block = &code->blocks[insn->block];
+        if (insn != end->insn && has_any_start_at(starts, insn))
+            continue;
+        if (insn->address == end->routine->entry ||
+            (coroutine && !scope_holds(coroutine, insn->address)))
+            return false;
+
+        if (insn != &code->insns[block->first]) {
+            vec_push(&pending, insn - 1);
+            continue;
+        }
+        if (!block->predecessor_count || may_jump_anywhere)
+            return false;
+        for (uint32_t i = 0; i < block->predecessor_count; i++) {
+            uint32_t before = block->predecessors[i];
+            if (!is_seen[before])
+                vec_push(&pending, &code->insns[code->blocks[before].end - 1]);
+            is_seen[before] = true;
+        }
+    }
+    return true;
+}

@@ -1,0 +1,82 @@
+#include "symdb/sites/insn_graph.h"
+
+#include "symdb/sites/no_return.h"
+
+/* The padding after such a call is as dead as the call. */
+static void find_dead_ends(struct routine *routine)
+{
+    const struct code *code = routine_code(routine);
+    bool *is_dead = arena_alloc(&routine->module->arena, code->count, sizeof(bool));
+    for (size_t i = 0; i < code->count; i++) {
+        const struct insn *insn = &code->insns[i];
+        if (insn->flow == FLOW_CALL)
+            is_dead[i] = call_never_returns(routine->module, insn);
+        else if (insn->is_padding && !insn->is_target && i)
+            is_dead[i] = is_dead[i - 1] && code_next(code, insn - 1);
+    }
+    routine->dead_ends = is_dead;
+}
+
+bool insn_is_dead_end(struct routine *routine, const struct insn *insn)
+{
+    if (!routine->dead_ends)
+        find_dead_ends(routine);
+    return routine->dead_ends[insn - routine->code->insns];
+}
+
+void insn_successors(struct routine *routine, const struct insn *insn, insn_neighbours *list)
+{
+    const struct code *code = routine->code;
+    const struct block *block = &code->blocks[insn->block];
+    list->count = 0;
+    if (insn_is_dead_end(routine, insn))
+        return;
+
+    if (insn != &code->insns[block->end - 1]) {
+        vec_push(list, insn + 1);
+        return;
+    }
+    for (uint32_t i = 0; i < block->successor_count; i++)
+        vec_push(list, &code->insns[code->blocks[block->successors[i]].first]);
+}
+
+static size_t edge_count_into(const struct code *code, const struct insn *insn)
+{
+    const struct block *block = &code->blocks[insn->block];
+    return insn == &code->insns[block->first] ? block->predecessor_count : 1;
+}
+
+static const struct insn *edge_into(const struct code *code, const struct insn *insn, size_t number)
+{
+    const struct block *block = &code->blocks[insn->block];
+    if (insn != &code->insns[block->first])
+        return insn - 1;
+    return &code->insns[code->blocks[block->predecessors[number]].end - 1];
+}
+
+void insn_predecessors(struct routine *routine, const struct insn *insn, insn_neighbours *list)
+{
+    list->count = 0;
+    for (size_t i = 0; i < edge_count_into(routine->code, insn); i++) {
+        const struct insn *before = edge_into(routine->code, insn, i);
+        if (!insn_is_dead_end(routine, before))
+            vec_push(list, before);
+    }
+}
+
+bool insn_is_orphan(struct routine *routine, const struct insn *insn)
+{
+    const struct code *code = routine->code;
+    for (size_t i = 0; i < edge_count_into(code, insn); i++)
+        if (!insn_is_dead_end(routine, edge_into(code, insn, i)))
+            return false;
+
+    bool never_runs = insn->is_padding && (insn_is_dead_end(routine, insn) ||
+                                           !code->blocks[insn->block].successor_count);
+    return !never_runs;
+}
+
+bool insn_jumps_blindly(const struct code *code, const struct insn *insn)
+{
+    return insn->flow == FLOW_INDIRECT_JUMP && !code->blocks[insn->block].successor_count;
+}

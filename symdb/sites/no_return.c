@@ -1,0 +1,98 @@
+#include "symdb/sites/no_return.h"
+
+#include "symdb/base/path.h"
+#include "symdb/sites/got.h"
+#include "symdb/sites/stubs.h"
+
+enum {
+    MOST_JUMPS_FOLLOWED = 2
+};
+
+/* Of the C and C++ libraries, whose code is in another file. */
+static const char *const NEVER_RETURNING[] = {
+    "abort",
+    "exit",
+    "_exit",
+    "_Exit",
+    "quick_exit",
+    "pthread_exit",
+    "err",
+    "errx",
+    "longjmp",
+    "_longjmp",
+    "siglongjmp",
+    "__longjmp_chk",
+    "__assert_fail",
+    "__stack_chk_fail",
+    "_Unwind_Resume",
+    "__cxa_throw*",
+    "__cxa_rethrow",
+    "__cxa_bad_*",
+    "__cxa_call_unexpected",
+    "_ZSt9terminatev",
+    "_ZSt*__throw_*",
+    "_ZSt17rethrow_exception*",
+};
+
+static bool is_known_never_to_return(const char *symbol)
+{
+    for (size_t i = 0; i < COUNT_OF(NEVER_RETURNING); i++)
+        if (glob_matches(NEVER_RETURNING[i], symbol))
+            return true;
+    return false;
+}
+
+/* NULL unless it is in this file. */
+static struct routine *called_routine(struct module *module, const struct insn *call)
+{
+    const struct got_slot *slot = got_slot_used_by(module, call);
+    link_addr target = slot ? slot->target : call->target;
+    if (!elf_is_code(module->elf, target) || elf_is_plt(module->elf, target))
+        return NULL;
+    struct routine *callee = routine_at(module, target);
+    return callee && callee->entry == target ? callee : NULL;
+}
+
+const char *called_symbol(struct module *module, const struct insn *call)
+{
+    if (elf_is_plt(module->elf, call->target))
+        return stub_name(module, call->target) ?: "";
+    const struct got_slot *slot = got_slot_used_by(module, call);
+    if (slot && slot->name)
+        return slot->name;
+    const struct routine *callee = called_routine(module, call);
+    return callee ? callee->symbol : "";
+}
+
+static bool never_returns(struct module *module, const struct insn *call, int jumps_left);
+
+static bool has_no_way_out(struct routine *routine, int jumps_left)
+{
+    const struct code *code = routine_code(routine);
+    for (const struct insn *insn = code->insns; insn < code->insns + code->count; insn++) {
+        if (insn->flow == FLOW_RETURN || insn->flow == FLOW_INDIRECT_JUMP)
+            return false;
+        bool jumps_out = (insn->flow == FLOW_JUMP || insn->flow == FLOW_BRANCH) &&
+                         !routine_holds(routine, insn->target);
+        if (jumps_out && !(jumps_left && never_returns(routine->module, insn, jumps_left - 1)))
+            return false;
+    }
+    return code->is_whole;
+}
+
+static bool never_returns(struct module *module, const struct insn *call, int jumps_left)
+{
+    struct routine *callee = called_routine(module, call);
+    if (!callee || !callee->scopes)
+        return is_known_never_to_return(called_symbol(module, call));
+
+    if (die_inherited(callee->scopes->die, DW_AT_noreturn).value)
+        return true;
+    /* Code by hand may come back by another way, or run on into the next function. */
+    return callee->language != LANGUAGE_ASSEMBLY && has_no_way_out(callee, jumps_left);
+}
+
+bool call_never_returns(struct module *module, const struct insn *call)
+{
+    return never_returns(module, call, MOST_JUMPS_FOLLOWED);
+}
