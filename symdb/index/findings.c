@@ -20,6 +20,14 @@ uint32_t findings_function(struct findings *found, const char *name, const char 
     return (uint32_t)slot->number - 1;
 }
 
+void function_add_die(struct found_function *function, struct die_ref die)
+{
+    struct die_ref kept = function->die;
+    bool is_earlier = die.unit != kept.unit ? die.unit < kept.unit : die.offset < kept.offset;
+    if (die.offset && (!kept.offset || is_earlier))
+        function->die = die;
+}
+
 void use_add_line(struct ix_use *use, uint32_t line)
 {
     use->first_line = use->lines ? MIN(use->first_line, line) : line;

@@ -8,6 +8,7 @@
 struct found_function {
     const char *key, *name, *file;
     uint32_t line, flags;
+    struct die_ref die;
     uint32_t number;        /* its position when found */
     uint32_t last_instance; /* 1 + the position of its latest */
 };
@@ -57,6 +58,8 @@ struct findings {
 /* The function's number; it is added if it is new. `file` may be NULL. */
 uint32_t findings_function(struct findings *found, const char *name, const char *file,
                            uint32_t line, uint32_t flags);
+/* Of all entries that describe a function the first is kept, whichever thread finds it. */
+void function_add_die(struct found_function *function, struct die_ref die);
 /* Adds a statement's line to a use. */
 void use_add_line(struct ix_use *use, uint32_t line);
 /* Moves the records of `from` to `to`. Their strings stay with `from`. */

@@ -10,7 +10,7 @@
 
 /* Raise it when the layout, or what goes into it, changes. */
 enum {
-    INDEX_VERSION = 8
+    INDEX_VERSION = 10
 };
 
 enum ix_table {
@@ -34,12 +34,14 @@ enum ix_table {
 enum ix_function_flag {
     FUNCTION_FROM_SYMBOL = 1, /* DWARF has no function of this name here */
     FUNCTION_INDIRECT = 2,    /* an IFUNC */
+    FUNCTION_RUST = 4,
 };
 
 struct ix_function {
     uint32_t key; /* the name without template arguments */
     uint32_t name, file, line, flags;
     uint32_t first, count; /* instances; none if its code was dropped */
+    struct die_ref die;    /* one of the entries that describe it, if any */
 };
 
 struct ix_instance {
@@ -107,6 +109,7 @@ struct ix_name {
 struct ix_header {
     uint32_t version, main_units;
     uint32_t damaged_units;
+    uint32_t rust_functions, unused;
     uint16_t has_stale_minidebug;
     uint16_t go_verdict; /* enum go_verdict */
     struct go_place go;

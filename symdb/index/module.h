@@ -45,6 +45,7 @@ struct module {
     struct mapping_marks *marks;
     elf_relocations relocations;
     bool has_relocations;
+    struct twins *twins;
     struct table sequence_rows, routines, types, unwind_steps, unit_calls, export_uses;
 };
 

@@ -29,8 +29,13 @@ static uint32_t add_function(struct scan *scan, struct die die)
     const char *name = die_qualified_name(die);
     if (!name)
         return NO_FUNCTION;
-    return findings_function(scan->found, name, attr_path(die_inherited(die, DW_AT_decl_file)),
-                             (uint32_t)die_inherited(die, DW_AT_decl_line).value, 0);
+
+    const char *file = attr_path(die_inherited(die, DW_AT_decl_file));
+    uint32_t line = (uint32_t)die_inherited(die, DW_AT_decl_line).value;
+    uint32_t flags = unit_language(die.unit) == LANGUAGE_RUST ? FUNCTION_RUST : 0;
+    uint32_t number = findings_function(scan->found, name, file, line, flags);
+    function_add_die(&scan->found->functions.at[number], die_ref_of(die));
+    return number;
 }
 
 static void read_unit_ranges(struct scan *scan, struct dw_unit *unit)

@@ -4,6 +4,7 @@
 #include "symdb/base/text.h"
 #include "symdb/files/symbols.h"
 #include "symdb/index/findings.h"
+#include "symdb/index/rust_names.h"
 #include "symdb/index/spelling.h"
 
 struct symbol_scan {
@@ -86,6 +87,7 @@ static void name_function(struct findings *found, const struct found_symbol *sym
             return;
         described = described.name ? described : *function;
     }
+    flags |= is_rust_symbol(symbol->name) ? FUNCTION_RUST : 0;
     uint32_t number = findings_function(found, name, described.file, described.line, flags);
     vec_push(&found->instances, (struct found_instance){symbol->address, number, 0});
 }

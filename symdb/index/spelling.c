@@ -4,6 +4,7 @@
 #include <libiberty/demangle.h>
 
 #include "symdb/base/text.h"
+#include "symdb/probe/operators.h"
 
 static const char ANONYMOUS[] = "(anonymous namespace)::";
 /* The demangler recurses on the stack. */
@@ -34,14 +35,26 @@ static const char *skip_group(const char *at)
     return at;
 }
 
+/* Where the template arguments after an operator's signs end, if it has some. */
+static const char *skip_operator_arguments(const char *at)
+{
+    const char *open = at + (*at == ' ');
+    return *open == '<' ? skip_group(open) : at;
+}
+
 char *name_key(const char *name)
 {
     struct text key = {0};
+    bool has_operator = strstr(name, "operator") != NULL;
     for (const char *at = name; *at;) {
-        size_t plain = strcspn(at, "<[(");
-        if (!plain && starts_with(at, ANONYMOUS)) {
+        size_t plain = strcspn(at, has_operator ? "<[(>+-*/%^&|~!=," : "<[(");
+        size_t signs = plain || !has_operator ? 0 : operator_sign_length(name, at);
+        if (signs) {
+            text_add_bytes(&key, at, signs);
+            at = skip_operator_arguments(at + signs);
+        } else if (!plain && starts_with(at, ANONYMOUS)) {
             at += strlen(ANONYMOUS);
-        } else if (!plain && *at != '(' && at > name && (is_word(at[-1]) || at[-1] == ']') &&
+        } else if (!plain && strchr("<[", *at) && at > name && (is_word(at[-1]) || at[-1] == ']') &&
                    !follows_operator(name, at) && !starts_with(at, "[]")) {
             at = skip_group(at);
         } else {
@@ -52,8 +65,7 @@ char *name_key(const char *name)
     return text_release(&key);
 }
 
-/* Without a version, or what gcc and LLVM add to the copies that they make. */
-static char *without_suffix(const char *symbol)
+char *symbol_without_suffix(const char *symbol)
 {
     static const char *const marks[] = {".constprop.", ".isra.",   ".part.",      ".cold",
                                         ".lto_priv.",  ".llvm.",   ".localalias", ".specialized.",
@@ -75,7 +87,7 @@ static char *demangle(const char *name, int options)
 
 char *symbol_plain_name(const char *symbol)
 {
-    char *bare = without_suffix(symbol), *plain = demangle(bare, DMGL_ANSI);
+    char *bare = symbol_without_suffix(symbol), *plain = demangle(bare, DMGL_ANSI);
     if (!plain)
         return bare;
     free(bare);
@@ -84,7 +96,7 @@ char *symbol_plain_name(const char *symbol)
 
 char *symbol_signature(const char *symbol)
 {
-    AUTO_FREE char *bare = without_suffix(symbol);
+    AUTO_FREE char *bare = symbol_without_suffix(symbol);
     char *signature = demangle(bare, DMGL_ANSI | DMGL_PARAMS | DMGL_RET_DROP);
     if (!signature || find_parameters(signature))
         return signature;
@@ -104,40 +116,6 @@ const char *find_parameters(const char *name)
             return follows_operator(name, at) ? NULL : at;
     }
     return NULL;
-}
-
-/* Drops spaces, and writes "const T" as the demangler does: "Tconst". */
-static char *canonical_parameters(const char *list)
-{
-    struct text out = {0};
-    uint64_t pending = 0; /* a bit for each level of brackets */
-    unsigned depth = 0;
-    for (const char *at = list; *at; at++) {
-        if (starts_with(at, "const ") && out.length && strchr("(<,", out.at[out.length - 1])) {
-            pending |= UINT64_C(1) << depth % 64;
-            at += strlen("const");
-        }
-        if (strchr("*&,)>", *at) && pending >> depth % 64 & 1) {
-            pending &= ~(UINT64_C(1) << depth % 64);
-            text_add(&out, "const");
-        }
-        depth += (*at == '<' || *at == '(') - (*at == '>' || *at == ')');
-        if (*at != ' ')
-            text_add_char(&out, *at);
-    }
-    if (equal(text_string(&out), "(void)"))
-        memcpy(out.at, "()", (out.length = 2));
-    return text_release(&out);
-}
-
-bool same_parameters(const char *typed, const char *demangled)
-{
-    AUTO_FREE char *a = canonical_parameters(typed);
-    AUTO_FREE char *b = canonical_parameters(demangled);
-    char *close = strrchr(b, ')');
-    if (close && ends_with(a, ")"))
-        close[1] = 0;
-    return equal(a, b);
 }
 
 size_t symbol_owner_length(const char *symbol)

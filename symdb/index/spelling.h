@@ -6,6 +6,8 @@
 
 /* Without template arguments, ABI tags or anonymous namespaces: what functions are sorted by. */
 char *name_key(const char *name);
+/* Without a version, or what gcc and LLVM add to the copies that they make. */
+char *symbol_without_suffix(const char *symbol);
 /* A symbol as its programmer knows it: demangled, and without a clone's suffix, a version, Rust's
  * hash or C++'s parameters. */
 char *symbol_plain_name(const char *symbol);
@@ -13,9 +15,6 @@ char *symbol_plain_name(const char *symbol);
 char *symbol_signature(const char *symbol);
 /* Where the parameter list of "ns::f(int) const" starts, or NULL. */
 const char *find_parameters(const char *name);
-/* Whether two parameter lists are the same but for spaces and where `const` stands. Qualifiers
- * after the list count only if `typed` has some. */
-bool same_parameters(const char *typed, const char *demangled);
 /* If the symbol is spelled as a part of a split function, as f.cold is, the length of "f". Else 0.
  */
 size_t symbol_owner_length(const char *symbol);

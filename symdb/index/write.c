@@ -72,6 +72,7 @@ static void merge_functions(struct findings *found)
     vec_each (function, &found->functions) {
         if (!kept || compare_functions(&found->functions.at[kept - 1], function))
             found->functions.at[kept++] = *function;
+        function_add_die(&found->functions.at[kept - 1], function->die);
         numbers[function->number] = (uint32_t)kept - 1;
     }
     found->functions.count = kept;
@@ -104,7 +105,9 @@ static void write_functions(struct writer *w, struct findings *found)
         functions[i] = (struct ix_function){.line = from->line,
                                             .flags = from->flags,
                                             .first = (uint32_t)w->header.tables[IX_INSTANCES].count,
-                                            .count = (uint32_t)distinct};
+                                            .count = (uint32_t)distinct,
+                                            .die = from->die};
+        w->header.rust_functions += (from->flags & FUNCTION_RUST) != 0;
         functions[i].key = add_string(w, from->key);
         functions[i].name = from->name == from->key ? functions[i].key : add_string(w, from->name);
         functions[i].file = add_string(w, from->file);

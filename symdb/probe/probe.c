@@ -5,6 +5,7 @@
 
 #include "symdb/base/text.h"
 #include "symdb/probe/dialects.h"
+#include "symdb/probe/operators.h"
 
 enum {
     LONGEST_PROBE = 16384
@@ -157,17 +158,25 @@ static size_t spaced_file_length(const char *text)
                : 0;
 }
 
+/* What follows the word "operator" and neither opens a bracket nor ends the point. */
+static size_t operator_length(const char *text, size_t at)
+{
+    static const char *const words[] = {" new", " delete", " bool"};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (at >= 8 && starts_with(text + at - 8, "operator") && starts_with(text + at, words[i]))
+            return 1;
+
+    /* The demangler writes operator<< <char>. */
+    size_t signs = operator_sign_length(text, text + at);
+    return signs + (signs && starts_with(text + at + signs, " <"));
+}
+
 static size_t point_length(const char *text)
 {
     size_t at = spaced_file_length(text);
     bool quoted = false;
     for (int depth = 0; text[at]; at++) {
-        if (at >= 8 && starts_with(text + at - 8, "operator") && !isalnum((uint8_t)text[at])) {
-            bool is_word = text[at] == ' ' &&
-                           (starts_with(text + at, " new") || starts_with(text + at, " delete") ||
-                            starts_with(text + at, " bool"));
-            at += is_word ? 1 : strspn(text + at, "<>=-");
-        }
+        at += operator_length(text, at);
         char c = text[at];
         bool qualifies = at && text[at - 1] == ')' && starts_with(text + at, " const") &&
                          (!text[at + 6] || strchr(" %:", text[at + 6]));
@@ -175,6 +184,10 @@ static size_t point_length(const char *text)
                    (strchr(SPACES, c) || starts_with(text + at, "~~"))))
             break;
         quoted ^= c == '"';
+        if (depth > 0 && starts_with(text + at, "->")) {
+            at++;
+            continue;
+        }
         depth +=
             quoted ? 0 : (c == '(' || c == '<' || c == '[') - (c == ')' || c == '>' || c == ']');
     }

@@ -26,6 +26,7 @@ struct point {
     uint32_t first_line, last_line, column;
     uint64_t number;
     bool is_return, is_span;
+    bool omits_scopes; /* set for a second search, if nothing has this name in full */
     /* Only other tools' spellings set these. */
     const char *target;
     bool nearest, only_calls, only_inlined;

@@ -4,15 +4,41 @@
 #include "symdb/query/query.h"
 #include "symdb/sites/entry.h"
 #include "symdb/sites/functions.h"
+#include "symdb/sites/merged.h"
 #include "symdb/sites/source_lines.h"
 #include "symdb/sites/targets.h"
 
-static size_t visit_copies(struct module *module, const struct ix_function *function,
-                           symdb_function_fn *visit, void *context)
+struct listed {
+    const struct ix_function *function;
+    const char *name;
+    const char *order; /* the index's key, unless the name is not the index's */
+};
+typedef VEC(struct listed) listed_functions;
+
+struct function_lister {
+    struct module *module;
+    struct table rust_copies; /* the entries that DWARF's names have been matched for */
+    symdb_function_fn *visit;
+    void *context;
+};
+
+/* The index has a Rust function under DWARF's name and under its symbol's. One row is enough. */
+static bool is_repeat(struct function_lister *lister, const struct listed *listed, link_addr entry)
 {
+    if (!(listed->function->flags & FUNCTION_FROM_SYMBOL) ||
+        !table_get(&lister->rust_copies, entry).number)
+        return false;
+    struct routine *routine = routine_at(lister->module, entry);
+    return routine && !is_merged_into(routine, listed->name);
+}
+
+static size_t visit_copies(struct function_lister *lister, const struct listed *listed)
+{
+    struct module *module = lister->module;
+    const struct ix_function *function = listed->function;
     const struct index *index = &module->index;
     ix_instances instances = index_instances(index, function);
-    struct symdb_function shown = {module->elf->path, index_string(index, function->name),
+    struct symdb_function shown = {module->elf->path, listed->name,
                                    function->file ? index_string(index, function->file) : NULL,
                                    function->line,
                                    .is_indirect = function->flags & FUNCTION_INDIRECT};
@@ -23,6 +49,9 @@ static size_t visit_copies(struct module *module, const struct ix_function *func
             break;
         shown.has_code = !instance->inlined;
         shown.address = shown.has_code ? copy_entry(module, instance) : 0;
+        if (is_repeat(lister, listed, shown.address))
+            continue;
+
         shown.offset = shown.has_code ? elf_offset_of(module->elf, shown.address).bytes : 0;
         shown.signature = shown.has_code ? entry_signature(module, shown.address) : NULL;
         /* Go gives a function's file, but leaves its line to the line table. */
@@ -30,9 +59,43 @@ static size_t visit_copies(struct module *module, const struct ix_function *func
                                       ? routine_at(module, shown.address)
                                       : NULL;
         shown.line = routine ? routine_first_line(routine) : shown.line;
-        visit(context, &shown);
+        lister->visit(lister->context, &shown);
     }
     return instances.count;
+}
+
+static int compare_listed(const void *a, const void *b)
+{
+    const struct listed *x = a, *y = b;
+    return strcmp(x->order, y->order) ?: ORDER(x->function, y->function);
+}
+
+static size_t visit_functions(struct function_lister *lister, const function_list *functions)
+{
+    const struct index *index = &lister->module->index;
+    AUTO_VEC listed_functions all = {0};
+    vec_each (each, functions) {
+        const struct ix_function *function = *each;
+        const char *name = function_name(lister->module, function);
+        bool is_renamed = name != index_string(index, function->name);
+        vec_push(&all,
+                 (struct listed){.function = function,
+                                 .name = name,
+                                 .order = is_renamed ? name : index_string(index, function->key)});
+
+        ix_instances instances = index_instances(index, function);
+        vec_each (instance, &instances)
+            if (function->flags == FUNCTION_RUST && !instance->inlined)
+                table_slot(&lister->rust_copies, instance->entry)->number = 1;
+    }
+    if (index->header->rust_functions)
+        vec_sort(&all, compare_listed);
+
+    size_t found = 0;
+    vec_each (listed, &all)
+        found += visit_copies(lister, listed);
+    table_deinit(&lister->rust_copies);
+    return found;
 }
 
 struct symdb_error *symdb_functions(struct symdb *db, const char *glob, symdb_function_fn *visit,
@@ -42,13 +105,17 @@ struct symdb_error *symdb_functions(struct symdb *db, const char *glob, symdb_fu
     if (!db->targets.count)
         return error_new(SYMDB_USAGE, "no target was added");
     glob = glob ?: "*";
-    vec_each (module, &db->targets) {
-        AUTO_VEC function_list functions = {0};
-        module_load(*module);
-        functions_matching(*module, glob, &functions);
-        vec_each (function, &functions)
-            found += visit_copies(*module, *function, visit, context);
+
+    for (int omits_scopes = 0; omits_scopes < 2 && !found; omits_scopes++) {
+        vec_each (module, &db->targets) {
+            struct function_lister lister = {.module = *module, .visit = visit, .context = context};
+            AUTO_VEC function_list functions = {0};
+            module_load(*module);
+            functions_matching(*module, glob, omits_scopes, &functions);
+            found += visit_functions(&lister, &functions);
+        }
     }
+
     TRY(inputs_check(&db->env));
     return found ? NULL
                  : point_not_found(db->targets.at, db->targets.count,

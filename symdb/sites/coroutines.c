@@ -71,7 +71,8 @@ static bool is_async_body(const struct scope *instance)
 /* Until rustc 1.66 the body is called by a poll function of the library's, and inlined in it. */
 static bool is_poll_wrapper(struct scope *instance)
 {
-    return starts_with(scope_name(instance), "core::future::from_generator::{impl#1}::poll<");
+    return starts_with(die_qualified_name(instance->die) ?: "",
+                       "core::future::from_generator::{impl#1}::poll<");
 }
 
 static bool is_wrapped_body(const struct instance *instance)
@@ -87,31 +88,12 @@ bool routine_polls_future(struct routine *routine)
            (is_async_body(routine->scopes) || is_poll_wrapper(routine->scopes));
 }
 
-/* Whether it is the constructor of one of the bodies. */
-static bool constructs_future(const struct instance *instance, const instance_list *bodies)
-{
-    if (!bodies->count || !instance->scope || instance->routine->language != LANGUAGE_RUST)
-        return false;
-
-    const char *name = scope_name(instance->scope);
-    AUTO_FREE char *prefix = must_format("%.*s::{async_fn#", (int)strcspn(name, "<"), name);
-    vec_each (body, bodies)
-        if (starts_with(scope_name(body->scope), prefix))
-            return true;
-    return false;
-}
-
 void keep_starts_of_coroutines(const struct point *point, instance_list *instances)
 {
-    AUTO_VEC instance_list bodies = {0};
-    vec_each (instance, instances)
-        if (is_async_body(instance->scope))
-            vec_push(&bodies, *instance);
-
     size_t kept = 0;
     bool names_resumption = is_resumption_symbol(point->name);
     vec_each (instance, instances) {
-        if ((is_resumption(instance) && !names_resumption) || constructs_future(instance, &bodies))
+        if (is_resumption(instance) && !names_resumption)
             continue;
         if (is_wrapped_body(instance))
             instance->scope = instance->routine->scopes;

@@ -1,13 +1,17 @@
 #include "symdb/sites/functions.h"
 
 #include "symdb/base/path.h"
+#include "symdb/index/cxx_names.h"
 #include "symdb/index/spelling.h"
+#include "symdb/sites/merged.h"
 #include "symdb/sites/stubs.h"
 
 struct search {
     struct module *module;
+    const struct point *point;
     const char *parameters; /* as typed, or NULL */
-    const char *linkage;    /* a mangled name, or NULL */
+    bool parameters_omit_scopes;
+    const char *linkage; /* a mangled name, or NULL */
     const char *file;
     bool is_exact;
     bool names_symbols; /* a symbol leaves no choice among overloads */
@@ -22,38 +26,6 @@ char *source_pattern(const char *typed)
     while (starts_with(rest, "../"))
         rest += 3;
     return memmove(path, rest, strlen(rest) + 1);
-}
-
-static bool same_but_spaces(const char *a, const char *b)
-{
-    for (;; a++, b++) {
-        a += strspn(a, " ");
-        b += strspn(b, " ");
-        if (*a != *b || !*a)
-            return *a == *b;
-    }
-}
-
-void functions_matching(const struct module *module, const char *pattern, function_list *functions)
-{
-    const struct index *index = &module->index;
-    size_t before = functions->count;
-    pattern += starts_with(pattern, "::") ? 2 : 0;
-    AUTO_FREE char *key = name_key(pattern);
-    ix_functions exact = index_functions(index, key, false);
-    vec_each (function, &exact)
-        if (equal(key, pattern) || same_but_spaces(pattern, index_string(index, function->name)))
-            vec_push(functions, function);
-    /* An exact name wins, since "main.(*T).Get" and "operator*" look like globs. */
-    if (functions->count > before || !is_glob(pattern))
-        return;
-    AUTO_FREE char *prefix = must_strndup(pattern, strcspn(pattern, "*?[<\\"));
-    ix_functions candidates = index_functions(index, prefix, true);
-    vec_each (function, &candidates)
-        if (glob_matches(pattern, index_string(index, function->key)) ||
-            (function->name != function->key &&
-             glob_matches(pattern, index_string(index, function->name))))
-            vec_push(functions, function);
 }
 
 const char *entry_signature(struct module *module, link_addr entry)
@@ -71,6 +43,46 @@ static const char *linkage_of(const struct instance *instance)
     return name ?: instance->scope && instance->scope->parent ? name : instance->routine->symbol;
 }
 
+/* The parameter list by the mangled name, for the caller to free; or NULL. */
+static char *mangled_parameters(const struct instance *instance)
+{
+    const char *linkage = linkage_of(instance);
+    AUTO_FREE char *signature = linkage ? symbol_signature(linkage) : NULL;
+    return signature ? must_strdup(find_parameters(signature)) : NULL;
+}
+
+/* The same by DWARF, which knows typedefs, and functions that gcc gives no mangled name. */
+static char *declared_parameters(const struct instance *instance, bool keeps_typedefs)
+{
+    enum language language = instance->routine->language;
+    if (!instance->scope || instance->is_foreign ||
+        (language != LANGUAGE_CXX && language != LANGUAGE_C))
+        return NULL;
+    return cxx_declared_parameters(instance->scope->die, keeps_typedefs);
+}
+
+static bool parameters_match(const struct search *search, const char *actual)
+{
+    return actual &&
+           cxx_parameters_match(search->parameters, actual, search->parameters_omit_scopes);
+}
+
+static bool has_typed_parameters(const struct search *search, const struct instance *instance)
+{
+    AUTO_FREE char *resolved = mangled_parameters(instance) ?: declared_parameters(instance, false);
+    AUTO_FREE char *declared = declared_parameters(instance, true);
+    if (parameters_match(search, resolved) || parameters_match(search, declared))
+        return true;
+
+    if (!resolved && !linkage_of(instance))
+        env_warn(
+            search->module->env,
+            "an inlined copy of %s is left out, since DWARF does not say which overload it is; "
+            "name the function without its parameters",
+            instance->name);
+    return false;
+}
+
 static bool is_right_overload(struct search *search, const struct instance *instance)
 {
     if (search->names_symbols ||
@@ -82,15 +94,7 @@ static bool is_right_overload(struct search *search, const struct instance *inst
     /* The deleting destructor only calls the ordinary one. */
     if (linkage && ends_with(linkage, "D0Ev"))
         return false;
-    AUTO_FREE char *signature = linkage && search->parameters ? symbol_signature(linkage) : NULL;
-    if (search->parameters && !linkage)
-        env_warn(
-            search->module->env,
-            "an inlined copy of %s is left out, since DWARF does not say which overload it is; "
-            "name the function without its parameters",
-            instance->name);
-    return !search->parameters ||
-           (signature && same_parameters(search->parameters, find_parameters(signature)));
+    return !search->parameters || has_typed_parameters(search, instance);
 }
 
 static void add(struct search *search, struct instance instance)
@@ -98,73 +102,6 @@ static void add(struct search *search, struct instance instance)
     uintptr_t key = instance.scope ? (uintptr_t)instance.scope : (uintptr_t)instance.routine;
     if (is_right_overload(search, &instance) && !table_slot(&search->seen, key)->number++)
         vec_push(search->found, instance);
-}
-
-static bool is_defined_apart(const struct index *index, const char *name)
-{
-    AUTO_FREE char *key = name_key(name);
-    ix_functions namesakes = index_functions(index, key, false);
-    vec_each (function, &namesakes)
-        if (!(function->flags & FUNCTION_FROM_SYMBOL) && !function->count)
-            return true;
-    return false;
-}
-
-/* Rust has no aliases: LLVM has merged functions that were alike, and DWARF describes only one.
- * Instances of one generic function have the same name, so the symbols are compared. */
-static const char *merged_rust_symbol(const struct routine *routine)
-{
-    const struct index *index = &routine->module->index;
-    ix_symbols symbols = index_symbols_at(index, routine->entry);
-    const char *own = routine->scopes ? die_linkage_name(routine->scopes->die) : NULL;
-    if (routine->language != LANGUAGE_RUST || symbols.count < 2)
-        return NULL;
-    vec_each (symbol, &symbols)
-        if (!starts_with(index_string(index, symbol->name),
-                         own ?: die_name(routine->scopes->die) ?: ""))
-            return index_string(index, symbol->name);
-    return NULL;
-}
-
-static bool warn_if_merged(struct module *module, const struct routine *routine, const char *name)
-{
-    const char *symbol = merged_rust_symbol(routine);
-    if (!symbol)
-        return false;
-    AUTO_FREE char *plain = symbol_plain_name(symbol);
-    const char *other = equal(name, routine->name) ? plain : routine->name;
-    env_warn(module->env,
-             "%s shares its address with %s: they were merged into one, and a probe fires for both",
-             name, other);
-    return true;
-}
-
-/* An alias has no definition of its own. A function that was folded into another has one, which
- * the linker left with the same address or with none. */
-static void warn_if_folded(struct module *module, const struct routine *routine, const char *name)
-{
-    const struct index *index = &module->index;
-    ix_bodies bodies = index_bodies_at(index, routine->entry);
-    ix_symbols symbols = index_symbols_at(index, routine->entry);
-    const char *other =
-        equal(name, routine->name) || !is_defined_apart(index, name) ? NULL : routine->name;
-    vec_each (body, &bodies)
-        if (body->function != bodies.at->function && body->function < index->functions.count &&
-            bodies.at->function < index->functions.count) {
-            const char *first = index_string(index, index->functions.at[bodies.at->function].name);
-            const char *second = index_string(index, index->functions.at[body->function].name);
-            other = equal(first, second) ? other : equal(first, name) ? second : first;
-        }
-    for (size_t i = 0; !other && symbols.count > 1 && i < symbols.count; i++) {
-        AUTO_FREE char *plain = symbol_plain_name(index_string(index, symbols.at[i].name));
-        if (!equal(plain, name) && !equal(plain, routine->name) && is_defined_apart(index, plain))
-            other = arena_strdup(&module->arena, plain);
-    }
-    if (other)
-        env_warn(
-            module->env,
-            "%s shares its address with %s: they were folded into one, and a probe fires for both",
-            strcmp(name, other) < 0 ? name : other, strcmp(name, other) < 0 ? other : name);
 }
 
 static struct routine *routine_for(struct module *module, link_addr entry,
@@ -177,15 +114,16 @@ static struct routine *routine_for(struct module *module, link_addr entry,
     return routine_at(module, entry);
 }
 
-static void add_inlined(struct search *search, const struct ix_function *function, link_addr holder)
+static void add_inlined(struct search *search, const struct ix_function *function, const char *name,
+                        link_addr holder)
 {
     struct routine *routine = routine_at(search->module, holder);
-    const char *name = index_string(&search->module->index, function->name),
-               *file = index_string(&search->module->index, function->file);
+    const char *indexed = index_string(&search->module->index, function->name);
+    const char *file = index_string(&search->module->index, function->file);
     for (size_t i = 1; routine && i < routine->scope_count; i++) {
         struct scope *scope = &routine->scopes[i];
         if (scope->instance == scope && scope->line == function->line &&
-            equal(scope_name(scope), name) && equal(scope->file ?: "", file))
+            equal(die_qualified_name(scope->die), indexed) && equal(scope->file ?: "", file))
             add(search, (struct instance){routine, scope, name});
     }
 }
@@ -235,13 +173,11 @@ static void add_entry(struct search *search, struct routine *routine, link_addr 
         routine = inner_routine(search->module, routine, entry, name);
 
     bool is_alias = routine->scopes && !equal(name, routine->name);
-    bool is_foreign = is_alias && (is_defined_apart(index, name) || merged_rust_symbol(routine));
+    bool is_foreign = is_alias && is_merged_into(routine, name);
     size_t before = search->found->count;
     add(search, (struct instance){routine, routine->scopes, name, is_foreign});
-    /* The assembler describes each alias as a function of its own. */
-    if (search->found->count > before && routine->language != LANGUAGE_ASSEMBLY &&
-        !warn_if_merged(search->module, routine, name))
-        warn_if_folded(search->module, routine, name);
+    if (search->found->count > before)
+        warn_if_merged(routine, name);
     ix_bodies bodies = index_bodies_at(index, entry);
     if (is_alias && !is_foreign && search->is_exact && bodies.count &&
         bodies.at->function < index->functions.count)
@@ -278,7 +214,7 @@ static void add_function(struct search *search, const struct ix_function *functi
                          bool only_inlined)
 {
     const struct index *index = &search->module->index;
-    const char *name = index_string(index, function->name);
+    const char *name = function_name(search->module, function);
     ix_instances instances = index_instances(index, function);
     if (search->file && !path_matches(search->file, index_string(index, function->file)))
         return;
@@ -287,7 +223,7 @@ static void add_function(struct search *search, const struct ix_function *functi
 
     vec_each (instance, &instances) {
         if (instance->inlined)
-            add_inlined(search, function, instance->entry);
+            add_inlined(search, function, name, instance->entry);
         if (instance->inlined || only_inlined)
             continue;
 
@@ -330,7 +266,11 @@ static bool add_symbols(struct search *search, const char *pattern, const char *
 static void add_by_name(struct search *search, const char *name, bool only_inlined)
 {
     AUTO_VEC function_list functions = {0};
-    functions_matching(search->module, name, &functions);
+    functions_matching(search->module, name, search->point->omits_scopes, &functions);
+    choose_async_halves(search->module, search->point->kind == POINT_FUNCTION_OFFSET, &functions);
+    if (search->is_exact && search->point->omits_scopes && !search->file)
+        warn_if_ambiguous(search->module, name, &functions);
+
     /* Where several names share an address, the one in the source is the one shown. */
     for (unsigned from_symbol = 0; from_symbol < 2; from_symbol++)
         vec_each (function, &functions)
@@ -340,8 +280,8 @@ static void add_by_name(struct search *search, const char *name, bool only_inlin
 
 static bool is_qualified(const struct instance *instance)
 {
-    AUTO_FREE char *signature = symbol_signature(linkage_of(instance));
-    return !ends_with(signature, ")");
+    AUTO_FREE char *list = mangled_parameters(instance) ?: declared_parameters(instance, true);
+    return list && !ends_with(list, ")");
 }
 
 static uint64_t name_hash(const struct instance *instance)
@@ -372,10 +312,15 @@ static void add_unversioned(struct search *search, const char *pattern)
     search->is_exact = !is_glob(name);
     search->parameters = parameters;
     add_by_name(search, name, false);
+    if (parameters && search->found->count == before) {
+        search->parameters_omit_scopes = true;
+        add_by_name(search, name, false);
+    }
     if (parameters)
         drop_qualified_twins(search->found, before);
     if (search->found->count > before || parameters || search->file || search->error)
         return;
+
     bool has_symbol = add_symbols(search, name, NULL);
     if (search->is_exact && (starts_with(name, "_Z") || starts_with(name, "_R"))) {
         AUTO_FREE char *plain = symbol_plain_name(name);
@@ -385,10 +330,11 @@ static void add_unversioned(struct search *search, const char *pattern)
     }
 }
 
-struct symdb_error *instances_matching(struct module *module, const char *pattern,
-                                       const char *qualifier, instance_list *instances)
+struct symdb_error *instances_matching(struct module *module, const struct point *point,
+                                       instance_list *instances)
 {
-    struct search search = {module, .is_exact = !is_glob(pattern), .found = instances};
+    const char *pattern = point->name, *qualifier = point->qualifier;
+    struct search search = {module, point, .is_exact = !is_glob(pattern), .found = instances};
     bool is_version = qualifier && add_symbols(&search, pattern, qualifier);
     size_t versioned = instances->count;
     AUTO_FREE char *file = qualifier ? source_pattern(qualifier) : NULL;

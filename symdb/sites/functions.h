@@ -1,12 +1,9 @@
 /* From a function's name, as typed, to its copies and inlined instances. */
 #pragma once
 
+#include "symdb/probe/probe.h"
+#include "symdb/sites/lookup.h"
 #include "symdb/sites/site.h"
-
-typedef VEC(const struct ix_function *) function_list;
-
-/* The index's functions that a name or glob stands for, parameters aside. */
-void functions_matching(const struct module *module, const char *pattern, function_list *functions);
 
 struct instance {
     struct routine *routine;
@@ -16,9 +13,9 @@ struct instance {
 };
 typedef VEC(struct instance) instance_list;
 
-/* `qualifier` is NULL, a file, or a symbol version. Finding nothing is no error. */
-struct symdb_error *instances_matching(struct module *module, const char *pattern,
-                                       const char *qualifier, instance_list *instances);
+/* Those of the point's name and qualifier. Finding nothing is no error. */
+struct symdb_error *instances_matching(struct module *module, const struct point *point,
+                                       instance_list *instances);
 /* The signature of the C++ function at an entry, owned by the module, or NULL. */
 const char *entry_signature(struct module *module, link_addr entry);
 /* A typed path in the form that the index has, for the caller to free. */

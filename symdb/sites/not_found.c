@@ -63,6 +63,19 @@ struct symdb_error *explain_empty_lines(struct module *module, const struct poin
     return below || *above ? error_hint(error, "nearest line: %u, in %s", below ?: *above, before ?: after ?: "?") : error;
 }
 
+/* The end of a Rust path, with as many segments as `typed` has. */
+static const char *path_end(const char *path, const char *typed)
+{
+    size_t wanted = 1;
+    for (const char *at = typed; (at = strstr(at, "::")); at += 2)
+        wanted++;
+
+    const char *start = path + strlen(path);
+    while (start > path && !(start - path >= 2 && starts_with(start - 2, "::") && !--wanted))
+        start--;
+    return start;
+}
+
 static void offer_names(struct module *module, const struct point *point, struct similar *similar)
 {
     const struct index *index = &module->index;
@@ -74,9 +87,13 @@ static void offer_names(struct module *module, const struct point *point, struct
             if (relocation->type == module->arch->relocations.jump_slot)
                 similar_offer(similar, relocation->name);
     } else {
-        vec_each (function, &index->functions)
+        vec_each (function, &index->functions) {
+            const char *key = index_string(index, function->key);
             if (function->count)
-                similar_offer(similar, index_string(index, function->key));
+                similar_offer(similar, key);
+            if (function->count && function->flags & FUNCTION_RUST)
+                similar_offer(similar, path_end(key, point->name));
+        }
         if (point->kind == POINT_LINES)
             vec_each (file, &index->files)
                 similar_offer(similar, path_base(index_string(index, file->path)));
@@ -87,8 +104,20 @@ static void offer_names(struct module *module, const struct point *point, struct
 static void explain_namesakes(struct module *module, const char *name, struct symdb_error *error)
 {
     AUTO_VEC function_list functions = {0};
-    if (!is_glob(name) && module->is_loaded)
-        functions_matching(module, name, &functions);
+    if (is_glob(name) || !module->is_loaded)
+        return;
+    functions_matching(module, name, false, &functions);
+    if (!functions.count)
+        functions_matching(module, name, true, &functions);
+
+    /* Without DWARF, the body of an async fn can't be told from a closure. */
+    AUTO_FREE char *legacy_closure = must_format("%s::{{closure}}", name);
+    AUTO_FREE char *v0_closure = must_format("%s::{closure#0}", name);
+    if (!functions.count) {
+        functions_matching(module, legacy_closure, true, &functions);
+        functions_matching(module, v0_closure, true, &functions);
+    }
+
     for (size_t i = 0; i < MIN(functions.count, 8); i++) {
         const struct ix_function *function = functions.at[i];
         ix_instances instances = index_instances(&module->index, function);
@@ -98,7 +127,7 @@ static void explain_namesakes(struct module *module, const char *name, struct sy
         const char *shown = (instances.count && !instances.at->inlined
                                  ? entry_signature(module, copy_entry(module, instances.at))
                                  : NULL)
-                                ?: index_string(&module->index, function->name);
+                                ?: function_name(module, function);
         error_hint(error, "there is %s%s%s%s", shown, function->file ? " in " : "",
                    index_string(&module->index, function->file),
                    instances.count ? "" : ", but the compiler or linker dropped its code");

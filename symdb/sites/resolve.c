@@ -10,6 +10,7 @@
 #include "symdb/sites/entry.h"
 #include "symdb/sites/functions.h"
 #include "symdb/sites/inlined_exits.h"
+#include "symdb/sites/merged.h"
 #include "symdb/sites/source_lines.h"
 #include "symdb/sites/statements.h"
 #include "symdb/sites/stubs.h"
@@ -258,7 +259,7 @@ static struct symdb_error *line_sites(struct module *module, const struct point 
     bool is_whole = point->last_line == UINT32_MAX;
     files_matching(module, point->subject, &files);
     if (!files.count || (is_whole && !is_glob(point->subject)))
-        TRY(instances_matching(module, point->name, point->qualifier, &instances));
+        TRY(instances_matching(module, point, &instances));
     if (files.count && instances.count)
         return error_hint(
             error_new(SYMDB_FAILED, "%s is both a function and a source file", point->subject),
@@ -307,7 +308,7 @@ static struct symdb_error *function_sites(struct module *module, const struct po
                                           site_list *sites)
 {
     AUTO_VEC instance_list instances = {0};
-    TRY(instances_matching(module, point->name, point->qualifier, &instances));
+    TRY(instances_matching(module, point, &instances));
     if (!instances.count)
         return NULL;
     if (point->kind == POINT_FUNCTION_OFFSET)
@@ -373,6 +374,7 @@ struct symdb_error *point_sites(struct module *module, const struct point *point
     AUTO_VEC site_list found = {0};
     TRY(unsorted_sites(module, point, &found));
     vec_sort(&found, compare_sites);
+    mark_merged(&found);
     spread_approximate(&found);
     vec_unique(&found, compare_sites);
     vec_each (site, &found) {

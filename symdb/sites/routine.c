@@ -5,6 +5,7 @@
 #include "symdb/dwarf/lines.h"
 #include "symdb/dwarf/lists.h"
 #include "symdb/index/spelling.h"
+#include "symdb/sites/lookup.h"
 
 enum {
     DEEPEST_SCOPE = 512,
@@ -287,7 +288,7 @@ struct routine *routine_of_body(struct module *module, const struct ix_body *bod
 {
     const struct index *index = &module->index;
     const char *name = body->function < index->functions.count
-                           ? index_string(index, index->functions.at[body->function].name)
+                           ? function_name(module, &index->functions.at[body->function])
                            : NULL;
     struct die die = dwarf_die(&module->dwarf, body->die);
     if (die_tag(die) != DW_TAG_subprogram) {
@@ -395,6 +396,6 @@ struct scope *scope_descend(struct scope *from, link_addr address, bool into_inl
 const char *scope_name(struct scope *instance)
 {
     if (!instance->name)
-        instance->name = die_qualified_name(instance->die) ?: "?";
+        instance->name = described_name(instance->die, die_qualified_name(instance->die) ?: "?");
     return instance->name;
 }

@@ -236,13 +236,29 @@ static struct symdb_error *search_modules(const module_list *modules, const stru
     return NULL;
 }
 
+/* The last resort: the name may be only the end of a Rust path. */
+static struct symdb_error *search_for_short_name(const module_list *modules,
+                                                 const struct point *point, site_list *sites)
+{
+    struct point short_point = *point;
+    short_point.omits_scopes = true;
+
+    AUTO_VEC module_list with_rust = {0};
+    vec_each (module, modules)
+        if ((*module)->is_loaded && (*module)->index.header->rust_functions)
+            vec_push(&with_rust, *module);
+    if (with_rust.count)
+        TRY(search_modules(&with_rust, &short_point, sites));
+    return sites->count ? NULL : point_not_found(modules->at, modules->count, point);
+}
+
 struct symdb_error *targets_sites(struct symdb *db, const struct point *point, site_list *sites)
 {
     AUTO_VEC module_list searched = {0};
     if (point->target) {
         TRY(find_target(db, point->target, &searched));
         TRY(search_modules(&searched, point, sites));
-        return sites->count ? NULL : point_not_found(searched.at, searched.count, point);
+        return sites->count ? NULL : search_for_short_name(&searched, point, sites);
     }
     if (!db->targets.count) {
         TRY(add_implicit(db));
@@ -258,5 +274,5 @@ struct symdb_error *targets_sites(struct symdb *db, const struct point *point, s
         vec_push(&searched, *module);
     vec_each (module, &db->libraries)
         vec_push(&searched, *module);
-    return sites->count ? NULL : point_not_found(searched.at, searched.count, point);
+    return sites->count ? NULL : search_for_short_name(&searched, point, sites);
 }

@@ -166,12 +166,20 @@ static bool find_declared(struct context *cx, struct die parent, const char *nam
     return false;
 }
 
+/* A Rust method is shown under its type, but sees the names of the module that has its impl. */
+static const char *scoped_name(const struct site *site)
+{
+    if (!site->scope || site->routine->language != LANGUAGE_RUST)
+        return site->function;
+    return die_qualified_name(site->scope->instance->die) ?: site->function;
+}
+
 /* The name as seen from inside the site's namespaces or package, innermost first. NULL after the
  * last, which is the name itself. `*length` starts as SIZE_MAX. */
 static const char *next_spelling(struct arena *arena, const struct site *site, const char *name,
                                  size_t *length)
 {
-    const char *function = site ? site->function : "";
+    const char *function = site ? scoped_name(site) : "";
     bool is_go = site && site->routine->language == LANGUAGE_GO;
     if (!*length)
         return NULL;

@@ -35,7 +35,7 @@ static struct type *type_by_parameter(const struct site *site)
 /* The future of f::{async_fn#0} is an f::{async_fn_env#0}. */
 static struct type *type_by_name(const struct site *site)
 {
-    const char *name = site->scope ? scope_name(site_instance(site)) : "";
+    const char *name = site->scope ? die_qualified_name(site_instance(site)->die) ?: "" : "";
     const char *number = NULL;
     size_t length = strcspn(name, "<");
     for (const char *at = name; at < name + length; at++)
