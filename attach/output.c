@@ -122,11 +122,12 @@ static void unwind(struct output *output, const struct fetch_event *event)
     for (uint32_t i = 0; i <= site->caller_count; i++) {
         struct plan_caller at = i ? plan->callers.at[site->first_caller + i - 1]
                                   : (struct plan_caller){site->function, site->source, site->line};
+        bool is_inlined = i < site->caller_count && (i || !(site->flags & SITE_IN_CALLER));
         vec_push(&output->stack,
                  (struct stack_frame){plan_string(plan, at.function),
                                       optional_string(plan, at.source),
                                       plan_string(plan, plan->files.at[site->file].path), at.line,
-                                      site->address, i < site->caller_count});
+                                      site->address, is_inlined});
     }
     output->stack_cut = "the event had no room for it";
     if (output->record.registers.size != sizeof(sample.registers))

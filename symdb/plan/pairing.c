@@ -67,9 +67,22 @@ static struct symdb_error *choose_key(struct planner *planner, const site_list *
                       "probe each point by itself, with a value that tells the tasks apart");
 }
 
+/* A span is reported at its end, which must also speak for an approximate start. */
+static void pass_on_marks(const site_list *starts, site_list *ends)
+{
+    const char *reason = NULL;
+    vec_each (start, starts)
+        if (start->approximate)
+            reason = start->approximate;
+    vec_each (end, ends)
+        if (!end->approximate)
+            end->approximate = reason;
+}
+
 static struct symdb_error *plan_between(struct planner *planner, const site_list *starts)
 {
-    const site_list *ends = &planner->ends;
+    site_list *ends = &planner->ends;
+    pass_on_marks(starts, ends);
     struct pairing pairing = {.starts = starts->at,
                               .start_count = starts->count,
                               .ends = ends->at,
@@ -98,8 +111,7 @@ plan_inlined_call(struct planner *planner, const struct inlined_call *call, cons
                                                    .end_count = sites->count});
 
     inlined_return_sites(call, &ends);
-    vec_each (end, &ends)
-        end->approximate = sites->at->approximate;
+    pass_on_marks(sites, &ends);
     return plan_pair(planner, (struct pairing){.starts = sites->at,
                                                .start_count = sites->count,
                                                .ends = ends.at,

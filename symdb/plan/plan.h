@@ -74,6 +74,7 @@ enum plan_site_flag {
     SITE_PAUSES = 8,
     SITE_MEASURES_TIME = 16,
     SITE_ENDS_EARLY = 32, /* at a tail call that is not followed */
+    SITE_IN_CALLER = 64,  /* at a return address: its first caller has really called it */
 };
 
 struct plan_site {

@@ -4,6 +4,7 @@
 #include "symdb/base/path.h"
 #include "symdb/plan/planning.h"
 #include "symdb/sites/entry.h"
+#include "symdb/sites/exits.h"
 #include "symdb/values/abi.h"
 #include "symdb/values/names.h"
 
@@ -150,10 +151,25 @@ void program_open(struct program *program, struct planner *planner, const struct
     gate_open(program);
 }
 
+/* Unwinding starts above the routine that was hit, which here is the caller of the site's call. */
+static void add_frames_of_call(const struct site *return_address, frame_list *callers)
+{
+    struct site call =
+        site_at(return_address->routine, return_address->insn[-1].address, SITE_INSTRUCTION);
+    vec_push(callers, (struct symdb_frame){call.function, call.file, call.line});
+    site_callers(&call, callers);
+}
+
 static void add_callers(struct plan *plan, struct draft *draft)
 {
     AUTO_VEC frame_list callers = {0};
-    site_callers(&draft->site, &callers);
+    if (draft->site.exit && draft->site.exit->kind == EXIT_IN_CALLER) {
+        draft->planned.flags |= SITE_IN_CALLER;
+        add_frames_of_call(&draft->site, &callers);
+    } else {
+        site_callers(&draft->site, &callers);
+    }
+
     draft->planned.first_caller = (uint32_t)plan->callers.count;
     draft->planned.caller_count = (uint32_t)callers.count;
     vec_each (frame, &callers) {

@@ -43,6 +43,23 @@ def test_a_tail_call_that_longjmp_ends_has_no_return(how):
     assert result.values() == [(1, 1), (3, 3)]
 
 
+def test_the_stack_at_a_return_address_has_the_caller():
+    result = trace(build("tail-calls", "tail"), "--stack", "nested%return")
+    stacks = [[frame["function"] for frame in hit["stack"]] for hit in result.hits]
+    assert [stack[:stack.index("main")] for stack in stacks] == [
+        ["nested"] * depth for depth in (3, 2, 1)]
+    assert not any(frame.get("inlined") for frame in result.hits[0]["stack"][:4])
+
+
+def test_a_saved_plan_ends_calls_in_the_same_places(tmp_path):
+    program, plan = build("inlined-returns", "gcc -O2 -g"), tmp_path / "plan"
+    symtap("plan", "-o", plan, program, "choose%return finished", "last%return finished",
+           "run_last%return")
+    result = symtap("trace", "--json", "--plan", plan, "--", program)
+    assert result.values(0) == [(number,) for number in range(8, 15)]
+    assert (result.values(1), result.values(2)) == ([(20,)], [(12,)])
+
+
 @pytest.mark.parametrize("name", ["cold", "named", "tracked"])
 def test_a_cold_part_is_no_tail_call(name):
     program = build("tail-calls", name)
@@ -99,6 +116,14 @@ def test_an_inlined_call_that_throws_has_no_return(how):
     assert result.values(1) == [(2,), (8,)]
     assert result.values(2) == [(3,), (4,), (6,), (9,)]
     assert result.values(3) == [(0,), (2,), (3,)]
+
+
+def test_an_interleaved_call_is_marked_and_a_plain_one_is_not():
+    result = trace(build("inlined-returns", "clang -O2 -g"), "nap%span", "mixed%span $duration",
+                   "mixed%return 1", "mixed%return ~~ work")
+    marks = {hit["probe"]: hit.get("approximate") for hit in result.hits}
+    assert marks[0] is None
+    assert all("interleaved" in marks[position] for position in (1, 2, 3))
 
 
 def test_export_leaves_out_inlined_returns():
