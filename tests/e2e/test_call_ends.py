@@ -1,9 +1,13 @@
 """Where calls end that have no return instruction of their own: tail calls and inlined calls."""
+import sys
 from collections import Counter
 
 import pytest
 
-from harness import LIBC, NEW_RUSTC, build, symtap, trace
+from harness import LIBC, NEW_RUSTC, ROOT, WORK, build, symtap, trace
+
+sys.path.append(str(ROOT / "tests/truth"))
+from count_builds import count_generated  # noqa: E402
 
 MILLISECOND = 1_000_000
 TAIL_BUILDS = ["tail", "tail-fixed", "tail-clang"]
@@ -132,10 +136,10 @@ def test_export_leaves_out_inlined_returns():
     assert result.status and "only ever inlined" in result.err
 
 
-def unreturned(program, target, pattern):
+def unreturned(program, target, pattern, args=()):
     """How many inlined functions ran, and those whose returns differ from their entries."""
     point = f'process("{target}").function("{pattern}").inline'
-    result = symtap("trace", "--json", "--count", point, f"{point}.return", "--", program)
+    result = symtap("trace", "--json", "--count", point, f"{point}.return", "--", program, *args)
     entries, returns = Counter(), Counter()
     for row in result.of_type("count"):
         (returns if row["probe"] else entries)[row["function"]] += row["count"]
@@ -156,6 +160,14 @@ def test_inlined_calls_of_a_library_return_as_often_as_they_begin(fixture, how, 
     program = build(fixture, how)
     ran, wrong = unreturned(program, program, pattern)
     assert ran >= 10 and not wrong
+
+
+@pytest.mark.parametrize("compiler, pattern", [
+    ("gcc 12", "*"), ("clang 19", "*"), ("new Rust", "*::f*"), ("Go 1.26", "main.*")])
+def test_inlined_calls_of_a_generated_program_return_as_often_as_they_begin(compiler, pattern):
+    program = WORK / "counts" / count_generated(compiler, "O2", seed=77, size=16).name / "prog"
+    ran, wrong = unreturned(program, program, pattern, args=["turn"] * 5)
+    assert ran >= 3 and not wrong
 
 
 def test_inlined_calls_of_libc_return_as_often_as_they_begin():

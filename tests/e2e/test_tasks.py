@@ -7,7 +7,7 @@ CXX_BUILDS = [f"{compiler} -std=c++20 -g {level}" for level in ("-O0", "-O2")
               for compiler in ("g++", f"{UNPACKED}/gcc/bin/g++", "clang++", "clang++-19")]
 RUST_BUILDS = [f"{compiler} --edition=2021 -g -Copt-level={level}"
                for compiler in ("rustc", NEW_RUSTC) for level in (0, 2)]
-SERVE = "main::serve::{async_fn#0}"
+SERVE = "main::serve"
 
 
 def between(fixture, start, end):
