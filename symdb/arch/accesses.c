@@ -40,6 +40,31 @@ static void add_x86_memory(const cs_insn *read, const cs_x86_op *operand, struct
     accesses->reads_stack = !is_written || !starts_with_any(read->mnemonic, overwriting);
 }
 
+static bool x86_has_constant(const cs_insn *read)
+{
+    const cs_x86 *x86 = &read->detail->x86;
+    const cs_x86_op *operands = x86->operands;
+    for (const cs_x86_op *operand = operands; operand < operands + x86->op_count; operand++) {
+        if (operand->type == X86_OP_IMM)
+            return true;
+        if (operand->type != X86_OP_MEM)
+            continue;
+
+        const x86_op_mem *memory = &operand->mem;
+        bool is_variable = memory->base == X86_REG_RIP ||
+                           (memory->base == X86_REG_RSP && memory->index == X86_REG_INVALID);
+        bool multiplies =
+            read->id == X86_INS_LEA && (memory->scale > 1 || memory->base == memory->index);
+        if (multiplies || (memory->disp && !is_variable))
+            return true;
+    }
+
+    bool doubles = read->id == X86_INS_ADD && operands[0].type == X86_OP_REG &&
+                   operands[1].type == X86_OP_REG && operands[0].reg == operands[1].reg;
+    return doubles ||
+           starts_with_any(read->mnemonic, (const char *[]){"inc", "dec", "not", "neg", NULL});
+}
+
 static void add_x86(struct decoder *decoder, const cs_insn *read, struct accesses *accesses)
 {
     const cs_x86 *x86 = &read->detail->x86;
@@ -47,6 +72,7 @@ static void add_x86(struct decoder *decoder, const cs_insn *read, struct accesse
     accesses->compares = read->id == X86_INS_CMP || read->id == X86_INS_TEST ||
                          read->id == X86_INS_BT || starts_with(read->mnemonic, "ucomis");
     accesses->selects = starts_with(read->mnemonic, "cmov");
+    accesses->has_constant = x86_has_constant(read);
     accesses->copies =
         read->id == X86_INS_MOV || read->id == X86_INS_MOVZX || read->id == X86_INS_MOVSX;
     if (accesses->compares)
@@ -80,6 +106,19 @@ static uint32_t arm64_transfer_size(const cs_insn *read)
     return read->id == ARM64_INS_LDP || read->id == ARM64_INS_STP ? 2 * one : one;
 }
 
+static bool arm64_has_constant(const cs_insn *read)
+{
+    const cs_arm64 *arm64 = &read->detail->arm64;
+    for (const cs_arm64_op *at = arm64->operands; at < arm64->operands + arm64->op_count; at++)
+        if (at->type == ARM64_OP_IMM ||
+            (at->type == ARM64_OP_MEM ? at->mem.disp != 0 : at->shift.value != 0))
+            return true;
+
+    /* A factor has to be in a register. */
+    return starts_with_any(read->mnemonic,
+                           (const char *[]){"mvn", "neg", "mul", "madd", "msub", NULL});
+}
+
 static void add_arm64(struct decoder *decoder, const cs_insn *read, struct accesses *accesses)
 {
     static const char *const comparing[] = {"cmp", "cmn", "tst", "fcmp", "ccm", "cb", "tb", NULL};
@@ -89,6 +128,7 @@ static void add_arm64(struct decoder *decoder, const cs_insn *read, struct acces
     accesses->loads = starts_with(read->mnemonic, "ld");
     accesses->compares = starts_with_any(read->mnemonic, comparing);
     accesses->selects = starts_with(read->mnemonic, "cs");
+    accesses->has_constant = arm64_has_constant(read);
     accesses->copies = equal(read->mnemonic, "mov");
     if (accesses->compares) {
         accesses->reads |= accesses->writes;

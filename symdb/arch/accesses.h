@@ -10,6 +10,7 @@ struct accesses {
     bool compares;          /* it changes only the flags */
     bool selects;           /* one of two values, by the flags */
     bool copies;            /* one register or stack slot to another, unchanged */
+    bool has_constant; /* in its arithmetic: an immediate, offset or factor, also an implied one */
 
     /* Of an operand that counts from the stack pointer: */
     bool reads_stack, writes_stack;

@@ -3,7 +3,7 @@
 #include "symdb/dwarf/lists.h"
 #include "symdb/values/expression.h"
 #include "symdb/values/go_code.h"
-#include "symdb/values/go_witness.h"
+#include "symdb/values/go_uses.h"
 #include "symdb/values/location.h"
 
 enum {
@@ -112,6 +112,28 @@ static bool is_untimely_call(const struct inquiry *inquiry, const struct go_clai
            (site->role == SITE_STATEMENT && line == site->line && insn < site->insn);
 }
 
+/* "a := false; if c { ...; a = true }" makes a the value of c, from the if on. That shows in a test
+ * which follows at once, and not on a later line. */
+static bool is_condition(const struct inquiry *inquiry, const struct go_claim *claim,
+                         const struct insn *writer)
+{
+    const struct site *site = claim->site;
+    const struct code *code = routine_code(site->routine);
+    const struct accesses *all = routine_accesses(site->routine);
+    if (inquiry->type->kind != TYPE_BOOL)
+        return false;
+
+    const struct insn *test = code_next(code, writer);
+    while (test && (all[test - code->insns].copies || test->is_padding))
+        test = code_next(code, test);
+    if (!test || !all[test - code->insns].compares)
+        return false;
+
+    uint32_t line = go_own_line(site, test);
+    return go_reads(&all[test - code->insns], claim->storage) && line > claim->declared_at &&
+           line < site->line && line <= go_own_line(site, writer);
+}
+
 /* Go 1.19 to 1.26 name values, not variables: for "a = b" anywhere in a function, b's value is
  * called a from where it is computed. So the copies that led to the storage are followed back. */
 static bool may_be_misnamed(const struct inquiry *inquiry, struct go_claim claim,
@@ -124,7 +146,7 @@ static bool may_be_misnamed(const struct inquiry *inquiry, struct go_claim claim
     vec_each (writer, &writers) {
         const struct accesses *accesses =
             &routine_accesses(routine)[*writer - routine->code->insns];
-        if (is_untimely_call(inquiry, &claim, *writer))
+        if (is_untimely_call(inquiry, &claim, *writer) || is_condition(inquiry, &claim, *writer))
             return true;
         if (!accesses->copies || !copies_left || !go_copy_source(routine, accesses, &claim.storage))
             continue;
@@ -157,24 +179,42 @@ static uint32_t declaration_line(const struct inquiry *inquiry)
     return line ? (uint32_t)line : site_instance(inquiry->cx->site)->line;
 }
 
+/* Go 1.19 to 1.26 may leave a named result without a location. After "a = result" its value then
+ * goes by the name of a alone, also before that line. */
+static bool may_be_result(const struct inquiry *inquiry)
+{
+    struct context *cx = inquiry->cx;
+    struct location_entry entry;
+    vec_each (other, &inquiry->visible) {
+        bool is_named_result = die_inherited(other->die, DW_AT_variable_parameter).value &&
+                               !starts_with(die_name(other->die) ?: "~", "~");
+        if (is_named_result && !die_same(other->die, inquiry->die) &&
+            type_of(cx->module, other->die) == inquiry->type &&
+            !find_entry(cx->site->address, other->die, &entry))
+            return true;
+    }
+    return false;
+}
+
 static struct go_claim new_claim(const struct inquiry *inquiry, size_t index)
 {
     return (struct go_claim){
         .site = inquiry->cx->site,
         .is_integer = inquiry->parts.at[index].is_integer,
+        .may_be_result = may_be_result(inquiry),
         .declared_at = declaration_line(inquiry),
         .since = UINT64_MAX,
     };
 }
 
 /* Where the caller put a part of a parameter, or where the function spills it. */
-static bool find_by_abi(const struct inquiry *inquiry, size_t index, bool at_home,
-                        struct go_claim *claim)
+static bool place_by_abi(const struct inquiry *inquiry, size_t index, bool at_home,
+                         struct go_claim *claim)
 {
     const struct go_value *parameter = inquiry->parameter;
     struct go_part part = inquiry->parts.at[index];
     *claim = new_claim(inquiry, index);
-    if (!parameter || parameter->passing == GO_NOT_KNOWN || inquiry->is_assigned)
+    if (!parameter || parameter->passing == GO_NOT_KNOWN)
         return false;
 
     if (at_home) {
@@ -193,6 +233,12 @@ static bool find_by_abi(const struct inquiry *inquiry, size_t index, bool at_hom
         .is_register = true, .number = inquiry->cx->module->arch->go_arguments.at[position]};
     claim->is_passed = true;
     return true;
+}
+
+static bool find_by_abi(const struct inquiry *inquiry, size_t index, bool at_home,
+                        struct go_claim *claim)
+{
+    return !inquiry->is_assigned && place_by_abi(inquiry, index, at_home, claim);
 }
 
 /* Whether the function has made the value, and not only moved one that it was passed. */
@@ -224,6 +270,12 @@ static bool find_by_dwarf(const struct inquiry *inquiry, size_t index, struct pl
         return false;
 
     claim->since = inquiry->compiler.optimizes ? entry.range.low : UINT64_MAX;
+
+    /* A loop may count a parameter down in the register that it came in. */
+    struct go_claim passed;
+    claim->starts_as_passed = inquiry->compiler.optimizes &&
+                              place_by_abi(inquiry, index, false, &passed) &&
+                              go_storage_overlaps(passed.storage, claim->storage);
     return true;
 }
 

@@ -1,8 +1,6 @@
 /* What a Go function's instructions say of a register or stack slot at a site.
  *
- * Go's location lists name a slot before it is filled, and go on naming it after the variable has
- * got a new value elsewhere. The compiler also puts off arithmetic until its result is needed, so
- * an assignment may not have happened yet on the lines after it. */
+ * Go's location lists name a slot before it is filled, and a register after it is overwritten. */
 #pragma once
 
 #include "symdb/arch/accesses.h"
@@ -22,12 +20,21 @@ struct go_claim {
     struct go_storage storage;
     struct go_storage whole; /* of a variable that lives in memory; else its size is 0 */
     bool is_passed;          /* the caller filled it */
+    bool starts_as_passed;   /* the caller filled it, and the function may have since */
     bool is_integer;
+    bool may_be_result;   /* the function has a named result that could be taken for it */
     uint32_t declared_at; /* a line */
     link_addr since;      /* from here to the site the claim is that it is not written */
 };
 
 bool go_storage_overlaps(struct go_storage a, struct go_storage b);
+struct go_storage go_stack_operand(const struct accesses *accesses);
+bool go_reads(const struct accesses *accesses, struct go_storage storage);
+bool go_writes(const struct accesses *accesses, struct go_storage storage);
+/* Whether it writes the storage, or is a call that may. */
+bool go_changes(const struct insn *insn, const struct accesses *accesses,
+                struct go_storage storage);
+bool go_takes_address(const struct accesses *accesses, const struct go_claim *claim);
 /* Of an instruction that copies. False if it is neither a general register nor in the stack. */
 bool go_copy_source(const struct routine *routine, const struct accesses *accesses,
                     struct go_storage *source);
@@ -37,12 +44,11 @@ uint32_t go_own_line(const struct site *site, const struct insn *insn);
 
 /* Appends the instructions that may be the last to write the storage. False if a path has none. */
 bool go_find_writers(const struct go_claim *claim, const struct insn *before, insn_refs *writers);
+/* Whether on every path to the site, the last change to either was a copy from the other. */
+bool go_holds_same(const struct go_claim *claim, struct go_storage twin);
 /* Whether every path to the site fills the storage, and none then spoils it. */
 bool go_is_filled(const struct go_claim *claim);
 /* Whether the body may read it. If not, assignments to it may have been dropped. */
 bool go_is_ever_read(const struct go_claim *claim);
 /* Whether an earlier line has still to store there. */
 bool go_awaits_store(const struct go_claim *claim);
-/* Whether the site's line or a later one uses the value, and no earlier line seems to have made a
- * newer one from it, or has still to. */
-bool go_is_current(const struct go_claim *claim);

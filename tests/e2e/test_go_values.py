@@ -64,12 +64,25 @@ def test_a_value_that_awaits_a_conditional_move_is_not_read(go):
     ("doubled", "i", [2]),
     ("followed", "previous", [1]),
     ("merged", "n", [9]),
+    ("added", "n", [78]),
+    ("remembered", "point", [-1, -1, 2]),
+    ("flagged", "changed", [False]),
 ])
 def test_what_only_looks_like_the_variable_is_not_read(go, mark, name, truths):
     program = build("go-misleading", f"{go} -trimpath")
     seen = trace(program, f"{marks('go-misleading')[mark]} {name}").values()
     assert len(seen) == len(truths)
     assert all(value in (None, truth) for (value,), truth in zip(seen, truths)), seen
+
+
+@pytest.mark.parametrize("mark, names, truths", [
+    ("skipped", "i, x, total, limit", [(1, 9, 2, 5)]),
+    ("summed", "i, total", [(0, 0), (2, 2)]),
+    ("counted", "left, sum", [(2, 0), (1, 2)]),
+])
+def test_the_variables_of_a_loop_are_read(go, mark, names, truths):
+    program = build("go-loops", f"{go} -trimpath")
+    assert trace(program, f"{marks('go-loops')[mark]} {names}").values() == truths
 
 
 @pytest.mark.parametrize("build_name, seed", [
