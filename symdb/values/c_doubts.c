@@ -7,6 +7,7 @@
 #include "symdb/values/location_lists.h"
 #include "symdb/values/names.h"
 #include "symdb/values/origins.h"
+#include "symdb/values/released_frame.h"
 #include "symdb/values/stack_arguments.h"
 
 enum {
@@ -121,6 +122,7 @@ static struct place checked_for_llvm(struct context *cx, struct die variable, st
             "optimized out: DWARF has one constant for it, and not from where on that holds");
     if (place.kind == PLACE_PIECES)
         place = without_repacked_members(cx, place);
+    place = without_released_frame(cx, variable, place);
     place = with_object_loaded(cx, variable, place);
     return cx->site->routine->is_optimized ? without_unused_arguments(cx, place) : place;
 }

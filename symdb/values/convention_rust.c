@@ -1,5 +1,6 @@
 /* Rust promises no convention. The rust_*.c files have what rustc does. */
 #include "symdb/values/convention.h"
+#include "symdb/values/released_frame.h"
 #include "symdb/values/rust_doubts.h"
 #include "symdb/values/rust_parameters.h"
 #include "symdb/values/rust_results.h"
@@ -16,6 +17,7 @@ static struct place result(struct context *cx, struct routine *function)
 static struct place variable(struct context *cx, struct die die, struct place by_dwarf)
 {
     struct place place = without_released_frame(cx, die, by_dwarf);
+    place = with_future_found(cx, place);
     place = with_address_loaded(cx, place);
     place = rust_without_unused_arguments(cx, place);
     place = without_doubtful_parts(cx, die, place);

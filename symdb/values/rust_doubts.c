@@ -192,32 +192,35 @@ static bool is_filled_later(struct context *cx, struct place place)
     return place.type->size;
 }
 
-static bool counts_from(const struct ir *node, unsigned number)
+static bool has_load(const struct ir *node)
 {
-    if (!node || node->kind == IR_AT_ENTRY)
-        return false;
-    return (node->kind == IR_CELL && node->value == number) || counts_from(node->a, number) ||
-           counts_from(node->b, number) || counts_from(node->c, number);
+    return node && (node->kind == IR_LOAD || has_load(node->a) || has_load(node->b));
 }
 
-struct place without_released_frame(struct context *cx, struct die variable, struct place place)
+static bool is_coroutine(const struct scope *instance)
 {
-    /* A single location counts from the frame base, which is checked where that is computed. */
-    if (attr_is_block(die_attr(variable, DW_AT_location)))
+    const char *name = die_name(instance->die) ?: "";
+    return starts_with(name, "{async_") || starts_with(name, "{generator");
+}
+
+/* A local that lives across an await is in the future, which is found by loading a pointer from the
+ * frame. When LLVM 14 keeps that pointer in a register, it keeps the load too. Where it has spilled
+ * the register again, the number of loads says nothing. */
+struct place with_future_found(struct context *cx, struct place place)
+{
+    struct routine *function = cx->site->routine;
+    if (place.kind != PLACE_MEMORY || !has_load(place.ir) || !function->scopes ||
+        routine_rustc_version(function) > LAST_WITH_LLVM_14 ||
+        !is_coroutine(site_instance(cx->site)) || routine_is_unoptimized_rust(function))
         return place;
 
-    unsigned stack_pointer = cx->module->arch->stack_pointer;
-    if (cx->site->address == cx->site->routine->entry || frame_register_is_set(cx, stack_pointer))
-        return place;
-    if (counts_from(place.ir, stack_pointer))
-        return place_missing(cx, place.type,
-                             "optimized out: the stack pointer has moved since DWARF placed it");
-
-    struct piece *pieces = arena_copy(cx->arena, place.pieces, place.piece_count, sizeof(*pieces));
-    for (size_t i = 0; i < place.piece_count; i++)
-        pieces[i].place = without_released_frame(cx, variable, pieces[i].place);
-    place.pieces = pieces;
-    return place;
+    uint64_t offset;
+    int64_t slot;
+    const struct ir *base = ir_split(place.ir, &offset);
+    if (base && base->kind == IR_LOAD && !has_load(base->a) && !frame_offset(cx, base->a, &slot))
+        return place_memory(place.type, ir_with(cx->arena, FETCH_ADD, base->a, offset), NULL);
+    return place_missing(cx, place.type,
+                         "optimized out: DWARF may load the address of its future once too often");
 }
 
 static bool has_shift(const struct ir *node)

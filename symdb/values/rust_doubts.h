@@ -5,5 +5,5 @@
 
 /* Without the parts that can't be believed. */
 struct place without_doubtful_parts(struct context *cx, struct die variable, struct place place);
-/* LLVM 14 to 22 keep their offsets from the stack pointer while the epilogue moves it. */
-struct place without_released_frame(struct context *cx, struct die variable, struct place place);
+/* Mends the place of a local of an async function or block. Others are left as they are. */
+struct place with_future_found(struct context *cx, struct place place);

@@ -11,7 +11,7 @@
 #include "symdb/values/location.h"
 #include "symdb/values/names.h"
 #include "symdb/values/origins.h"
-#include "symdb/values/rust_doubts.h"
+#include "symdb/values/released_frame.h"
 #include "symdb/values/rust_layout.h"
 #include "symdb/values/rust_stack_arguments.h"
 

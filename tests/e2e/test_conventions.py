@@ -99,3 +99,8 @@ def test_the_parameters_are_those_of_the_source(compiler, pack):
 def test_a_method_in_a_vtable_keeps_its_result():
     program = build("cxx-signatures", "clang++-19 -std=c++20 -O2 -g -flto")
     assert trace(program, "Shape::area%return").values() == [(4,), (8,)]
+
+
+def test_a_slot_is_not_read_from_a_released_frame():
+    result = trace(build("c-epilogue", "clang -O2 -g"), "spills%return share")
+    assert result.values() in ([(None,)], [(1.5,)])

@@ -56,3 +56,9 @@ def test_a_slot_is_not_read_from_a_released_frame(how):
 def test_what_a_closure_captured_is_not_its_first_parameter(how):
     result = trace(build("rust-closures", how), "main::ignoring::{closure#0} _unused")
     assert result.values() in ([(7,)], [(None,)])
+
+
+@pytest.mark.parametrize("how", BUILDS[:3])
+def test_locals_that_live_across_an_await(how):
+    result = trace(build("rust-async", how), f"{marks('rust-async')['resumed']} id, tens, sum")
+    assert result.values() == [(7, 70, 73)]
