@@ -83,6 +83,8 @@ void module_destroy(struct module *module)
     table_deinit(&module->unwind_steps);
     table_deinit(&module->unit_calls);
     table_deinit(&module->export_uses);
+    table_deinit(&module->declarations);
+    table_deinit(&module->declaring_units);
     free(module->relocations.at);
     arena_deinit(&module->arena);
     elf_file_close(module->elf);

@@ -47,6 +47,7 @@ struct module {
     bool has_relocations;
     struct twins *twins;
     struct table sequence_rows, routines, types, unwind_steps, unit_calls, export_uses;
+    struct table declarations, declaring_units;
 };
 
 /* Takes over `elf`, also on failure, and borrows `root`. Reads nothing yet. */

@@ -4,13 +4,10 @@
 #include "symdb/base/path.h"
 #include "symdb/dwarf/lines.h"
 #include "symdb/sites/functions.h"
+#include "symdb/values/declarations.h"
 #include "symdb/values/location.h"
 #include "symdb/values/names.h"
 #include "symdb/values/statics.h"
-
-enum {
-    DEEPEST_SEARCH = 8
-};
 
 /* How sure it is that a declaration is the one that the code at a site sees. */
 enum closeness {
@@ -137,31 +134,27 @@ static bool names_enumerator(struct die enumeration, const char *name)
 }
 
 /* What the index leaves out: enumerators, and variables that another file defines. */
-static bool find_declared(struct context *cx, struct die parent, const char *name, int depth,
+static bool find_declared(struct context *cx, struct dw_unit *unit, const char *name,
                           struct place *place)
 {
     const char *last = strrchr(name, ':') ? strrchr(name, ':') + 1 : name;
-    uint64_t value;
-    die_each_child (child, depth < DEEPEST_SEARCH ? parent : (struct die){0}) {
-        unsigned tag = die_tag(child);
-        struct type *type =
-            tag == DW_TAG_enumeration_type ? type_from_die(cx->module, child) : NULL;
-        if (type && find_enumerator(type, last, &value) && names_enumerator(child, name)) {
+    for (const struct declaration *at = unit_declarations(cx->module, unit, last); at;
+         at = at->next) {
+        if (at->is_in_record && last == name)
+            continue;
+        if (die_tag(at->die) != DW_TAG_enumeration_type) {
+            if (!equal(die_qualified_name(at->die), name))
+                continue;
+            *place = global_place(cx, at->die);
+            return true;
+        }
+
+        uint64_t value;
+        struct type *type = type_from_die(cx->module, at->die);
+        if (find_enumerator(type, last, &value) && names_enumerator(at->die, name)) {
             *place = place_value(type, ir_constant(cx->arena, value));
             return true;
         }
-        if ((tag == DW_TAG_variable || tag == DW_TAG_member) && child.abbrev->is_declaration &&
-            equal(die_name(child), last) && equal(die_qualified_name(child), name)) {
-            *place = global_place(cx, child);
-            return true;
-        }
-        bool may_hold = tag == DW_TAG_namespace || (tag_is_record(tag) && last != name);
-        struct die inner = tag == DW_TAG_imported_unit ? attr_die(die_attr(child, DW_AT_import))
-                           : may_hold                  ? child
-                                                       : (struct die){0};
-        if (inner.abbrev && ++cx->nested < 1 << 16 &&
-            find_declared(cx, inner, name, depth + 1, place))
-            return true;
     }
     return false;
 }
@@ -197,9 +190,8 @@ static struct symdb_error *find_spelled(struct context *cx, const char *file, co
     struct die die = {0};
     struct dw_unit *home = home_unit(cx->site);
     TRY(find_indexed(cx, file, name, file ? ELSEWHERE : EXTERNAL, &die));
-    cx->nested = 0;
     if (!die.abbrev && !file && home)
-        global->is_found = find_declared(cx, unit_root(home), name, 0, &global->place);
+        global->is_found = find_declared(cx, home, name, &global->place);
 
     if (!die.abbrev && !global->is_found) {
         TRY(find_indexed(cx, file, name, ELSEWHERE, &die));
