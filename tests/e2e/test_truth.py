@@ -7,7 +7,7 @@ from harness import ROOT
 
 sys.path.append(str(ROOT / "tests/truth"))
 import toolchains  # noqa: E402
-from judge import OUT_OF_STEP, RIGHT, UNAVAILABLE, WRONG, judge, verdicts  # noqa: E402
+from judge import OUT_OF_STEP, RIGHT, UNAVAILABLE, WRONG, judge, reason_for, verdicts  # noqa: E402
 from model import Real  # noqa: E402
 
 NEW_COMPILERS = ["clang 19", "clang++ 19", "new Rust", "Go 1.26"]
@@ -57,3 +57,8 @@ def test_programs_in_which_dwarf_is_wrong(name, mode, seed):
 def test_the_judge_notices_a_wrong_value(truth, right, wrong):
     for seen, expected in ((right, RIGHT), (wrong, WRONG), (None, UNAVAILABLE)):
         assert [verdict for verdict, *_ in verdicts(seen, truth, "v")] == [expected]
+
+
+def test_a_reason_is_not_taken_from_a_shorter_name():
+    hit = {"unavailable": {"p1": "one", "p10": "ten"}}
+    assert [reason_for(hit, path) for path in ("p10", "p1.x", "p1.0")] == ["ten", "one", "one"]

@@ -76,13 +76,18 @@ def verdicts(seen, truth, path):
             yield from verdicts(seen and seen[key], part, f"{path}.{key}")
 
 
+def is_within(path, whole):
+    """p1.x and p1[0] are within p1, and p10 is not."""
+    return path.startswith(whole) and not re.match(r"\w", path[len(whole):])
+
+
 def reason_for(hit, path):
     """The reason that is given for the path, or for something that holds it."""
     if hit is None:
         return "no hit"
     path = re.sub(r"\.(\d+)", r"[\1]", path)
     given = [why for part, why in hit["unavailable"].items()
-             if path.startswith(re.sub(r"\.(\d+)", r"[\1]", part))]
+             if is_within(path, re.sub(r"\.(\d+)", r"[\1]", part))]
     return given[0] if given else "not listed"
 
 
