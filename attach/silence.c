@@ -6,6 +6,7 @@
 
 /* What became of one probe's sites, in all files. */
 struct site_facts {
+    bool is_approximate;
     bool is_span, is_any_set, is_any_moved, is_any_loaded, is_in_program;
     const char *path;
     const char *miss_reason;
@@ -28,6 +29,7 @@ static void gather_file(const struct links *links, const struct probed_file *fil
             if (!(site->flags & SITE_REPORTS))
                 continue;
             facts->is_span |= site->flags & SITE_ENDS_SPAN;
+            facts->is_approximate |= site->approximate != 0;
             facts->is_any_set |= hook->state != HOOK_REFUSED;
             facts->is_any_loaded |= was_loaded;
             facts->is_in_program |= file->is_program;
@@ -93,6 +95,8 @@ static struct cause cause_in_processes(const struct silence *silence,
                       "not traced; add --follow");
     if (state->execs && facts->is_in_program)
         return missed("its code did not run before the process started a program by exec");
+    if (facts->is_approximate)
+        return missed("it was in place, but it is approximate, so its code may have run all the same");
     if (silence->siblings.count)
         return (struct cause){RUN_NOTE,
                               must_strdup("its code did not run in this process; others run the "

@@ -112,6 +112,8 @@ struct arch {
     struct effects (*effects)(const struct insn *insn);
     struct frame_access (*frame_access)(struct decoder *decoder,
                                         const struct insn *insn); /* may be NULL */
+    /* Whether it works on several numbers at once. May be NULL. */
+    bool (*is_packed)(struct decoder *decoder, const struct insn *insn);
     /* False for any other instruction. May be NULL. */
     bool (*copy)(struct arena *arena, const struct insn *insn, struct copy *copy);
     /* The register and displacement of its memory operand, or NULL. May be NULL. */

@@ -151,6 +151,7 @@ const struct arch ARCH_X86_64 = {
     .decode = x86_decode,
     .effects = x86_effects,
     .frame_access = x86_frame_access,
+    .is_packed = x86_is_packed,
     .copy = x86_copy,
     .operand_address = x86_operand_address,
     .branch_taken = branch_taken,

@@ -81,6 +81,7 @@ bool x86_decode(struct decoder *decoder, size_t available, struct insn *insn);
 const char *x86_hazard(const struct x86 *x, const struct insn *insn);
 bool x86_is_emulated(const struct x86 *x, const struct insn *insn);
 struct effects x86_effects(const struct insn *insn);
+bool x86_is_packed(struct decoder *decoder, const struct insn *insn);
 struct frame_access x86_frame_access(struct decoder *decoder, const struct insn *insn);
 bool x86_copy(struct arena *arena, const struct insn *insn, struct copy *copy);
 const struct ir *x86_operand_address(struct arena *arena, const struct insn *insn);

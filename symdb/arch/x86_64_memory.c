@@ -67,3 +67,20 @@ struct frame_access x86_frame_access(struct decoder *decoder, const struct insn 
     return (struct frame_access){size ? FRAME_STORE : FRAME_NONE, operand.base,
                                  operand.displacement, size};
 }
+
+/* Code for single floats also moves, clears and masks whole registers. */
+bool x86_is_packed(struct decoder *decoder, const struct insn *insn)
+{
+    struct x86 x = x86_parse(insn->bytes, insn->length);
+    const cs_insn *read =
+        x.map || x.is_vector ? decoder_ask_capstone(decoder, insn, insn->length) : NULL;
+    if (!read || !strstr(read->op_str, "mm"))
+        return x.is_vector && !read;
+
+    const char *name = read->mnemonic + (*read->mnemonic == 'v');
+    if (starts_with(name, "mov"))
+        return strstr(read->op_str, "mmword") != NULL;
+    if (strstr(name, "xor") || starts_with(name, "and") || starts_with(name, "or"))
+        return false;
+    return *name == 'p' || strstr(name, "ps") || strstr(name, "pd");
+}

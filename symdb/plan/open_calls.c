@@ -69,7 +69,7 @@ bool open_calls_watch(struct planner *planner, const struct site *writer, const 
 
 enum frame_guard open_calls_guard(struct planner *planner, const struct site *reader)
 {
-    struct site writer = call_site(reader->routine);
+    struct site writer = call_site(site_frame_owner(reader));
     if (reader->exits)
         return open_calls_watch(planner, &writer, reader) ? GUARD_COUNT : GUARD_NONE;
     return other_call_may_intervene(reader->routine, reader) ? GUARD_OWN_STACK : GUARD_NONE;

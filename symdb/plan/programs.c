@@ -43,7 +43,7 @@ static uint32_t note_at_entry(void *context, const struct ir *value, struct note
 {
     struct program *program = context;
     struct planner *planner = program->planner;
-    struct routine *routine = program->draft.site.routine;
+    struct routine *routine = site_frame_owner(&program->draft.site);
     enum frame_guard guard = open_calls_guard(planner, &program->draft.site);
     *key = program_call_key(program);
 

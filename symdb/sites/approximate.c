@@ -25,7 +25,7 @@ void warn_of_approximate(struct env *env, const char *point, const site_list *si
     vec_each (site, sites) {
         if (!site->approximate)
             continue;
-        table_slot(&seen, counted_as(site));
+        table_slot(&seen, counted_as(site))->number = 1;
         first = first ?: site;
     }
 

@@ -4,6 +4,7 @@
 #include "symdb/dwarf/lists.h"
 #include "symdb/sites/owner.h"
 #include "symdb/sites/producer.h"
+#include "symdb/sites/runs.h"
 #include "symdb/sites/statements.h"
 
 enum {
@@ -229,19 +230,44 @@ bool instance_continues_call(const struct scope *instance)
                     die_declaration(instance->parent->instance->die));
 }
 
+/* Where DWARF says that it begins, which may be an instruction that was moved anywhere. */
+static struct site stated_entry(struct routine *routine, struct scope *instance)
+{
+    link_addr address = scope_holds(instance, instance->entry) || !instance->range_count ||
+                                routine->marks_statements
+                            ? instance->entry
+                            : instance->ranges->low;
+    const struct code *code = routine_code(routine);
+    for (const struct insn *insn = code_find(code, address);
+         insn && insn->is_padding && insn->hazard; insn = code_next(code, insn))
+        address += insn->length;
+
+    struct site site = site_at(routine, address, SITE_ENTRY);
+    site.scope = instance;
+    site.view = instance_entry_view(instance);
+    find_back_edges(&site);
+    if (routine_is_rearranged(routine))
+        site.approximate = FEW_INSTRUCTIONS;
+    return site;
+}
+
 void inlined_entry_sites(struct routine *routine, struct scope *instance, site_list *sites)
 {
+    size_t before = sites->count;
     if (!instance->entry || instance_continues_call(instance))
         return;
-    struct site site = site_at(routine, instance->entry, SITE_ENTRY);
-    site.scope = instance;
-    site.function = scope_name(instance);
-    site.view = instance_entry_view(instance);
-    if (instance->file && instance->line) {
-        site.file = instance->file;
-        site.line = instance->line;
+    if (routine_is_rearranged(routine))
+        call_start_sites(routine, instance, sites);
+    if (sites->count == before)
+        vec_push(sites, stated_entry(routine, instance));
+
+    for (struct site *site = sites->at + before; site < sites->at + sites->count; site++) {
+        site->role = SITE_ENTRY;
+        site->scope = instance;
+        site->function = scope_name(instance);
+        if (instance->file && instance->line) {
+            site->file = instance->file;
+            site->line = instance->line;
+        }
     }
-    find_back_edges(&site);
-    vec_push(sites, site);
-    statement_copies(routine, &site, sites);
 }

@@ -235,6 +235,23 @@ static void add_function(struct search *search, const struct ix_function *functi
     }
 }
 
+void function_instances(struct module *module, const struct ix_function *function,
+                        instance_list *instances)
+{
+    struct search search = {.module = module, .found = instances};
+    const char *name = function_name(module, function);
+    ix_instances places = index_instances(&module->index, function);
+    vec_each (place, &places) {
+        struct routine *routine =
+            place->inlined ? NULL : routine_for(module, place->entry, function);
+        if (place->inlined)
+            add_inlined(&search, function, name, place->entry);
+        else if (routine)
+            vec_push(instances, (struct instance){routine, routine->scopes, name});
+    }
+    table_deinit(&search.seen);
+}
+
 /* `version` is NULL, "VER" or "@VER". Returns whether any symbol matched. */
 static bool add_symbols(struct search *search, const char *pattern, const char *version)
 {

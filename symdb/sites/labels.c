@@ -1,79 +1,160 @@
 #include "symdb/sites/labels.h"
 
-#include "symdb/dwarf/lists.h"
+#include "symdb/dwarf/lines.h"
+#include "symdb/sites/step_walks.h"
 
-typedef VEC(const struct insn *) jump_list;
+/* The marks at the first address of a block. */
+struct label {
+    struct routine *routine;
+    struct step *first, *end;
+    const struct step *before; /* the last mark on the way that falls into them, or NULL */
+    const struct step *next;   /* the mark after those, if the block has one */
+};
 
-/* Empty where the variable has no location. */
-static struct bytes location_at(struct die variable, struct attr list, link_addr address)
+/* The line of `outline` that the step is on, or is inlined in. NULL if there is none. */
+static const struct outline_line *line_around(const struct outline *outline,
+                                              const struct step *step)
 {
-    struct list_reader reader = locations_open(variable, list);
-    for (struct location_entry entry; list_next(&reader, &entry);)
-        if (entry.range.low <= address && address < entry.range.high)
-            return entry.expression;
-    return (struct bytes){0};
+    if (step->instance == outline->instance)
+        return outline_find(outline, step->file, step->line);
+    const struct scope *callee = inlined_callee(outline->instance, step->instance);
+    return callee ? outline_find(outline, attr_path(die_attr(callee->die, DW_AT_call_file)),
+                                 (uint32_t)die_attr(callee->die, DW_AT_call_line).value)
+                  : NULL;
 }
 
-static bool same_location(struct bytes a, struct bytes b)
+/* Whether all statements from `first` to `last` are indented further than that. */
+static bool are_nested(const struct outline_line *first, const struct outline_line *last,
+                       uint32_t indent)
 {
-    return a.size == b.size && (!a.size || !memcmp(a.data, b.data, a.size));
+    for (const struct outline_line *line = first; line <= last; line++)
+        if (line->indent && line->indent <= indent)
+            return false;
+    return true;
 }
 
-/* A location that runs into the address and past the site's view is the proof, if some jump does
- * not have it and it then gives way to none, to an entry value or to that jump's: paths merge
- * there. */
-static bool shows_label(const struct site *site, struct die variable, const jump_list *jumps)
+/* Whether a later mark of the label is of an inlined function that `from` is in too. */
+static bool goes_on_in_callee(const struct label *label, const struct step *mark,
+                              const struct step *from)
 {
-    struct attr list = die_attr(variable, DW_AT_location);
-    struct bytes before = {0};
-    if (!list.form || attr_is_block(list))
-        return false;
-    struct list_reader reader = locations_open(variable, list);
-    for (struct location_entry entry; list_next(&reader, &entry);)
-        if (entry.range.low < site->address && entry.range.high == site->address &&
-            entry.high_view > site->view)
-            before = entry.expression;
-    if (!before.size)
-        return false;
-    struct bytes after = location_at(variable, list, site->address);
-    bool is_lost =
-        !after.size || after.data[0] == DW_OP_entry_value || after.data[0] == DW_OP_GNU_entry_value;
-    vec_each (jump, jumps) {
-        struct bytes there = location_at(variable, list, (*jump)->address);
-        /* A jump may know as a constant what a register holds as well. */
-        bool is_value = there.size && there.data[there.size - 1] == DW_OP_stack_value &&
-                        there.data[0] != DW_OP_entry_value &&
-                        there.data[0] != DW_OP_GNU_entry_value;
-        if (!same_location(there, before) &&
-            (same_location(there, after) || (is_lost && !is_value)))
+    for (const struct step *later = mark + 1; later < label->end; later++)
+        if (later->instance != mark->instance && scope_encloses(mark->instance, later->instance) &&
+            scope_encloses(later->instance, from->instance))
             return true;
-    }
     return false;
 }
 
-void exclude_jumps_past(struct site *site)
+static bool is_on_line_of(const struct step *other, const struct step *mark)
 {
-    const struct code *code = site->routine->code;
-    const struct insn *insn = site->insn;
-    AUTO_VEC jump_list jumps = {0};
-    if (!insn || !insn->is_target || site->view == LAST_VIEW || insn == code->insns ||
-        !code_next(code, insn - 1))
+    return other && other->instance == mark->instance && other->line == mark->line &&
+           other->file == mark->file;
+}
+
+/* `for (...; TEST; STEP)` has its step's mark before that of its test, and a jump may lead between.
+ */
+static bool is_loop_test(const struct label *label, const struct step *mark)
+{
+    const struct step *before = mark > label->first ? mark - 1 : label->before;
+    return is_on_line_of(before, mark) && before->column > mark->column;
+}
+
+enum fit {
+    FITS,
+    MAY_FIT, /* if the compiler has dropped marks in between */
+    CANNOT_FIT,
+};
+
+/* Whether the source lets control go from one mark straight to the other. */
+static enum fit fit_of(const struct label *label, const struct step *from, const struct step *mark)
+{
+    bool is_inside = scope_encloses(mark->instance, from->instance);
+    if (mark->kind == STEP_ENTRY)
+        return is_inside ? CANNOT_FIT : FITS;
+    bool is_rest_of_line = is_on_line_of(label->before, mark);
+    if (!is_inside)
+        return is_rest_of_line ? CANNOT_FIT : MAY_FIT;
+    if (goes_on_in_callee(label, mark, from))
+        return CANNOT_FIT;
+
+    const struct outline *outline = outline_of(label->routine, mark->instance);
+    const struct outline_line *source = line_around(outline, from),
+                              *target = line_around(outline, mark);
+    if (!source || source == target || (!target->indent && source > target) || target->is_labeled ||
+        source->file != target->file)
+        return FITS;
+    if (source < target && is_rest_of_line && !is_loop_test(label, mark))
+        return CANNOT_FIT;
+    if (source < target)
+        return target->indent && are_nested(source + 1, target - 1, target->indent) ? FITS
+                                                                                    : MAY_FIT;
+    return are_nested(target + 1, source, target->indent) ? FITS : CANNOT_FIT;
+}
+
+static enum fit best_fit(const struct label *label, const neighbor_list *sources,
+                         const struct step *mark)
+{
+    enum fit best = sources->count ? CANNOT_FIT : FITS;
+    vec_each (source, sources)
+        best = MIN(best, source->step ? fit_of(label, source->step, mark) : MAY_FIT);
+    return best;
+}
+
+/* The first mark that a jump from those steps passes, or the label's end. */
+static struct step *landing(const struct label *label, const neighbor_list *sources)
+{
+    struct step *possible = label->end;
+    for (struct step *mark = label->first; mark < label->end; mark++) {
+        enum fit fit = best_fit(label, sources, mark);
+        if (fit == FITS)
+            return mark;
+        if (fit == MAY_FIT && possible == label->end)
+            possible = mark;
+    }
+
+    bool fits_next = label->next && best_fit(label, sources, label->next) == FITS;
+    return fits_next ? label->end : possible;
+}
+
+static void place_label(struct routine *routine, uint32_t number)
+{
+    const struct code *code = routine->code;
+    const struct block *block = &code->blocks[number];
+    const struct insn *target = &code->insns[block->first];
+    struct step *first = routine->steps->at + routine->steps->block_starts[number];
+    struct label label = {routine, first, first};
+    while (label.end < routine->steps->at + routine->steps->block_starts[number + 1] &&
+           label.end->insn == target && label.end->kind != STEP_DEAD_END)
+        label.end++;
+    if (label.end < routine->steps->at + routine->steps->block_starts[number + 1] &&
+        label.end->kind != STEP_DEAD_END)
+        label.next = label.end;
+
+    /* Marks before a label are reached only from the instruction before, and stand before any
+     * padding. */
+    bool falls_in = number && code_next(code, target - 1) && !target[-1].is_padding;
+    if (!falls_in || !target->is_target || label.first == label.end)
         return;
-    const struct block *block = &code->blocks[insn->block];
-    bool falls_in = false;
+
+    AUTO_VEC neighbor_list sources = {0};
+    struct step_filter any = {.routine = routine, .takes_any = true};
     for (uint32_t i = 0; i < block->predecessor_count; i++) {
-        const struct insn *last = &code->insns[code->blocks[block->predecessors[i]].end - 1];
-        falls_in |= last == insn - 1;
-        if (last->target == site->address && last->flow != FLOW_CALL)
-            vec_push(&jumps, last);
+        if (block->predecessors[i] != number - 1)
+            continue;
+        steps_before_edge(&any, number, i, &sources);
+        label.before = sources.count ? sources.at->step : NULL;
     }
-    for (const struct scope *scope = site->scope; scope && falls_in; scope = scope->parent) {
-        die_each_child (child, scope->die) {
-            if (!child.abbrev->has_location || !shows_label(site, child, &jumps))
-                continue;
-            site->back_edges = vec_keep(&site->routine->module->arena, &jumps);
-            site->back_edge_count = jumps.count;
-            return;
-        }
+
+    for (uint32_t i = 0; i < MIN(block->predecessor_count, 63); i++) {
+        if (block->predecessors[i] == number - 1)
+            continue;
+        steps_before_edge(&any, number, i, &sources);
+        for (struct step *mark = label.first, *end = landing(&label, &sources); mark < end; mark++)
+            mark->bypassed_by |= UINT64_C(1) << i;
     }
+}
+
+void place_labels(struct routine *routine)
+{
+    for (uint32_t i = 0; i < routine->code->block_count; i++)
+        place_label(routine, i);
 }

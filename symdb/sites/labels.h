@@ -1,10 +1,9 @@
-/* A statement that needs no instruction gets the address of what follows it. If that is a label,
- * jumps arrive at the address without the statement having run. DWARF does not say at which view
- * the label stands, but locations can show it. */
+/* A statement that needs no instruction has the address of whatever comes next. If that is the target
+ * of a jump, the line table does not say whether the statement lies before the label or after it. The
+ * nesting of the source does: a jump can't lead into the middle of a block of statements. */
 #pragma once
 
-#include "symdb/sites/site.h"
+#include "symdb/sites/steps.h"
 
-/* If the site's statement is shown to stand before a label, makes the jumps there its back edges.
- */
-void exclude_jumps_past(struct site *site);
+/* Fills in `bypassed_by` for gcc's marks. */
+void place_labels(struct routine *routine);

@@ -32,6 +32,14 @@ static const char *const NEVER_RETURNING[] = {
     "_ZSt9terminatev",
     "_ZSt*__throw_*",
     "_ZSt17rethrow_exception*",
+    /* Rust's standard library, which may be without DWARF. These match both of its manglings. */
+    "*4core9panicking*panic*",
+    "*4core9panicking*assert_failed*",
+    "*4core*unwrap_failed*",
+    "*4core*expect_failed*",
+    "*4core*slice_*_fail*",
+    "*5alloc*handle*_error*",
+    "*5alloc*capacity_overflow*",
 };
 
 static bool is_known_never_to_return(const char *symbol)

@@ -10,6 +10,7 @@
 #include "symdb/sites/entry.h"
 #include "symdb/sites/functions.h"
 #include "symdb/sites/inlined_exits.h"
+#include "symdb/sites/lost_copies.h"
 #include "symdb/sites/merged.h"
 #include "symdb/sites/source_lines.h"
 #include "symdb/sites/statements.h"
@@ -166,8 +167,11 @@ static void instance_line_sites(struct module *module, const struct point *point
 {
     const char *file = instance->scope ? instance->scope->file : NULL;
     struct line_query query = {point->last_line == UINT32_MAX ? NULL : file,
-                               base + point->first_line, base + point->last_line, point->column,
-                               instance->scope};
+                               base + point->first_line,
+                               base + point->last_line,
+                               point->column,
+                               instance->scope,
+                               .takes_any_code = point->first_line == point->last_line};
     const struct code *code = routine_code(instance->routine);
     statement_sites(instance->routine, &query, sites);
     for (const struct insn *insn = code->insns; instance->scope && insn < code->insns + code->count;
@@ -185,6 +189,19 @@ static void instance_line_sites(struct module *module, const struct point *point
         query.instance = part->scopes;
         statement_sites(part, &query, sites);
     }
+}
+
+/* `sites` are those of the line that stands in for the point's. */
+static void warn_of_nearest(struct module *module, const struct point *point, uint32_t line,
+                            const struct site *sites, size_t count)
+{
+    bool may_be_other_branch = false;
+    for (size_t i = 0; i < count; i++)
+        may_be_other_branch |= line_follows_branch(&sites[i]);
+    env_warn(module->env, "%s has no code: using line %u%s", point->text, line,
+             may_be_other_branch
+                 ? ", which may be on another branch, and run when that line does not"
+                 : "");
 }
 
 static struct symdb_error *lines_in_functions(struct module *module, const struct point *point,
@@ -206,6 +223,8 @@ static struct symdb_error *lines_in_functions(struct module *module, const struc
         else if (!instance->is_foreign)
             instance_line_sites(module, point, instance, base, sites);
     }
+    if (point->kind != POINT_LABEL)
+        doubt_lost_copies(instances, sites->at + before, sites->count - before);
     if (sites->count > before)
         return NULL;
     if (!file)
@@ -227,7 +246,7 @@ static struct symdb_error *lines_in_functions(struct module *module, const struc
         instance_line_sites(module, &absolute, instance, 0, sites);
     if (sites->count == before)
         return error;
-    env_warn(module->env, "%s has no code: using line %u", point->text, above);
+    warn_of_nearest(module, point, above, sites->at + before, sites->count - before);
     error_discard(error);
     return NULL;
 }
@@ -245,9 +264,9 @@ static struct symdb_error *lines_in_files(struct module *module, const struct po
     if (!above || !(point->nearest || module->env->options.nearest))
         return error;
     error_discard(error);
-    env_warn(module->env, "%s has no code: using line %u", point->text, above);
     vec_each (file, files)
         file_sites(module, *file, above, above, 0, sites);
+    warn_of_nearest(module, point, above, sites->at + before, sites->count - before);
     return NULL;
 }
 

@@ -40,7 +40,8 @@ struct routine {
 
     struct code *code;
     const bool *dead_ends; /* use insn_is_dead_end */
-    struct statements *statements;
+    struct steps *steps;
+    struct outlines *outlines;
     struct frame_stores *frame_stores;
     const struct c_signature *c_signature;
     link_addr body;      /* use routine_body */

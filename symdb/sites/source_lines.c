@@ -2,6 +2,7 @@
 
 #include "symdb/base/path.h"
 #include "symdb/sites/functions.h"
+#include "symdb/sites/lost_copies.h"
 #include "symdb/sites/statements.h"
 
 void files_matching(const struct module *module, const char *typed, file_list *files)
@@ -48,36 +49,95 @@ static bool is_followed_by_code(struct module *module, const struct ix_use *use,
            !insn.is_padding;
 }
 
+/* One file's lines, while their sites are gathered. */
+struct search {
+    struct module *module;
+    const struct ix_file *file;
+    struct line_query query;
+    struct table done; /* the routines that have been asked */
+    site_list *sites;
+};
+
+static void ask_routine(struct search *search, struct routine *routine)
+{
+    if (!table_slot(&search->done, hash_mix(routine->entry, hash_string(routine->name, 0)))
+             ->number++)
+        statement_sites(routine, &search->query, search->sites);
+}
+
+static void ask_routines_with_rows(struct search *search, const struct ix_use *use)
+{
+    struct module *module = search->module;
+    const struct line_query *query = &search->query;
+    struct rows rows = module_rows(module, use->sequence);
+    struct routine *routine = NULL;
+    vec_each (row, &rows) {
+        if (!row->is_stmt || row->file != query->file || row->line < query->first ||
+            row->line > query->last || (routine && routine_holds(routine, row->address)))
+            continue;
+
+        /* A row may stand at the very end of a function, where it has no instruction. */
+        routine = routine_of_row(module, row, use->sequence);
+        if (routine)
+            ask_routine(search, routine);
+        else if (is_followed_by_code(module, use, row))
+            env_warn(module->env,
+                     "lines of %s are left out: they are in no function, so nothing proves "
+                     "where their instructions start; give it a .type and a .size",
+                     path_base(row->file));
+    }
+}
+
+/* Of the functions that are declared in those lines, or last before them, and of those that the
+ * sites so far are in. */
+static void find_instances(const struct search *search, size_t first_site, instance_list *instances)
+{
+    const struct index *index = &search->module->index;
+    const char *path = index_string(index, search->file->path);
+    AUTO_VEC function_list in_file = {0};
+    uint32_t nearest = 0;
+    vec_each (function, &index->functions) {
+        if (!function->count || function->line > search->query.last ||
+            (function->file != search->file->path &&
+             !equal(index_string(index, function->file), path)))
+            continue;
+        vec_push(&in_file, function);
+        nearest = function->line <= search->query.first ? MAX(nearest, function->line) : nearest;
+    }
+
+    struct table wanted = {0};
+    for (size_t i = first_site; i < search->sites->count; i++)
+        if (search->sites->at[i].scope)
+            table_slot(&wanted, site_instance(&search->sites->at[i])->line + 1)->number = 1;
+    vec_each (function, &in_file)
+        if ((*function)->line >= nearest || table_get(&wanted, (*function)->line + 1).number)
+            function_instances(search->module, *function, instances);
+    table_deinit(&wanted);
+}
+
 void file_sites(struct module *module, const struct ix_file *file, uint32_t first, uint32_t last,
                 uint32_t column, site_list *sites)
 {
-    struct line_query query = {
-        string_set_keep(&module->dwarf.paths, index_string(&module->index, file->path)), first,
-        last, column};
+    const char *path =
+        string_set_keep(&module->dwarf.paths, index_string(&module->index, file->path));
+    struct search search = {.module = module,
+                            .file = file,
+                            .sites = sites,
+                            .query = {path, first, last, column, .takes_any_code = first == last}};
+    size_t before = sites->count;
     ix_uses uses = index_uses(&module->index, file);
-    struct table done = {0};
-    vec_each (use, &uses) {
-        struct rows rows =
-            may_have(use, first, last) ? module_rows(module, use->sequence) : (struct rows){0};
-        struct routine *routine = NULL;
-        vec_each (row, &rows) {
-            if (!row->is_stmt || row->file != query.file || row->line < first || row->line > last ||
-                (routine && routine_holds(routine, row->address)))
-                continue;
-            /* A row may stand at the very end of a function, where it has no instruction. */
-            routine = routine_of_row(module, row, use->sequence);
-            if (!routine && is_followed_by_code(module, use, row))
-                env_warn(module->env,
-                         "lines of %s are left out: they are in no function, so nothing proves "
-                         "where their instructions start; give it a .type and a .size",
-                         path_base(row->file));
-            if (routine &&
-                !table_slot(&done, hash_mix(routine->entry, hash_string(routine->name, 0)))
-                     ->number++)
-                statement_sites(routine, &query, sites);
-        }
-    }
-    table_deinit(&done);
+    vec_each (use, &uses)
+        if (may_have(use, first, last))
+            ask_routines_with_rows(&search, use);
+
+    /* A line that only makes an inlined call may have no row. */
+    AUTO_VEC instance_list instances = {0};
+    find_instances(&search, before, &instances);
+    vec_each (instance, &instances)
+        ask_routine(&search, instance->routine);
+
+    doubt_lost_copies(&instances, sites->at + before, sites->count - before);
+    table_deinit(&search.done);
 }
 
 static void narrow(uint32_t found, uint32_t line, uint32_t *below, uint32_t *above)

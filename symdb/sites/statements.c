@@ -1,282 +1,53 @@
-/* A line has many rows: for each statement on it, for each path that the compiler copied, and,
- * where is_stmt is not exact, wherever its instructions resume after another line's. A row is kept
- * if some path reaches it without having just come through the same run of the line. */
 #include "symdb/sites/statements.h"
 
 #include "symdb/sites/entry.h"
-#include "symdb/sites/labels.h"
+#include "symdb/sites/line_doubts.h"
 #include "symdb/sites/owner.h"
+#include "symdb/sites/runs.h"
 
-struct statement {
-    const struct row *row;
-    const struct insn *insn;
-    struct scope *instance; /* use instance_of */
-    uint32_t order;         /* of its block */
-    bool in_group, kept;
-};
-
-struct statements {
-    struct statement *at; /* by address */
-    size_t count;
-    uint32_t *block_starts; /* one more than there are blocks */
-    uint32_t *visits;       /* for each block and each `passed` */
-    uint32_t walk;
-    struct owners owners;
-};
-
-typedef VEC(struct statement *) statement_group;
-
-/* What a walk has gone by. */
-enum {
-    PASSED_LINE = 1,
-    PASSED_EARLIER_LINE = 2,
-    PASSED_STATES = 4
-};
-enum verdict {
-    GO_ON,
-    SAME_RUN,
-    NEW_RUN
-};
-
-struct step {
-    uint32_t block, position, passed;
-};
-
-struct walk {
-    struct routine *routine;
-    struct statements *all;
-    struct statement *from;
-    VEC(struct step) pending;
-};
-
-/* NULL where decoding has left a gap. */
-static const struct insn *instruction_around(const struct code *code, link_addr address)
+static struct site site_in(struct routine *routine, link_addr address, struct scope *instance)
 {
-    const struct insn *insn = code_find_before(code, address);
-    return insn && address < insn->address + insn->length ? insn : NULL;
-}
-
-static struct statements *statements_of(struct routine *routine)
-{
-    if (routine->statements)
-        return routine->statements;
-    struct arena *arena = &routine->module->arena;
-    struct code *code = routine_code(routine);
-    struct statements *all = routine->statements = arena_new(arena, struct statements);
-    all->at = arena_alloc(arena, routine->rows.count, sizeof(*all->at));
-    all->block_starts = arena_alloc(arena, code->block_count + 1, sizeof(uint32_t));
-    all->visits = arena_alloc(arena, code->block_count * PASSED_STATES, sizeof(uint32_t));
-    vec_each (row, &routine->rows) {
-        const struct insn *insn = row->is_stmt ? instruction_around(code, row->address) : NULL;
-        if (!insn)
-            continue;
-        all->at[all->count++] =
-            (struct statement){row, insn, .order = code->blocks[insn->block].order};
-        all->block_starts[insn->block + 1]++;
+    struct site site = site_at(routine, address, SITE_STATEMENT);
+    if (instance) {
+        site.scope = scope_descend(instance, address, false);
+        site.function = scope_name(instance);
     }
-    for (size_t i = 0; i < code->block_count; i++)
-        all->block_starts[i + 1] += all->block_starts[i];
-    return all;
+    return site;
 }
 
-static struct scope *instance_of(struct routine *routine, struct statement *statement)
+static struct site site_of_start(struct routine *routine, const struct run_start *start)
 {
-    if (!statement->instance && routine->scopes)
-        statement->instance = row_owner(routine, &routine->statements->owners, statement->row);
-    return statement->instance;
+    const struct step *step = start->step;
+    struct site site = site_in(
+        routine, start->insn == step->insn ? step->address : start->insn->address, step->instance);
+    site.view = step->view;
+    site.file = step->file;
+    site.line = step->line;
+    site.back_edges = start->quiet_edges;
+    site.back_edge_count = start->quiet_edge_count;
+    return site;
 }
 
-static void visit(struct walk *walk, uint32_t block, uint32_t position, uint32_t passed)
-{
-    uint32_t *mark = &walk->all->visits[block * PASSED_STATES + passed];
-    if (*mark != walk->all->walk)
-        vec_push(&walk->pending, (struct step){block, position, passed});
-    *mark = walk->all->walk;
-}
-
-/* Lines of a function that the statement calls, inlined, are part of the statement. */
-static uint32_t passing(struct walk *walk, struct statement *other)
-{
-    const struct scope *own = walk->from->instance, *its = instance_of(walk->routine, other);
-    if (other->in_group || (own && its != own && scope_encloses(own, its)))
-        return 0;
-    bool earlier = its != own || other->row->line < walk->from->row->line;
-    return PASSED_LINE | (earlier ? PASSED_EARLIER_LINE : 0);
-}
-
-/* Whether the row's own instructions include a call. */
-static bool makes_call(const struct routine *routine, const struct statement *statement)
-{
-    const struct insn *insn = statement->insn;
-    while (insn && insn->flow == FLOW_NEXT)
-        insn = code_next(routine->code, insn);
-    const struct row *row =
-        insn && insn->flow == FLOW_CALL ? routine_row_at(routine, insn->address) : NULL;
-    return row && row->line == statement->row->line && row->column == statement->row->column &&
-           (statement + 1 == routine->statements->at + routine->statements->count ||
-            statement[1].insn > insn);
-}
-
-/* An unrolled loop repeats a column: as a call, or after going through its own, earlier line. */
-static bool is_copy(const struct walk *walk, const struct statement *before, uint32_t passed)
-{
-    const struct statement *from = walk->from;
-    if (!walk->routine->is_optimized || !from->row->column ||
-        before->row->column != from->row->column)
-        return false;
-    if (makes_call(walk->routine, before) && makes_call(walk->routine, from))
-        return true;
-    if (!(passed & PASSED_EARLIER_LINE))
-        return false;
-    for (const struct insn *insn = before->insn;
-         insn->block == from->insn->block && insn->flow != FLOW_CALL; insn++)
-        if (insn >= from->insn)
-            return false;
-    return true;
-}
-
-static enum verdict judge(struct walk *walk, struct statement *before, uint32_t *passed)
-{
-    *passed |= passing(walk, before);
-    if (walk->routine->marks_statements)
-        return before->in_group ? SAME_RUN : *passed ? NEW_RUN : GO_ON;
-    if (before == walk->from)
-        return *passed ? NEW_RUN : SAME_RUN;
-    return !before->in_group || !before->kept ? GO_ON
-           : is_copy(walk, before, *passed)   ? NEW_RUN
-                                              : SAME_RUN;
-}
-
-static bool starts_a_run(struct walk *walk)
-{
-    struct statements *all = walk->all;
-    const struct code *code = walk->routine->code;
-    all->walk++;
-    walk->pending.count = 0;
-    vec_push(&walk->pending,
-             (struct step){walk->from->insn->block, (uint32_t)(walk->from - all->at), 0});
-    while (walk->pending.count) {
-        struct step step = walk->pending.at[--walk->pending.count];
-        const struct block *block = &code->blocks[step.block];
-        enum verdict verdict = GO_ON;
-        while (verdict == GO_ON && step.position > all->block_starts[step.block])
-            verdict = judge(walk, &all->at[--step.position], &step.passed);
-        bool from_outside =
-            !block->predecessor_count || code->insns[block->first].address == walk->routine->entry;
-        if (verdict == NEW_RUN || (verdict == GO_ON && from_outside))
-            return true;
-        for (uint32_t i = 0; verdict == GO_ON && i < block->predecessor_count; i++)
-            visit(walk, block->predecessors[i], all->block_starts[block->predecessors[i] + 1],
-                  step.passed);
-    }
-    return false;
-}
-
-/* Whether every path from the row goes on to another kept one as part of the same run: the jump to
- * a loop's test, or an instruction that was hoisted out of a loop's body. */
-static bool only_leads_in(struct walk *walk)
-{
-    struct statements *all = walk->all;
-    const struct statement *from = walk->from;
-    bool arrived = false;
-    all->walk++;
-    walk->pending.count = 0;
-    vec_push(&walk->pending, (struct step){from->insn->block, (uint32_t)(from - all->at) + 1, 0});
-    while (walk->pending.count) {
-        struct step step = walk->pending.at[--walk->pending.count];
-        const struct block *block = &walk->routine->code->blocks[step.block];
-        struct statement *next = all->at + step.position,
-                         *end = all->at + all->block_starts[step.block + 1];
-        for (; next < end && !(next->in_group && next->kept); next++)
-            step.passed |= passing(walk, next);
-        if (next < end) {
-            bool hoisted = walk->routine->is_optimized && step.passed & PASSED_EARLIER_LINE &&
-                           next->row->column != from->row->column;
-            if (next == from || (step.passed && !hoisted))
-                return false;
-            arrived = true;
-        } else if (!block->successor_count) {
-            return false;
-        }
-        for (uint32_t i = 0; next >= end && i < block->successor_count; i++)
-            visit(walk, block->successors[i], all->block_starts[block->successors[i]], step.passed);
-    }
-    return arrived;
-}
-
-/* The group is in the order in which control first reaches its rows. */
-static void choose(struct routine *routine, struct statement **group, size_t count)
-{
-    struct walk walk = {routine, routine->statements};
-    bool any = false;
-    for (size_t i = 0; i < count; i++) {
-        group[i]->in_group = true;
-        group[i]->kept = false;
-    }
-    for (size_t i = 0; count > 1 && i < count; i++) {
-        walk.from = group[i];
-        any |= group[i]->kept = starts_a_run(&walk);
-    }
-    group[0]->kept |= !any;
-    for (size_t i = 0; any && !routine->marks_statements && i < count; i++) {
-        walk.from = group[i];
-        group[i]->kept = group[i]->kept && !only_leads_in(&walk);
-    }
-    for (size_t i = 0; i < count; i++)
-        group[i]->in_group = false;
-    free(walk.pending.at);
-}
-
-static struct site site_of(struct routine *routine, const struct row *row, struct scope *instance)
+static struct site site_of_row(struct routine *routine, const struct row *row)
 {
     struct site site = site_at(routine, row->address, SITE_STATEMENT);
-    site.view = routine->marks_statements ? row->view : LAST_VIEW;
-    site.file = row->file;
-    site.line = row->line;
-    if (instance) {
-        site.scope = scope_descend(instance, row->address, false);
-        site.function = scope_name(instance);
-        exclude_jumps_past(&site);
-    }
-    return site;
-}
-
-static int compare_groups(const struct statement *x, const struct statement *y)
-{
-    return ORDER(x->row->line, y->row->line) ?: ORDER(x->row->file, y->row->file) ?: ORDER(x->instance, y->instance);
-}
-
-static int compare_statements(const void *a, const void *b)
-{
-    const struct statement *x = *(struct statement *const *)a, *y = *(struct statement *const *)b;
-    return compare_groups(x, y) ?: ORDER(x->order, y->order) ?: ORDER(x, y);
-}
-
-static bool is_wanted(struct routine *routine, const struct line_query *query,
-                      struct statement *statement)
-{
-    const struct row *row = statement->row;
-    if (row->line < query->first || row->line > query->last ||
-        (query->file && row->file != query->file) ||
-        (query->column && row->column != query->column))
-        return false;
-    return instance_of(routine, statement) == query->instance || !query->instance;
-}
-
-/* A function's opening line stands for its entry. */
-static struct site kept_site(struct routine *routine, const struct statement *statement)
-{
-    const struct row *row = statement->row;
-    bool opens = row->address >= routine->entry && (row->address < routine_body(routine) ||
-                                                    (row->address == routine->entry && !row->view));
-    if (!opens || routine->is_fragment || statement->instance != routine->scopes ||
-        row->line != routine_first_line(routine))
-        return site_of(routine, row, statement->instance);
-    struct site site = entry_site(routine);
-    site.role = SITE_STATEMENT;
     site.file = row->file;
     site.line = row->line;
     return site;
+}
+
+static bool is_wanted(const struct line_query *query, const char *file, uint32_t line)
+{
+    return line >= query->first && line <= query->last && (!query->file || file == query->file);
+}
+
+static bool is_row_wanted(struct routine *routine, const struct line_query *query,
+                          const struct row *row)
+{
+    return is_wanted(query, row->file, row->line) &&
+           (!query->column || row->column == query->column) &&
+           (!query->instance ||
+            scope_descend(routine->scopes, row->address, true)->instance == query->instance);
 }
 
 /* Where is_stmt marks only a change of line, a column is its first row in each block. */
@@ -284,12 +55,11 @@ static void column_sites(struct routine *routine, const struct line_query *query
 {
     const struct insn *last = NULL;
     vec_each (row, &routine->rows) {
-        struct statement statement = {row, code_find(routine->code, row->address)};
-        if (!statement.insn || !is_wanted(routine, query, &statement) ||
-            (last && last->block == statement.insn->block))
+        const struct insn *insn = code_find(routine->code, row->address);
+        if (!insn || !is_row_wanted(routine, query, row) || (last && last->block == insn->block))
             continue;
-        last = statement.insn;
-        vec_push(sites, site_of(routine, row, statement.instance));
+        last = insn;
+        vec_push(sites, site_of_row(routine, row));
     }
 }
 
@@ -299,73 +69,164 @@ static void undecoded_sites(struct routine *routine, const struct line_query *qu
                             site_list *sites)
 {
     vec_each (row, &routine->rows) {
-        struct statement statement = {row};
-        if (row->is_stmt && !instruction_around(routine->code, row->address) &&
-            is_wanted(routine, query, &statement))
-            vec_push(sites, site_of(routine, row, statement.instance));
+        const struct insn *before = code_find_before(routine->code, row->address);
+        bool is_in_gap = !before || row->address >= before->address + before->length;
+        if (row->is_stmt && is_in_gap && is_row_wanted(routine, query, row))
+            vec_push(sites, site_of_row(routine, row));
     }
+}
+
+/* The line of a function's name, or of the brace that opens it. */
+static bool is_opening(const struct routine *routine, const struct outline *outline,
+                       const struct outline_line *line)
+{
+    const struct scope *instance = outline->instance;
+    if (instance && instance->parent)
+        return false;
+    if (line->steps[0]->kind == STEP_ENTRY)
+        return true;
+
+    const struct row *first = routine_row_at(routine, routine->entry);
+    bool has_prologue = routine->language != LANGUAGE_ASSEMBLY && !routine->marks_statements;
+    return has_prologue && first && line->line == routine_first_line(routine) &&
+           line->file == first->file;
+}
+
+/* A function's opening line stands for its entry. */
+static void make_opening(struct site *site, const char *file, uint32_t line)
+{
+    site->role = SITE_STATEMENT;
+    site->file = file;
+    site->line = line;
+}
+
+/* gcc marks the line of an inlined function's name. */
+static bool is_inlined_opening(const struct routine *routine, const struct scope *instance,
+                               const char *file, uint32_t line)
+{
+    return routine->marks_statements && instance->parent && line == instance->line &&
+           file == instance->file;
+}
+
+static void inlined_opening_sites(struct routine *routine, const struct line_query *query,
+                                  site_list *sites)
+{
+    for (struct scope *scope = routine->scopes + 1; scope < routine->scopes->end; scope++) {
+        size_t before = sites->count;
+        if (scope->instance == scope && (!query->instance || query->instance == scope) &&
+            is_wanted(query, scope->file, scope->line))
+            inlined_entry_sites(routine, scope, sites);
+        for (size_t i = before; i < sites->count; i++)
+            make_opening(&sites->at[i], scope->file, scope->line);
+    }
+}
+
+/* gcc gives instructions to lines that it does not mark: those that continue a statement, closing
+ * braces, and statements that have lost their marks. The last kind is mostly `return CONSTANT;`,
+ * and comes after a branch. */
+static bool may_be_statement(struct routine *routine, const struct outline *outline,
+                             const struct outline_line *line)
+{
+    const struct outline_line *before = line, *after = line;
+    while (before > outline->at && before->is_loose)
+        before--;
+    while (after < outline->at + outline->count - 1 && after->is_loose)
+        after++;
+    if (before->is_loose || after->is_loose || before->steps[0]->kind == STEP_ENTRY)
+        return false;
+
+    for (size_t i = 0; i < line->step_count; i++)
+        if (line->steps[i]->stores || line->steps[i]->branches)
+            return false;
+    struct step_filter filter = {.routine = routine, .instance = outline->instance};
+    AUTO_VEC neighbor_list next = {0};
+    steps_after(&filter, before->steps[before->step_count - 1], &next);
+    return next.count > 1;
+}
+
+static void line_sites(struct routine *routine, const struct line_query *query,
+                       struct outline *outline, const struct outline_line *line, site_list *sites)
+{
+    if (!query->column && is_inlined_opening(routine, outline->instance, line->file, line->line))
+        return;
+    if (!query->column && is_opening(routine, outline, line)) {
+        struct site site = entry_site(routine);
+        make_opening(&site, line->file, line->line);
+        if (!routine->is_fragment)
+            vec_push(sites, site);
+        return;
+    }
+
+    bool is_unmarked = routine->marks_statements && line->is_loose;
+    bool is_statement = !is_unmarked || may_be_statement(routine, outline, line);
+    if ((!is_statement && !query->takes_any_code) || (is_unmarked && query->column))
+        return;
+
+    check_outline(routine, outline);
+    struct run_starts found = line_starts(routine, outline, line, query->column);
+    vec_each (start, &found.starts) {
+        struct site site = site_of_start(routine, start);
+        site.approximate = line->doubt ?: found.doubt;
+        vec_push(sites, site);
+    }
+    free(found.starts.at);
 }
 
 void statement_sites(struct routine *routine, const struct line_query *query, site_list *sites)
 {
-    struct statements *all = statements_of(routine);
-    if (!routine->code->is_whole)
+    if (!routine_code(routine)->is_whole)
         undecoded_sites(routine, query, sites);
     if (query->column && !routine->marks_statements) {
         column_sites(routine, query, sites);
         return;
     }
-    AUTO_VEC statement_group wanted = {0};
-    vec_each (statement, all)
-        if (is_wanted(routine, query, statement))
-            vec_push(&wanted, statement);
-    vec_sort(&wanted, compare_statements);
-    for (size_t first = 0, end = 0; first < wanted.count; first = end) {
-        while (end < wanted.count && !compare_groups(wanted.at[first], wanted.at[end]))
-            end++;
-        choose(routine, wanted.at + first, end - first);
-        for (size_t i = first; i < end; i++)
-            if (wanted.at[i]->kept)
-                vec_push(sites, kept_site(routine, wanted.at[i]));
-    }
+
+    if (routine->marks_statements && !query->column)
+        inlined_opening_sites(routine, query, sites);
+
+    struct outlines *all = routine_outlines(routine);
+    struct outline *only = query->instance ? outline_of(routine, query->instance) : NULL;
+    struct outlines chosen = query->instance ? (struct outlines){only, only != NULL} : *all;
+    vec_each (outline, &chosen)
+        vec_each (line, outline)
+            if (is_wanted(query, line->file, line->line))
+                line_sites(routine, query, outline, line, sites);
 }
 
-static const struct row *entry_row(const struct routine *routine, const struct site *entry)
+void call_start_sites(struct routine *routine, struct scope *instance, site_list *sites)
 {
-    const struct row *end = routine->rows.at + routine->rows.count;
-    const struct row *row = routine->rows.at + count_below(routine->rows.at, routine->rows.count,
-                                                           sizeof(*row), entry->address);
-    for (; row < end && row->address == entry->address; row++)
-        if (row->is_stmt &&
-            (routine->marks_statements ? row->view == entry->view && row->line == entry->scope->line
-                                       : row->column))
-            return row;
-    return NULL;
-}
-
-void statement_copies(struct routine *routine, const struct site *entry, site_list *sites)
-{
-    const struct row *row = entry_row(routine, entry);
-    struct statements *all = statements_of(routine);
-    AUTO_VEC statement_group copies = {0};
-    if (!row)
+    struct outline *outline = outline_of(routine, instance);
+    if (!outline)
         return;
-    warn_of_undecoded(routine);
-    struct line_query query = {row->file, row->line, row->line, row->column, entry->scope};
-    vec_each (statement, all)
-        if (is_wanted(routine, &query, statement))
-            vec_push(&copies, statement);
-    vec_sort(&copies, compare_statements);
-    if (copies.count > 1)
-        choose(routine, copies.at, copies.count);
-    for (size_t i = 0; copies.count > 1 && i < copies.count; i++) {
-        if (!copies.at[i]->kept || copies.at[i]->row == row)
-            continue;
-        struct site site = site_of(routine, copies.at[i]->row, entry->scope);
-        site.role = SITE_ENTRY;
-        site.scope = entry->scope;
-        site.file = entry->file;
-        site.line = entry->line;
+
+    check_outline(routine, outline);
+    struct run_starts found = call_starts(routine, outline);
+    vec_each (start, &found.starts) {
+        struct site site = site_of_start(routine, start);
+        site.approximate = outline->entry_doubt ?: found.doubt;
         vec_push(sites, site);
     }
+    free(found.starts.at);
+}
+
+bool line_follows_branch(const struct site *site)
+{
+    struct routine *routine = site->routine;
+    const struct outline *outline = outline_of(routine, site_instance(site));
+    const struct outline_line *line =
+        outline ? outline_find(outline, site->file, site->line) : NULL;
+    if (!line)
+        return false;
+    const struct outline_line *above = line > outline->at ? line - 1 : NULL;
+    if (above && above->steps[above->step_count - 1]->anchor->block == line->steps[0]->insn->block)
+        return false;
+
+    struct step_filter filter = {
+        .routine = routine, .instance = outline->instance, .loose = line->is_loose ? line : NULL};
+    AUTO_VEC neighbor_list neighbors = {0};
+    steps_before(&filter, line->steps[0], &neighbors);
+    if (neighbors.count != 1 || !neighbors.at->step)
+        return neighbors.count != 1 || neighbors.at->kind == NEIGHBOR_UNKNOWN;
+    steps_after(&filter, neighbors.at->step, &neighbors);
+    return neighbors.count != 1;
 }

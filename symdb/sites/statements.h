@@ -1,4 +1,5 @@
-/* Chooses among a line's rows, so that a probe fires once each time the line's statement runs. */
+/* The sites of a routine's lines, chosen so that a probe fires once each time the line's statement
+ * runs. */
 #pragma once
 
 #include "symdb/sites/site.h"
@@ -7,10 +8,14 @@ struct line_query {
     const char *file; /* as in a row; NULL for any */
     uint32_t first, last, column;
     const struct scope *instance; /* NULL for any */
+    bool takes_any_code;          /* also of a line on which gcc starts no statement */
 };
 
 /* Appends the sites, each instance of a line apart. */
 void statement_sites(struct routine *routine, const struct line_query *query, site_list *sites);
-/* An inlined instance has one entry in DWARF, though unrolling may have copied it. Appends a site
- * for each further row that repeats the entry's. */
-void statement_copies(struct routine *routine, const struct site *entry, site_list *sites);
+/* Appends a site for each place at which the calls of an inlined instance begin. There are none if
+ * it has left no step that shows that. */
+void call_start_sites(struct routine *routine, struct scope *instance, site_list *sites);
+/* Whether control forks or joins just before the site's line, so that the lines above it may run at
+ * other times. */
+bool line_follows_branch(const struct site *site);

@@ -103,7 +103,7 @@ static struct place in_memory(struct context *cx, struct routine *function, stru
     if (!routine_reads_argument(function, RDI) || rust_parameter_registers(function) >> RDI & 1)
         return place_missing(cx, type, DROPPED);
     if (!is_own_exit)
-        return place_missing(cx, type, TAIL_CALLED);
+        given = ir_unary(cx->arena, IR_AT_ENTRY, ir_cell(cx->arena, RDI));
     if (cx->site->exit->kind != EXIT_RETURN)
         given = if_not_passed_on(cx, given, type->size);
     return place_memory(type, given, NULL);

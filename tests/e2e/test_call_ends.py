@@ -127,7 +127,7 @@ def test_an_interleaved_call_is_marked_and_a_plain_one_is_not():
                    "mixed%return 1", "mixed%return ~~ work")
     marks = {hit["probe"]: hit.get("approximate") for hit in result.hits}
     assert marks[0] is None
-    assert all("interleaved" in marks[position] for position in (1, 2, 3))
+    assert all("inlined" in marks[position] for position in (1, 2, 3))
 
 
 def test_export_leaves_out_inlined_returns():

@@ -1,0 +1,8 @@
+/* Finds the lines whose steps don't count their runs, by holding the order of the steps in the code
+ * against their order in the source. */
+#pragma once
+
+#include "symdb/sites/outline.h"
+
+/* Fills in the outline's doubts, once. */
+void check_outline(struct routine *routine, struct outline *outline);

@@ -1,0 +1,28 @@
+/* Which lines of one instance the code leads to from which. Lines go by their position in the outline. */
+#pragma once
+
+#include "symdb/sites/step_walks.h"
+
+#define LINE_OUTSIDE UINT32_MAX /* in place of a position: the caller's code */
+
+struct line_node {
+    VEC(uint32_t) successors, predecessors; /* other lines, each once */
+    bool diverges;          /* one of its steps may lead to several lines */
+    bool has_unknown_successors, has_unknown_predecessors;
+};
+
+struct line_graph {
+    struct routine *routine;
+    struct outline *outline;
+    struct line_node *nodes; /* loose lines have no edges */
+};
+
+struct line_graph line_graph_of(struct routine *routine, struct outline *outline);
+void line_graph_deinit(struct line_graph *graph);
+bool line_graph_has_edge(const struct line_graph *graph, uint32_t from, uint32_t to);
+/* Whether edges to later lines lead from one to the other. */
+bool line_graph_leads_down(const struct line_graph *graph, uint32_t from, uint32_t to);
+/* Whether a call may end without passing the line. */
+bool line_graph_may_avoid(const struct line_graph *graph, uint32_t line);
+/* The position of a neighbor that is not NEIGHBOR_UNKNOWN. */
+uint32_t line_of_neighbor(const struct outline *outline, const struct neighbor *neighbor);

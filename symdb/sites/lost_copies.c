@@ -1,0 +1,51 @@
+#include "symdb/sites/lost_copies.h"
+
+#include "symdb/sites/entry.h"
+#include "symdb/sites/steps.h"
+
+static uint64_t function_key(struct scope *instance)
+{
+    return hash_string(scope_name(instance), instance->line);
+}
+
+/* The second part of a split function has only some of its lines. */
+static bool is_whole_call(const struct routine *routine, const struct scope *instance)
+{
+    return instance &&
+           (instance->parent ? !instance_continues_call(instance) : !routine->is_fragment);
+}
+
+static uint64_t line_key(const struct site *site)
+{
+    return hash_mix(function_key(site_instance(site)), site->line);
+}
+
+void doubt_lost_copies(const instance_list *instances, struct site *sites, size_t count)
+{
+    struct table copies = {0}, copies_with_line = {0}, seen = {0};
+    vec_each (instance, instances)
+        if (is_whole_call(instance->routine, instance->scope) &&
+            routine_is_rearranged(instance->routine) &&
+            !table_slot(&seen, (uintptr_t)instance->scope)->number++)
+            table_slot(&copies, function_key(instance->scope))->number++;
+
+    for (const struct site *site = sites; site < sites + count; site++) {
+        if (!is_whole_call(site->routine, site_instance(site)))
+            continue;
+        if (!table_slot(&seen, hash_mix((uintptr_t)site_instance(site), site->line))->number++)
+            table_slot(&copies_with_line, line_key(site))->number++;
+    }
+
+    for (struct site *site = sites; site < sites + count; site++) {
+        if (site->approximate || !is_whole_call(site->routine, site_instance(site)))
+            continue;
+        bool is_lost = table_get(&copies_with_line, line_key(site)).number <
+                       table_get(&copies, function_key(site_instance(site))).number;
+        if (is_lost)
+            site->approximate = "some inlined copies of the function have no code for it";
+    }
+
+    table_deinit(&copies);
+    table_deinit(&copies_with_line);
+    table_deinit(&seen);
+}

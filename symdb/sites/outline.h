@@ -1,0 +1,42 @@
+/* The lines of one function instance in the order of the source, each with its steps.
+ *
+ * gcc's marks have the column at which each statement starts. So the outline also shows how the
+ * statements are nested, as far as the source is indented. */
+#pragma once
+
+#include "symdb/sites/steps.h"
+
+struct outline_line {
+    const char *file;
+    uint32_t line;
+    uint32_t indent;     /* the column of its first statement; 0 if that is not known */
+    struct step **steps; /* all loose or none, in the order in which control first reaches them */
+    size_t step_count;
+    bool is_loose;
+    bool is_labeled;     /* a goto may lead here */
+    const char *doubt;   /* why its hits may differ from its runs, or NULL. See line_doubts.h */
+    bool is_conditional; /* a call may end without it */
+};
+
+struct outline {
+    struct scope *instance;  /* NULL without DWARF's scopes */
+    struct outline_line *at; /* by file and line */
+    size_t count;
+    const char *entry_doubt;
+    bool is_checked; /* the doubts have been filled in */
+};
+
+struct outlines {
+    struct outline *at; /* by instance; only those that have lines */
+    size_t count;
+};
+
+/* Owned by the module. */
+struct outlines *routine_outlines(struct routine *routine);
+/* NULL if the instance has no step. */
+struct outline *outline_of(struct routine *routine, const struct scope *instance);
+/* NULL if there is no such line. */
+struct outline_line *outline_find(const struct outline *outline, const char *file, uint32_t line);
+
+/* For routine_steps. */
+void outline_routine(struct routine *routine);

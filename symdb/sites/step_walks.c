@@ -1,0 +1,222 @@
+#include "symdb/sites/step_walks.h"
+
+enum {
+    PREDECESSOR_BITS = 64
+};
+
+/* A block that is still to be gone through. */
+struct visit {
+    uint32_t block;
+    uint64_t arrivals; /* going forwards: the bit of the predecessor */
+    bool is_round_loop;
+};
+
+struct walk {
+    const struct step_filter *filter;
+    const struct code *code;
+    const struct steps *steps;
+    neighbor_list *found;
+    struct table seen;
+    VEC(struct visit) pending;
+};
+
+static struct walk walk_start(const struct step_filter *filter, neighbor_list *found)
+{
+    found->count = 0;
+    return (struct walk){.filter = filter, .code = filter->routine->code, .steps = filter->routine->steps, .found = found};
+}
+
+static void walk_deinit(struct walk *walk)
+{
+    table_deinit(&walk->seen);
+    free(walk->pending.at);
+}
+
+static uint64_t predecessor_bit(uint32_t position)
+{
+    return UINT64_C(1) << MIN(position, PREDECESSOR_BITS - 1);
+}
+
+static void queue(struct walk *walk, struct visit visit)
+{
+    uint64_t key = hash_mix(hash_mix(visit.block + 1, visit.arrivals), visit.is_round_loop);
+    if (!table_slot(&walk->seen, key)->number++)
+        vec_push(&walk->pending, visit);
+}
+
+static void report(struct walk *walk, struct neighbor neighbor)
+{
+    vec_each (known, walk->found)
+        if (known->kind == neighbor.kind && known->step == neighbor.step && known->is_round_loop == neighbor.is_round_loop)
+            return;
+    vec_push(walk->found, neighbor);
+}
+
+/* gcc merges the copies of an inlined function, and its rows don't say whose they are. */
+static bool is_same_function(const struct scope *a, const struct scope *b)
+{
+    return a->line == b->line && a->file == b->file;
+}
+
+/* Reports the step if the walk ends at it. */
+static bool meets(struct walk *walk, const struct step *step, bool is_round_loop)
+{
+    const struct scope *own = walk->filter->instance;
+    bool is_own = step->instance == own && step->line;
+    if (walk->filter->takes_any || is_own) {
+        report(walk, (struct neighbor){NEIGHBOR_STEP, step, is_round_loop});
+        return true;
+    }
+    if (!own || step->is_in_callee || scope_encloses(own, step->instance))
+        return false;
+    if (!step->line)
+        return false;
+
+    bool is_twin = walk->filter->routine->marks_statements && is_same_function(own, step->instance);
+    report(walk, (struct neighbor){is_twin ? NEIGHBOR_UNKNOWN : NEIGHBOR_OUTSIDE, NULL, is_round_loop});
+    return true;
+}
+
+/* Where a loose step stands among the others of its block: by its address, except that it does not
+ * matter on which side of a call of its own function it has been put. */
+static uint32_t position_of(const struct walk *walk, const struct step *step)
+{
+    const struct steps *steps = walk->steps;
+    if (step->kind != STEP_LOOSE)
+        return (uint32_t)(step - steps->at);
+
+    uint32_t first = steps->block_starts[step->insn->block], end = steps->block_starts[step->insn->block + 1];
+    uint32_t position = first;
+    for (uint32_t i = first; i < end; i++) {
+        const struct step *other = &steps->at[i];
+        bool is_own = other->instance == step->instance && other->file == step->file && other->line;
+        bool is_in_callee = step->instance && other->instance != step->instance && other->instance && scope_encloses(step->instance, other->instance);
+        bool is_before = other->anchor < step->insn || (other->anchor == step->insn && other->view != LAST_VIEW);
+        if (is_own && other->kind != STEP_BRANCH ? other->line < step->line : is_before && !is_in_callee && !other->is_in_callee)
+            position = i + 1;
+    }
+    return position;
+}
+
+static const struct step *loose_step_in(const struct walk *walk, uint32_t block)
+{
+    const struct outline_line *line = walk->filter->loose;
+    for (size_t i = 0; line && i < line->step_count; i++)
+        if (line->steps[i]->insn->block == block)
+            return line->steps[i];
+    return NULL;
+}
+
+static void queue_predecessors(struct walk *walk, uint32_t number, uint64_t arrivals, bool is_round_loop)
+{
+    const struct block *block = &walk->code->blocks[number];
+    if (walk->code->insns[block->first].address == walk->filter->routine->entry)
+        report(walk, (struct neighbor){NEIGHBOR_OUTSIDE, NULL, is_round_loop});
+    else if (!block->predecessor_count)
+        report(walk, (struct neighbor){NEIGHBOR_UNKNOWN, NULL, is_round_loop});
+
+    for (uint32_t i = 0; i < block->predecessor_count; i++) {
+        uint32_t before = block->predecessors[i];
+        if (arrivals & predecessor_bit(i))
+            queue(walk, (struct visit){.block = before, .is_round_loop = is_round_loop || walk->code->blocks[before].order >= block->order});
+    }
+}
+
+/* From just before the step at `end`. `start` is the step that the walk starts at, if it does here. */
+static void go_back(struct walk *walk, struct visit visit, uint32_t end, const struct step *start)
+{
+    const struct step *loose = loose_step_in(walk, visit.block);
+    uint32_t first = walk->steps->block_starts[visit.block];
+    uint32_t loose_position = loose && loose != start ? position_of(walk, loose) : UINT32_MAX;
+    uint64_t arrivals = start ? ~start->bypassed_by : UINT64_MAX;
+    for (uint32_t i = end; arrivals; i--) {
+        if (i == loose_position && meets(walk, loose, visit.is_round_loop))
+            return;
+        if (i == first) {
+            queue_predecessors(walk, visit.block, arrivals, visit.is_round_loop);
+            return;
+        }
+
+        const struct step *step = &walk->steps->at[i - 1];
+        if (step->kind == STEP_DEAD_END) {
+            if (start)
+                report(walk, (struct neighbor){NEIGHBOR_UNKNOWN, NULL, false});
+            return;
+        }
+        if (arrivals & ~step->bypassed_by && meets(walk, step, visit.is_round_loop))
+            arrivals &= step->bypassed_by;
+    }
+}
+
+static void finish_going_back(struct walk *walk)
+{
+    while (walk->pending.count) {
+        struct visit visit = walk->pending.at[--walk->pending.count];
+        go_back(walk, visit, walk->steps->block_starts[visit.block + 1], NULL);
+    }
+    walk_deinit(walk);
+}
+
+void steps_before(const struct step_filter *filter, const struct step *step, neighbor_list *found)
+{
+    struct walk walk = walk_start(filter, found);
+    go_back(&walk, (struct visit){.block = step->insn->block}, position_of(&walk, step), step);
+    finish_going_back(&walk);
+}
+
+void steps_before_edge(const struct step_filter *filter, uint32_t block, uint32_t position, neighbor_list *found)
+{
+    struct walk walk = walk_start(filter, found);
+    const struct block *to = &walk.code->blocks[block];
+    uint32_t before = to->predecessors[position];
+    queue(&walk, (struct visit){.block = before, .is_round_loop = walk.code->blocks[before].order >= to->order});
+    finish_going_back(&walk);
+}
+
+static void queue_successors(struct walk *walk, struct visit from)
+{
+    const struct block *block = &walk->code->blocks[from.block];
+    const struct insn *last = &walk->code->insns[block->end - 1];
+    bool jumps_out = last->flow != FLOW_CALL && last->target && !routine_holds(walk->filter->routine, last->target);
+    if (last->flow == FLOW_RETURN || jumps_out)
+        report(walk, (struct neighbor){NEIGHBOR_OUTSIDE, NULL, from.is_round_loop});
+    else if (last->flow == FLOW_INDIRECT_JUMP)
+        report(walk, (struct neighbor){NEIGHBOR_UNKNOWN, NULL, from.is_round_loop});
+
+    for (uint32_t i = 0; i < block->successor_count; i++) {
+        const struct block *next = &walk->code->blocks[block->successors[i]];
+        uint32_t position = 0;
+        while (position < PREDECESSOR_BITS && next->predecessors[position] != from.block)
+            position++;
+        queue(walk, (struct visit){block->successors[i], predecessor_bit(position), from.is_round_loop || next->order <= block->order});
+    }
+}
+
+static void go_on(struct walk *walk, struct visit visit, uint32_t first, const struct step *start)
+{
+    const struct step *loose = loose_step_in(walk, visit.block);
+    uint32_t end = walk->steps->block_starts[visit.block + 1];
+    uint32_t loose_position = loose && loose != start ? position_of(walk, loose) : UINT32_MAX;
+    for (uint32_t i = first; i <= end; i++) {
+        if (i == loose_position && meets(walk, loose, visit.is_round_loop))
+            return;
+        if (i == end)
+            break;
+
+        const struct step *step = &walk->steps->at[i];
+        if (step->kind == STEP_DEAD_END || (!(step->bypassed_by & visit.arrivals) && meets(walk, step, visit.is_round_loop)))
+            return;
+    }
+    queue_successors(walk, visit);
+}
+
+void steps_after(const struct step_filter *filter, const struct step *step, neighbor_list *found)
+{
+    struct walk walk = walk_start(filter, found);
+    go_on(&walk, (struct visit){.block = step->insn->block}, position_of(&walk, step) + (step->kind != STEP_LOOSE), step);
+    while (walk.pending.count) {
+        struct visit visit = walk.pending.at[--walk.pending.count];
+        go_on(&walk, visit, walk.steps->block_starts[visit.block], NULL);
+    }
+    walk_deinit(&walk);
+}

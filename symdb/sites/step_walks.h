@@ -1,0 +1,30 @@
+/* Which steps of an instance may come just before and after a place in its routine. The steps of the
+ * functions that are inlined in it are part of its own, and are passed over. */
+#pragma once
+
+#include "symdb/sites/outline.h"
+
+struct neighbor {
+    enum {
+        NEIGHBOR_STEP,
+        NEIGHBOR_OUTSIDE, /* the caller's code */
+        NEIGHBOR_UNKNOWN, /* beyond an indirect jump, or the catching of an exception */
+    } kind;
+    const struct step *step;
+    bool is_round_loop; /* the way between them goes back to the head of a loop */
+};
+typedef VEC(struct neighbor) neighbor_list;
+
+/* What a walk looks for. */
+struct step_filter {
+    struct routine *routine;
+    const struct scope *instance;
+    const struct outline_line *loose; /* a line whose loose steps count too, or NULL */
+    bool takes_any; /* every step counts, whatever its instance or line */
+};
+
+/* These replace the list's content. */
+void steps_before(const struct step_filter *filter, const struct step *step, neighbor_list *found);
+void steps_after(const struct step_filter *filter, const struct step *step, neighbor_list *found);
+/* On the paths that enter the block from its predecessor at that position. */
+void steps_before_edge(const struct step_filter *filter, uint32_t block, uint32_t position, neighbor_list *found);

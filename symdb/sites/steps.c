@@ -1,0 +1,235 @@
+#include "symdb/sites/steps.h"
+
+#include "symdb/dwarf/lines.h"
+#include "symdb/sites/labels.h"
+#include "symdb/sites/no_return.h"
+#include "symdb/sites/outline.h"
+#include "symdb/sites/owner.h"
+#include "symdb/sites/producer.h"
+
+struct reader {
+    struct routine *routine;
+    const struct row *next_row;
+    struct owners owners;
+    VEC(struct step) steps, loose;
+    VEC(struct step) open;  /* the lines that have had an instruction since their last step */
+    VEC(struct step) lines; /* of the instruction in hand, innermost first */
+};
+
+bool routine_is_rearranged(const struct routine *routine)
+{
+    const char *producer = routine->scopes ? routine->scopes->die.unit->producer : NULL;
+    if (routine->language == LANGUAGE_GO)
+        return !producer || !strstr(producer, " -N");
+    if (routine->language == LANGUAGE_RUST)
+        return !routine_is_unoptimized_rust(routine);
+    return routine->is_optimized;
+}
+
+struct scope *inlined_callee(const struct scope *outer, struct scope *inner)
+{
+    while (inner && inner->parent && inner->parent->instance != outer)
+        inner = inner->parent->instance;
+    return inner && inner->parent ? inner : NULL;
+}
+
+static void add_mark(struct reader *reader, const struct insn *insn, const struct row *row)
+{
+    struct routine *routine = reader->routine;
+    struct scope *instance = row_owner(routine, &reader->owners, row);
+    bool is_at_name = row->line == instance->line && row->file == instance->file &&
+                      row->column == die_inherited(instance->die, DW_AT_decl_column).value;
+    bool is_first = row->address == routine->entry && !row->view;
+    vec_push(&reader->steps,
+             (struct step){.kind = is_at_name || is_first ? STEP_ENTRY : STEP_STATEMENT,
+                           .insn = insn,
+                           .anchor = insn,
+                           .address = row->address,
+                           .instance = is_first ? routine->scopes : instance,
+                           .file = row->file,
+                           .line = row->line,
+                           .column = row->column,
+                           .view = row->view});
+}
+
+/* Finds the instruction's own line, and that of each call through which it is inlined. */
+static void find_lines(struct reader *reader, const struct insn *insn, const struct row *row)
+{
+    struct routine *routine = reader->routine;
+    struct step step = {.kind = STEP_LOOSE,
+                        .view = LAST_VIEW,
+                        .file = row->file,
+                        .line = row->line,
+                        .column = row->column};
+    step.instance =
+        routine->scopes ? scope_descend(routine->scopes, insn->address, true)->instance : NULL;
+    reader->lines.count = 0;
+    vec_push(&reader->lines, step);
+
+    step.is_in_callee = true;
+    while (step.instance && step.instance->parent) {
+        struct die call = step.instance->die;
+        step.file = attr_path(die_attr(call, DW_AT_call_file));
+        step.line = (uint32_t)die_attr(call, DW_AT_call_line).value;
+        step.column = (uint32_t)die_attr(call, DW_AT_call_column).value;
+        step.instance = step.instance->parent->instance;
+        vec_push(&reader->lines, step);
+    }
+}
+
+/* An inlined function's line starts again at the same column, after a call by its caller. */
+static bool is_unrolled_copy(const struct reader *reader, const struct step *open,
+                             const struct step *line)
+{
+    const struct step *last =
+        reader->steps.count ? &reader->steps.at[reader->steps.count - 1] : NULL;
+    return last && last->kind == STEP_CALL && last->anchor > open->insn && line->line &&
+           line->column == open->column && line->instance &&
+           !scope_encloses(line->instance, last->instance);
+}
+
+static struct step *open_line(struct reader *reader, struct step line, const struct insn *insn)
+{
+    for (size_t i = reader->open.count; i--;) {
+        struct step *open = &reader->open.at[i];
+        if (open->line != line.line || open->instance != line.instance || open->file != line.file)
+            continue;
+        if (!is_unrolled_copy(reader, open, &line))
+            return open;
+        vec_push(&reader->loose, *open);
+        *open = reader->open.at[--reader->open.count];
+        break;
+    }
+    line.insn = line.anchor = insn;
+    line.address = insn->address;
+    vec_push(&reader->open, line);
+    return &reader->open.at[reader->open.count - 1];
+}
+
+/* STEP_LOOSE if the instruction may have been moved. */
+static enum step_kind kind_of(const struct routine *routine, const struct insn *insn)
+{
+    if (routine->marks_statements)
+        return STEP_LOOSE;
+    if (insn->flow == FLOW_CALL ||
+        (insn->flow == FLOW_JUMP && !routine_holds(routine, insn->target)))
+        return STEP_CALL;
+    return insn->flow == FLOW_BRANCH || insn->flow == FLOW_INDIRECT_JUMP ? STEP_BRANCH : STEP_LOOSE;
+}
+
+static void add_instruction(struct reader *reader, const struct insn *insn)
+{
+    const struct routine *routine = reader->routine;
+    enum step_kind kind = kind_of(routine, insn);
+    bool stores = insn->flow == FLOW_CALL || routine->module->arch->effects(insn).stores;
+    for (size_t i = reader->lines.count; i--;) {
+        const struct step *line = &reader->lines.at[i];
+        struct step *open = open_line(reader, *line, insn);
+        open->stores += stores;
+        open->branches |= insn->flow == FLOW_BRANCH;
+        if (kind == STEP_LOOSE)
+            continue;
+
+        struct step step = *open;
+        step.kind = kind;
+        step.anchor = insn;
+        step.column = line->column;
+        step.is_in_callee = line->is_in_callee;
+        vec_push(&reader->steps, step);
+        *open = reader->open.at[--reader->open.count];
+    }
+}
+
+static void close_lines(struct reader *reader)
+{
+    vec_each (open, &reader->open)
+        if (open->line)
+            vec_push(&reader->loose, *open);
+    reader->open.count = 0;
+}
+
+/* A statement that has no instruction has the address of the next. */
+static bool is_empty_statement(const struct routine *routine, const struct row *row,
+                               const struct insn *insn)
+{
+    return row->is_stmt && row->line && row->address == insn->address &&
+           row + 1 < routine->rows.at + routine->rows.count && row[1].address == row->address;
+}
+
+static void add_empty_statement(struct reader *reader, const struct insn *insn,
+                                const struct row *row)
+{
+    find_lines(reader, insn, row);
+    open_line(reader, reader->lines.at[0], insn);
+}
+
+/* Goes through the rows up to the instruction's end. */
+static void read_rows(struct reader *reader, const struct insn *insn)
+{
+    const struct routine *routine = reader->routine;
+    const struct row *last = NULL, *end = routine->rows.at + routine->rows.count;
+    for (; reader->next_row < end && reader->next_row->address < insn->address + insn->length;
+         reader->next_row++) {
+        last = reader->next_row;
+        if (routine->marks_statements && last->is_stmt && last->line &&
+            last->address >= insn->address)
+            add_mark(reader, insn, last);
+        else if (is_empty_statement(routine, last, insn))
+            add_empty_statement(reader, insn, last);
+    }
+    if (last)
+        find_lines(reader, insn, last);
+}
+
+static void read_block(struct reader *reader, const struct block *block)
+{
+    struct routine *routine = reader->routine;
+    const struct insn *first = &routine->code->insns[block->first],
+                      *end = &routine->code->insns[block->end];
+    for (const struct insn *insn = first; insn < end; insn++) {
+        const struct row *row = reader->next_row;
+        read_rows(reader, insn);
+        /* Go gives a line that has no other code a nop. Any other nop is alignment. */
+        bool is_alignment =
+            insn->is_padding && (row == reader->next_row || routine->language == LANGUAGE_RUST);
+        if (!is_alignment && insn->flow != FLOW_STOP)
+            add_instruction(reader, insn);
+
+        if (insn->flow == FLOW_CALL && call_never_returns(routine->module, insn)) {
+            close_lines(reader);
+            vec_push(&reader->steps,
+                     (struct step){.kind = STEP_DEAD_END, .insn = insn, .anchor = insn});
+        }
+    }
+    close_lines(reader);
+}
+
+struct steps *routine_steps(struct routine *routine)
+{
+    if (routine->steps)
+        return routine->steps;
+    struct arena *arena = &routine->module->arena;
+    const struct code *code = routine_code(routine);
+    struct steps *steps = routine->steps = arena_new(arena, struct steps);
+    struct reader reader = {.routine = routine, .next_row = routine->rows.at};
+
+    steps->block_starts = arena_alloc(arena, code->block_count + 1, sizeof(uint32_t));
+    for (size_t i = 0; i < code->block_count; i++) {
+        read_block(&reader, &code->blocks[i]);
+        steps->block_starts[i + 1] = (uint32_t)reader.steps.count;
+    }
+
+    steps->at = vec_keep(arena, &reader.steps);
+    steps->count = reader.steps.count;
+    steps->loose = vec_keep(arena, &reader.loose);
+    steps->loose_count = reader.loose.count;
+    free(reader.steps.at);
+    free(reader.loose.at);
+    free(reader.open.at);
+    free(reader.lines.at);
+
+    outline_routine(routine);
+    if (routine->marks_statements)
+        place_labels(routine);
+    return steps;
+}

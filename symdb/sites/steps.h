@@ -1,0 +1,51 @@
+/* The places in a routine's code that show how far the source has got.
+ *
+ * Where gcc marks each statement, the steps are its marks. Other compilers give only a line for
+ * each instruction, and move most instructions freely. But calls and branches keep their order, so
+ * there the steps are those. A line with no step has *loose* ones: its instructions in each block.
+ */
+#pragma once
+
+#include "symdb/sites/site.h"
+
+enum step_kind {
+    STEP_STATEMENT, /* gcc's mark */
+    STEP_ENTRY,     /* gcc's mark for the start of a function */
+    STEP_CALL,
+    STEP_BRANCH,
+    STEP_LOOSE,
+    STEP_DEAD_END, /* after a call that never returns */
+};
+
+struct step {
+    enum step_kind kind;
+    const struct insn *insn;   /* where a probe goes: the line's first, since its last step */
+    const struct insn *anchor; /* the call or branch, or else the same */
+    link_addr address;         /* that of `insn`, unless a row is inside an instruction */
+    struct scope *instance;    /* NULL without DWARF's scopes */
+    const char *file;
+    uint32_t line, column, view;
+    /* An instruction of inlined code is also a step of each caller, at the line of the call. */
+    bool is_in_callee;
+    bool branches;   /* of a loose one */
+    uint32_t stores; /* how many of its instructions do; a call counts as one */
+    /* A bit for each predecessor of the block that jumps in after this step. */
+    uint64_t bypassed_by;
+};
+
+typedef VEC(struct step *) step_list;
+
+struct steps {
+    struct step *at; /* by block, and there in order */
+    size_t count;
+    uint32_t *block_starts; /* one more than there are blocks */
+    struct step *loose;
+    size_t loose_count;
+};
+
+/* Owned by the module. */
+struct steps *routine_steps(struct routine *routine);
+/* Whether the compiler may have moved, merged, copied or dropped code. */
+bool routine_is_rearranged(const struct routine *routine);
+/* The instance that is inlined directly in `outer` and is or holds `inner`, or NULL. */
+struct scope *inlined_callee(const struct scope *outer, struct scope *inner);
