@@ -3,6 +3,10 @@
 #include "symdb/dwarf/lines.h"
 #include "symdb/sites/step_walks.h"
 
+enum {
+    MOST_PREDECESSORS = 63 /* the last bit of `bypassed_by` stands for all others, and stays 0 */
+};
+
 /* The marks at the first address of a block. */
 struct label {
     struct routine *routine;
@@ -50,14 +54,14 @@ static bool is_on_line_of(const struct step *other, const struct step *mark)
            other->file == mark->file;
 }
 
-/* `for (...; TEST; STEP)` has its step's mark before that of its test, and a jump may lead between.
- */
+/* `for (...; TEST; NEXT)` has the mark of NEXT before that of TEST, and a jump may land between. */
 static bool is_loop_test(const struct label *label, const struct step *mark)
 {
     const struct step *before = mark > label->first ? mark - 1 : label->before;
     return is_on_line_of(before, mark) && before->column > mark->column;
 }
 
+/* From best to worst. */
 enum fit {
     FITS,
     MAY_FIT, /* if the compiler has dropped marks in between */
@@ -115,22 +119,29 @@ static struct step *landing(const struct label *label, const neighbor_list *sour
     return fits_next ? label->end : possible;
 }
 
+static struct label label_of_block(struct routine *routine, uint32_t number)
+{
+    const struct steps *steps = routine->steps;
+    const struct insn *target = &routine->code->insns[routine->code->blocks[number].first];
+    struct step *first = steps->at + steps->block_starts[number];
+    struct step *block_end = steps->at + steps->block_starts[number + 1];
+
+    struct label label = {.routine = routine, .first = first, .end = first};
+    while (label.end < block_end && label.end->insn == target && label.end->kind != STEP_DEAD_END)
+        label.end++;
+    if (label.end < block_end && label.end->kind != STEP_DEAD_END)
+        label.next = label.end;
+    return label;
+}
+
 static void place_label(struct routine *routine, uint32_t number)
 {
     const struct code *code = routine->code;
     const struct block *block = &code->blocks[number];
     const struct insn *target = &code->insns[block->first];
-    struct step *first = routine->steps->at + routine->steps->block_starts[number];
-    struct label label = {routine, first, first};
-    while (label.end < routine->steps->at + routine->steps->block_starts[number + 1] &&
-           label.end->insn == target && label.end->kind != STEP_DEAD_END)
-        label.end++;
-    if (label.end < routine->steps->at + routine->steps->block_starts[number + 1] &&
-        label.end->kind != STEP_DEAD_END)
-        label.next = label.end;
+    struct label label = label_of_block(routine, number);
 
-    /* Marks before a label are reached only from the instruction before, and stand before any
-     * padding. */
+    /* Marks before a label are reached only by falling in, and stand before any padding. */
     bool falls_in = number && code_next(code, target - 1) && !target[-1].is_padding;
     if (!falls_in || !target->is_target || label.first == label.end)
         return;
@@ -144,7 +155,7 @@ static void place_label(struct routine *routine, uint32_t number)
         label.before = sources.count ? sources.at->step : NULL;
     }
 
-    for (uint32_t i = 0; i < MIN(block->predecessor_count, 63); i++) {
+    for (uint32_t i = 0; i < MIN(block->predecessor_count, MOST_PREDECESSORS); i++) {
         if (block->predecessors[i] == number - 1)
             continue;
         steps_before_edge(&any, number, i, &sources);

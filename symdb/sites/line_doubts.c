@@ -7,11 +7,6 @@
 
 static const char MAY_HAVE_VANISHED[] = "it is inlined, and may have left no code in some calls";
 
-static void doubt(struct outline_line *line, const char *reason)
-{
-    line->doubt = line->doubt ?: reason;
-}
-
 /* Only a loop or a goto leads back to an earlier line. */
 static void check_backward_edges(const struct line_graph *graph, uint32_t to)
 {
@@ -21,7 +16,7 @@ static void check_backward_edges(const struct line_graph *graph, uint32_t to)
             lines[to].is_labeled)
             continue;
         if (!line_graph_leads_down(graph, to, *from))
-            doubt(&lines[to], merged_with(graph, *from));
+            doubt_line(graph, to, merged_with(graph, *from));
     }
 }
 
@@ -42,7 +37,7 @@ static void check_successors(const struct line_graph *graph, uint32_t from)
                 *beyond != *between && (line_graph_has_edge(graph, *between, *beyond) ||
                                         (!node->diverges && *between > from && *beyond > *between));
             if (is_skipped)
-                doubt(&graph->outline->at[*between], ON_SOME_PATHS);
+                doubt_line(graph, *between, ON_SOME_PATHS);
         }
     }
 }
@@ -65,10 +60,10 @@ static void check_loop_entry(const struct line_graph *graph, uint32_t head)
     vec_each (from, &graph->nodes[body].predecessors)
         is_entered &= *from != LINE_OUTSIDE && *from >= head;
     if (!is_entered)
-        doubt(&graph->outline->at[head], "the loop's first test is left out");
+        doubt_line(graph, head, "the loop's first test is left out");
 }
 
-/* How many lines come after one, if a loose one counts too. */
+/* How many lines may come next after `from`, with the filter's loose line among them. */
 static size_t count_successors(const struct line_graph *graph, const struct step_filter *filter,
                                uint32_t from)
 {
@@ -140,8 +135,7 @@ static bool is_whole_arm(const struct line_graph *graph, uint32_t own, const str
            row->file == before->file;
 }
 
-/* A lone jump may serve several lines, and arithmetic that is found in several blocks has been
- * spread. */
+/* A lone jump may serve several lines, and arithmetic in several blocks has been spread out. */
 static bool is_easily_shared(const struct outline_line *line, const struct step *step)
 {
     return !step->stores && (step->insn->flow == FLOW_JUMP || line->step_count > 1);
@@ -153,9 +147,10 @@ static void check_loose_line(const struct line_graph *graph, uint32_t own)
     for (size_t i = 0; i < line->step_count && !line->doubt; i++) {
         line->doubt = doubt_of_loose_step(graph, own, line->steps[i]);
         if (!graph->routine->marks_statements && is_easily_shared(line, line->steps[i]))
-            doubt(line, "its few instructions may be shared with other lines");
+            doubt_line(graph, own, "its few instructions may be shared with other lines");
         if (graph->routine->marks_statements && !is_whole_arm(graph, own, line->steps[i]))
-            doubt(line, "no statement starts on it, and its instructions may run for other lines");
+            doubt_line(graph, own,
+                       "no statement starts on it, and its instructions may run for other lines");
     }
 }
 
@@ -185,6 +180,7 @@ static bool has_effects(const struct routine *routine, const struct scope *insta
     return false;
 }
 
+/* Why an inlined instance's entry may fire more or less often than it is called, or NULL. */
 static const char *doubt_of_entry(struct routine *routine, const struct outline *outline)
 {
     const struct outline_line *call = calling_line(routine, outline->instance);
@@ -230,5 +226,5 @@ void check_outline(struct routine *routine, struct outline *outline)
         outline->entry_doubt = doubt_of_entry(routine, outline);
     vec_each (line, outline)
         if (outline->entry_doubt == MAY_HAVE_VANISHED)
-            doubt(line, MAY_HAVE_VANISHED);
+            line->doubt = line->doubt ?: MAY_HAVE_VANISHED;
 }

@@ -3,7 +3,14 @@
 uint32_t line_of_neighbor(const struct outline *outline, const struct neighbor *neighbor)
 {
     const struct step *step = neighbor->step;
-    return step ? (uint32_t)(outline_find(outline, step->file, step->line) - outline->at) : LINE_OUTSIDE;
+    return step ? (uint32_t)(outline_find(outline, step->file, step->line) - outline->at)
+                : LINE_OUTSIDE;
+}
+
+void doubt_line(const struct line_graph *graph, uint32_t line, const char *reason)
+{
+    struct outline_line *own = &graph->outline->at[line];
+    own->doubt = own->doubt ?: reason;
 }
 
 bool line_graph_has_edge(const struct line_graph *graph, uint32_t from, uint32_t to)
@@ -30,7 +37,8 @@ static void add_edge(struct line_graph *graph, uint32_t from, uint32_t to)
         vec_push(&graph->nodes[to].predecessors, from);
 }
 
-static void add_edges_of(struct line_graph *graph, uint32_t line, const struct step *step, neighbor_list *neighbors)
+static void add_edges_of(struct line_graph *graph, uint32_t line, const struct step *step,
+                         neighbor_list *neighbors)
 {
     struct step_filter filter = {.routine = graph->routine, .instance = graph->outline->instance};
     struct line_node *node = &graph->nodes[line];
@@ -53,7 +61,9 @@ static void add_edges_of(struct line_graph *graph, uint32_t line, const struct s
 
 struct line_graph line_graph_of(struct routine *routine, struct outline *outline)
 {
-    struct line_graph graph = {routine, outline, must_calloc(outline->count, sizeof(struct line_node))};
+    struct line_graph graph = {.routine = routine,
+                               .outline = outline,
+                               .nodes = must_calloc(outline->count, sizeof(struct line_node))};
     AUTO_VEC neighbor_list neighbors = {0};
     for (uint32_t line = 0; line < outline->count; line++)
         for (size_t i = 0; !outline->at[line].is_loose && i < outline->at[line].step_count; i++)

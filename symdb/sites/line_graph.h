@@ -1,4 +1,5 @@
-/* Which lines of one instance the code leads to from which. Lines go by their position in the outline. */
+/* The control-flow graph between the lines of one instance. Here and in the files that check it, a
+ * line goes by its position in the outline, not by its number in the source. */
 #pragma once
 
 #include "symdb/sites/step_walks.h"
@@ -7,7 +8,7 @@
 
 struct line_node {
     VEC(uint32_t) successors, predecessors; /* other lines, each once */
-    bool diverges;          /* one of its steps may lead to several lines */
+    bool diverges;                          /* one of its steps may lead to several lines */
     bool has_unknown_successors, has_unknown_predecessors;
 };
 
@@ -24,5 +25,7 @@ bool line_graph_has_edge(const struct line_graph *graph, uint32_t from, uint32_t
 bool line_graph_leads_down(const struct line_graph *graph, uint32_t from, uint32_t to);
 /* Whether a call may end without passing the line. */
 bool line_graph_may_avoid(const struct line_graph *graph, uint32_t line);
+/* Marks the line approximate, unless it has a reason already. */
+void doubt_line(const struct line_graph *graph, uint32_t line, const char *reason);
 /* The position of a neighbor that is not NEIGHBOR_UNKNOWN. */
 uint32_t line_of_neighbor(const struct outline *outline, const struct neighbor *neighbor);

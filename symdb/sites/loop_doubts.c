@@ -21,7 +21,7 @@ static bool find_tight_loop(const struct code *code, uint32_t block, struct loop
             code->blocks[head->block].order > code->blocks[last].order)
             continue;
 
-        *loop = (struct loop){head, jump + 1};
+        *loop = (struct loop){.first = head, .end = jump + 1};
         for (const struct insn *insn = loop->first; insn < loop->end; insn++)
             if (insn->flow == FLOW_CALL)
                 return false;
@@ -39,6 +39,7 @@ static bool is_vectorized(struct routine *routine, struct loop loop)
     return false;
 }
 
+/* Whether the step's line has a vector instruction without a memory operand in its block. */
 static bool computes_packed(struct routine *routine, const struct step *step)
 {
     const struct arch *arch = routine->module->arch;
@@ -53,7 +54,7 @@ static bool computes_packed(struct routine *routine, const struct step *step)
     return false;
 }
 
-/* What is left of a loop that has been unrolled whole, or NULL. */
+/* The doubt of a step that looks like the remains of a fully unrolled loop, or NULL. */
 static const char *doubt_of_straight_code(struct routine *routine, const struct step *step)
 {
     if (routine->marks_statements || step->kind != STEP_LOOSE)
@@ -88,15 +89,18 @@ static const char *doubt_of_line(struct routine *routine, const struct outline_l
 
 void check_loops(const struct line_graph *graph)
 {
-    struct outline_line *head = NULL; /* the last line that branches */
+    struct outline_line *head = NULL; /* the last line that is not loose, if it branches */
     vec_each (line, graph->outline) {
         const char *doubt = doubt_of_line(graph->routine, line);
         line->doubt = doubt ?: line->doubt;
+
+        /* The loop's head shares the doubt of its body, and so does a line that only computes. */
         if (doubt && head && line->is_loose)
             head->doubt = doubt;
         if (doubt && line->is_loose && line > graph->outline->at && line[-1].is_loose &&
             !line[-1].steps[0]->stores)
             line[-1].doubt = line[-1].doubt ?: doubt;
+
         if (!line->is_loose)
             head = line->steps[0]->kind == STEP_BRANCH ? line : NULL;
     }

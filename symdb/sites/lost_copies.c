@@ -22,7 +22,10 @@ static uint64_t line_key(const struct site *site)
 
 void doubt_lost_copies(const instance_list *instances, struct site *sites, size_t count)
 {
-    struct table copies = {0}, copies_with_line = {0}, seen = {0};
+    struct table copies = {0};           /* a count for each function_key */
+    struct table copies_with_line = {0}; /* a count for each line_key */
+    struct table seen = {0};             /* so that an instance counts once in each */
+
     vec_each (instance, instances)
         if (is_whole_call(instance->routine, instance->scope) &&
             routine_is_rearranged(instance->routine) &&

@@ -3,5 +3,5 @@
 
 #include "symdb/sites/functions.h"
 
-/* Marks the sites of each line that some of the instances lack. */
+/* Marks as approximate the sites of each line that some instances of its function lack. */
 void doubt_lost_copies(const instance_list *instances, struct site *sites, size_t count);

@@ -3,7 +3,7 @@
 #include "symdb/sites/entry.h"
 
 enum {
-    MOST_LOST = 3 /* statements in a row */
+    MOST_LOST = 3 /* statements in a row that are taken to have lost their marks */
 };
 
 const char ON_SOME_PATHS[] = "on some paths only";
@@ -14,6 +14,7 @@ const char *merged_with(const struct line_graph *graph, uint32_t from)
                         graph->outline->at[from].line);
 }
 
+/* 0 if it is not known. */
 static uint32_t indent_of(const struct line_graph *graph, uint32_t line)
 {
     return graph->outline->at[line].indent;
@@ -29,14 +30,13 @@ static uint32_t statement_before(const struct line_graph *graph, uint32_t line)
     return LINE_OUTSIDE;
 }
 
-/* Whether the statement before leads to it. The first of an `else` or a `case` is reached
- * otherwise. */
+/* Whether the statement before leads to it, unlike the first of an `else` or a `case`. */
 static bool follows_on(const struct line_graph *graph, uint32_t line)
 {
     uint32_t before =
         graph->outline->at[line].is_labeled ? LINE_OUTSIDE : statement_before(graph, line);
     vec_each (from, &graph->nodes[line].predecessors)
-        if (before != LINE_OUTSIDE && *from >= before && *from < line && (indent_of(graph, *from)))
+        if (before != LINE_OUTSIDE && *from >= before && *from < line && indent_of(graph, *from))
             return true;
     return false;
 }
@@ -60,18 +60,12 @@ static uint32_t next_in_block(const struct line_graph *graph, uint32_t line)
     return is_next ? next : LINE_OUTSIDE;
 }
 
-static void doubt(const struct line_graph *graph, uint32_t line, const char *reason)
-{
-    struct outline_line *own = &graph->outline->at[line];
-    own->doubt = own->doubt ?: reason;
-}
-
 /* Whatever comes after a merged statement in its block is merged too. */
 static void doubt_rest_of_block(const struct line_graph *graph, uint32_t line, const char *reason)
 {
     for (; line != LINE_OUTSIDE; line = next_in_block(graph, line))
         for (uint32_t inner = line, end = end_of_statement(graph, line); inner < end; inner++)
-            doubt(graph, inner, reason);
+            doubt_line(graph, inner, reason);
 }
 
 /* If `from` is in an earlier statement of the same block as `to`, doubts those between them. */
@@ -85,10 +79,11 @@ static bool doubt_skipped(const struct line_graph *graph, uint32_t from, uint32_
         return false;
 
     for (uint32_t line = next_in_block(graph, first); line < to; line = next_in_block(graph, line))
-        doubt(graph, line, ON_SOME_PATHS);
+        doubt_line(graph, line, ON_SOME_PATHS);
     return true;
 }
 
+/* The statement that it is nested in, or LINE_OUTSIDE. */
 static uint32_t parent_of(const struct line_graph *graph, uint32_t line)
 {
     uint32_t parent = statement_before(graph, line);
@@ -124,8 +119,10 @@ static void check_far_edge(const struct line_graph *graph, uint32_t from, uint32
                              source->successors.count == 2 &&
                              line_graph_has_edge(graph, from, next_in_block(graph, from));
     if (is_first && !has_lost_own_body) {
-        for (uint32_t parent = to; parent != outermost;)
-            doubt(graph, parent = parent_of(graph, parent), ON_SOME_PATHS);
+        for (uint32_t parent = to; parent != outermost;) {
+            parent = parent_of(graph, parent);
+            doubt_line(graph, parent, ON_SOME_PATHS);
+        }
     } else {
         doubt_rest_of_block(graph, to, merged_with(graph, from));
     }
@@ -175,9 +172,11 @@ static uint32_t due_after(const struct line_graph *graph, uint32_t line)
 {
     for (; line != LINE_OUTSIDE; line = parent_of(graph, line)) {
         uint32_t next = next_in_block(graph, line), parent = parent_of(graph, line);
-        if (next != LINE_OUTSIDE)
+        if (next != LINE_OUTSIDE || parent == LINE_OUTSIDE)
             return next;
-        vec_each (from, &graph->nodes[parent == LINE_OUTSIDE ? line : parent].predecessors)
+
+        /* The end of a loop's body leads back to its head. */
+        vec_each (from, &graph->nodes[parent].predecessors)
             if (*from != LINE_OUTSIDE && *from > parent)
                 return LINE_OUTSIDE;
     }
@@ -200,12 +199,11 @@ static void check_departures(const struct line_graph *graph, uint32_t from)
         if (*to < from || skipped > MOST_LOST || (*to == LINE_OUTSIDE && !is_plain))
             continue;
         for (uint32_t line = due; line < *to; line = next_in_block(graph, line))
-            doubt(graph, line, ON_SOME_PATHS);
+            doubt_line(graph, line, ON_SOME_PATHS);
     }
 }
 
-/* A function's last statement is mostly its `return`, whose mark gcc drops from a copy of the
- * epilogue. */
+/* The last statement is mostly a `return`, whose mark gcc drops from a copy of the epilogue. */
 static void check_last_statement(const struct line_graph *graph)
 {
     uint32_t last = LINE_OUTSIDE;
@@ -220,7 +218,7 @@ static void check_last_statement(const struct line_graph *graph)
     uint32_t before = statement_before(graph, last);
     for (uint32_t line = before; line < last; line++)
         if (line_graph_has_edge(graph, line, LINE_OUTSIDE))
-            doubt(graph, last, ON_SOME_PATHS);
+            doubt_line(graph, last, ON_SOME_PATHS);
 }
 
 /* An inlined instance is entered at its mark of entry. */
@@ -251,8 +249,9 @@ static void check_dead_marks(const struct line_graph *graph, uint32_t line)
                 ? outline_find(graph->outline, next->file, next->line)
                 : NULL;
         if (labeled && labeled->is_labeled)
-            doubt(graph, line,
-                  arena_format(&graph->routine->module->arena, "merged with line %u", next->line));
+            doubt_line(
+                graph, line,
+                arena_format(&graph->routine->module->arena, "merged with line %u", next->line));
     }
 }
 
@@ -267,8 +266,8 @@ static void check_replaced_loop(const struct line_graph *graph, uint32_t head)
     if (!has_test || own->steps[0]->kind == STEP_ENTRY || head + 1 == graph->outline->count ||
         !body->is_loose || !body->steps[0]->stores || body->line > own->line + 2)
         return;
-    doubt(graph, head, "the loop is replaced by one operation");
-    doubt(graph, head + 1, "the loop is replaced by one operation");
+    doubt_line(graph, head, "the loop is replaced by one operation");
+    doubt_line(graph, head + 1, "the loop is replaced by one operation");
 }
 
 void check_nesting(const struct line_graph *graph)

@@ -21,6 +21,7 @@ void files_matching(const struct module *module, const char *typed, file_list *f
             vec_push(files, file);
 }
 
+/* Whether a line sequence may have rows for those lines. `lines` has a bit for each, modulo 64. */
 static bool may_have(const struct ix_use *use, uint32_t first, uint32_t last)
 {
     return use->first_line <= last && use->last_line >= first &&
@@ -60,8 +61,8 @@ struct search {
 
 static void ask_routine(struct search *search, struct routine *routine)
 {
-    if (!table_slot(&search->done, hash_mix(routine->entry, hash_string(routine->name, 0)))
-             ->number++)
+    uint64_t key = hash_mix(routine->entry, hash_string(routine->name, 0));
+    if (!table_slot(&search->done, key)->number++)
         statement_sites(routine, &search->query, search->sites);
 }
 
@@ -88,8 +89,8 @@ static void ask_routines_with_rows(struct search *search, const struct ix_use *u
     }
 }
 
-/* Of the functions that are declared in those lines, or last before them, and of those that the
- * sites so far are in. */
+/* Appends the instances of the functions that are declared in the wanted lines, or last before
+ * them, and of those that the sites from `first_site` on are in. */
 static void find_instances(const struct search *search, size_t first_site, instance_list *instances)
 {
     const struct index *index = &search->module->index;
@@ -123,7 +124,12 @@ void file_sites(struct module *module, const struct ix_file *file, uint32_t firs
     struct search search = {.module = module,
                             .file = file,
                             .sites = sites,
-                            .query = {path, first, last, column, .takes_any_code = first == last}};
+                            .query = {.file = path,
+                                      .first = first,
+                                      .last = last,
+                                      .column = column,
+                                      .takes_any_code = first == last}};
+
     size_t before = sites->count;
     ix_uses uses = index_uses(&module->index, file);
     vec_each (use, &uses)

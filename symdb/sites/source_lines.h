@@ -7,6 +7,7 @@ typedef VEC(const struct ix_file *) file_list;
 
 /* The files with code that a typed path suffix or glob stands for. */
 void files_matching(const struct module *module, const char *typed, file_list *files);
+/* Appends the sites of the lines from `first` to `last`. A column of 0 stands for any. */
 void file_sites(struct module *module, const struct ix_file *file, uint32_t first, uint32_t last,
                 uint32_t column, site_list *sites);
 /* Narrows `*below` and `*above`, which start as 0, to the nearest lines with a statement. */

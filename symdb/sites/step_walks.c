@@ -1,7 +1,7 @@
 #include "symdb/sites/step_walks.h"
 
 enum {
-    PREDECESSOR_BITS = 64
+    PREDECESSOR_BITS = 64 /* of a step's `bypassed_by` */
 };
 
 /* A block that is still to be gone through. */
@@ -23,7 +23,10 @@ struct walk {
 static struct walk walk_start(const struct step_filter *filter, neighbor_list *found)
 {
     found->count = 0;
-    return (struct walk){.filter = filter, .code = filter->routine->code, .steps = filter->routine->steps, .found = found};
+    return (struct walk){.filter = filter,
+                         .code = filter->routine->code,
+                         .steps = filter->routine->steps,
+                         .found = found};
 }
 
 static void walk_deinit(struct walk *walk)
@@ -47,9 +50,26 @@ static void queue(struct walk *walk, struct visit visit)
 static void report(struct walk *walk, struct neighbor neighbor)
 {
     vec_each (known, walk->found)
-        if (known->kind == neighbor.kind && known->step == neighbor.step && known->is_round_loop == neighbor.is_round_loop)
+        if (known->kind == neighbor.kind && known->step == neighbor.step &&
+            known->is_round_loop == neighbor.is_round_loop)
             return;
     vec_push(walk->found, neighbor);
+}
+
+static void report_outside(struct walk *walk, bool is_round_loop)
+{
+    report(walk, (struct neighbor){.kind = NEIGHBOR_OUTSIDE, .is_round_loop = is_round_loop});
+}
+
+static void report_unknown(struct walk *walk, bool is_round_loop)
+{
+    report(walk, (struct neighbor){.kind = NEIGHBOR_UNKNOWN, .is_round_loop = is_round_loop});
+}
+
+/* Whether the edge between those blocks goes back to the head of a loop. */
+static bool is_back_edge(const struct walk *walk, uint32_t from, uint32_t to)
+{
+    return walk->code->blocks[from].order >= walk->code->blocks[to].order;
 }
 
 /* gcc merges the copies of an inlined function, and its rows don't say whose they are. */
@@ -64,7 +84,8 @@ static bool meets(struct walk *walk, const struct step *step, bool is_round_loop
     const struct scope *own = walk->filter->instance;
     bool is_own = step->instance == own && step->line;
     if (walk->filter->takes_any || is_own) {
-        report(walk, (struct neighbor){NEIGHBOR_STEP, step, is_round_loop});
+        report(walk, (struct neighbor){
+                         .kind = NEIGHBOR_STEP, .step = step, .is_round_loop = is_round_loop});
         return true;
     }
     if (!own || step->is_in_callee || scope_encloses(own, step->instance))
@@ -72,29 +93,41 @@ static bool meets(struct walk *walk, const struct step *step, bool is_round_loop
     if (!step->line)
         return false;
 
-    bool is_twin = walk->filter->routine->marks_statements && is_same_function(own, step->instance);
-    report(walk, (struct neighbor){is_twin ? NEIGHBOR_UNKNOWN : NEIGHBOR_OUTSIDE, NULL, is_round_loop});
+    if (walk->filter->routine->marks_statements && is_same_function(own, step->instance))
+        report_unknown(walk, is_round_loop);
+    else
+        report_outside(walk, is_round_loop);
     return true;
 }
 
-/* Where a loose step stands among the others of its block: by its address, except that it does not
- * matter on which side of a call of its own function it has been put. */
+/* Whether `other`, of the same block, counts as coming before the loose step. That goes by address,
+ * except that it does not matter on which side of a call of its own function the step was put. */
+static bool precedes_loose(const struct step *other, const struct step *loose)
+{
+    bool is_own = other->instance == loose->instance && other->file == loose->file && other->line;
+    if (is_own && other->kind != STEP_BRANCH)
+        return other->line < loose->line;
+
+    bool is_in_callee = loose->instance && other->instance != loose->instance && other->instance &&
+                        scope_encloses(loose->instance, other->instance);
+    bool is_before =
+        other->anchor < loose->insn || (other->anchor == loose->insn && other->view != LAST_VIEW);
+    return is_before && !is_in_callee && !other->is_in_callee;
+}
+
+/* The step's index in `steps->at`. For a loose one, the index at which it would be inserted. */
 static uint32_t position_of(const struct walk *walk, const struct step *step)
 {
     const struct steps *steps = walk->steps;
     if (step->kind != STEP_LOOSE)
         return (uint32_t)(step - steps->at);
 
-    uint32_t first = steps->block_starts[step->insn->block], end = steps->block_starts[step->insn->block + 1];
+    uint32_t first = steps->block_starts[step->insn->block];
+    uint32_t end = steps->block_starts[step->insn->block + 1];
     uint32_t position = first;
-    for (uint32_t i = first; i < end; i++) {
-        const struct step *other = &steps->at[i];
-        bool is_own = other->instance == step->instance && other->file == step->file && other->line;
-        bool is_in_callee = step->instance && other->instance != step->instance && other->instance && scope_encloses(step->instance, other->instance);
-        bool is_before = other->anchor < step->insn || (other->anchor == step->insn && other->view != LAST_VIEW);
-        if (is_own && other->kind != STEP_BRANCH ? other->line < step->line : is_before && !is_in_callee && !other->is_in_callee)
+    for (uint32_t i = first; i < end; i++)
+        if (precedes_loose(&steps->at[i], step))
             position = i + 1;
-    }
     return position;
 }
 
@@ -107,27 +140,33 @@ static const struct step *loose_step_in(const struct walk *walk, uint32_t block)
     return NULL;
 }
 
-static void queue_predecessors(struct walk *walk, uint32_t number, uint64_t arrivals, bool is_round_loop)
+static void queue_predecessors(struct walk *walk, uint32_t number, uint64_t arrivals,
+                               bool is_round_loop)
 {
     const struct block *block = &walk->code->blocks[number];
     if (walk->code->insns[block->first].address == walk->filter->routine->entry)
-        report(walk, (struct neighbor){NEIGHBOR_OUTSIDE, NULL, is_round_loop});
+        report_outside(walk, is_round_loop);
     else if (!block->predecessor_count)
-        report(walk, (struct neighbor){NEIGHBOR_UNKNOWN, NULL, is_round_loop});
+        report_unknown(walk, is_round_loop);
 
     for (uint32_t i = 0; i < block->predecessor_count; i++) {
         uint32_t before = block->predecessors[i];
         if (arrivals & predecessor_bit(i))
-            queue(walk, (struct visit){.block = before, .is_round_loop = is_round_loop || walk->code->blocks[before].order >= block->order});
+            queue(walk, (struct visit){.block = before,
+                                       .is_round_loop =
+                                           is_round_loop || is_back_edge(walk, before, number)});
     }
 }
 
-/* From just before the step at `end`. `start` is the step that the walk starts at, if it does here. */
+/* Goes backwards through one block, from just before the step at `end`. `start` is the step at
+ * which the walk starts, or NULL in any later visit. */
 static void go_back(struct walk *walk, struct visit visit, uint32_t end, const struct step *start)
 {
     const struct step *loose = loose_step_in(walk, visit.block);
     uint32_t first = walk->steps->block_starts[visit.block];
     uint32_t loose_position = loose && loose != start ? position_of(walk, loose) : UINT32_MAX;
+
+    /* A bit for each predecessor on whose way in no step has been met yet. */
     uint64_t arrivals = start ? ~start->bypassed_by : UINT64_MAX;
     for (uint32_t i = end; arrivals; i--) {
         if (i == loose_position && meets(walk, loose, visit.is_round_loop))
@@ -140,7 +179,7 @@ static void go_back(struct walk *walk, struct visit visit, uint32_t end, const s
         const struct step *step = &walk->steps->at[i - 1];
         if (step->kind == STEP_DEAD_END) {
             if (start)
-                report(walk, (struct neighbor){NEIGHBOR_UNKNOWN, NULL, false});
+                report_unknown(walk, false);
             return;
         }
         if (arrivals & ~step->bypassed_by && meets(walk, step, visit.is_round_loop))
@@ -164,12 +203,13 @@ void steps_before(const struct step_filter *filter, const struct step *step, nei
     finish_going_back(&walk);
 }
 
-void steps_before_edge(const struct step_filter *filter, uint32_t block, uint32_t position, neighbor_list *found)
+void steps_before_edge(const struct step_filter *filter, uint32_t block, uint32_t position,
+                       neighbor_list *found)
 {
     struct walk walk = walk_start(filter, found);
-    const struct block *to = &walk.code->blocks[block];
-    uint32_t before = to->predecessors[position];
-    queue(&walk, (struct visit){.block = before, .is_round_loop = walk.code->blocks[before].order >= to->order});
+    uint32_t before = walk.code->blocks[block].predecessors[position];
+    queue(&walk,
+          (struct visit){.block = before, .is_round_loop = is_back_edge(&walk, before, block)});
     finish_going_back(&walk);
 }
 
@@ -177,21 +217,27 @@ static void queue_successors(struct walk *walk, struct visit from)
 {
     const struct block *block = &walk->code->blocks[from.block];
     const struct insn *last = &walk->code->insns[block->end - 1];
-    bool jumps_out = last->flow != FLOW_CALL && last->target && !routine_holds(walk->filter->routine, last->target);
+    bool jumps_out = last->flow != FLOW_CALL && last->target &&
+                     !routine_holds(walk->filter->routine, last->target);
     if (last->flow == FLOW_RETURN || jumps_out)
-        report(walk, (struct neighbor){NEIGHBOR_OUTSIDE, NULL, from.is_round_loop});
+        report_outside(walk, from.is_round_loop);
     else if (last->flow == FLOW_INDIRECT_JUMP)
-        report(walk, (struct neighbor){NEIGHBOR_UNKNOWN, NULL, from.is_round_loop});
+        report_unknown(walk, from.is_round_loop);
 
     for (uint32_t i = 0; i < block->successor_count; i++) {
-        const struct block *next = &walk->code->blocks[block->successors[i]];
+        uint32_t number = block->successors[i];
+        const struct block *next = &walk->code->blocks[number];
         uint32_t position = 0;
         while (position < PREDECESSOR_BITS && next->predecessors[position] != from.block)
             position++;
-        queue(walk, (struct visit){block->successors[i], predecessor_bit(position), from.is_round_loop || next->order <= block->order});
+        bool is_round_loop = from.is_round_loop || is_back_edge(walk, from.block, number);
+        queue(walk, (struct visit){.block = number,
+                                   .arrivals = predecessor_bit(position),
+                                   .is_round_loop = is_round_loop});
     }
 }
 
+/* Goes forwards through one block, from the step at `first`. `start` is as for go_back. */
 static void go_on(struct walk *walk, struct visit visit, uint32_t first, const struct step *start)
 {
     const struct step *loose = loose_step_in(walk, visit.block);
@@ -204,7 +250,8 @@ static void go_on(struct walk *walk, struct visit visit, uint32_t first, const s
             break;
 
         const struct step *step = &walk->steps->at[i];
-        if (step->kind == STEP_DEAD_END || (!(step->bypassed_by & visit.arrivals) && meets(walk, step, visit.is_round_loop)))
+        if (step->kind == STEP_DEAD_END ||
+            (!(step->bypassed_by & visit.arrivals) && meets(walk, step, visit.is_round_loop)))
             return;
     }
     queue_successors(walk, visit);
@@ -213,7 +260,8 @@ static void go_on(struct walk *walk, struct visit visit, uint32_t first, const s
 void steps_after(const struct step_filter *filter, const struct step *step, neighbor_list *found)
 {
     struct walk walk = walk_start(filter, found);
-    go_on(&walk, (struct visit){.block = step->insn->block}, position_of(&walk, step) + (step->kind != STEP_LOOSE), step);
+    uint32_t next = position_of(&walk, step) + (step->kind != STEP_LOOSE);
+    go_on(&walk, (struct visit){.block = step->insn->block}, next, step);
     while (walk.pending.count) {
         struct visit visit = walk.pending.at[--walk.pending.count];
         go_on(&walk, visit, walk.steps->block_starts[visit.block], NULL);

@@ -1,5 +1,6 @@
-/* Which steps of an instance may come just before and after a place in its routine. The steps of the
- * functions that are inlined in it are part of its own, and are passed over. */
+/* Which steps of an instance may come just before and after a place in its routine. An instance is
+ * one copy of a function, inlined or not. The steps of the functions that are inlined in it are
+ * part of its own, and are passed over. */
 #pragma once
 
 #include "symdb/sites/outline.h"
@@ -10,8 +11,8 @@ struct neighbor {
         NEIGHBOR_OUTSIDE, /* the caller's code */
         NEIGHBOR_UNKNOWN, /* beyond an indirect jump, or the catching of an exception */
     } kind;
-    const struct step *step;
-    bool is_round_loop; /* the way between them goes back to the head of a loop */
+    const struct step *step; /* NULL unless the kind is NEIGHBOR_STEP */
+    bool is_round_loop;      /* the way between them goes back to the head of a loop */
 };
 typedef VEC(struct neighbor) neighbor_list;
 
@@ -20,11 +21,12 @@ struct step_filter {
     struct routine *routine;
     const struct scope *instance;
     const struct outline_line *loose; /* a line whose loose steps count too, or NULL */
-    bool takes_any; /* every step counts, whatever its instance or line */
+    bool takes_any;                   /* every step counts, whatever its instance or line */
 };
 
 /* These replace the list's content. */
 void steps_before(const struct step_filter *filter, const struct step *step, neighbor_list *found);
 void steps_after(const struct step_filter *filter, const struct step *step, neighbor_list *found);
 /* On the paths that enter the block from its predecessor at that position. */
-void steps_before_edge(const struct step_filter *filter, uint32_t block, uint32_t position, neighbor_list *found);
+void steps_before_edge(const struct step_filter *filter, uint32_t block, uint32_t position,
+                       neighbor_list *found);

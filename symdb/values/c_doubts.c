@@ -11,9 +11,11 @@
 #include "symdb/values/stack_arguments.h"
 
 enum {
-    FIRST_X87_REGISTER = 33,
+    FIRST_X87_REGISTER = 33, /* DWARF's number for st(0) */
     X87_REGISTERS = 8
 };
+
+const char OTHER_CONVENTION[] = "unsupported: the function has another calling convention";
 
 /* Some arguments are passed by their address. If that goes on the stack, clang 14 describes the
  * slot as the object itself. */
@@ -30,8 +32,7 @@ static struct place with_object_loaded(struct context *cx, struct die variable, 
         return place_memory(place.type, ir_load(cx->arena, place.ir, 8, NULL), NULL);
     bool is_one_word = type_is_scalar(place.type) && place.type->size <= 8;
     if (!is_one_word && c_signature(function)->is_foreign)
-        return place_missing(cx, place.type,
-                             "unsupported: the function has another calling convention");
+        return place_missing(cx, place.type, OTHER_CONVENTION);
     return place;
 }
 
@@ -39,9 +40,9 @@ static struct place with_object_loaded(struct context *cx, struct die variable, 
  * from the start. A list shows where a local's begins, but a parameter's is moved to the entry. */
 static bool may_be_early_constant(const struct site *site, struct die variable, struct place place)
 {
-    bool is_own = variable.unit == site->routine->scopes->die.unit &&
-                  die_tag(place.type->declared) != DW_TAG_const_type;
-    if (!is_own || place.kind != PLACE_VALUE || place.ir->kind != IR_CONSTANT)
+    bool is_of_own_unit = variable.unit == site->routine->scopes->die.unit;
+    bool is_const = die_tag(place.type->declared) == DW_TAG_const_type;
+    if (!is_of_own_unit || is_const || place.kind != PLACE_VALUE || place.ir->kind != IR_CONSTANT)
         return false;
     return !die_attr(variable, DW_AT_location).form ||
            (die_tag(variable) == DW_TAG_formal_parameter && !site_is_inlined(site));
@@ -56,6 +57,7 @@ static bool only_selects_bits(const struct ir *node)
     return selects && node->b->kind == IR_CONSTANT && only_selects_bits(node->a);
 }
 
+/* Whether some of the value is the result of arithmetic, and not just bits of a register. */
 static bool has_computed_part(struct place place)
 {
     for (size_t i = 0; i < place.piece_count; i++)
@@ -91,7 +93,7 @@ static bool shifts_up(const struct ir *node)
            (node->code == FETCH_SHL || shifts_up(node->a) || shifts_up(node->b));
 }
 
-/* A mask of one bit makes a bool. */
+/* Whether the value is masked to fewer bits than that. A mask of 1 only makes a bool. */
 static bool masks_below(const struct ir *node, uint64_t bits)
 {
     if (node->kind != IR_ARITHMETIC || node->code != FETCH_AND || node->b->kind != IR_CONSTANT)
@@ -142,8 +144,8 @@ static bool is_ever_in_x87_register(struct die variable)
     return false;
 }
 
-/* The caller's DWARF has the address, but the caller need not make an object that it never passes.
- */
+/* With DW_OP_GNU_parameter_ref, the caller's DWARF has the address. But the caller need not
+ * construct an object that it never passes. */
 static bool is_unpassed_reference(struct context *cx, struct die variable, struct place place)
 {
     struct bytes expression;
@@ -152,12 +154,12 @@ static bool is_unpassed_reference(struct context *cx, struct die variable, struc
            expression.size && *expression.data == DW_OP_GNU_parameter_ref;
 }
 
-/* gcc mixes up the registers of the x87's stack, and then takes a variable for another's constant.
- */
 static struct place checked_for_gcc(struct context *cx, struct die variable, struct place place)
 {
     if (is_unpassed_reference(cx, variable, place))
         return place_missing(cx, place.type, UNUSED_ARGUMENT);
+
+    /* gcc 12 mixes up the x87's registers, and then gives a variable another's constant. */
     if (place.kind == PLACE_BYTES && place.type->kind == TYPE_FLOAT &&
         is_ever_in_x87_register(variable))
         return place_missing(cx, place.type,

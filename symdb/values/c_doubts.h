@@ -3,6 +3,8 @@
 
 #include "symdb/values/place.h"
 
+extern const char OTHER_CONVENTION[];
+
 /* The place, corrected or without the parts that are of such a kind. */
 struct place without_compilers_mistakes(struct context *cx, struct die variable,
                                         struct place place);

@@ -1,5 +1,4 @@
 /* C and C++: when to believe DWARF, and when the calling convention. */
-#include "symdb/index/spelling.h"
 #include "symdb/sites/entry.h"
 #include "symdb/sites/exits.h"
 #include "symdb/sites/producer.h"
@@ -18,6 +17,7 @@
 static const char UNKNOWN_RESULT[] = "unsupported: it is not known how this type is returned";
 static const char DROPPED_RESULT[] = "optimized out: no caller uses the result";
 
+/* Whether the arguments are where the convention has them for the declared parameters. */
 static bool keeps_signature(struct routine *function)
 {
     return !function->is_fragment &&
@@ -54,6 +54,7 @@ static bool has_parameter_in(struct routine *function, unsigned number)
     return false;
 }
 
+/* The caller passes the address of such a result as a hidden first argument. */
 static struct place result_in_memory(struct context *cx, struct routine *function,
                                      struct type *type)
 {
@@ -77,13 +78,12 @@ static struct place result_in_memory(struct context *cx, struct routine *functio
         return place_memory(type, address, NULL);
 
     /* A clone of gcc's either returns the address, or has lost its result altogether. */
-    const struct ir *is_returned =
-        ir_binary(cx->arena, FETCH_EQ, address, ir_cell(cx->arena, arch->results.at[0]));
     if (has_parameter_in(function, first))
         return place_missing(cx, type, DROPPED_RESULT);
-    return place_memory(
-        type, ir_select(cx->arena, is_returned, address, ir_unavailable(cx->arena, DROPPED_RESULT)),
-        NULL);
+    const struct ir *is_returned =
+        ir_binary(cx->arena, FETCH_EQ, address, ir_cell(cx->arena, arch->results.at[0]));
+    const struct ir *dropped = ir_unavailable(cx->arena, DROPPED_RESULT);
+    return place_memory(type, ir_select(cx->arena, is_returned, address, dropped), NULL);
 }
 
 static struct place result_in_registers(struct context *cx, struct routine *function,
@@ -130,7 +130,7 @@ static struct place result(struct context *cx, struct routine *function)
 
     const struct c_signature *signature = c_signature(function);
     if (signature->is_foreign)
-        return place_missing(cx, type, "unsupported: the function has another calling convention");
+        return place_missing(cx, type, OTHER_CONVENTION);
     if (signature->has_result_address)
         return result_in_memory(cx, function, type);
     return result_in_registers(cx, function, type, &signature->result);
@@ -156,8 +156,7 @@ static const struct c_argument *find_argument(struct routine *function, struct d
     return NULL;
 }
 
-/* LLVM's callers pass nothing in a register that the function does not use, even if it is exported.
- */
+/* LLVM's callers pass nothing in a register that the function never uses, even an exported one. */
 static bool is_surely_passed(struct routine *function, const struct c_argument *argument)
 {
     const uint8_t *registers = function->module->arch->arguments.at + argument->first_register;
@@ -171,6 +170,7 @@ static bool is_surely_passed(struct routine *function, const struct c_argument *
     return true;
 }
 
+/* Whether DWARF has pieces for only the first word of a larger object. */
 static bool lacks_last_word(struct place place)
 {
     uint64_t bits = 0;
@@ -228,20 +228,19 @@ static bool confirms_registers(const struct arch *arch, const struct c_argument 
 static struct place parameter_at_entry(struct context *cx, struct die die, struct place by_dwarf)
 {
     struct routine *function = cx->site->routine;
-    const struct c_argument *partial = by_dwarf.kind == PLACE_PIECES &&
-                                               !routine_is_by_gcc(function) &&
-                                               cx->site->address == function->entry
-                                           ? find_argument(function, die)
-                                           : NULL;
+    bool may_lack_members = by_dwarf.kind == PLACE_PIECES && !routine_is_by_gcc(function) &&
+                            cx->site->address == function->entry;
+    const struct c_argument *partial = may_lack_members ? find_argument(function, die) : NULL;
     if (partial && confirms_registers(cx->module->arch, partial, by_dwarf))
         return c_argument_place(cx, partial);
     if (prefers_dwarf(cx->site, by_dwarf) || !keeps_signature(function))
         return by_dwarf;
 
     const struct c_argument *argument = find_argument(function, die);
-    bool is_described = place_failure(by_dwarf) == NO_FRAME;
-    if (!argument || !(is_described || is_surely_passed(function, argument)))
+    bool lacks_only_frame = place_failure(by_dwarf) == NO_FRAME;
+    if (!argument || !(lacks_only_frame || is_surely_passed(function, argument)))
         return by_dwarf;
+
     struct place by_convention = c_argument_place(cx, argument);
     bool is_spilled = (place_failure(by_convention) || argument->passing.vectors) &&
                       !place_failure(by_dwarf) && cx->site->address != function->entry;
@@ -260,9 +259,9 @@ static bool has_use_for(struct routine *function, unsigned number)
     return false;
 }
 
-/* A caller that can see that an object is never looked at passes its address, but does not make it.
- */
-static bool may_be_unmade(struct routine *function, struct die parameter, const struct type *type)
+/* A caller that sees that an object is never read may pass its address without constructing it. */
+static bool may_be_unconstructed(struct routine *function, struct die parameter,
+                                 const struct type *type)
 {
     if (!function->is_optimized || function->language != LANGUAGE_CXX ||
         type->kind != TYPE_RECORD || !keeps_signature(function))
@@ -278,7 +277,7 @@ static struct place variable(struct context *cx, struct die die, struct place by
     if (!is_c_family(cx->site->routine))
         return by_dwarf;
     if (die_tag(die) == DW_TAG_formal_parameter &&
-        may_be_unmade(cx->site->routine, die, by_dwarf.type))
+        may_be_unconstructed(cx->site->routine, die, by_dwarf.type))
         return place_missing(cx, by_dwarf.type, UNUSED_ARGUMENT);
 
     struct place place = without_compilers_mistakes(cx, die, by_dwarf);

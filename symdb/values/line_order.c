@@ -7,7 +7,7 @@
 #include "symdb/values/origins.h"
 
 enum {
-    FARTHEST_LATE = 64 /* instructions ahead */
+    FARTHEST_LATE = 64 /* instructions that are looked at, on either side of the site */
 };
 
 const char DATED_EARLY[] = "optimized out: DWARF may give the value that a later line assigns";
@@ -36,6 +36,7 @@ static bool line_branches(const struct routine *routine, const struct row *line)
     return false;
 }
 
+/* Whether gcc marks a statement of that line in the site's block, before the site. */
 static bool has_begun_in_block(const struct site *site, const struct row *line)
 {
     const struct routine *routine = site->routine;
@@ -84,7 +85,7 @@ static const struct insn *end_of_lookahead(const struct site *site)
 }
 
 /* Whether the instruction is of a function that the site's is inlined in. */
-static bool is_callers(const struct site *site, const struct insn *insn)
+static bool is_of_caller(const struct site *site, const struct insn *insn)
 {
     struct site there = site_at(site->routine, insn->address, SITE_INSTRUCTION);
     return site_is_inlined(site) && site_instance(&there) != site_instance(site) &&
@@ -95,8 +96,9 @@ void clear_overdue_bytes(struct context *cx, int64_t slot, uint64_t size, bool *
 {
     const struct site *site = cx->site;
     const struct arch *arch = cx->module->arch;
+    bool is_inlined_entry = site->role == SITE_ENTRY && site_is_inlined(site);
     if (!arch->frame_access || !site->routine->is_optimized ||
-        (site->role != SITE_STATEMENT && !(site->role == SITE_ENTRY && site_is_inlined(site))))
+        (site->role != SITE_STATEMENT && !is_inlined_entry))
         return;
 
     for (const struct insn *insn = site->insn;
@@ -113,16 +115,18 @@ void clear_overdue_bytes(struct context *cx, int64_t slot, uint64_t size, bool *
         if (!frame_offset(&at_store, address, &first) || first >= slot + (int64_t)size ||
             first + store.size <= slot)
             continue;
-        if (is_callers(site, insn) ||
-            (site->role == SITE_STATEMENT && is_of_earlier_line(site, insn)))
-            for (int64_t at = MAX(first, slot); at < MIN(first + store.size, slot + (int64_t)size);
-                 at++)
-                is_current[at - slot] = false;
+
+        bool is_overdue = is_of_caller(site, insn) ||
+                          (site->role == SITE_STATEMENT && is_of_earlier_line(site, insn));
+        if (!is_overdue)
+            continue;
+        for (int64_t at = MAX(first, slot); at < MIN(first + store.size, slot + (int64_t)size);
+             at++)
+            is_current[at - slot] = false;
     }
 }
 
-/* The registers that a plain move, widening or not, takes its value from. 0 for any other
- * instruction. */
+/* The source registers of a plain move, widening or not. 0 for any other instruction. */
 static uint64_t moved_registers(struct context *cx, const struct insn *insn)
 {
     const struct arch *arch = cx->module->arch;
@@ -196,8 +200,7 @@ static uint64_t registers_of_variables(struct context *cx)
     return registers;
 }
 
-/* The registers with what earlier lines have made since `since`, and DWARF has given no variable
- * yet. */
+/* The registers that earlier lines have set from `since` on, and that no variable is in yet. */
 static uint64_t unclaimed_results(struct context *cx, struct place now, link_addr since)
 {
     const struct site *site = cx->site;

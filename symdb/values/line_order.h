@@ -1,10 +1,15 @@
 /* An optimizer mixes the instructions of neighboring lines. At a line's first instruction, an
  * assignment of an earlier line may still be to come, and one of a later line may have been made.
- * gcc's location views say what holds for the line even so. Its LTO and LLVM have none. */
+ * gcc's location views say what holds for the line even so. gcc with -flto and LLVM have no
+ * views, so for them the lines of the nearby instructions have to show it.
+ *
+ * An instruction is *late* if it lies after the site but belongs to an earlier line, and *early* if
+ * it is the other way round. */
 #pragma once
 
 #include "symdb/values/place.h"
 
+/* The reason for a value that DWARF may give from before its assignment. */
 extern const char DATED_EARLY[];
 
 /* Whether an instruction before the site, in its block, belongs to a statement yet to run. */

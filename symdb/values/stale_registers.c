@@ -71,7 +71,7 @@ static bool is_never_passed(const struct claim *claim, unsigned number)
            !memchr(arguments.at, (int)number, arguments.count);
 }
 
-/* Following every path costs too much to do for the plain number in a location list. */
+/* Following every path is costly, so it is not done for a one-word scalar with a location list. */
 static bool is_overwritten_on_some_path(const struct claim *claim, unsigned number)
 {
     const struct site *site = claim->cx->site;
@@ -83,9 +83,10 @@ static bool is_overwritten_on_some_path(const struct claim *claim, unsigned numb
     AUTO_VEC insn_refs writers = {0};
     register_producers(site->routine, site->insn, number, &writers);
     vec_each (writer, &writers) {
-        if (!*writer && is_for_whole_scope && is_never_passed(claim, number))
+        bool is_from_entry = !*writer;
+        if (is_from_entry && is_for_whole_scope && is_never_passed(claim, number))
             return true;
-        if (!*writer)
+        if (is_from_entry)
             continue;
         if (keeps_fewer_bytes(claim, *writer))
             return true;

@@ -3,5 +3,5 @@
 
 #include "symdb/values/place.h"
 
-/* Without the parts in registers of which the machine code shows that. */
+/* The place, without the parts whose registers the machine code is seen to overwrite. */
 struct place without_stale_registers(struct context *cx, struct die variable, struct place place);

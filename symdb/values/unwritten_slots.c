@@ -5,7 +5,8 @@
 #include "symdb/values/origins.h"
 
 enum {
-    LARGEST_CHECKED = 256 /* bytes, that are told apart one by one */
+    LARGEST_CHECKED = 256, /* bytes; a larger variable is believed */
+    X87_VALUE_BYTES = 10
 };
 
 static const char UNWRITTEN[] = "not initialized here: its value has not been stored in its slot";
@@ -24,6 +25,7 @@ static bool is_in_frame(const struct context *cx, const struct ir *address, uint
     return true;
 }
 
+/* Whether the tree reads a slot of which no byte has been stored. */
 static bool loads_unwritten(struct context *cx, const struct ir *node)
 {
     struct frame_slot slot;
@@ -39,28 +41,34 @@ static bool loads_unwritten(struct context *cx, const struct ir *node)
            loads_unwritten(cx, node->c);
 }
 
-/* Padding is often left unwritten, and so is the end of a long double. */
+static void mark_range(uint64_t first, uint64_t end, bool *is_value)
+{
+    for (uint64_t i = first; i < end; i++)
+        is_value[i] = true;
+}
+
+/* Marks the bytes that hold the value of an object at `offset` in a slot of `size` bytes. Padding
+ * is often left unwritten, and so is the end of a long double. */
 static void mark_value_bytes(struct type *type, uint64_t offset, uint64_t size, bool *is_value)
 {
     if (type->kind != TYPE_RECORD || type_record(type)->variants.count) {
-        for (uint64_t i = offset;
-             i < MIN(offset + (type->is_x87 && type->kind == TYPE_FLOAT ? 10 : type->size), size);
-             i++)
-            is_value[i] = true;
+        uint64_t used = type->is_x87 && type->kind == TYPE_FLOAT ? X87_VALUE_BYTES : type->size;
+        mark_range(offset, MIN(offset + used, size), is_value);
         return;
     }
+
     vec_each (member, &type_record(type)->members) {
         uint64_t first = offset + member->bit_offset / 8;
         if (member->is_static || first >= size || member->type->size > type->size ||
             member->type == type)
             continue;
-        if (!member->bit_size)
+
+        if (member->bit_size) {
+            uint64_t end = offset + (member->bit_offset + member->bit_size + 7) / 8;
+            mark_range(first, MIN(end, size), is_value);
+        } else {
             mark_value_bytes(member->type, first, size, is_value);
-        for (uint64_t i = first;
-             member->bit_size &&
-             i < MIN(offset + (member->bit_offset + member->bit_size + 7) / 8, size);
-             i++)
-            is_value[i] = true;
+        }
     }
 }
 
@@ -76,12 +84,15 @@ static struct place split_slot(struct context *cx, struct place place, const boo
             written[start]
                 ? place_memory(place.type, ir_with(cx->arena, FETCH_ADD, place.ir, start), NULL)
                 : place_missing(cx, place.type, UNWRITTEN);
-        vec_push(&pieces, (struct piece){part, 8 * (end - start)});
+        vec_push(&pieces, (struct piece){.place = part, .bits = 8 * (end - start)});
     }
-    return (struct place){PLACE_PIECES, place.type, .pieces = vec_keep(cx->arena, &pieces),
+    return (struct place){.kind = PLACE_PIECES,
+                          .type = place.type,
+                          .pieces = vec_keep(cx->arena, &pieces),
                           .piece_count = pieces.count};
 }
 
+/* `is_whole` is false if the place is only one piece of a variable. */
 static struct place check_slot(struct context *cx, struct place place, uint64_t size, bool is_whole)
 {
     struct frame_slot slot;
@@ -91,7 +102,7 @@ static struct place check_slot(struct context *cx, struct place place, uint64_t 
         !is_in_frame(cx, place.ir, size, &slot))
         return place;
 
-    bool written[LARGEST_CHECKED], is_value[LARGEST_CHECKED] = {0}, lacks_value = false;
+    bool written[LARGEST_CHECKED];
     frame_written_bytes(cx->site->routine, cx->site->insn, slot, written);
     int64_t from_cfa;
     if (frame_offset(cx, place.ir, &from_cfa))
@@ -99,14 +110,16 @@ static struct place check_slot(struct context *cx, struct place place, uint64_t 
     if (!memchr(written, true, size))
         return place_missing(cx, place.type, UNWRITTEN);
 
+    bool is_value[LARGEST_CHECKED] = {0}, lacks_value = false;
     if (is_whole)
         mark_value_bytes(place.type, 0, size, is_value);
     for (uint64_t i = 0; i < size; i++)
         lacks_value |= !written[i] && (is_value[i] || !is_whole);
-    /* A buffer or a library's class is filled bit by bit, and is shown from its address. */
-    bool is_plain =
+
+    /* A buffer or a library's class is filled gradually, and is shown from its address. */
+    bool may_split =
         !is_whole || (place.type->kind != TYPE_ARRAY && cx->site->routine->is_optimized);
-    return lacks_value && is_plain ? split_slot(cx, place, written, size) : place;
+    return lacks_value && may_split ? split_slot(cx, place, written, size) : place;
 }
 
 struct place without_unwritten_slots(struct context *cx, struct place place)

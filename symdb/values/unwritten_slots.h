@@ -3,5 +3,5 @@
 
 #include "symdb/values/place.h"
 
-/* Without the bytes of the frame that nothing has stored to yet. */
+/* The place, without the bytes of the frame that nothing has stored to yet. */
 struct place without_unwritten_slots(struct context *cx, struct place place);
