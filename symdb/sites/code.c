@@ -285,7 +285,8 @@ static void link_blocks(struct arena *arena, struct code *code)
     }
 }
 
-static void order_from(struct code *code, uint32_t root, uint8_t *visits, uint32_t *next_order)
+static void order_from(struct code *code, const bool *is_dead_end, uint32_t root, uint8_t *visits,
+                       uint32_t *next_order)
 {
     AUTO_VEC number_list path = {0};
     if (!visits[root]++)
@@ -293,7 +294,7 @@ static void order_from(struct code *code, uint32_t root, uint8_t *visits, uint32
     while (path.count) {
         uint32_t top = path.at[path.count - 1];
         struct block *block = &code->blocks[top];
-        if (visits[top] > block->successor_count) {
+        if (visits[top] > block->successor_count || is_dead_end[top]) {
             block->order = --*next_order;
             path.count--;
             continue;
@@ -306,16 +307,17 @@ static void order_from(struct code *code, uint32_t root, uint8_t *visits, uint32
     }
 }
 
-static void order_blocks(const struct routine *routine, struct code *code)
+void order_blocks(const struct routine *routine, const bool *is_dead_end)
 {
+    struct code *code = routine->code;
     AUTO_FREE uint8_t *visits = must_calloc(code->block_count, 1);
     const struct insn *entry = code_find(code, routine->entry);
     uint32_t next_order = (uint32_t)code->block_count;
     if (entry)
-        order_from(code, entry->block, visits, &next_order);
+        order_from(code, is_dead_end, entry->block, visits, &next_order);
     for (uint32_t i = 0; i < code->block_count; i++)
         if (!visits[i])
-            order_from(code, i, visits, &next_order);
+            order_from(code, is_dead_end, i, visits, &next_order);
 }
 
 struct code *routine_code(struct routine *routine)
@@ -336,7 +338,6 @@ struct code *routine_code(struct routine *routine)
     mark_targets(routine, code);
     cut_blocks(arena, code);
     link_blocks(arena, code);
-    order_blocks(routine, code);
     return code;
 }
 

@@ -11,7 +11,7 @@ struct block {
     uint32_t first, end; /* instructions */
     uint32_t *predecessors, predecessor_count;
     uint32_t successors[2], successor_count;
-    uint32_t order; /* in reverse postorder */
+    uint32_t order; /* in reverse postorder, once order_blocks has run */
 };
 
 struct code {
@@ -33,5 +33,7 @@ struct insn *code_find_before(const struct code *code, link_addr address);
 /* The instruction that this one falls through to, or NULL. */
 struct insn *code_next(const struct code *code, const struct insn *insn);
 bool insn_falls_through(const struct insn *insn);
+/* `is_dead_end` has a flag for each block that makes a call which never returns. */
+void order_blocks(const struct routine *routine, const bool *is_dead_end);
 /* If decoding stopped anywhere in the routine, says so. For callers that lose something by it. */
 void warn_of_undecoded(struct routine *routine);

@@ -12,6 +12,7 @@ enum {
 struct thunk {
     const struct ix_symbol *symbol;
     link_addr target;
+    const struct ix_body *before; /* the last one before the symbol, or NULL */
 };
 typedef VEC(struct thunk) thunk_list;
 
@@ -176,27 +177,31 @@ static link_addr lone_jump_target(struct module *module, const struct ix_symbol 
     return 0;
 }
 
-/* A merged function that must keep an address of its own becomes a thunk: a jump, without DWARF, to
- * its twin. Calls nearby go straight to the twin. gcc still describes the function. LLVM doesn't,
- * and puts its thunks after the rest of their unit. `before` is the last body before the symbol. */
-static link_addr thunk_target(struct module *module, const struct ix_symbol *symbol,
-                              const struct ix_body *before)
+/* Where a symbol without DWARF goes, if it is a jump to the start of a function that has it; or 0.
+ */
+static link_addr thunk_target(struct module *module, const struct ix_symbol *symbol)
 {
     const char *name = index_string(&module->index, symbol->name);
-    if (!(symbol->flags & SYMBOL_CODE) || symbol->size > LONGEST_THUNK ||
-        symbol->flags & SYMBOL_PART || starts_with(name, "_ZT") || starts_with(name, "_ZGT") ||
-        index_bodies_at(&module->index, symbol->address).count)
+    if (!(symbol->flags & SYMBOL_CODE) || symbol->flags & SYMBOL_PART || starts_with(name, "_ZT") ||
+        starts_with(name, "_ZGT") || index_bodies_at(&module->index, symbol->address).count)
         return 0;
 
     link_addr target = lone_jump_target(module, symbol);
     ix_bodies twins = index_bodies_at(&module->index, target);
-    if (!target || !twins.count || twins.at->low != target || !twins.at->die.offset)
-        return 0;
+    return target && twins.count && twins.at->low == target && twins.at->die.offset ? target : 0;
+}
 
-    const struct dw_unit *unit = dwarf_die(&module->dwarf, twins.at->die).unit;
+/* A merged function that must keep an address of its own becomes a thunk: a jump, without DWARF, to
+ * its twin. Calls nearby go straight to the twin. gcc still describes the function. LLVM doesn't,
+ * and puts its thunks after the rest of their unit. */
+static bool is_merged_thunk(struct module *module, const struct thunk *thunk)
+{
+    struct die_ref twin = index_bodies_at(&module->index, thunk->target).at->die;
+    const struct dw_unit *unit = dwarf_die(&module->dwarf, twin).unit;
     bool is_by_llvm = unit && unit->producer && strstr(unit->producer, "clang");
-    bool follows_unit = before && before->die.unit == twins.at->die.unit;
-    return (is_by_llvm && follows_unit) || is_defined_apart(module, name) ? target : 0;
+    bool follows_unit = thunk->before && thunk->before->die.unit == twin.unit;
+    return (is_by_llvm && follows_unit) ||
+           is_defined_apart(module, index_string(&module->index, thunk->symbol->name));
 }
 
 static void find_thunks(struct module *module)
@@ -208,11 +213,16 @@ static void find_thunks(struct module *module)
         const struct ix_symbol *symbol = &index->symbols.at[i];
         while (passed < index->bodies.count && index->bodies.at[passed].low < symbol->address)
             passed++;
+        bool has_body =
+            passed < index->bodies.count && index->bodies.at[passed].low == symbol->address;
+        if (has_body || symbol->size > LONGEST_THUNK)
+            continue;
 
-        link_addr target =
-            thunk_target(module, symbol, passed ? &index->bodies.at[passed - 1] : NULL);
-        if (target)
-            vec_push(&thunks, (struct thunk){.symbol = symbol, .target = target});
+        struct thunk thunk = {.symbol = symbol,
+                              .target = thunk_target(module, symbol),
+                              .before = passed ? &index->bodies.at[passed - 1] : NULL};
+        if (thunk.target)
+            vec_push(&thunks, thunk);
     }
     module->twins->thunks =
         (thunk_list){.at = vec_keep(&module->arena, &thunks), .count = thunks.count};
@@ -223,9 +233,9 @@ static const char *thunk_twin(const struct routine *routine)
 {
     struct module *module = routine->module;
     vec_each (thunk, &module->twins->thunks) {
-        if (thunk->target == routine->entry)
+        if (thunk->target == routine->entry && is_merged_thunk(module, thunk))
             return kept_plain_name(module, index_string(&module->index, thunk->symbol->name));
-        if (thunk->symbol->address == routine->entry)
+        if (thunk->symbol->address == routine->entry && is_merged_thunk(module, thunk))
             return routine_at(module, thunk->target)->name;
     }
     return NULL;

@@ -94,13 +94,11 @@ static void ask_routines_with_rows(struct search *search, const struct ix_use *u
 static void find_instances(const struct search *search, size_t first_site, instance_list *instances)
 {
     const struct index *index = &search->module->index;
-    const char *path = index_string(index, search->file->path);
     AUTO_VEC function_list in_file = {0};
     uint32_t nearest = 0;
     vec_each (function, &index->functions) {
         if (!function->count || function->line > search->query.last ||
-            (function->file != search->file->path &&
-             !equal(index_string(index, function->file), path)))
+            function->file != search->file->path)
             continue;
         vec_push(&in_file, function);
         nearest = function->line <= search->query.first ? MAX(nearest, function->line) : nearest;

@@ -181,8 +181,21 @@ static void read_rows(struct reader *reader, const struct insn *insn)
         find_lines(reader, insn, last);
 }
 
-static void read_block(struct reader *reader, const struct block *block)
+/* Looking into a callee is slow. It matters only if something else leads to the code after the
+ * call. */
+static bool ends_path(const struct routine *routine, const struct insn *insn)
 {
+    const struct insn *next = insn->flow == FLOW_CALL ? code_next(routine->code, insn) : NULL;
+    bool may_be_entered =
+        next && (next->is_target || next->is_padding || routine->code->has_indirect_jump ||
+                 routine->language == LANGUAGE_RUST);
+    return may_be_entered && call_never_returns(routine->module, insn);
+}
+
+/* Returns whether its last instruction but for padding is a call that never returns. */
+static bool read_block(struct reader *reader, const struct block *block)
+{
+    bool is_dead_end = false;
     struct routine *routine = reader->routine;
     const struct insn *first = &routine->code->insns[block->first],
                       *end = &routine->code->insns[block->end];
@@ -195,13 +208,16 @@ static void read_block(struct reader *reader, const struct block *block)
         if (!is_alignment && insn->flow != FLOW_STOP)
             add_instruction(reader, insn);
 
-        if (insn->flow == FLOW_CALL && call_never_returns(routine->module, insn)) {
+        is_dead_end &= insn->is_padding;
+        if (ends_path(routine, insn)) {
+            is_dead_end = true;
             close_lines(reader);
             vec_push(&reader->steps,
                      (struct step){.kind = STEP_DEAD_END, .insn = insn, .anchor = insn});
         }
     }
     close_lines(reader);
+    return is_dead_end;
 }
 
 struct steps *routine_steps(struct routine *routine)
@@ -214,10 +230,12 @@ struct steps *routine_steps(struct routine *routine)
     struct reader reader = {.routine = routine, .next_row = routine->rows.at};
 
     steps->block_starts = arena_alloc(arena, code->block_count + 1, sizeof(uint32_t));
+    AUTO_FREE bool *is_dead_end = must_calloc(code->block_count, sizeof(bool));
     for (size_t i = 0; i < code->block_count; i++) {
-        read_block(&reader, &code->blocks[i]);
+        is_dead_end[i] = read_block(&reader, &code->blocks[i]);
         steps->block_starts[i + 1] = (uint32_t)reader.steps.count;
     }
+    order_blocks(routine, is_dead_end);
 
     steps->at = vec_keep(arena, &reader.steps);
     steps->count = reader.steps.count;
