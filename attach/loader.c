@@ -131,8 +131,8 @@ static void chain_sites(const struct loader *loader, const struct plan *plan, op
     add_op(ops, FETCH_HALT, (struct fetch_op){0});
 }
 
-/* The kernel sets free entries aside for each processor, and evicts while others still have some.
- */
+/* The kernel sets free entries aside for each processor, and evicts while others
+ * still have some. */
 static uint32_t lru_slack(void)
 {
     return LRU_BATCH * ((uint32_t)libbpf_num_possible_cpus() + 1);

@@ -24,8 +24,8 @@ bool is_on_long_nop(const struct hook *hook)
     return is_long_nop((struct bytes){hook->site->bytes, hook->site->length});
 }
 
-/* Maps the nop at `window`, puts a return behind it, and runs it. True if it is a trap afterwards.
- */
+/* Maps the nop at `window`, puts a return behind it, and runs it. True if it is
+ * a trap afterwards. */
 static bool hit_once(uint8_t *window, int file, struct file_offset offset)
 {
     off_t page = (off_t)(offset.bytes / PAGE * PAGE);

@@ -11,6 +11,6 @@
 
 bool is_on_long_nop(const struct hook *hook);
 /* Of hooks that are on long nops of one file, leaves in the list those that will stay traps. That
- * lasts as long as the returned link is open. -1 if no link could be made: the list is then empty.
- */
+ * lasts as long as the returned link is open. -1 if no link could be made: the list
+ * is then empty. */
 int long_nops_keep_as_traps(int file, hook_list *hooks);

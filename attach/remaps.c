@@ -116,8 +116,8 @@ static bool restore_byte(const struct inspection *inspection, uint64_t address, 
 }
 
 /* Compares the 32 bytes that end with the instruction, since a copy may end there. Near the start
- * of a page, it takes those that begin with it. Sets `*first_byte` to what the process has there.
- */
+ * of a page, it takes those that begin with it. Sets `*first_byte` to what the
+ * process has there. */
 static bool has_copy_at(const struct inspection *inspection, const struct probed_file *file,
                         const struct plan_site *site, uint64_t address, uint8_t *first_byte)
 {

@@ -96,7 +96,8 @@ static struct cause cause_in_processes(const struct silence *silence,
     if (state->execs && facts->is_in_program)
         return missed("its code did not run before the process started a program by exec");
     if (facts->is_approximate)
-        return missed("it was in place, but it is approximate, so its code may have run all the same");
+        return missed(
+            "it was in place, but it is approximate, so its code may have run all the same");
     if (silence->siblings.count)
         return (struct cause){RUN_NOTE,
                               must_strdup("its code did not run in this process; others run the "

@@ -2,8 +2,8 @@
  * userspace; whoever includes it then defines the host_ functions.
  *
  * All state lives in memory that the verifier does not track, so each step looks the same to it
- * and its work does not grow with the programs. The bounds checks that look redundant are for it.
- */
+ * and its work does not grow with the programs. The bounds checks that look redundant
+ * are for it. */
 #pragma once
 
 #include <stdbool.h>

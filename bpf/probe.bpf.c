@@ -1,6 +1,6 @@
 /* The program that runs at each hit. The attach cookie has the position of a site's first operation
- * in `ops`. It is sleepable because only a read that may fault sees pages that were never touched.
- */
+ * in `ops`. It is sleepable because only a read that may fault sees pages that
+ * were never touched. */
 #include "bpf/processes.h"
 #include "bpf/remaps.h"
 

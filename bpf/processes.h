@@ -29,8 +29,8 @@ struct probe_state state;
 
 MAP(probed_files, BPF_MAP_TYPE_HASH, struct file_key, struct probed_code);
 /* Whether each is counted among `state.children`, by the task's address. Task storage won't do: in
- * Linux 6.1 a lookup there finds nothing while another thread on the same CPU is preempted in one.
- */
+ * Linux 6.1 a lookup there finds nothing while another thread on the same CPU is
+ * preempted in one. */
 MAP(descendants, BPF_MAP_TYPE_HASH, __u64, __u32);
 
 /* The number that the runner's namespace has for a thread, or 0 if it has none. */
@@ -56,8 +56,8 @@ MACHINE_INLINE bool is_target(__u32 pid)
     return pid == settings.pid && !state.pid_is_free;
 }
 
-/* By a copy of the address: the verifier of Linux 6.1 forgets the type of what a helper has read.
- */
+/* By a copy of the address: the verifier of Linux 6.1 forgets the type of what a
+ * helper has read. */
 MACHINE_INLINE __u32 *find_descendant(struct task_struct *task)
 {
     __u64 key = (__u64)task;

@@ -120,8 +120,8 @@ struct symdb_error *symdb_variables(struct symdb *db, const char *point, symdb_s
 struct symdb_error *symdb_resolve(struct symdb *db, const char *const *probes, size_t count,
                                   symdb_site_fn *visit, void *context);
 
-/* Saves the probes as a file that `symtap trace --plan` runs where there is no debug information.
- */
+/* Saves the probes as a file that `symtap trace --plan` runs where there is
+ * no debug information. */
 struct symdb_error *symdb_write_plan(struct symdb *db, const char *const *probes, size_t count,
                                      const char *path);
 

@@ -1,7 +1,7 @@
 # Tests and lint. Included by GNUmakefile.
 
 UNITS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
-# Kernels and new compilers come from Debian's archive, once for the plain build and the sanitized ones.
+# Kernels and new compilers are unpacked once, for the plain build and the sanitized ones.
 UNPACKED := $(BUILD)
 kernel_images = $(patsubst %,$(UNPACKED)/kernels/%/vmlinuz,$(1))
 include tests/truth/toolchains.mk

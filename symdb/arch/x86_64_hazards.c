@@ -1,8 +1,8 @@
 /* What the kernel would make of a probe on each instruction: see its arch/x86/kernel/uprobes.c.
  *
  * It emulates a few instructions. Any other it copies elsewhere and single-steps, with a register
- * standing in for a rip-relative base. A hazard is whatever goes wrong on some kernel from 6.1 on.
- */
+ * standing in for a rip-relative base. A hazard is whatever goes wrong on some kernel
+ * from 6.1 on. */
 #include "symdb/arch/x86_64.h"
 
 enum {
@@ -12,8 +12,8 @@ enum {
 static const char SYSTEM[] = "the kernel refuses or mishandles a probe on this system instruction";
 static const char REPEATED[] = "a probe on a repeated string instruction fires for each element";
 
-/* The kernel takes the opcode after these prefixes for a one-byte opcode, perhaps that of a jump.
- */
+/* The kernel takes the opcode after these prefixes for a one-byte opcode, perhaps that
+ * of a jump. */
 static const char *encoding_hazard(const struct x86 *x)
 {
     if (x->has_rex2 || x->map == MAP_APX)

@@ -113,8 +113,8 @@ static void try_in_root(struct search *search, int root, const char *path)
                              why));
 }
 
-/* A path that is made from what a file records, or from where it lies, stays in that file's root.
- */
+/* A path that is made from what a file records, or from where it lies, stays in
+ * that file's root. */
 PRINTF(3, 4) static void try_path(struct search *search, int root, const char *format, ...)
 {
     va_list args;

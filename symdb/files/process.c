@@ -178,8 +178,8 @@ static bool is_first_of_its_file(const mapping_list *mappings, const struct mapp
     return first == mapping && mapping->inode;
 }
 
-/* NULL if the file can't be used. Only one that is no ELF file, such as a JIT's, goes unmentioned.
- */
+/* NULL if the file can't be used. Only one that is no ELF file, such as a
+ * JIT's, goes unmentioned. */
 static struct elf_file *mapped_file(struct env *env, pid_t pid, const struct mapping *mapping)
 {
     char magic[SELFMAG];

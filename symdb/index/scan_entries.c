@@ -186,8 +186,8 @@ static void visit(struct scan *scan, struct die die, struct level *level)
     }
 }
 
-/* Most entries are members, enumerators and parameters of declarations, which the index leaves out.
- */
+/* Most entries are members, enumerators and parameters of declarations, which the
+ * index leaves out. */
 static bool holds_nothing(const struct scan *scan, struct die die)
 {
     unsigned tag = die_tag(die);

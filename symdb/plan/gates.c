@@ -71,10 +71,13 @@ void gate_open_at_jump(struct program *program, struct planner *planner, struct 
 }
 
 /* `last` ends a block, and either jumps to the site's or runs on into it. */
-static void open_on_edge(struct program *program, struct planner *planner, const struct site *site, const struct insn *last)
+static void open_on_edge(struct program *program, struct planner *planner, const struct site *site,
+                         const struct insn *last)
 {
     struct routine *routine = site->routine;
-    if (last->flow != FLOW_BRANCH || !site->insn || code_next(routine->code, last) != &routine->code->insns[routine->code->blocks[site->insn->block].first]) {
+    if (last->flow != FLOW_BRANCH || !site->insn ||
+        code_next(routine->code, last) !=
+            &routine->code->insns[routine->code->blocks[site->insn->block].first]) {
         gate_open_at_jump(program, planner, routine, last, NULL);
         return;
     }
@@ -82,7 +85,8 @@ static void open_on_edge(struct program *program, struct planner *planner, const
     struct arena *arena = &planner->arena;
     struct site branch = site_at(routine, last->address, SITE_INSTRUCTION);
     program_open_bare(program, planner, &branch, PHASE_LEAVE);
-    emit_with(&program->emitter, (struct fetch_op){FETCH_STOP_UNLESS}, ir_not(arena, routine->module->arch->branch_taken(arena, last)));
+    emit_with(&program->emitter, (struct fetch_op){FETCH_STOP_UNLESS},
+              ir_not(arena, routine->module->arch->branch_taken(arena, last)));
 }
 
 static void prepare_loops(struct planner *planner, const struct site *site)

@@ -3,6 +3,6 @@
 
 #include <stddef.h>
 
-/* If `at`, which is in `name`, follows the word "operator": the length of the signs there. Else 0.
- */
+/* If `at`, which is in `name`, follows the word "operator": the length of the signs
+ * there. Else 0. */
 size_t operator_sign_length(const char *name, const char *at);

@@ -8,10 +8,11 @@ static uint64_t function_key(struct scope *instance)
     return hash_string(scope_name(instance), instance->line);
 }
 
-/* The second part of a split function has only some of its lines. */
-static bool is_whole_call(const struct routine *routine, const struct scope *instance)
+/* The second part of a split function has only some of its lines, and unoptimized
+ * code loses none. */
+static bool may_lose_lines(const struct routine *routine, const struct scope *instance)
 {
-    return instance &&
+    return instance && routine_is_rearranged(routine) &&
            (instance->parent ? !instance_continues_call(instance) : !routine->is_fragment);
 }
 
@@ -27,20 +28,19 @@ void doubt_lost_copies(const instance_list *instances, struct site *sites, size_
     struct table seen = {0};             /* so that an instance counts once in each */
 
     vec_each (instance, instances)
-        if (is_whole_call(instance->routine, instance->scope) &&
-            routine_is_rearranged(instance->routine) &&
+        if (may_lose_lines(instance->routine, instance->scope) &&
             !table_slot(&seen, (uintptr_t)instance->scope)->number++)
             table_slot(&copies, function_key(instance->scope))->number++;
 
     for (const struct site *site = sites; site < sites + count; site++) {
-        if (!is_whole_call(site->routine, site_instance(site)))
+        if (!may_lose_lines(site->routine, site_instance(site)))
             continue;
         if (!table_slot(&seen, hash_mix((uintptr_t)site_instance(site), site->line))->number++)
             table_slot(&copies_with_line, line_key(site))->number++;
     }
 
     for (struct site *site = sites; site < sites + count; site++) {
-        if (site->approximate || !is_whole_call(site->routine, site_instance(site)))
+        if (site->approximate || !may_lose_lines(site->routine, site_instance(site)))
             continue;
         bool is_lost = table_get(&copies_with_line, line_key(site)).number <
                        table_get(&copies, function_key(site_instance(site))).number;

@@ -177,8 +177,8 @@ static link_addr lone_jump_target(struct module *module, const struct ix_symbol 
     return 0;
 }
 
-/* Where a symbol without DWARF goes, if it is a jump to the start of a function that has it; or 0.
- */
+/* Where a symbol without DWARF goes, if it is a jump to the start of a function that has
+ * it; or 0. */
 static link_addr thunk_target(struct module *module, const struct ix_symbol *symbol)
 {
     const char *name = index_string(&module->index, symbol->name);

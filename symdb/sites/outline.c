@@ -10,11 +10,17 @@ struct entry {
     uint32_t block_order;
 };
 
+/* By name, so that no answer depends on where a path was allocated. */
+static int compare_files(const char *a, const char *b)
+{
+    return a == b ? 0 : strcmp(a ?: "", b ?: "");
+}
+
 static int compare_lines(const struct step *x, const struct step *y)
 {
     if (x->instance != y->instance)
         return ORDER(x->instance, y->instance);
-    return x->file != y->file ? ORDER(x->file, y->file) : ORDER(x->line, y->line);
+    return compare_files(x->file, y->file) ?: ORDER(x->line, y->line);
 }
 
 static int compare_entries(const void *a, const void *b)
@@ -27,15 +33,21 @@ static int compare_entries(const void *a, const void *b)
     return ORDER(x->block_order, y->block_order) ?: ORDER(x->step, y->step);
 }
 
-/* How well a step stands for its line. The jump at the end of a block often has the line of its
- * target, and an optimizer moves arithmetic more freely than stores. */
-static int rank_of(const struct routine *routine, const struct step *step)
+/* How well a step stands for its line, from the worst on. */
+enum rank {
+    RANK_JUMP, /* at the end of a block, it often has the line of its target */
+    RANK_ARITHMETIC,
+    RANK_STORE, /* an optimizer moves it less freely */
+    RANK_ORDERED,
+};
+
+static enum rank rank_of(const struct routine *routine, const struct step *step)
 {
     if (step->kind != STEP_LOOSE)
-        return 3;
+        return RANK_ORDERED;
     if (step->stores && routine_is_rearranged(routine))
-        return 2;
-    return step->insn->flow != FLOW_JUMP && !step->insn->is_padding;
+        return RANK_STORE;
+    return step->insn->flow == FLOW_JUMP || step->insn->is_padding ? RANK_JUMP : RANK_ARITHMETIC;
 }
 
 /* The entries are those of one line. Only its best steps count. */
@@ -45,7 +57,7 @@ static struct outline_line line_of(struct routine *routine, const struct entry *
     const struct step *first = entries->step;
     struct outline_line line = {
         .file = first->file, .line = first->line, .is_loose = first->kind == STEP_LOOSE};
-    int best = 0;
+    enum rank best = RANK_JUMP;
     for (size_t i = 0; i < count; i++)
         best = MAX(best, rank_of(routine, entries[i].step));
 
@@ -69,7 +81,7 @@ static struct outline_line *first_from(const struct outline *outline, const char
     while (low < high) {
         size_t middle = low + (high - low) / 2;
         const struct outline_line *there = &outline->at[middle];
-        if ((ORDER(there->file, file) ?: ORDER(there->line, line)) < 0)
+        if ((compare_files(there->file, file) ?: ORDER(there->line, line)) < 0)
             low = middle + 1;
         else
             high = middle;
@@ -133,7 +145,7 @@ static void mark_labels(const struct outline *outline)
             struct outline_line *line = first_from(
                 outline, instance->file, (uint32_t)die_inherited(child, DW_AT_decl_line).value);
             for (bool is_done = false; !is_done && line < outline->at + outline->count; line++) {
-                line->is_labeled = true;
+                line->is_labeled = line->file == instance->file;
                 is_done = !line->is_loose;
             }
         }

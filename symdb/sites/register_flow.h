@@ -13,8 +13,8 @@ void register_consumers(struct routine *routine, const struct insn *start, unsig
  * one that writes it. NULL stands for the entry. False if some path can't be followed. */
 bool register_producers(struct routine *routine, const struct insn *insn, unsigned number,
                         insn_refs *producers);
-/* The last instruction of the block before `insn` that writes the register, calls apart, or NULL.
- */
+/* The last instruction of the block before `insn` that writes the register, calls
+ * apart, or NULL. */
 const struct insn *register_last_writer(struct routine *routine, const struct insn *insn,
                                         unsigned number);
 bool insn_reads(struct routine *routine, const struct insn *insn, unsigned number);

@@ -188,8 +188,8 @@ static bool has_entry_symbol(const struct index *index, link_addr address)
 }
 
 /* DWARF need not say which range of a split function has the entry. gcc lists it first, clang 14
- * and 19 last, and BOLT sorts by address. So the symbols decide, or else where the prologue ends.
- */
+ * and 19 last, and BOLT sorts by address. So the symbols decide, or else where
+ * the prologue ends. */
 static link_addr entry_among_ranges(const struct routine *routine)
 {
     const struct index *index = &routine->module->index;

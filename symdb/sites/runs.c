@@ -4,6 +4,7 @@ enum {
     FARTHEST_CONTINUATION = 16 /* steps of other lines, within one statement */
 };
 
+static const char FIRES_TWICE[] = "it fires twice on some paths";
 const char FEW_INSTRUCTIONS[] =
     "it is inlined, and its few instructions may have been moved or shared";
 
@@ -118,36 +119,52 @@ static bool may_come_from_within(const struct group *group, const struct step *s
     return false;
 }
 
-static unsigned arrival_from(struct group *group, struct neighbor from, const struct step *step)
+/* Whether a statement goes on at the step, after parts of it that are on later lines. */
+static bool resumes_statement(const struct group *group, struct neighbor from,
+                              const struct step *step)
 {
     const struct routine *routine = group->filter.routine;
+    if (routine->marks_statements || group->is_call || from.is_round_loop ||
+        group->members.count == 1)
+        return false;
+    /* An optimizer's copy of a loop's test looks the same. */
+    if (routine_is_rearranged(routine) &&
+        (closes_loop(routine->code, step) || !is_only_one_at_column(group, step)))
+        return false;
+
+    int budget = FARTHEST_CONTINUATION;
+    return is_within_statement(group, from.step, &budget);
+}
+
+static void doubt_if_rearranged(struct group *group, const char *reason)
+{
+    if (routine_is_rearranged(group->filter.routine))
+        group->result.doubt = reason;
+}
+
+/* Also notes the group's doubt, if the arrival gives cause for one. */
+static unsigned arrival_from(struct group *group, struct neighbor from, const struct step *step)
+{
     const struct member *before = find_member(group, from.step);
-    if (from.kind == NEIGHBOR_UNKNOWN && !routine->marks_statements)
+    if (from.kind == NEIGHBOR_UNKNOWN && !group->filter.routine->marks_statements)
         return may_come_from_within(group, step) ? CONTINUES_RUN : STARTS_RUN;
     if (before && before->is_dropped)
         return STARTS_RUN;
+
     if (!group->is_call && find_member(group, step)->is_sole_test) {
-        if (!before && routine_is_rearranged(routine))
-            group->result.doubt = "the loop's first test may be left out";
+        if (!before)
+            doubt_if_rearranged(group, "the loop's first test may be left out");
         return STARTS_RUN;
     }
-    if (before && from.is_round_loop && !group->is_call && stays_in_callee(group, from.step, step))
-        return CONTINUES_RUN;
-    if (before && from.is_round_loop && !group->is_call) {
-        if (routine_is_rearranged(routine))
-            group->result.doubt = "a loop within the line, whose tests the compiler may have moved";
-        return STARTS_RUN;
-    }
-    if (before)
+    if (!before)
+        return resumes_statement(group, from, step) ? CONTINUES_RUN : STARTS_RUN;
+    if (!from.is_round_loop || group->is_call)
         return is_copy(group, from.step, step) ? STARTS_RUN : CONTINUES_RUN;
 
-    int budget = FARTHEST_CONTINUATION;
-    bool may_resume = !routine->marks_statements && !group->is_call && !from.is_round_loop &&
-                      group->members.count > 1 &&
-                      (!routine_is_rearranged(routine) ||
-                       (!closes_loop(routine->code, step) && is_only_one_at_column(group, step)));
-    return may_resume && is_within_statement(group, from.step, &budget) ? CONTINUES_RUN
-                                                                        : STARTS_RUN;
+    if (stays_in_callee(group, from.step, step))
+        return CONTINUES_RUN;
+    doubt_if_rearranged(group, "a loop within the line, whose tests the compiler may have moved");
+    return STARTS_RUN;
 }
 
 static unsigned arrivals_from_neighbors(struct group *group, const struct step *step)
@@ -199,9 +216,9 @@ static void drop_lead_ins(struct group *group)
     find_arrivals(group);
 }
 
-/* Whether a hidden probe at the block's end sees the stack pointer that the next block starts with.
- */
-static bool can_announce(const struct routine *routine, const struct insn *last)
+/* Whether a hidden probe at the block's end sees the stack pointer that the next
+ * block starts with. */
+static bool can_leave_note(const struct routine *routine, const struct insn *last)
 {
     const struct arch *arch = routine->module->arch;
     struct register_access access;
@@ -222,12 +239,13 @@ static bool find_quiet_edges(struct group *group, const struct member *member,
     for (uint32_t i = 0; i < block->predecessor_count; i++) {
         const struct insn *last =
             &routine->code->insns[routine->code->blocks[block->predecessors[i]].end - 1];
-        unsigned arrivals = i < 64 && step->bypassed_by >> i & 1 ? CONTINUES_RUN : STARTS_RUN;
+        unsigned arrivals =
+            i < PREDECESSOR_BITS && step->bypassed_by >> i & 1 ? CONTINUES_RUN : STARTS_RUN;
         if (arrivals == STARTS_RUN && member->arrivals == BOTH) {
             steps_before_edge(&group->filter, step->insn->block, i, &group->neighbors);
             arrivals = arrivals_from_neighbors(group, step);
         }
-        if (arrivals == BOTH || (arrivals == CONTINUES_RUN && !can_announce(routine, last)))
+        if (arrivals == BOTH || (arrivals == CONTINUES_RUN && !can_leave_note(routine, last)))
             return false;
         if (arrivals == CONTINUES_RUN)
             vec_push(&edges, last);
@@ -243,7 +261,7 @@ static bool is_near_block_start(const struct routine *routine, const struct insn
 {
     const struct insn *first = &routine->code->insns[routine->code->blocks[insn->block].first];
     for (const struct insn *before = first; before < insn; before++)
-        if (before->flow != FLOW_NEXT || !can_announce(routine, before))
+        if (before->flow != FLOW_NEXT || !can_leave_note(routine, before))
             return false;
     return true;
 }
@@ -256,11 +274,11 @@ static struct run_starts choose_starts(struct group *group)
         if (member->is_dropped || !(member->arrivals & STARTS_RUN))
             continue;
 
-        struct run_start start = {member->step, member->step->insn};
+        struct run_start start = {.step = member->step, .insn = member->step->insn};
         bool needs_edges = member->arrivals == BOTH || member->step->bypassed_by;
         if (needs_edges && !(is_near_block_start(group->filter.routine, start.insn) &&
                              find_quiet_edges(group, member, &start)))
-            group->result.doubt = "it fires twice on some paths";
+            group->result.doubt = FIRES_TWICE;
         vec_push(&group->result.starts, start);
     }
 
@@ -280,7 +298,7 @@ struct run_starts line_starts(struct routine *routine, const struct outline *out
                                      .loose = line->is_loose ? line : NULL}};
     for (size_t i = 0; i < line->step_count; i++)
         if (!column || line->steps[i]->column == column)
-            vec_push(&group.members, (struct member){line->steps[i]});
+            vec_push(&group.members, (struct member){.step = line->steps[i]});
     return group.members.count ? choose_starts(&group) : group.result;
 }
 
@@ -291,11 +309,11 @@ static struct run_starts marked_call_starts(struct group *group, const struct ou
         outline_find(outline, outline->instance->file, outline->instance->line);
     for (size_t i = 0; opening && i < opening->step_count; i++) {
         struct member member = {opening->steps[i], STARTS_RUN};
-        struct run_start start = {member.step, member.step->insn};
+        struct run_start start = {.step = member.step, .insn = member.step->insn};
         if (member.step->kind != STEP_ENTRY)
             continue;
         if (member.step->bypassed_by && !find_quiet_edges(group, &member, &start))
-            group->result.doubt = "it fires twice on some paths";
+            group->result.doubt = FIRES_TWICE;
         vec_push(&group->result.starts, start);
     }
     return group->result;
@@ -375,7 +393,7 @@ struct run_starts call_starts(struct routine *routine, const struct outline *out
 
     vec_each (line, outline)
         for (size_t i = 0; !line->is_loose && i < line->step_count; i++)
-            vec_push(&group.members, (struct member){line->steps[i]});
+            vec_push(&group.members, (struct member){.step = line->steps[i]});
     struct run_starts found =
         group.members.count ? choose_starts(&group) : loose_call_starts(routine, outline);
     vec_each (start, &found.starts)

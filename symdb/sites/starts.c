@@ -9,8 +9,8 @@ enum {
     MOST_NESTED_SYMBOLS = 8
 };
 
-/* Code that starts before the address in question. Past its end, only padding is known to follow.
- */
+/* Code that starts before the address in question. Past its end, only padding is
+ * known to follow. */
 struct witness {
     struct range range;
     bool has_size; /* else it is believed only as far as control runs straight on */

@@ -50,6 +50,18 @@ static bool is_row_wanted(struct routine *routine, const struct line_query *quer
             scope_descend(routine->scopes, row->address, true)->instance == query->instance);
 }
 
+/* That of its line. */
+static const char *doubt_of_column(const struct site *site)
+{
+    struct outline *outline = outline_of(site->routine, site_instance(site));
+    const struct outline_line *line =
+        outline ? outline_find(outline, site->file, site->line) : NULL;
+    if (!line)
+        return NULL;
+    check_outline(site->routine, outline);
+    return line->doubt;
+}
+
 /* Where is_stmt marks only a change of line, a column is its first row in each block. */
 static void column_sites(struct routine *routine, const struct line_query *query, site_list *sites)
 {
@@ -59,7 +71,10 @@ static void column_sites(struct routine *routine, const struct line_query *query
         if (!insn || !is_row_wanted(routine, query, row) || (last && last->block == insn->block))
             continue;
         last = insn;
-        vec_push(sites, site_of_row(routine, row));
+
+        struct site site = site_of_row(routine, row);
+        site.approximate = doubt_of_column(&site);
+        vec_push(sites, site);
     }
 }
 

@@ -1,9 +1,5 @@
 #include "symdb/sites/step_walks.h"
 
-enum {
-    PREDECESSOR_BITS = 64 /* of a step's `bypassed_by` */
-};
-
 /* A block that is still to be gone through. */
 struct visit {
     uint32_t block;

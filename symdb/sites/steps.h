@@ -2,11 +2,15 @@
  *
  * Where gcc marks each statement, the steps are its marks. Other compilers give only a line for
  * each instruction, and move most instructions freely. But calls and branches keep their order, so
- * there the steps are those. A line with no step has *loose* ones: its instructions in each block.
- */
+ * there the steps are those. A line with no step has *loose* ones: its instructions
+ * in each block. */
 #pragma once
 
 #include "symdb/sites/site.h"
+
+enum {
+    PREDECESSOR_BITS = 64 /* in `bypassed_by` */
+};
 
 enum step_kind {
     STEP_STATEMENT, /* gcc's mark */
@@ -27,8 +31,9 @@ struct step {
     uint32_t line, column, view;
     /* An instruction of inlined code is also a step of each caller, at the line of the call. */
     bool is_in_callee;
-    bool branches;   /* of a loose one */
-    uint32_t stores; /* how many of its instructions do; a call counts as one */
+    /* What the line's instructions in the block do. A call counts as a store. */
+    bool branches;
+    uint32_t stores;
     /* A bit for each predecessor of the block that jumps in after this step. */
     uint64_t bypassed_by;
 };

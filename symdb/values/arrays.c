@@ -68,8 +68,8 @@ const struct ir *type_size_at(struct context *cx, struct type *type)
     if (length)
         return ir_binary(cx->arena, FETCH_MUL, length, type_size_at(cx, type_target(type)));
 
-    /* clang gives no length for the rows of a parameter, and gcc no size for a struct that varies.
-     */
+    /* clang gives no length for the rows of a parameter, and gcc no size for a
+     * struct that varies. */
     bool is_varying_record = die_tag(type->die) == DW_TAG_structure_type &&
                              !attr_is_constant(die_attr(type->die, DW_AT_byte_size));
     if (is_varying_array || is_varying_record || type->is_incomplete || type->kind == TYPE_UNKNOWN)

@@ -7,8 +7,8 @@ struct convention {
     /* $return, at a return instruction of a function that DWARF describes. Its type is void if the
      * function has none. */
     struct place (*result)(struct context *cx, struct routine *function);
-    /* Where a variable is at the site. It gets what DWARF says, and may know better, or doubt it.
-     */
+    /* Where a variable is at the site. It gets what DWARF says, and may know better,
+     * or doubt it. */
     struct place (*variable)(struct context *cx, struct die variable, struct place by_dwarf);
 
     /* The rest is NULL where a language does as C does. */

@@ -200,8 +200,8 @@ static void unary(struct run *run, struct stack *stack, const struct operation *
     push_typed(run, stack, x, top.type);
 }
 
-/* The loop is the same for every width, so bits above the narrowest that gcc counts are in doubt.
- */
+/* The loop is the same for every width, so bits above the narrowest that gcc counts
+ * are in doubt. */
 static void count_bits(struct run *run, struct stack *stack, bool is_parity)
 {
     struct arena *arena = run->cx->arena;

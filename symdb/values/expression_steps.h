@@ -1,5 +1,5 @@
-/* What each DWARF operation does to a stack of trees. Control flow and pieces are expression.c's.
- */
+/* What each DWARF operation does to a stack of trees. Control flow and
+ * pieces are expression.c's. */
 #pragma once
 
 #include "symdb/values/operations.h"

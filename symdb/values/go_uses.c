@@ -103,8 +103,8 @@ static bool may_select_late(const struct site *site, const struct insn *move, ui
     return true;
 }
 
-/* The compiler moves a constant to the end of a sum, so the result is followed through its block.
- */
+/* The compiler moves a constant to the end of a sum, so the result is followed
+ * through its block. */
 static bool meets_constant(const struct future *future, const struct insn *use)
 {
     const struct accesses *all = routine_accesses(future->claim->site->routine);

@@ -157,8 +157,8 @@ static bool may_be_misnamed(const struct inquiry *inquiry, struct go_claim claim
     return false;
 }
 
-/* Why the claim can't be believed for a variable that the optimizer keeps where it likes, or NULL.
- */
+/* Why the claim can't be believed for a variable that the optimizer keeps where it
+ * likes, or NULL. */
 static const char *doubt(const struct inquiry *inquiry, const struct go_claim *claim)
 {
     const struct site *site = claim->site;

@@ -53,8 +53,8 @@ static bool offset_before(struct trace *trace, const struct insn *insn, const st
     return frame_offset(&cx, address, offset);
 }
 
-/* A slot of the frame has the value that was spilled there, if just one instruction stores to it.
- */
+/* A slot of the frame has the value that was spilled there, if just one instruction
+ * stores to it. */
 static const struct ir *trace_spill(struct trace *trace, int64_t slot, uint64_t size)
 {
     const struct arch *arch = trace->routine->module->arch;

@@ -192,8 +192,8 @@ static struct rust_layout tagged_layout(struct rules *rules, const struct record
     return payload.count ? pair_of(tag, payload) : tag;
 }
 
-/* One variant has all the fields. If there are others, a value that it never has stands for each.
- */
+/* One variant has all the fields. If there are others, a value that it never has
+ * stands for each. */
 static struct rust_layout niche_layout(struct rules *rules, const struct record *record)
 {
     struct type *filled = NULL;

@@ -31,7 +31,7 @@ static bool is_held_across(const struct claim *claim, const struct insn *insn, u
 static bool is_held_during(const struct claim *claim, const struct insn *call, unsigned number)
 {
     struct routine *routine = claim->cx->site->routine;
-    if (call->target)
+    if (call->target && !elf_is_plt(routine->module->elf, call->target))
         return false;
 
     struct site inside = site_at(routine, call->address + call->length - 1, SITE_INSTRUCTION);

@@ -1,6 +1,6 @@
 # The compilers that Debian 12 does not install. Included by tests/tests.mk.
 #
-# `make test` uses those from Debian's archive. `make truth` adds conda-forge's, and needs micromamba.
+# `make test` uses those from Debian's archive. `make truth` adds conda-forge's, by micromamba.
 
 NEW_GO := $(UNPACKED)/go/bin/go
 NEW_RUSTC := $(UNPACKED)/rust/rustc
