@@ -122,6 +122,9 @@ static struct place checked_for_llvm(struct context *cx, struct die variable, st
         return place_missing(
             cx, place.type,
             "optimized out: DWARF has one constant for it, and not from where on that holds");
+    bool is_wide = place.type->kind == TYPE_INTEGER && place.type->size > 8;
+    if (is_wide && place.kind == PLACE_MEMORY && is_ever_in_one_register(variable))
+        return place_missing(cx, place.type, "optimized out: DWARF follows only a part of it");
     if (place.kind == PLACE_PIECES)
         place = without_repacked_members(cx, place);
     place = without_released_frame(cx, variable, place);

@@ -80,3 +80,17 @@ struct place attribute_place(struct context *cx, struct die die, struct attr att
         expression.size = type_of(cx->module, die)->size;
     return expression_compile(cx, expression);
 }
+
+bool is_ever_in_one_register(struct die variable)
+{
+    struct attr location = die_attr(variable, DW_AT_location);
+    if (!location.form || attr_is_block(location))
+        return false;
+
+    struct list_reader reader = locations_open(variable, location);
+    for (struct location_entry entry; list_next(&reader, &entry);)
+        if (entry.expression.size == 1 && *entry.expression.data >= DW_OP_reg0 &&
+            *entry.expression.data <= DW_OP_reg15)
+            return true;
+    return false;
+}

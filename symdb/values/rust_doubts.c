@@ -5,6 +5,7 @@
 #include "symdb/values/expression.h"
 #include "symdb/values/frame_accesses.h"
 #include "symdb/values/location.h"
+#include "symdb/values/location_lists.h"
 #include "symdb/values/origins.h"
 
 enum {
@@ -124,22 +125,6 @@ static struct place checked_part(struct context *cx, struct die variable, struct
         return place_missing(cx, whole,
                              "unsupported: DWARF computes it without the width of its operands");
     return part;
-}
-
-/* LLVM 14 may follow one half of a 128-bit integer as if it were the whole. In a register that
- * shows, and once it is spilled it no longer does. */
-static bool is_ever_in_one_register(struct die variable)
-{
-    struct attr location = die_attr(variable, DW_AT_location);
-    if (!location.form || attr_is_block(location))
-        return false;
-
-    struct list_reader reader = locations_open(variable, location);
-    for (struct location_entry entry; list_next(&reader, &entry);)
-        if (entry.expression.size == 1 && *entry.expression.data >= DW_OP_reg0 &&
-            *entry.expression.data <= DW_OP_reg15)
-            return true;
-    return false;
 }
 
 /* LLVM 22 may follow a small enum into the struct that it is packed in, and keep its name for all

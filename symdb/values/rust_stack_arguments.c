@@ -7,6 +7,7 @@
 #include "symdb/values/location.h"
 #include "symdb/values/origins.h"
 #include "symdb/values/rust_layout.h"
+#include "symdb/values/rust_parameters.h"
 #include "symdb/values/stack_arguments.h"
 
 /* Whether a parameter is described in a way that no `extern "C"` function would have: as an address
@@ -33,7 +34,8 @@ static bool shows_rust_convention(struct context *cx, int64_t slot, uint64_t siz
 
 static bool fits_registers(struct routine *function)
 {
-    size_t words = 1; /* for the address of a result */
+    /* One for the address of a result, and one for what a closure has captured. */
+    size_t words = rust_is_closure(function) ? 2 : 1;
     die_each_child (child, function->scopes->die) {
         if (die_tag(child) != DW_TAG_formal_parameter)
             continue;

@@ -11,6 +11,18 @@ from judge import (IN_CLONE, OUT_OF_STEP, RIGHT, UNAVAILABLE, UNWRITTEN, WRONG, 
                    Score, judge)
 from runners import argument_parser, print_markdown, seeds_of  # noqa: E402
 
+# The wrong values of the default programs that nothing in the binary shows. docs/trust.md has
+# their kinds. They count as wrong in the table, but don't fail the run.
+KNOWN_FAULTS = [
+    r"new_gcc_(optimized|LTO)_3 'main.c:1609' .* p2.m645 ",  # a bit-field's formula
+    r"new_g\+\+_(optimized|LTO)_1 'main.cc:693' .* p6.m243 ",  # a reused register
+    r"new_g\+\+_(optimized|LTO)_2 'main.cc:2774' .* l2 ",  # a slot before its store
+    r"new_g\+\+_(optimized|LTO)_3 'main.cc:573' .* p1 ",  # another float's constant
+    r"clang_1[49]_(optimized|LTO)_3 'f21' .* p1 ",  # only the bits that are used
+    r"(Rust_1.63|new_Rust)_(optimized|LTO)_3 'part.rs:2(59|60)' .* l0 ",  # the same
+    r"Go_1.\d+_optimized_3 'main.go:202' .* p1 ",  # an assignment without code
+]
+
 COLUMNS = [RIGHT, UNAVAILABLE, WRONG, OUT_OF_STEP, UNWRITTEN]
 
 
@@ -51,6 +63,10 @@ def print_details(name, score, options):
         print(f"unread: {count} {reason}; as in {score.examples[reason]}")
 
 
+def is_known(mistake):
+    return any(re.match(pattern, mistake) for pattern in KNOWN_FAULTS)
+
+
 def main():
     options = parse_arguments()
     seeds = seeds_of(options)
@@ -69,7 +85,10 @@ def main():
     for name, score in scores.items():
         print_details(name, score, options)
     print_table({**scores, "All": overall})
-    return int(bool(overall.mistakes))
+    new = [mistake for mistake in overall.mistakes if not is_known(mistake)]
+    if new:
+        print(f"failed: {len(new)} wrong values are not known faults, such as {new[0][:300]}")
+    return int(bool(new))
 
 
 if __name__ == "__main__":
