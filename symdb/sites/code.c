@@ -318,6 +318,10 @@ void order_blocks(const struct routine *routine, const bool *is_dead_end)
     for (uint32_t i = 0; i < code->block_count; i++)
         if (!visits[i])
             order_from(code, is_dead_end, i, visits, &next_order);
+
+    code->in_order = arena_alloc(&routine->module->arena, code->block_count, sizeof(uint32_t));
+    for (uint32_t i = 0; i < code->block_count; i++)
+        code->in_order[code->blocks[i].order] = i;
 }
 
 struct code *routine_code(struct routine *routine)

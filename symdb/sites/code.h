@@ -18,6 +18,7 @@ struct code {
     struct insn *insns; /* by address */
     struct block *blocks;
     size_t count, block_count;
+    uint32_t *in_order;       /* the blocks' numbers by `order` */
     bool has_unknown_targets; /* some instruction may be jumped to without that showing */
     bool has_indirect_jump;
     bool is_whole;       /* every byte was decoded */

@@ -68,6 +68,11 @@ static bool is_async_body(const struct scope *instance)
     return name && (starts_with(name, "{async_fn#") || starts_with(name, "{async_block#"));
 }
 
+bool instance_resumes(const struct instance *instance)
+{
+    return is_async_body(instance->scope) || is_resumption(instance);
+}
+
 /* Until rustc 1.66 the body is called by a poll function of the library's, and inlined in it. */
 static bool is_poll_wrapper(struct scope *instance)
 {

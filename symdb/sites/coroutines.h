@@ -14,6 +14,8 @@ void keep_starts_of_coroutines(const struct point *point, instance_list *instanc
 /* Has an entry fire once for each call of a coroutine, or else marks it approximate. */
 void count_coroutine_once(const struct instance *instance, struct site *entry);
 bool instance_is_ramp(const struct instance *instance);
+/* Whether it is entered each time that a coroutine is resumed or a future is polled. */
+bool instance_resumes(const struct instance *instance);
 
 /* Whether each call of the routine is one poll of the future that is its first parameter. */
 bool routine_polls_future(struct routine *routine);

@@ -50,6 +50,28 @@ static enum rank rank_of(const struct routine *routine, const struct step *step)
     return step->insn->flow == FLOW_JUMP || step->insn->is_padding ? RANK_JUMP : RANK_ARITHMETIC;
 }
 
+static int compare_places(const void *a, const void *b)
+{
+    const struct entry *x = a, *y = b;
+    return ORDER(x->block_order, y->block_order) ?: ORDER(x->step->insn, y->step->insn);
+}
+
+/* A jump counts only for a line that has nothing else. */
+static void find_firsts(struct routine *routine, const struct entry *entries, size_t count,
+                        enum rank best, struct outline_line *line)
+{
+    AUTO_VEC VEC(struct entry) places = {0};
+    for (size_t i = 0; i < count; i++)
+        if (best == RANK_JUMP || rank_of(routine, entries[i].step) != RANK_JUMP)
+            vec_push(&places, entries[i]);
+    vec_sort(&places, compare_places);
+
+    line->firsts = arena_alloc(&routine->module->arena, places.count, sizeof(struct step *));
+    vec_each (place, &places)
+        if (place == places.at || place[-1].block_order != place->block_order)
+            line->firsts[line->first_count++] = place->step;
+}
+
 /* The entries are those of one line. Only its best steps count. */
 static struct outline_line line_of(struct routine *routine, const struct entry *entries,
                                    size_t count)
@@ -70,6 +92,9 @@ static struct outline_line line_of(struct routine *routine, const struct entry *
         if (step->kind == STEP_STATEMENT && (!line.indent || step->column < line.indent))
             line.indent = step->column;
     }
+
+    if (!routine_is_rearranged(routine))
+        find_firsts(routine, entries, count, best, &line);
     return line;
 }
 

@@ -12,6 +12,10 @@ struct outline_line {
     uint32_t indent;     /* the column of its first statement; 0 if that is not known */
     struct step **steps; /* all loose or none, in the order in which control first reaches them */
     size_t step_count;
+    /* Only in code that was not optimized: the line's first step in each block, in the blocks'
+     * order. */
+    struct step **firsts;
+    size_t first_count;
     bool is_loose;
     bool is_labeled;     /* a goto may lead here */
     const char *doubt;   /* why its hits may differ from its runs, or NULL. See line_doubts.h */

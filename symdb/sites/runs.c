@@ -4,7 +4,7 @@ enum {
     FARTHEST_CONTINUATION = 16 /* steps of other lines, within one statement */
 };
 
-static const char FIRES_TWICE[] = "it fires twice on some paths";
+const char FIRES_TWICE[] = "it fires twice on some paths";
 const char FEW_INSTRUCTIONS[] =
     "it is inlined, and its few instructions may have been moved or shared";
 
@@ -46,10 +46,9 @@ static struct member *find_member(const struct group *group, const struct step *
 static bool is_copy(const struct group *group, const struct step *before, const struct step *step)
 {
     const struct insn *first = before->anchor, *second = step->anchor;
-    return !group->is_call && routine_is_rearranged(group->filter.routine) &&
-           step->kind == STEP_CALL && before->kind == STEP_CALL && step->column &&
-           step->column == before->column && first->target == second->target &&
-           !step->is_in_callee && !before->is_in_callee;
+    return !group->is_call && first->block == second->block && step->kind == STEP_CALL &&
+           before->kind == STEP_CALL && step->column && step->column == before->column &&
+           first->target == second->target && !step->is_in_callee && !before->is_in_callee;
 }
 
 static bool closes_loop(const struct code *code, const struct step *step)
@@ -128,18 +127,11 @@ static bool resumes_statement(const struct group *group, struct neighbor from,
         group->members.count == 1)
         return false;
     /* An optimizer's copy of a loop's test looks the same. */
-    if (routine_is_rearranged(routine) &&
-        (closes_loop(routine->code, step) || !is_only_one_at_column(group, step)))
+    if (closes_loop(routine->code, step) || !is_only_one_at_column(group, step))
         return false;
 
     int budget = FARTHEST_CONTINUATION;
     return is_within_statement(group, from.step, &budget);
-}
-
-static void doubt_if_rearranged(struct group *group, const char *reason)
-{
-    if (routine_is_rearranged(group->filter.routine))
-        group->result.doubt = reason;
 }
 
 /* Also notes the group's doubt, if the arrival gives cause for one. */
@@ -153,7 +145,7 @@ static unsigned arrival_from(struct group *group, struct neighbor from, const st
 
     if (!group->is_call && find_member(group, step)->is_sole_test) {
         if (!before)
-            doubt_if_rearranged(group, "the loop's first test may be left out");
+            group->result.doubt = "the loop's first test may be left out";
         return STARTS_RUN;
     }
     if (!before)
@@ -163,7 +155,7 @@ static unsigned arrival_from(struct group *group, struct neighbor from, const st
 
     if (stays_in_callee(group, from.step, step))
         return CONTINUES_RUN;
-    doubt_if_rearranged(group, "a loop within the line, whose tests the compiler may have moved");
+    group->result.doubt = "a loop within the line, whose tests the compiler may have moved";
     return STARTS_RUN;
 }
 
@@ -216,9 +208,7 @@ static void drop_lead_ins(struct group *group)
     find_arrivals(group);
 }
 
-/* Whether a hidden probe at the block's end sees the stack pointer that the next
- * block starts with. */
-static bool can_leave_note(const struct routine *routine, const struct insn *last)
+bool can_leave_note(const struct routine *routine, const struct insn *last)
 {
     const struct arch *arch = routine->module->arch;
     struct register_access access;

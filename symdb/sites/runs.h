@@ -3,7 +3,7 @@
 
 #include "symdb/sites/step_walks.h"
 
-extern const char FEW_INSTRUCTIONS[];
+extern const char FEW_INSTRUCTIONS[], FIRES_TWICE[];
 
 /* A step at which runs start. */
 struct run_start {
@@ -18,6 +18,10 @@ struct run_starts {
     VEC(struct run_start) starts;
     const char *doubt; /* why no choice is exact, or NULL */
 };
+
+/* Whether a hidden probe at a block's last instruction sees the stack pointer that the next block
+ * starts with. Only then can its edge be a quiet one. */
+bool can_leave_note(const struct routine *routine, const struct insn *last);
 
 /* With a column other than 0, only gcc's marks at that column count. The caller frees `starts`. */
 struct run_starts line_starts(struct routine *routine, const struct outline *outline,

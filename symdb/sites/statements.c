@@ -1,9 +1,10 @@
 #include "symdb/sites/statements.h"
 
+#include "symdb/sites/echoes.h"
 #include "symdb/sites/entry.h"
 #include "symdb/sites/line_doubts.h"
 #include "symdb/sites/owner.h"
-#include "symdb/sites/runs.h"
+#include "symdb/sites/plain_runs.h"
 
 static struct site site_in(struct routine *routine, link_addr address, struct scope *instance)
 {
@@ -167,6 +168,7 @@ static void line_sites(struct routine *routine, const struct line_query *query,
     if (!query->column && is_opening(routine, outline, line)) {
         struct site site = entry_site(routine);
         make_opening(&site, line->file, line->line);
+        site.approximate = site.approximate ?: doubt_of_resuming(routine, outline, line);
         if (!routine->is_fragment)
             vec_push(sites, site);
         return;
@@ -178,10 +180,12 @@ static void line_sites(struct routine *routine, const struct line_query *query,
         return;
 
     check_outline(routine, outline);
-    struct run_starts found = line_starts(routine, outline, line, query->column);
+    const char *doubt = line->doubt ?: doubt_of_resuming(routine, outline, line);
+    struct run_starts found = line->firsts ? plain_line_starts(routine, line)
+                                           : line_starts(routine, outline, line, query->column);
     vec_each (start, &found.starts) {
         struct site site = site_of_start(routine, start);
-        site.approximate = line->doubt ?: found.doubt;
+        site.approximate = doubt ?: found.doubt;
         vec_push(sites, site);
     }
     free(found.starts.at);
@@ -204,7 +208,8 @@ void statement_sites(struct routine *routine, const struct line_query *query, si
     struct outlines chosen = query->instance ? (struct outlines){only, only != NULL} : *all;
     vec_each (outline, &chosen)
         vec_each (line, outline)
-            if (is_wanted(query, line->file, line->line))
+            if (is_wanted(query, line->file, line->line) &&
+                (query->instance || !line_is_echo(routine, outline, line)))
                 line_sites(routine, query, outline, line, sites);
 }
 

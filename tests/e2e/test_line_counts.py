@@ -84,3 +84,62 @@ def test_nearest_says_when_it_may_cross_to_another_branch(small):
     assert "another branch" not in symtap("resolve", "--nearest", small, "main.c:6").err
     moved = symtap("resolve", "--nearest", small, "main.c:10").err
     assert "using line 12, which may be on another branch" in moved or "using line 11" in moved
+
+
+# Each line that is checked ends in the number of times that it runs.
+UNOPTIMIZED = """#include <stdexcept>
+#include <string>
+int pass(int x) { return x; }
+int use(const std::string &text) { return text.size(); }
+void may_throw(int i)
+{
+    std::string text = "abc";           // 10
+    if (i % 3 == 0)                     // 10
+        throw std::runtime_error("x");  // 4
+    use(text +                          // 6
+        std::to_string(i) + "c");       // 6
+}
+int conditions(int i)
+{
+    if (pass(i) > 1 &&                  // 10
+        pass(i) < 8 &&
+        pass(i) != 4)                   // 6
+        return 1;                       // 5
+    int n;
+    for (n = 0;
+         n < 2;                         // 15
+         n++)
+        pass(n);                        // 10
+    for (n = 0; n < 3; n++)             // 20
+        pass(n);                        // 15
+    return 0;                           // 5
+}
+struct Base { virtual ~Base() {} };
+struct Derived : Base {
+    std::string name;
+    Derived() : name("x") {             // 10
+    }                                   // 10
+    ~Derived() {                        // 10
+        use(name);                      // 10
+    }                                   // 10
+};
+int main()
+{
+    for (int i = 0; i < 10; i++) {
+        try { may_throw(i); } catch (const std::exception &) {}
+        conditions(i);
+        Base *object = new Derived;
+        delete object;
+    }
+}
+"""
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_unoptimized_lines_are_exact(compiler, tmp_path):
+    (tmp_path / "plain.cc").write_text(UNOPTIMIZED)
+    sh(compiler, "-g", "-O0", "-o", tmp_path / "plain", tmp_path / "plain.cc")
+    runs = {f"plain.cc:{number}": int(line.split("// ")[1])
+            for number, line in enumerate(UNOPTIMIZED.splitlines(), 1) if "// " in line}
+    found = dict(zip(runs, counted(tmp_path / "plain", *runs)))
+    assert found == {probe: (count, None) for probe, count in runs.items()}

@@ -19,8 +19,13 @@ KINDS = {LINE: "Lines", ENTRY: "Entries"}
 # 'TABLE TOOLCHAIN MODE'.
 LIMITED = [(LINE, WRONG), (LINE, MARKED), (LINE, UNPROBEABLE), (ENTRY, WRONG), (ENTRY, MARKED)]
 CEILINGS = {
-    "^real .* O[23]$": (0.3, 10, 100, 0, 100),
-    "": (100, 100, 100, 100, 100),
+    "^generated .* O0$": (0, 0, 3, 0, 0),
+    "^generated Go": (1.5, 28, 7, 0, 25),
+    "^generated": (11, 31, 28, 6, 42),
+    "^real .* O0$": (0.3, 0.3, 1.5, 0, 0),
+    "^real .*gcc.* O[23]$": (3.2, 18, 10, 1.8, 30),
+    "^real .* O[23]$": (2.5, 18, 26, 1.5, 47),
+    "^real": (5, 18, 26, 2.5, 49),
 }
 
 # These take long to compile, so they are built in the other modes only on request.
