@@ -19,11 +19,11 @@ SYMDB_LIBS := -ldw -lelf -lcapstone -ldeflate -lzstd -llzma -liberty -pthread
 LIBS := -lbpf $(SYMDB_LIBS)
 
 objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
-SYMDB_SOURCES := $(wildcard symdb/*/*.c)
+SYMDB_SOURCES := $(wildcard symdb/*/*.c symdb/*/*/*.c)
 ATTACH_SOURCES := $(wildcard attach/*.c)
-CLI_SOURCES := $(wildcard cli/*.c)
+CLI_SOURCES := $(wildcard cli/*.c cli/*/*.c)
 SOURCES := $(SYMDB_SOURCES) $(ATTACH_SOURCES) $(CLI_SOURCES)
-HEADERS := $(wildcard bpf/*.h symdb/*.h symdb/*/*.h attach/*.h cli/*.h)
+HEADERS := $(wildcard bpf/*.h symdb/*.h symdb/*/*.h symdb/*/*/*.h attach/*.h cli/*.h cli/*/*.h)
 SKELETON := $(BUILD)/generated/probe.skel.h
 
 .PHONY: all help demo clean have-packages
@@ -70,4 +70,4 @@ clean: ## remove what was built
 include cli/package.mk
 include tests/tests.mk
 
--include $(wildcard $(BUILD)/*/*.d $(BUILD)/*/*/*.d)
+-include $(wildcard $(BUILD)/*/*.d $(BUILD)/*/*/*.d $(BUILD)/*/*/*/*.d)

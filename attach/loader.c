@@ -49,9 +49,10 @@ static struct plan_needs measure(const struct plan *plan)
     vec_each (site, &plan->sites) {
         for (const struct fetch_op *op = plan->ops.at + site->first_op;
              op < plan->ops.at + site->first_op + site->op_count; op++) {
-            needs.notes |= op->code == FETCH_NOTE_PUT;
-            needs.stashes |= op->code == FETCH_STASH;
-            needs.stash = op->code == FETCH_STASH ? MAX(needs.stash, site->payload) : needs.stash;
+            needs.notes |= op->code == FETCH_SAVE;
+            needs.stashes |= op->code == FETCH_SAVE_CHUNKS;
+            needs.stash =
+                op->code == FETCH_SAVE_CHUNKS ? MAX(needs.stash, site->payload) : needs.stash;
         }
         needs.payload =
             site->flags & SITE_REPORTS ? MAX(needs.payload, site->payload) : needs.payload;
@@ -102,7 +103,7 @@ static bool writes_notes(const struct plan *plan, const struct plan_site *site)
 {
     for (uint32_t i = 0; i < site->op_count; i++) {
         uint8_t code = plan->ops.at[site->first_op + i].code;
-        if (code == FETCH_NOTE_PUT || code == FETCH_NOTE_DROP || code == FETCH_STASH)
+        if (code == FETCH_SAVE || code == FETCH_FORGET || code == FETCH_SAVE_CHUNKS)
             return true;
     }
     return false;

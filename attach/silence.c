@@ -62,7 +62,7 @@ static struct cause cause_in_counters(const struct fetch_counters *counters,
                      "its condition was never true");
     if (of[FETCH_UNPAIRED])
         return times(RUN_NOTE, of[FETCH_UNPAIRED], "only at its end, with no start before it");
-    if (facts->is_span && of[FETCH_NOTED] && !facts->is_any_moved)
+    if (facts->is_span && of[FETCH_HAS_SAVED] && !facts->is_any_moved)
         return (struct cause){RUN_NOTE,
                               must_strdup("it started, but did not end during the trace")};
     return (struct cause){0};

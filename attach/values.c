@@ -84,7 +84,7 @@ static void print_fault(struct printing *p, const struct fetch_chunk *chunk,
         text_add_hex(&why, cursor_uint(&address, 8));
         text_format(&why, "%s%s", is_itself ? "" : ", through ", is_itself ? "" : tag);
         break;
-    case FETCH_NO_NOTE:
+    case FETCH_NOT_SAVED:
         text_add(&why, NO_START);
         break;
     case FETCH_DIVISION:
@@ -127,12 +127,12 @@ static void print_hex(struct printing *p, wide value)
     text_repeat(p->out, '"', p->json);
 }
 
-static const struct plan_link *find_link(const struct plan *plan, const struct shape *shape,
-                                         uint64_t value)
+static const struct plan_field *find_link(const struct plan *plan, const struct shape *shape,
+                                          uint64_t value)
 {
-    const struct plan_link *otherwise = NULL;
+    const struct plan_field *otherwise = NULL;
     for (uint32_t i = 0; i < shape->count; i++) {
-        const struct plan_link *link = &plan->links.at[shape->first + i];
+        const struct plan_field *link = &plan->fields.at[shape->first_field + i];
         if (link->name && link->value == value)
             return link;
         otherwise = link->name ? otherwise : link;
@@ -144,7 +144,7 @@ static void print_number(struct printing *p, const struct shape *shape, wide val
 {
     bool is_signed = shape->kind == SHAPE_SIGNED || shape->flags & SHAPE_IS_SIGNED;
     wide number = is_signed ? extend_sign(value, shape->size) : value;
-    const struct plan_link *named =
+    const struct plan_field *named =
         shape->kind == SHAPE_ENUM ? find_link(p->plan, shape, (uint64_t)number) : NULL;
     if (named && named->name) {
         print_word(p, plan_string(p->plan, named->name));
@@ -185,7 +185,7 @@ static void print_array(struct printing *p, const struct shape *shape, struct by
          i++) {
         struct trail inner = step_into(trail, NULL, i);
         print_separator(p, i);
-        print_shape(p, shape->first, element, &inner);
+        print_shape(p, shape->element, element, &inner);
     }
     if (is_cut)
         print_cut(p, i ? ", ..." : "...", trail);
@@ -200,7 +200,7 @@ static void print_links(struct printing *p, const struct shape *shape, uint64_t 
                                                                     : "[]";
     text_add_char(p->out, brackets[0]);
     for (uint32_t i = 0; i < MIN(count, shape->count) && p->budget > 0; i++) {
-        const struct plan_link *link = &p->plan->links.at[shape->first + i];
+        const struct plan_field *link = &p->plan->fields.at[shape->first_field + i];
         struct trail inner = step_into(
             trail, shape->kind == SHAPE_STRUCT ? plan_string(p->plan, link->name) : NULL, i);
         print_separator(p, i);
@@ -219,14 +219,15 @@ static void print_links(struct printing *p, const struct shape *shape, uint64_t 
 static void print_variant(struct printing *p, const struct shape *shape, struct bytes window,
                           const struct trail *trail)
 {
-    const struct plan_link *link = &p->plan->links.at[shape->first];
+    const struct plan_field *link = &p->plan->fields.at[shape->first_field];
     const struct shape *fields = &p->plan->shapes.at[link->shape];
     struct trail inner = step_into(trail, plan_string(p->plan, link->name), 0);
     bool has_one = p->json && fields->kind == SHAPE_TUPLE && fields->count == 1;
     text_repeat(p->out, '{', p->json);
     print_word(p, inner.name);
     text_repeat(p->out, ':', p->json);
-    print_shape(p, has_one ? p->plan->links.at[fields->first].shape : link->shape, window, &inner);
+    print_shape(p, has_one ? p->plan->fields.at[fields->first_field].shape : link->shape, window,
+                &inner);
     text_repeat(p->out, '}', p->json);
 }
 
@@ -256,8 +257,8 @@ static void print_in_window(struct printing *p, const struct shape *shape, struc
                             bool is_cut, const struct trail *trail)
 {
     struct cursor word = cursor_at(window, 0);
-    const char *string = plan_string(p->plan, shape->first);
-    const struct plan_link *chosen;
+    const char *string = plan_string(p->plan, shape->string);
+    const struct plan_field *chosen;
     wide value;
     switch ((enum shape_kind)shape->kind) {
     case SHAPE_MISSING:
@@ -326,7 +327,7 @@ static void print_shape(struct printing *p, uint32_t position, struct bytes wind
 }
 
 static void print_named(struct printing *p, const struct chunks *chunks,
-                        const struct plan_link *link, size_t *shown)
+                        const struct plan_field *link, size_t *shown)
 {
     struct trail trail = {.name = plan_string(p->plan, link->name)};
     text_repeat(p->out, p->json ? ',' : ' ', (*shown)++ > 0);
@@ -348,13 +349,13 @@ size_t print_bare_values(struct value_printer *printer, const struct record_view
     size_t shown = 0;
     printer->unavailable.length = printer->truncated.length = 0;
     for (uint32_t i = 0; i < site->value_count; i++) {
-        const struct plan_link *link = &plan->links.at[site->first_value + i];
+        const struct plan_field *link = &plan->fields.at[site->first_value + i];
         const struct shape *shape = &plan->shapes.at[link->shape];
         if (shape->kind != SHAPE_ORIGIN || !origin)
             print_named(&p, &record->own, link, &shown);
         for (uint32_t j = 0; shape->kind == SHAPE_ORIGIN && origin && j < origin->value_count; j++)
-            if (plan->links.at[origin->first_value + j].value == shape->first)
-                print_named(&p, &record->origin, &plan->links.at[origin->first_value + j], &shown);
+            if (plan->fields.at[origin->first_value + j].value == shape->position)
+                print_named(&p, &record->origin, &plan->fields.at[origin->first_value + j], &shown);
     }
     return shown;
 }

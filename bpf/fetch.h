@@ -55,12 +55,12 @@ enum fetch_code {
 
     /* Notes and stashes carry data from one hit to a later one. They are filed under the process,
      * the two numbers given to FETCH_FRAME, and `tag`. */
-    FETCH_FRAME,    /* x, y */
-    FETCH_NOTE_PUT, /* x, with its fault */
-    FETCH_NOTE_GET, /* dst */
-    FETCH_NOTE_DROP,
-    FETCH_STASH,   /* the chunks so far */
-    FETCH_UNSTASH, /* starts the event with them; dst = whether there were any */
+    FETCH_FRAME,  /* x, y */
+    FETCH_SAVE,   /* x, with its fault */
+    FETCH_RECALL, /* dst */
+    FETCH_FORGET,
+    FETCH_SAVE_CHUNKS,    /* the chunks so far */
+    FETCH_RESTORE_CHUNKS, /* starts the event with them; dst = whether there were any */
 
     FETCH_PUT_WORDS,  /* chunk `slot` = x, and y as well if `size` is 16 */
     FETCH_PUT_MEMORY, /* chunk `slot` = (cell b) bytes at x + imm, cut at `size` */
@@ -99,7 +99,7 @@ enum fetch_fault {
     FETCH_OK,
     FETCH_NULL,
     FETCH_UNREADABLE,
-    FETCH_NO_NOTE,
+    FETCH_NOT_SAVED,
     FETCH_DIVISION,
     FETCH_REFUSED,
     FETCH_FAULT_MASK = 7,
@@ -116,8 +116,8 @@ enum fetch_counter {
     FETCH_TABLE_FULL,
     FETCH_UNMEASURED, /* the histogram's value could not be read */
     FETCH_LAST_COUNTER_IN_PLANS = FETCH_UNMEASURED,
-    FETCH_FILTERED, /* the condition was false */
-    FETCH_NOTED,    /* not a count: whether it has left a note for a later hit */
+    FETCH_FILTERED,  /* the condition was false */
+    FETCH_HAS_SAVED, /* not a count: whether it has left a note for a later hit */
     FETCH_COUNTERS,
 };
 
@@ -167,7 +167,7 @@ struct fetch_key {
     __u32 tag, epoch;
 };
 
-struct fetch_note {
+struct fetch_saved {
     __u64 value, fault;
 };
 

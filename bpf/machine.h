@@ -45,11 +45,11 @@ MACHINE_INLINE bool host_read(void *to, __u32 size, __u64 address);
 MACHINE_INLINE __u64 host_context(struct machine *m, __u32 which);
 MACHINE_INLINE void host_count(struct machine *m, __u32 counter);
 MACHINE_INLINE void host_key_process(struct machine *m);
-MACHINE_INLINE void host_note_put(struct machine *m, struct fetch_note *note);
-MACHINE_INLINE struct fetch_note *host_note_get(struct machine *m);
-MACHINE_INLINE void host_note_drop(struct machine *m);
-MACHINE_INLINE void host_stash(struct machine *m);
-MACHINE_INLINE bool host_unstash(struct machine *m);
+MACHINE_INLINE void host_save(struct machine *m, struct fetch_saved *note);
+MACHINE_INLINE struct fetch_saved *host_recall(struct machine *m);
+MACHINE_INLINE void host_forget(struct machine *m);
+MACHINE_INLINE void host_save_chunks(struct machine *m);
+MACHINE_INLINE bool host_restore_chunks(struct machine *m);
 MACHINE_INLINE void host_pause(struct machine *m);
 MACHINE_INLINE void host_submit(struct machine *m);
 MACHINE_INLINE void host_tally(struct machine *m);
@@ -163,15 +163,15 @@ MACHINE_INLINE void machine_begin(struct machine *m, const struct fetch_op *op)
     m->event.record = (struct fetch_record){.site = op->tag};
     m->event.measure = 0;
     m->measure_fault = FETCH_REFUSED;
-    m->key_fault = FETCH_NO_NOTE;
+    m->key_fault = FETCH_NOT_SAVED;
     m->copied = 0;
 }
 
-MACHINE_INLINE void machine_unstash(struct machine *m, const struct fetch_op *op)
+MACHINE_INLINE void machine_restore_chunks(struct machine *m, const struct fetch_op *op)
 {
     struct fetch_record *record = &m->event.record;
     __u32 site = record->site;
-    bool found = !m->key_fault && host_unstash(m);
+    bool found = !m->key_fault && host_restore_chunks(m);
     if (found)
         *record = (struct fetch_record){site, record->site + 1, record->size, record->size, 0};
     machine_set(m, op->dst, found, FETCH_OK);
@@ -179,23 +179,23 @@ MACHINE_INLINE void machine_unstash(struct machine *m, const struct fetch_op *op
 
 MACHINE_INLINE void machine_remember(struct machine *m, const struct fetch_op *op)
 {
-    struct fetch_note note = {m->cell[op->a], m->fault[op->a]}, *found;
+    struct fetch_saved note = {m->cell[op->a], m->fault[op->a]}, *found;
     m->key.tag = op->tag;
-    if (op->code == FETCH_UNSTASH) {
-        machine_unstash(m, op);
-    } else if (op->code == FETCH_NOTE_GET) {
-        if (!m->key_fault && (found = host_note_get(m)))
+    if (op->code == FETCH_RESTORE_CHUNKS) {
+        machine_restore_chunks(m, op);
+    } else if (op->code == FETCH_RECALL) {
+        if (!m->key_fault && (found = host_recall(m)))
             machine_set(m, op->dst, found->value, (__u32)found->fault);
         else
-            machine_set(m, op->dst, 0, FETCH_NO_NOTE);
+            machine_set(m, op->dst, 0, FETCH_NOT_SAVED);
     } else if (m->key_fault) {
         return;
-    } else if (op->code == FETCH_NOTE_PUT) {
-        host_note_put(m, &note);
-    } else if (op->code == FETCH_NOTE_DROP) {
-        host_note_drop(m);
+    } else if (op->code == FETCH_SAVE) {
+        host_save(m, &note);
+    } else if (op->code == FETCH_FORGET) {
+        host_forget(m);
     } else {
-        host_stash(m);
+        host_save_chunks(m);
     }
 }
 
@@ -248,11 +248,11 @@ MACHINE_INLINE bool machine_step(struct machine *m, const struct fetch_op *op)
         m->key_fault = fault;
         host_key_process(m);
         break;
-    case FETCH_NOTE_PUT:
-    case FETCH_NOTE_GET:
-    case FETCH_NOTE_DROP:
-    case FETCH_STASH:
-    case FETCH_UNSTASH:
+    case FETCH_SAVE:
+    case FETCH_RECALL:
+    case FETCH_FORGET:
+    case FETCH_SAVE_CHUNKS:
+    case FETCH_RESTORE_CHUNKS:
         machine_remember(m, op);
         break;
     case FETCH_PUT_WORDS:

@@ -32,7 +32,7 @@ struct {
 } ring SEC(".maps");
 
 MAP(counters, BPF_MAP_TYPE_ARRAY, __u32, struct fetch_counters);
-MAP(notes, BPF_MAP_TYPE_LRU_HASH, struct fetch_key, struct fetch_note);
+MAP(notes, BPF_MAP_TYPE_LRU_HASH, struct fetch_key, struct fetch_saved);
 MAP(stashes, BPF_MAP_TYPE_LRU_HASH, struct fetch_key, struct fetch_record);
 MAP(tallies, BPF_MAP_TYPE_HASH, struct fetch_record, struct fetch_tally);
 /* Per thread, not per CPU: another thread may run here while this one waits for a page. */
@@ -97,11 +97,11 @@ MACHINE_INLINE void host_key_process(struct machine *m)
     m->key.epoch = state.epoch;
 }
 
-MACHINE_INLINE void host_note_put(struct machine *m, struct fetch_note *note)
+MACHINE_INLINE void host_save(struct machine *m, struct fetch_saved *note)
 {
     struct fetch_counters *found = bpf_map_lookup_elem(&counters, &m->probe);
-    if (found && !found->of[FETCH_NOTED])
-        found->of[FETCH_NOTED] = 1;
+    if (found && !found->of[FETCH_HAS_SAVED])
+        found->of[FETCH_HAS_SAVED] = 1;
     if (bpf_map_update_elem(&notes, &m->key, note, BPF_ANY))
         forget_notes();
 }
@@ -114,21 +114,21 @@ MACHINE_INLINE bool copy_entry(void *table, struct machine *m, void *to, __u32 s
     return found && !bpf_probe_read_kernel(to, size, found) && bpf_map_lookup_elem(table, &m->key);
 }
 
-MACHINE_INLINE struct fetch_note *host_note_get(struct machine *m)
+MACHINE_INLINE struct fetch_saved *host_recall(struct machine *m)
 {
     /* The room behind the last chunk is free. */
-    struct fetch_note *copy = (void *)machine_data(m, m->event.record.size);
+    struct fetch_saved *copy = (void *)machine_data(m, m->event.record.size);
     return copy && copy_entry(&notes, m, copy, sizeof(*copy)) ? copy : 0;
 }
 
-MACHINE_INLINE void host_note_drop(struct machine *m)
+MACHINE_INLINE void host_forget(struct machine *m)
 {
     int result = (int)bpf_map_delete_elem(&notes, &m->key);
     if (result && result != NO_SUCH_ENTRY)
         forget_notes();
 }
 
-MACHINE_INLINE void host_stash(struct machine *m)
+MACHINE_INLINE void host_save_chunks(struct machine *m)
 {
     if (!settings.stash_size)
         return;
@@ -139,7 +139,7 @@ MACHINE_INLINE void host_stash(struct machine *m)
         forget_notes();
 }
 
-MACHINE_INLINE bool host_unstash(struct machine *m)
+MACHINE_INLINE bool host_restore_chunks(struct machine *m)
 {
     struct fetch_record empty = {.site = m->event.record.site};
     if (settings.stash_size && copy_entry(&stashes, m, &m->event.record, settings.stash_size))

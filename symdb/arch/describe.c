@@ -76,7 +76,7 @@ void ir_describe(const struct arch *arch, const struct ir *node, struct text *ou
     case IR_AT_ENTRY:
         describe_around(arch, "entry(", node->a, ")", out);
         break;
-    case IR_NOTE:
+    case IR_SAVED:
         text_add(out, "saved");
         break;
     case IR_UNAVAILABLE:

@@ -140,7 +140,7 @@ static const char *add_condition(struct export_site *at, const struct ir *truth)
 {
     struct writer w = {at};
     if (ir_contains(truth, IR_LOAD))
-        env_warn(at->site->routine->module->env,
+        env_warn(at->site->subprogram->module->env,
                  "bpftrace reads memory that it can't reach as 0, so its condition may hold where "
                  "symtap's would be left undecided");
     text_format(&at->condition, "/%s/\n", spell(&w, truth));

@@ -173,7 +173,7 @@ static struct target find_alias(const struct bpftrace_hosts *hosts, link_addr ad
 
 static const char *explain_no_target(const struct bpftrace_hosts *hosts, const struct site *site)
 {
-    struct arena *arena = &site->routine->module->arena;
+    struct arena *arena = &site->subprogram->module->arena;
     const struct table_symbol *symbol = first_covering(&hosts->here, site->address);
     if (hosts->here.has_stale_debug_file)
         return "bpftrace would be misled by the file that the debuglink names, which belongs to "
@@ -208,7 +208,7 @@ const char *bpftrace_write_target(const struct bpftrace_hosts *hosts, const stru
     }
 
     if (offset)
-        env_warn(site->routine->module->env,
+        env_warn(site->subprogram->module->env,
                  "a site is past its function's first instruction, which takes a bpftrace with "
                  "\"bfd: yes\" in bpftrace --info; with Debian 12's, export to tracefs or perf");
     return NULL;

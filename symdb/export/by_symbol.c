@@ -34,11 +34,11 @@ static bool suits_otel(const struct symbol_table *table, const struct table_symb
 static const char *find_entry_name(const struct export_site *at, symbol_test *suits)
 {
     const struct symbol_table *table = &at->file->symbols;
-    const struct routine *routine = at->site->routine;
+    const struct subprogram *subprogram = at->site->subprogram;
     const char *name = NULL;
     vec_each (symbol, &table->symbols)
-        if (symbol->address == routine->entry && suits(table, symbol) &&
-            (!name || equal(symbol->name, routine->symbol)))
+        if (symbol->address == subprogram->entry && suits(table, symbol) &&
+            (!name || equal(symbol->name, subprogram->symbol)))
             name = symbol->name;
     return name;
 }
@@ -46,7 +46,7 @@ static const char *find_entry_name(const struct export_site *at, symbol_test *su
 static const char *explain_no_name(const struct export_site *at)
 {
     vec_each (symbol, &at->file->symbols.symbols) {
-        if (symbol->address != at->site->routine->entry || symbol->type != STT_FUNC)
+        if (symbol->address != at->site->subprogram->entry || symbol->type != STT_FUNC)
             continue;
         if (!symbol_name_is_plain(symbol->name))
             return "it has no quoting for the function's symbol";
@@ -62,18 +62,18 @@ static const char *explain_no_name(const struct export_site *at)
 /* For a probe that the tracer puts on the function's first instruction, wherever the site is. */
 static const char *check_first_instruction(const struct site *site)
 {
-    struct routine *routine = site->routine;
-    const struct code *code = routine_code(routine);
-    const struct insn *first = code_find(code, routine->entry);
+    struct subprogram *subprogram = site->subprogram;
+    const struct code *code = subprogram_code(subprogram);
+    const struct insn *first = code_find(code, subprogram->entry);
     if (first && first->hazard)
         return first->hazard;
     if (!site->exit)
         return NULL;
 
-    if (routine->language == LANGUAGE_GO)
+    if (subprogram->language == LANGUAGE_GO)
         return "it uses the kernel's return probe, which crashes Go programs";
     for (const struct insn *insn = code->insns; insn < code->insns + code->count; insn++)
-        if (insn->target == routine->entry &&
+        if (insn->target == subprogram->entry &&
             (insn->flow == FLOW_JUMP || insn->flow == FLOW_BRANCH))
             return "a loop jumps back to the function's start, and the kernel's return probe would "
                    "report a return for each turn";
@@ -152,12 +152,12 @@ static const char *finish_wprof(struct export_site *at, struct text *out)
     if (site->exit)
         return finish_wprof_return(at, out);
     const char *name = find_entry_name(at, suits_wprof);
-    if (!name || site->address < site->routine->entry)
+    if (!name || site->address < site->subprogram->entry)
         return finish_wprof_by_neighbor(at, out);
 
     text_format(out, "u:%s", name);
-    if (site->address != site->routine->entry)
-        text_format(out, "+%" PRIu64, site->address - site->routine->entry);
+    if (site->address != site->subprogram->entry)
+        text_format(out, "+%" PRIu64, site->address - site->subprogram->entry);
     text_format(out, " (%spath:%s)\n", text_string(&at->values), at->path);
     return NULL;
 }
@@ -166,7 +166,7 @@ static const char *finish_otel(struct export_site *at, struct text *out)
 {
     const struct site *site = at->site;
     bool is_entry = site->role == SITE_ENTRY && !site_is_inlined(site);
-    if (!site->exit && !is_entry && site->address != site->routine->entry)
+    if (!site->exit && !is_entry && site->address != site->subprogram->entry)
         return "it takes only a function's entry or return, not a line or an inlined call";
     const char *name = find_entry_name(at, suits_otel);
     const char *why = name ? check_first_instruction(site) : explain_no_name(at);

@@ -88,7 +88,7 @@ static const char *check_tree(const struct ir *tree)
 {
     if (ir_failed(tree))
         return tree->text;
-    if (ir_contains(tree, IR_AT_ENTRY) || ir_contains(tree, IR_NOTE))
+    if (ir_contains(tree, IR_AT_ENTRY) || ir_contains(tree, IR_SAVED))
         return SAVED_AT_ENTRY;
     if (ir_contains(tree, IR_CONTEXT))
         return "it needs the thread's identity or its thread-local storage";
@@ -280,7 +280,7 @@ static struct symdb_error *write_site(struct exporter *ex, struct text *out)
 static struct symdb_error *export_site(struct exporter *ex, const struct site *site,
                                        struct text *out)
 {
-    const struct module *module = site->routine->module;
+    const struct module *module = site->subprogram->module;
     const char *stem = identifier(&ex->arena, site->function ?: "probe");
     ex->ev = (struct evaluator){context_at(site, &ex->arena), ex->probe.text};
     ex->events++;

@@ -46,7 +46,7 @@ struct ix_function {
 
 struct ix_instance {
     /* Of the copy, or of the function that it is inlined in. For a split function, this may be the
-     * start of another part: its routine has the true entry. */
+     * start of another part: its subprogram has the true entry. */
     link_addr entry;
     uint32_t inlined; /* how many times; 0 for a copy */
     uint32_t unused;

@@ -78,7 +78,7 @@ void module_destroy(struct module *module)
     if (module->is_loaded)
         debug_files_deinit(&module->files);
     table_deinit(&module->sequence_rows);
-    table_deinit(&module->routines);
+    table_deinit(&module->subprograms);
     table_deinit(&module->types);
     table_deinit(&module->unwind_steps);
     table_deinit(&module->unit_calls);

@@ -46,7 +46,7 @@ struct module {
     elf_relocations relocations;
     bool has_relocations;
     struct twins *twins;
-    struct table sequence_rows, routines, types, unwind_steps, unit_calls, export_uses;
+    struct table sequence_rows, subprograms, types, unwind_steps, unit_calls, export_uses;
     struct table declarations, declaring_units;
 };
 

@@ -6,8 +6,8 @@
 
 /* What the entries at one depth stand in. */
 struct level {
-    link_addr routine; /* the entry of the function with code, or 0 */
-    uint64_t scope;    /* a hash of the qualified name */
+    link_addr subprogram; /* the entry of the function with code, or 0 */
+    uint64_t scope;       /* a hash of the qualified name */
     bool in_function, in_record;
 };
 
@@ -82,7 +82,7 @@ static link_addr add_subprogram(struct scan *scan, struct die die)
     return entry;
 }
 
-static void add_inlined(struct scan *scan, struct die die, link_addr routine)
+static void add_inlined(struct scan *scan, struct die die, link_addr subprogram)
 {
     struct findings *found = scan->found;
     struct attr origin = die_attr(die, DW_AT_abstract_origin);
@@ -96,8 +96,8 @@ static void add_inlined(struct scan *scan, struct die die, link_addr routine)
         return;
     struct found_function *function = &found->functions.at[number];
     if (!function->last_instance ||
-        found->instances.at[function->last_instance - 1].entry != routine) {
-        vec_push(&found->instances, (struct found_instance){routine, number, 0});
+        found->instances.at[function->last_instance - 1].entry != subprogram) {
+        vec_push(&found->instances, (struct found_instance){subprogram, number, 0});
         function->last_instance = (uint32_t)found->instances.count;
     }
     found->instances.at[function->last_instance - 1].inlined++;
@@ -160,12 +160,12 @@ static void visit(struct scan *scan, struct die die, struct level *level)
 {
     switch (die_tag(die)) {
     case DW_TAG_subprogram:
-        level->routine = die.abbrev->is_declaration ? 0 : add_subprogram(scan, die);
+        level->subprogram = die.abbrev->is_declaration ? 0 : add_subprogram(scan, die);
         level->in_function = true;
         break;
     case DW_TAG_inlined_subroutine:
-        if (level->routine && die.abbrev->has_code)
-            add_inlined(scan, die, level->routine);
+        if (level->subprogram && die.abbrev->has_code)
+            add_inlined(scan, die, level->subprogram);
         break;
     case DW_TAG_variable:
     case DW_TAG_constant:

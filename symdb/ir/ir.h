@@ -19,7 +19,7 @@ enum ir_kind {
     IR_SELECT,      /* a ? b : c */
     IR_KNOWN,       /* whether a could be read */
     IR_AT_ENTRY,    /* a, as it was when the function was entered */
-    IR_NOTE,        /* what an earlier hit left under the tag `value` */
+    IR_SAVED,       /* what an earlier hit left under the tag `value` */
     IR_UNAVAILABLE, /* text says why */
 };
 

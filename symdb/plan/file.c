@@ -9,7 +9,6 @@
 
 #include "symdb/base/text.h"
 #include "symdb/files/open.h"
-#include "symdb/plan/planner.h"
 
 static const char MAGIC[8] = "symtap\0P";
 
@@ -18,10 +17,10 @@ static const char MAGIC[8] = "symtap\0P";
 _Static_assert(sizeof(struct plan_file) == 24 && sizeof(struct plan_probe) == 16 &&
                    sizeof(struct plan_site) == 120 && sizeof(struct plan_caller) == 12 &&
                    sizeof(struct fetch_op) == 24 && sizeof(struct shape) == 24 &&
-                   sizeof(struct plan_link) == 16,
+                   sizeof(struct plan_field) == 16,
                "the records of version 1");
 
-#define EACH_TABLE(DO) DO(files) DO(probes) DO(sites) DO(callers) DO(ops) DO(shapes) DO(links)
+#define EACH_TABLE(DO) DO(files) DO(probes) DO(sites) DO(callers) DO(ops) DO(shapes) DO(fields)
 
 static void add_word(struct text *out, size_t value)
 {
@@ -131,16 +130,5 @@ struct symdb_error *plan_save(const struct plan *plan, const char *path)
     struct symdb_error *error = error_errno("can't write the plan to %s", path);
     if (fd >= 0 && !in_place)
         unlink(temporary);
-    return error;
-}
-
-struct symdb_error *symdb_write_plan(struct symdb *db, const char *const *probes, size_t count,
-                                     const char *path)
-{
-    struct plan plan;
-    struct symdb_error *error =
-        plan_build(db, &(struct plan_request){probes, count, .is_portable = true}, &plan)
-            ?: plan_save(&plan, path);
-    plan_deinit(&plan);
     return error;
 }

@@ -18,7 +18,7 @@ void plan_deinit(struct plan *plan)
     free(plan->callers.at);
     free(plan->ops.at);
     free(plan->shapes.at);
-    free(plan->links.at);
+    free(plan->fields.at);
     *plan = (struct plan){0};
 }
 

@@ -15,26 +15,26 @@ enum plan_mode {
 /* A shape says how to show a value. It reads from a window of bytes: the chunk in its own `slot`
  * if it has one, and else its parent's window. */
 enum shape_kind {
-    SHAPE_MISSING, /* `first` is the reason */
+    SHAPE_MISSING, /* `string` is the reason */
     SHAPE_ELIDED,  /* past a limit */
-    SHAPE_LABEL,   /* `first` is a bare word */
-    SHAPE_LITERAL, /* `first` is a constant string */
+    SHAPE_LABEL,   /* `string` is a bare word */
+    SHAPE_LITERAL, /* `string` is a constant string */
     /* `size` bits at `offset`: */
     SHAPE_SIGNED,
     SHAPE_UNSIGNED,
     SHAPE_BOOL,
     SHAPE_POINTER,
     SHAPE_FLOAT,
-    SHAPE_ENUM,    /* links give the names of values; signed if SHAPE_IS_SIGNED */
+    SHAPE_ENUM,    /* fields give the names of values; signed if SHAPE_IS_SIGNED */
     SHAPE_CHARS,   /* at most `count` bytes at `offset`, up to a NUL */
     SHAPE_TEXT,    /* the whole window, or `count` bytes of it if that is not 0 */
-    SHAPE_ARRAY,   /* at most `count` of shape `first`, `size` bytes apart from `offset` on */
-    SHAPE_STRUCT,  /* links */
-    SHAPE_TUPLE,   /* links */
-    SHAPE_LIST,    /* links; with a slot, its chunk says how many there are */
-    SHAPE_CHOICE,  /* the link whose value is in the chunk, else one without a name */
-    SHAPE_VARIANT, /* one link: its name, and what it holds */
-    SHAPE_ORIGIN,  /* the values of the pair's start whose link has this `first` as its value */
+    SHAPE_ARRAY,   /* at most `count` of shape `element`, `size` bytes apart from `offset` on */
+    SHAPE_STRUCT,  /* fields */
+    SHAPE_TUPLE,   /* fields */
+    SHAPE_LIST,    /* fields; with a slot, its chunk says how many there are */
+    SHAPE_CHOICE,  /* the field whose value is in the chunk, else one without a name */
+    SHAPE_VARIANT, /* one field: its name, and what it holds */
+    SHAPE_ORIGIN,  /* the values of the pair's start whose field has this `position` as its value */
     SHAPE_KINDS,
 };
 
@@ -50,10 +50,16 @@ struct shape {
     uint32_t slot;   /* 0 for none */
     uint32_t offset; /* in bits */
     uint32_t size;
-    uint32_t first, count;
+    union {
+        uint32_t string;
+        uint32_t element;     /* the shape of each */
+        uint32_t first_field; /* of `count` */
+        uint32_t position;    /* of an expression in its probe */
+    };
+    uint32_t count;
 };
 
-struct plan_link {
+struct plan_field {
     uint32_t name, shape;
     uint64_t value;
 };
@@ -86,7 +92,7 @@ struct plan_site {
     uint32_t marker;                     /* "provider:name", or "" */
     uint32_t first_caller, caller_count; /* that its function is inlined in, innermost first */
     uint32_t first_op, op_count;
-    uint32_t first_value, value_count; /* links, whose values are their expressions' positions */
+    uint32_t first_value, value_count; /* fields, whose values are their expressions' positions */
     uint32_t payload;                  /* the most bytes that its chunks take */
     uint32_t slots;                    /* the highest that it uses */
     uint32_t approximate;              /* the reason, or "". The first release ignores this word */
@@ -111,7 +117,7 @@ struct plan {
     VEC(struct plan_caller) callers;
     VEC(struct fetch_op) ops;
     VEC(struct shape) shapes; /* each refers only to earlier ones */
-    VEC(struct plan_link) links;
+    VEC(struct plan_field) fields;
     VEC(int) descriptors; /* of the very files that were resolved, by position in `files` */
 };
 

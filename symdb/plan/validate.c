@@ -13,7 +13,7 @@ static bool spans(uint32_t first, uint32_t count, size_t total)
 
 static bool writes_cell(uint8_t code)
 {
-    return code <= FETCH_KNOWN || code == FETCH_NOTE_GET || code == FETCH_UNSTASH;
+    return code <= FETCH_KNOWN || code == FETCH_RECALL || code == FETCH_RESTORE_CHUNKS;
 }
 
 static const char *program_flaw(const struct plan *plan, const struct plan_site *site)
@@ -40,14 +40,14 @@ static const char *site_flaw(const struct plan *plan, const struct plan_site *si
         site->slots > MOST_SLOTS || site->payload > INT32_MAX || !site->length ||
         site->length > sizeof(site->bytes) ||
         !spans(site->first_op, site->op_count, plan->ops.count) ||
-        !spans(site->first_value, site->value_count, plan->links.count) ||
+        !spans(site->first_value, site->value_count, plan->fields.count) ||
         !spans(site->first_caller, site->caller_count, plan->callers.count))
         return "a site is out of bounds";
     if (site > plan->sites.at && (ORDER(site[-1].file, site->file)
                                       ?: ORDER(site[-1].attach_address, site->attach_address)) > 0)
         return "its sites are out of order";
     for (uint32_t i = 0; i < site->value_count; i++)
-        if (plan->links.at[site->first_value + i].shape >= plan->shapes.count)
+        if (plan->fields.at[site->first_value + i].shape >= plan->shapes.count)
             return "a value has no shape";
     return program_flaw(plan, site);
 }
@@ -60,13 +60,13 @@ static bool shape_is_sound(const struct plan *plan, uint32_t position, uint64_t 
     if (shape->kind >= SHAPE_KINDS || (shape->kind == SHAPE_VARIANT && shape->count != 1) ||
         (shape->kind >= SHAPE_SIGNED && shape->kind <= SHAPE_ENUM &&
          (!shape->size || shape->size > 128)) ||
-        (shape->kind == SHAPE_ARRAY && (shape->first >= position || !shape->size)) ||
+        (shape->kind == SHAPE_ARRAY && (shape->element >= position || !shape->size)) ||
         ((has_parts || shape->kind == SHAPE_ENUM) &&
-         !spans(shape->first, shape->count, plan->links.count)))
+         !spans(shape->first_field, shape->count, plan->fields.count)))
         return false;
     *work += has_parts ? shape->count : 0;
     for (uint32_t i = 0; has_parts && i < shape->count; i++)
-        if (plan->links.at[shape->first + i].shape >= position)
+        if (plan->fields.at[shape->first_field + i].shape >= position)
             return false;
     return true;
 }

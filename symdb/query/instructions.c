@@ -2,27 +2,27 @@
 #include "symdb/query/query.h"
 #include "symdb/sites/targets.h"
 
-static void visit_routine(struct routine *routine,
-                          void (*visit)(void *, const struct instruction *), void *context)
+static void visit_subprogram(struct subprogram *subprogram,
+                             void (*visit)(void *, const struct instruction *), void *context)
 {
-    struct module *module = routine->module;
-    const struct code *code = routine_code(routine);
+    struct module *module = subprogram->module;
+    const struct code *code = subprogram_code(subprogram);
     AUTO_TEXT struct text text = {0};
     for (const struct insn *insn = code->insns; insn < code->insns + code->count; insn++) {
-        struct site site = site_at(routine, insn->address, SITE_INSTRUCTION);
+        struct site site = site_at(subprogram, insn->address, SITE_INSTRUCTION);
         text.length = 0;
         decoder_describe(&module->decoder, insn, &text);
-        ix_symbols symbols = insn->target && !routine_holds(routine, insn->target)
+        ix_symbols symbols = insn->target && !subprogram_holds(subprogram, insn->target)
                                  ? index_symbols_at(&module->index, insn->target)
                                  : (ix_symbols){0};
         if (symbols.count)
             text_format(&text, " <%s>", index_string(&module->index, symbols.at->name));
         visit(context, &(struct instruction){module->elf->path,
-                                             routine->name,
+                                             subprogram->name,
                                              {site.function, site.file, site.line},
                                              insn->address,
                                              elf_offset_of(module->elf, insn->address).bytes,
-                                             routine->entry,
+                                             subprogram->entry,
                                              insn->bytes,
                                              insn->length,
                                              text_string(&text),
@@ -30,7 +30,7 @@ static void visit_routine(struct routine *routine,
                                                              : "nothing proves that this is code",
                                              insn->is_emulated});
     }
-    warn_of_undecoded(routine);
+    warn_of_undecoded(subprogram);
 }
 
 /* The functions that only .eh_frame knows, which a stripped file is full of. */
@@ -38,10 +38,10 @@ static void visit_nameless(struct module *module, struct table *seen,
                            void (*visit)(void *, const struct instruction *), void *context)
 {
     vec_each (extent, &module->index.extents) {
-        struct routine *routine =
-            elf_is_plt(module->elf, extent->low) ? NULL : routine_at(module, extent->low);
-        if (routine && !table_slot(seen, (uintptr_t)routine)->number++)
-            visit_routine(routine, visit, context);
+        struct subprogram *subprogram =
+            elf_is_plt(module->elf, extent->low) ? NULL : subprogram_at(module, extent->low);
+        if (subprogram && !table_slot(seen, (uintptr_t)subprogram)->number++)
+            visit_subprogram(subprogram, visit, context);
     }
 }
 
@@ -61,8 +61,8 @@ struct symdb_error *query_instructions(struct symdb *db, const char *function,
     /* A function that is only ever inlined is shown in its callers. */
     vec_each (site, &sites)
         if ((!has_copy || !site_is_inlined(site)) &&
-            !table_slot(&seen, (uintptr_t)site->routine)->number++)
-            visit_routine(site->routine, visit, context);
+            !table_slot(&seen, (uintptr_t)site->subprogram)->number++)
+            visit_subprogram(site->subprogram, visit, context);
     for (size_t i = 0; !error && equal(function, "*") && i < db->targets.count; i++)
         visit_nameless(db->targets.at[i], &seen, visit, context);
     table_deinit(&seen);

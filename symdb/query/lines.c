@@ -22,7 +22,7 @@ static int open_source(struct module *module, const char *path)
 
 static int compare_files(const struct site *x, const struct site *y)
 {
-    return strcmp(x->routine->module->elf->path, y->routine->module->elf->path)
+    return strcmp(x->subprogram->module->elf->path, y->subprogram->module->elf->path)
                ?: strcmp(x->file ?: "", y->file ?: "");
 }
 
@@ -43,7 +43,7 @@ static void visit_lines(const site_list *sites, void (*visit)(void *, const stru
     AUTO_FREE char *source = NULL;
     AUTO_VEC VEC(struct line_site) places = {0};
     vec_each (site, sites) {
-        struct module *module = site->routine->module;
+        struct module *module = site->subprogram->module;
         if (site == sites->at || compare_files(site - 1, site)) {
             AUTO_CLOSE int fd = site->file ? open_source(module, site->file) : -1;
             free(source);

@@ -28,8 +28,8 @@ static bool is_repeat(struct function_lister *lister, const struct listed *liste
     if (!(listed->function->flags & FUNCTION_FROM_SYMBOL) ||
         !table_get(&lister->rust_copies, entry).number)
         return false;
-    struct routine *routine = routine_at(lister->module, entry);
-    return routine && !is_merged_into(routine, listed->name);
+    struct subprogram *subprogram = subprogram_at(lister->module, entry);
+    return subprogram && !is_merged_into(subprogram, listed->name);
 }
 
 static size_t visit_copies(struct function_lister *lister, const struct listed *listed)
@@ -55,10 +55,10 @@ static size_t visit_copies(struct function_lister *lister, const struct listed *
         shown.offset = shown.has_code ? elf_offset_of(module->elf, shown.address).bytes : 0;
         shown.signature = shown.has_code ? entry_signature(module, shown.address) : NULL;
         /* Go gives a function's file, but leaves its line to the line table. */
-        struct routine *routine = shown.has_code && shown.file && !function->line
-                                      ? routine_at(module, shown.address)
-                                      : NULL;
-        shown.line = routine ? routine_first_line(routine) : shown.line;
+        struct subprogram *subprogram = shown.has_code && shown.file && !function->line
+                                            ? subprogram_at(module, shown.address)
+                                            : NULL;
+        shown.line = subprogram ? subprogram_first_line(subprogram) : shown.line;
         lister->visit(lister->context, &shown);
     }
     return instances.count;

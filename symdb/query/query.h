@@ -60,7 +60,7 @@ struct symdb_error *query_type(struct symdb *db, const char *name,
                                void (*visit)(void *, const struct type_layout *), void *context);
 
 struct instruction {
-    const char *path, *routine;
+    const char *path, *subprogram;
     struct symdb_frame at;
     uint64_t address, offset, entry;
     const uint8_t *bytes;

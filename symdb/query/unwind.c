@@ -73,7 +73,7 @@ static const struct ir *register_rule(struct context *cx, Dwarf_Frame *frame, un
 static void read_rules(struct module *module, link_addr address, struct step *step)
 {
     AUTO_FREE Dwarf_Frame *frame = module_frame(module, address);
-    struct routine nowhere = {module};
+    struct subprogram nowhere = {module};
     struct context cx = context_at(&(struct site){&nowhere}, &module->arena);
     Dwarf_Op *ops;
     size_t count;
@@ -127,15 +127,15 @@ static void note_go_ends(const char *function, struct step *step)
 
 static void read_frames(struct module *module, link_addr address, struct step *step)
 {
-    struct routine *routine = routine_at(module, address);
+    struct subprogram *subprogram = subprogram_at(module, address);
     AUTO_VEC frame_list chain = {0};
-    struct site site = {routine, .scope = routine && routine->scopes
-                                              ? scope_descend(routine->scopes, address, true)
-                                              : NULL};
-    const struct row *row = routine ? routine_row_at(routine, address) : NULL;
+    struct site site = {subprogram, .scope = subprogram && subprogram->scopes
+                                                 ? scope_descend(subprogram->scopes, address, true)
+                                                 : NULL};
+    const struct row *row = subprogram ? subprogram_row_at(subprogram, address) : NULL;
     const char *name = site.scope ? scope_name(site.scope->instance)
-                       : routine && !starts_with(routine->name, "0x") ? routine->name
-                                                                      : NULL;
+                       : subprogram && !starts_with(subprogram->name, "0x") ? subprogram->name
+                                                                            : NULL;
     vec_push(&chain, (struct symdb_frame){name, row ? row->file : NULL, row ? row->line : 0});
     site_callers(&site, &chain);
     step->frames = arena_alloc(&module->arena, chain.count, sizeof(*step->frames));
@@ -144,8 +144,8 @@ static void read_frames(struct module *module, link_addr address, struct step *s
         step->frames[step->frame_count++] = (struct stack_frame){
             frame->function, frame->file, module->elf->path, frame->line, .is_inlined = is_inlined};
     }
-    if (routine)
-        note_go_ends(routine->name, step);
+    if (subprogram)
+        note_go_ends(subprogram->name, step);
 }
 
 static const struct step *step_at(struct module *module, link_addr address)

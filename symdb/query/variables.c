@@ -1,9 +1,9 @@
 /* The variables at a point, and a marker's arguments. Each is compiled just as for a trace, and
  * the program thrown away, so that what is called readable here is read there. */
 #include "symdb/base/path.h"
+#include "symdb/compile/capture.h"
+#include "symdb/compile/planner.h"
 #include "symdb/files/inputs.h"
-#include "symdb/plan/capture.h"
-#include "symdb/plan/planner.h"
 #include "symdb/query/query.h"
 #include "symdb/sites/moves.h"
 #include "symdb/sites/statements.h"
@@ -20,7 +20,7 @@ struct rehearsal {
     struct shape_store store;
 };
 
-/* The statements of one instance in one file, by line. They are kept for the routine's other
+/* The statements of one instance in one file, by line. They are kept for the subprogram's other
  * sites, or a long function would cost the square of its length. */
 struct neighbourhood {
     const struct scope *instance;
@@ -76,7 +76,7 @@ static struct neighbourhood *neighbourhood_of(neighbourhoods *known, const struc
         if (near->instance == site_instance(site) && near->file == site->file)
             return near;
     struct neighbourhood near = {site_instance(site), site->file};
-    statement_sites(site->routine,
+    statement_sites(site->subprogram,
                     &(struct line_query){site->file, 0, UINT32_MAX, 0, near.instance}, &near.sites);
     vec_sort(&near.sites, compare_lines);
     vec_push(known, near);
@@ -182,13 +182,13 @@ static struct symdb_error *visit_sites(struct symdb *db, const struct point *poi
     vec_each (site, &sites)
         described += !site_lacks_variables(site);
     if (!described)
-        return module_explain_dwarf(sites.at->routine->module,
+        return module_explain_dwarf(sites.at->subprogram->module,
                                     error_new(SYMDB_NO_MATCH, "%s has no variables to list: %s",
                                               point->text, site_lacks_variables(sites.at)));
     AUTO_VEC neighbourhoods known = {0};
     vec_each (site, &sites) {
         visit_variables(site, &known, visit, context);
-        if (site + 1 == sites.at + sites.count || site[1].routine != site->routine)
+        if (site + 1 == sites.at + sites.count || site[1].subprogram != site->subprogram)
             forget(&known);
     }
     return NULL;
@@ -250,7 +250,7 @@ static void visit_marker(const struct site *site, void (*visit)(void *, const st
 static int compare_markers(const void *a, const void *b)
 {
     const struct site *x = a, *y = b;
-    return strcmp(x->routine->module->elf->path, y->routine->module->elf->path)
+    return strcmp(x->subprogram->module->elf->path, y->subprogram->module->elf->path)
                ?: ORDER(x->marker, y->marker);
 }
 

@@ -34,13 +34,13 @@ static void take_account_of(struct gathering *gathering, const struct exits *exi
 
 static void add_real_call(struct gathering *gathering, const struct instance *instance)
 {
-    struct site entry = entry_site(instance->routine);
+    struct site entry = entry_site(instance->subprogram);
     entry.function = instance->name;
     entry.is_foreign = instance->is_foreign;
     entry.ends_in_callers = may_search_for_callers(gathering);
     count_coroutine_once(instance, &entry);
 
-    const struct exits *exits = routine_exits(instance->routine, entry.ends_in_callers);
+    const struct exits *exits = subprogram_exits(instance->subprogram, entry.ends_in_callers);
     gathering->calls++;
     take_account_of(gathering, exits);
     if (gathering->point->is_return)

@@ -8,7 +8,7 @@ enum {
 };
 
 struct search {
-    struct routine *callee;
+    struct subprogram *callee;
     VEC(struct return_address) found;
     bool is_complete;
 };
@@ -55,12 +55,12 @@ static void add_calls_through(struct search *search, const struct got_slot *slot
 }
 
 /* That covers tables of functions, their relocations, and the symbols that other files see. */
-static bool is_address_in_data(const struct routine *routine)
+static bool is_address_in_data(const struct subprogram *subprogram)
 {
-    vec_each (section, &routine->module->elf->sections) {
+    vec_each (section, &subprogram->module->elf->sections) {
         bool is_data = (section->header.sh_flags & (SHF_ALLOC | SHF_EXECINSTR)) == SHF_ALLOC;
         if (is_data && section->bytes.size &&
-            memmem(section->bytes.data, section->bytes.size, &routine->entry, sizeof(link_addr)))
+            memmem(section->bytes.data, section->bytes.size, &subprogram->entry, sizeof(link_addr)))
             return true;
     }
     return false;
@@ -72,13 +72,13 @@ static int compare_return_addresses(const void *a, const void *b)
     return ORDER(x->insn->address, y->insn->address);
 }
 
-struct callers routine_callers(struct routine *routine)
+struct callers subprogram_callers(struct subprogram *subprogram)
 {
-    struct module *module = routine->module;
-    struct search search = {.callee = routine, .is_complete = !is_address_in_data(routine)};
-    add_direct_calls(&search, routine->entry);
+    struct module *module = subprogram->module;
+    struct search search = {.callee = subprogram, .is_complete = !is_address_in_data(subprogram)};
+    add_direct_calls(&search, subprogram->entry);
     vec_each (slot, module_got(module))
-        if (slot->target == routine->entry)
+        if (slot->target == subprogram->entry)
             add_calls_through(&search, slot);
     vec_sort(&search.found, compare_return_addresses);
     vec_unique(&search.found, compare_return_addresses);

@@ -1,10 +1,10 @@
-/* Where the calls of a routine return to, as far as its own file shows. */
+/* Where the calls of a subprogram return to, as far as its own file shows. */
 #pragma once
 
 #include "symdb/sites/code.h"
 
 struct return_address {
-    struct routine *in;
+    struct subprogram *in;
     const struct insn *insn; /* the one after the call; it can be probed */
 };
 
@@ -14,5 +14,5 @@ struct callers {
     bool is_complete; /* nothing else can call it: no pointer, no tail call and no other file */
 };
 
-/* Owned by the module. A routine with too many callers to probe gets none. */
-struct callers routine_callers(struct routine *routine);
+/* Owned by the module. A subprogram with too many callers to probe gets none. */
+struct callers subprogram_callers(struct subprogram *subprogram);

@@ -47,7 +47,7 @@ struct insn *code_next(const struct code *code, const struct insn *insn)
 
 /* One pass over a range, from its first byte to its last. */
 struct sweep {
-    struct routine *routine;
+    struct subprogram *subprogram;
     link_addr low;
     size_t size;
     uint8_t *evidence; /* for each byte */
@@ -71,9 +71,9 @@ static bool runs_over_start(const struct sweep *sweep, size_t at, const struct i
     return !sweep->is_reached && next_start(sweep, at + 1, end, least) < end;
 }
 
-static link_addr accessed_address(const struct routine *routine, const struct insn *insn)
+static link_addr accessed_address(const struct subprogram *subprogram, const struct insn *insn)
 {
-    const struct arch *arch = routine->module->arch;
+    const struct arch *arch = subprogram->module->arch;
     return arch->accessed_address ? arch->accessed_address(insn) : 0;
 }
 
@@ -83,7 +83,7 @@ static void take_instruction(struct sweep *sweep, const struct insn *insn, insn_
         sweep->evidence[insn->target - sweep->low] = IS_JUMPED_TO;
 
     if (sweep->is_reached && !sweep->is_compiled) {
-        uint64_t at = accessed_address(sweep->routine, insn) - sweep->low;
+        uint64_t at = accessed_address(sweep->subprogram, insn) - sweep->low;
         if (at < sweep->size && !sweep->evidence[at])
             sweep->evidence[at] = IS_ACCESSED;
     }
@@ -102,7 +102,7 @@ static void record_gap(struct code *code, link_addr address)
 /* Where bytes are data, don't decode or run over a known start, it goes on from the next. */
 static void decode_all(struct sweep *sweep, struct code *code, insn_list *insns)
 {
-    struct module *module = sweep->routine->module;
+    struct module *module = sweep->subprogram->module;
     struct bytes bytes = elf_bytes_at(module->elf, sweep->low);
 
     for (size_t at = 0; at < sweep->size;) {
@@ -131,30 +131,30 @@ static void decode_all(struct sweep *sweep, struct code *code, insn_list *insns)
     }
 }
 
-static void decode_range(struct routine *routine, struct range range, insn_list *insns)
+static void decode_range(struct subprogram *subprogram, struct range range, insn_list *insns)
 {
-    if (start_is_refuted(routine, range.low)) {
-        record_gap(routine->code, range.low);
+    if (start_is_refuted(subprogram, range.low)) {
+        record_gap(subprogram->code, range.low);
         return;
     }
 
     size_t size = MIN(range.high - range.low, LARGEST_RANGE);
     AUTO_FREE uint8_t *evidence = must_calloc(size + LONGEST_INSTRUCTION, 1);
-    vec_each (row, &routine->rows)
+    vec_each (row, &subprogram->rows)
         if (row->address - range.low < size)
             evidence[row->address - range.low] = HAS_ROW;
 
     struct sweep sweep = {
-        .routine = routine,
+        .subprogram = subprogram,
         .low = range.low,
         .size = size,
         .evidence = evidence,
-        .is_compiled = routine->scopes && routine->language != LANGUAGE_ASSEMBLY,
+        .is_compiled = subprogram->scopes && subprogram->language != LANGUAGE_ASSEMBLY,
         .is_reached = true,
     };
-    decode_all(&sweep, routine->code, insns);
+    decode_all(&sweep, subprogram->code, insns);
     if (size < range.high - range.low)
-        record_gap(routine->code, range.low + size);
+        record_gap(subprogram->code, range.low + size);
 }
 
 static void prove_from(struct code *code, link_addr address, number_list *pending)
@@ -174,50 +174,50 @@ static void prove_from(struct code *code, link_addr address, number_list *pendin
 }
 
 /* Data gives itself away by being read, by being jumped into, or by running off the end. */
-static bool may_hold_data(const struct routine *routine, const struct code *code)
+static bool may_hold_data(const struct subprogram *subprogram, const struct code *code)
 {
-    const struct arch *arch = routine->module->arch;
+    const struct arch *arch = subprogram->module->arch;
     const struct insn *last = NULL;
     for (const struct insn *insn = code->insns; insn < code->insns + code->count; insn++) {
         const struct insn *before = insn > code->insns ? insn - 1 : NULL;
-        link_addr named = accessed_address(routine, insn) ?: arch->named_address(insn, before);
+        link_addr named = accessed_address(subprogram, insn) ?: arch->named_address(insn, before);
         const struct insn *there =
-            named && routine_holds(routine, named) ? code_find_before(code, named) : NULL;
+            named && subprogram_holds(subprogram, named) ? code_find_before(code, named) : NULL;
         if ((there && !there->is_proven) ||
-            (routine_holds(routine, insn->target) && !code_find(code, insn->target)))
+            (subprogram_holds(subprogram, insn->target) && !code_find(code, insn->target)))
             return true;
         last = insn->is_padding ? last : insn;
     }
     return !code->is_whole || (last && !last->is_proven && last->flow == FLOW_NEXT);
 }
 
-static void prove_the_rest(const struct routine *routine, struct code *code)
+static void prove_the_rest(const struct subprogram *subprogram, struct code *code)
 {
     bool complete = true;
     for (size_t i = 0; i < code->count; i++)
         complete &= code->insns[i].is_proven;
-    if (!complete && !routine->is_end_guessed && !may_hold_data(routine, code))
+    if (!complete && !subprogram->is_end_guessed && !may_hold_data(subprogram, code))
         for (size_t i = 0; i < code->count; i++)
             code->insns[i].is_proven = true;
 }
 
-static void prove(struct routine *routine, struct code *code)
+static void prove(struct subprogram *subprogram, struct code *code)
 {
     AUTO_VEC number_list pending = {0};
-    for (size_t i = 0; i < routine->range_count; i++)
-        prove_from(code, routine->ranges[i].low, &pending);
-    prove_the_rest(routine, code);
+    for (size_t i = 0; i < subprogram->range_count; i++)
+        prove_from(code, subprogram->ranges[i].low, &pending);
+    prove_the_rest(subprogram, code);
     for (size_t i = 0; i < code->count; i++)
         code->insns[i].needs_dwarf = !code->insns[i].is_proven;
 
-    vec_each (row, &routine->rows)
+    vec_each (row, &subprogram->rows)
         prove_from(code, row->address, &pending);
-    prove_the_rest(routine, code);
+    prove_the_rest(subprogram, code);
 }
 
-static void mark_targets(struct routine *routine, struct code *code)
+static void mark_targets(struct subprogram *subprogram, struct code *code)
 {
-    code->has_unknown_targets = !code->is_whole || routine->language == LANGUAGE_ASSEMBLY;
+    code->has_unknown_targets = !code->is_whole || subprogram->language == LANGUAGE_ASSEMBLY;
     for (struct insn *insn = code->insns; insn < code->insns + code->count; insn++) {
         struct insn *target =
             insn->target && insn->flow != FLOW_CALL ? code_find(code, insn->target) : NULL;
@@ -227,10 +227,10 @@ static void mark_targets(struct routine *routine, struct code *code)
         /* Without DWARF a jump out may go to a cold part, which jumps back in. */
         code->has_unknown_targets |=
             insn->flow == FLOW_INDIRECT_JUMP ||
-            (insn->flow == FLOW_BRANCH && !target && !routine->scopes) ||
-            (insn->flow == FLOW_JUMP && !target && !routine->scopes &&
-             !index_symbols_at(&routine->module->index, insn->target).count &&
-             !elf_is_plt(routine->module->elf, insn->target));
+            (insn->flow == FLOW_BRANCH && !target && !subprogram->scopes) ||
+            (insn->flow == FLOW_JUMP && !target && !subprogram->scopes &&
+             !index_symbols_at(&subprogram->module->index, insn->target).count &&
+             !elf_is_plt(subprogram->module->elf, insn->target));
     }
 }
 
@@ -307,11 +307,11 @@ static void order_from(struct code *code, const bool *is_dead_end, uint32_t root
     }
 }
 
-void order_blocks(const struct routine *routine, const bool *is_dead_end)
+void order_blocks(const struct subprogram *subprogram, const bool *is_dead_end)
 {
-    struct code *code = routine->code;
+    struct code *code = subprogram->code;
     AUTO_FREE uint8_t *visits = must_calloc(code->block_count, 1);
-    const struct insn *entry = code_find(code, routine->entry);
+    const struct insn *entry = code_find(code, subprogram->entry);
     uint32_t next_order = (uint32_t)code->block_count;
     if (entry)
         order_from(code, is_dead_end, entry->block, visits, &next_order);
@@ -319,38 +319,38 @@ void order_blocks(const struct routine *routine, const bool *is_dead_end)
         if (!visits[i])
             order_from(code, is_dead_end, i, visits, &next_order);
 
-    code->in_order = arena_alloc(&routine->module->arena, code->block_count, sizeof(uint32_t));
+    code->in_order = arena_alloc(&subprogram->module->arena, code->block_count, sizeof(uint32_t));
     for (uint32_t i = 0; i < code->block_count; i++)
         code->in_order[code->blocks[i].order] = i;
 }
 
-struct code *routine_code(struct routine *routine)
+struct code *subprogram_code(struct subprogram *subprogram)
 {
-    if (routine->code)
-        return routine->code;
-    struct arena *arena = &routine->module->arena;
-    struct code *code = routine->code = arena_new(arena, struct code);
+    if (subprogram->code)
+        return subprogram->code;
+    struct arena *arena = &subprogram->module->arena;
+    struct code *code = subprogram->code = arena_new(arena, struct code);
     AUTO_VEC insn_list insns = {0};
     code->is_whole = true;
-    for (size_t i = 0; i < routine->range_count; i++)
-        decode_range(routine, routine->ranges[i], &insns);
+    for (size_t i = 0; i < subprogram->range_count; i++)
+        decode_range(subprogram, subprogram->ranges[i], &insns);
     code->insns = vec_keep(arena, &insns);
     code->count = insns.count;
-    if (routine->module->arch->review && code->count)
-        routine->module->arch->review(code->insns, code->count);
-    prove(routine, code);
-    mark_targets(routine, code);
+    if (subprogram->module->arch->review && code->count)
+        subprogram->module->arch->review(code->insns, code->count);
+    prove(subprogram, code);
+    mark_targets(subprogram, code);
     cut_blocks(arena, code);
     link_blocks(arena, code);
     return code;
 }
 
-void warn_of_undecoded(struct routine *routine)
+void warn_of_undecoded(struct subprogram *subprogram)
 {
-    const struct code *code = routine_code(routine);
+    const struct code *code = subprogram_code(subprogram);
     if (!code->is_whole)
-        env_warn(routine->module->env,
+        env_warn(subprogram->module->env,
                  "part of %s does not decode as instructions, first at 0x%" PRIx64
                  ", and is left out",
-                 routine->name, code->first_gap);
+                 subprogram->name, code->first_gap);
 }

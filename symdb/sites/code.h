@@ -1,11 +1,11 @@
-/* A routine's instructions and basic blocks, and the proof of where instructions start.
+/* A subprogram's instructions and basic blocks, and the proof of where instructions start.
  *
- * Decoding runs from the routine's start. What control can reach from there, or from a line row,
+ * Decoding runs from the subprogram's start. What control can reach from there, or from a line row,
  * is proven. The rest (cases of a jump table, exception handlers) is proven only if the whole
- * routine decodes with no sign of data in it, and something says where it ends. */
+ * subprogram decodes with no sign of data in it, and something says where it ends. */
 #pragma once
 
-#include "symdb/sites/routine.h"
+#include "symdb/sites/subprogram.h"
 
 struct block {
     uint32_t first, end; /* instructions */
@@ -26,7 +26,7 @@ struct code {
 };
 
 /* Owned by the module. */
-struct code *routine_code(struct routine *routine);
+struct code *subprogram_code(struct subprogram *subprogram);
 /* The instruction that starts at the address, or NULL. */
 struct insn *code_find(const struct code *code, link_addr address);
 /* The last instruction that starts at or before it, or NULL. */
@@ -35,6 +35,7 @@ struct insn *code_find_before(const struct code *code, link_addr address);
 struct insn *code_next(const struct code *code, const struct insn *insn);
 bool insn_falls_through(const struct insn *insn);
 /* `is_dead_end` has a flag for each block that makes a call which never returns. */
-void order_blocks(const struct routine *routine, const bool *is_dead_end);
-/* If decoding stopped anywhere in the routine, says so. For callers that lose something by it. */
-void warn_of_undecoded(struct routine *routine);
+void order_blocks(const struct subprogram *subprogram, const bool *is_dead_end);
+/* If decoding stopped anywhere in the subprogram, says so. For callers that lose something by it.
+ */
+void warn_of_undecoded(struct subprogram *subprogram);

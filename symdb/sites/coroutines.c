@@ -22,10 +22,10 @@ static bool declares(const struct scope *instance, const char *prefix)
     return false;
 }
 
-static bool is_cxx(const struct routine *routine)
+static bool is_cxx(const struct subprogram *subprogram)
 {
-    return routine->language == LANGUAGE_CXX ||
-           (!routine->scopes && starts_with(routine->symbol, "_Z"));
+    return subprogram->language == LANGUAGE_CXX ||
+           (!subprogram->scopes && starts_with(subprogram->symbol, "_Z"));
 }
 
 static bool is_gcc_resumption(const struct scope *instance)
@@ -46,19 +46,19 @@ static bool is_inlined(const struct instance *instance)
 static bool is_resumption(const struct instance *instance)
 {
     const struct scope *scope = instance->scope;
-    if (!is_cxx(instance->routine))
+    if (!is_cxx(instance->subprogram))
         return false;
     if (scope && is_gcc_resumption(scope))
         return true;
     if (!is_inlined(instance))
-        return is_resumption_symbol(instance->routine->symbol);
+        return is_resumption_symbol(instance->subprogram->symbol);
     return is_resumption_symbol(attr_string(die_inherited(scope->die, DW_AT_linkage_name)) ?: "");
 }
 
 bool instance_is_ramp(const struct instance *instance)
 {
     const struct scope *scope = instance->scope;
-    return scope && is_cxx(instance->routine) && !is_resumption(instance) &&
+    return scope && is_cxx(instance->subprogram) && !is_resumption(instance) &&
            (is_clang_coroutine(scope) || declares(scope, "_Coro_"));
 }
 
@@ -83,14 +83,14 @@ static bool is_poll_wrapper(struct scope *instance)
 static bool is_wrapped_body(const struct instance *instance)
 {
     return is_inlined(instance) && is_async_body(instance->scope) &&
-           instance->scope->parent->instance == instance->routine->scopes &&
-           is_poll_wrapper(instance->routine->scopes);
+           instance->scope->parent->instance == instance->subprogram->scopes &&
+           is_poll_wrapper(instance->subprogram->scopes);
 }
 
-bool routine_polls_future(struct routine *routine)
+bool subprogram_polls_future(struct subprogram *subprogram)
 {
-    return routine->language == LANGUAGE_RUST && routine->scopes &&
-           (is_async_body(routine->scopes) || is_poll_wrapper(routine->scopes));
+    return subprogram->language == LANGUAGE_RUST && subprogram->scopes &&
+           (is_async_body(subprogram->scopes) || is_poll_wrapper(subprogram->scopes));
 }
 
 void keep_starts_of_coroutines(const struct point *point, instance_list *instances)
@@ -101,7 +101,7 @@ void keep_starts_of_coroutines(const struct point *point, instance_list *instanc
         if (is_resumption(instance) && !names_resumption)
             continue;
         if (is_wrapped_body(instance))
-            instance->scope = instance->routine->scopes;
+            instance->scope = instance->subprogram->scopes;
         instances->at[kept++] = *instance;
     }
     instances->count = kept;
@@ -112,7 +112,7 @@ static bool stands_for_body(const struct instance *instance)
 {
     if (is_async_body(instance->scope))
         return true;
-    return !is_inlined(instance) && routine_polls_future(instance->routine) &&
+    return !is_inlined(instance) && subprogram_polls_future(instance->subprogram) &&
            !strstr(instance->name, "::poll");
 }
 
@@ -140,21 +140,21 @@ void count_coroutine_once(const struct instance *instance, struct site *entry)
      * clang 14 gives the ramp and its resumptions one name. */
     if (is_async_body(instance->scope))
         entry->approximate = INLINED_POLL;
-    else if (is_cxx(instance->routine) && is_clang_coroutine(instance->scope) &&
+    else if (is_cxx(instance->subprogram) && is_clang_coroutine(instance->scope) &&
              !is_resumption(instance))
         entry->approximate = INLINED_RAMP;
 }
 
 struct scope *site_coroutine(const struct site *site)
 {
-    struct routine *routine = site_frame_owner(site);
-    struct scope *scope = site->exits ? routine->scopes : site_instance(site);
+    struct subprogram *subprogram = site_frame_owner(site);
+    struct scope *scope = site->exits ? subprogram->scopes : site_instance(site);
     for (; scope; scope = scope->parent ? scope->parent->instance : NULL) {
-        struct instance instance = {routine, scope};
+        struct instance instance = {subprogram, scope};
         if (is_async_body(scope) || is_resumption(&instance) || instance_is_ramp(&instance))
             return scope;
     }
-    return routine_polls_future(routine) ? routine->scopes : NULL;
+    return subprogram_polls_future(subprogram) ? subprogram->scopes : NULL;
 }
 
 bool site_is_in_nested_coroutine(const struct site *site)
@@ -179,27 +179,27 @@ static bool has_any_start_at(const site_list *starts, const struct insn *insn)
     return false;
 }
 
-static bool has_unread_table(struct routine *routine)
+static bool has_unread_table(struct subprogram *subprogram)
 {
-    const struct code *code = routine_code(routine);
+    const struct code *code = subprogram_code(subprogram);
     for (const struct insn *insn = code->insns; insn < code->insns + code->count; insn++)
-        if (insn_jumps_blindly(code, insn) && !got_slot_used_by(routine->module, insn))
+        if (insn_jumps_blindly(code, insn) && !got_slot_used_by(subprogram->module, insn))
             return true;
     return false;
 }
 
-/* Searches backwards. A resumption comes in by the routine's entry, by the jump table behind that,
- * or from the code that the coroutine is inlined in. */
+/* Searches backwards. A resumption comes in by the subprogram's entry, by the jump table behind
+ * that, or from the code that the coroutine is inlined in. */
 bool starts_in_same_resumption(const struct site *end, const site_list *starts)
 {
-    const struct scope *coroutine = site_coroutine(end) ?: end->routine->scopes;
-    const struct code *code = routine_code(end->routine);
+    const struct scope *coroutine = site_coroutine(end) ?: end->subprogram->scopes;
+    const struct code *code = subprogram_code(end->subprogram);
     if (!end->insn || site_is_after_tail_call(end))
         return false;
     if (has_start_at(starts, end->insn, end->view))
         return true;
 
-    bool may_jump_anywhere = has_unread_table(end->routine);
+    bool may_jump_anywhere = has_unread_table(end->subprogram);
     AUTO_FREE bool *is_seen = must_calloc(code->block_count, sizeof(bool));
     AUTO_VEC VEC(const struct insn *) pending = {0};
     vec_push(&pending, end->insn);
@@ -208,7 +208,7 @@ bool starts_in_same_resumption(const struct site *end, const site_list *starts)
         const struct block *block = &code->blocks[insn->block];
         if (insn != end->insn && has_any_start_at(starts, insn))
             continue;
-        if (insn->address == end->routine->entry ||
+        if (insn->address == end->subprogram->entry ||
             (coroutine && !scope_holds(coroutine, insn->address)))
             return false;
 

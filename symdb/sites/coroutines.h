@@ -17,8 +17,8 @@ bool instance_is_ramp(const struct instance *instance);
 /* Whether it is entered each time that a coroutine is resumed or a future is polled. */
 bool instance_resumes(const struct instance *instance);
 
-/* Whether each call of the routine is one poll of the future that is its first parameter. */
-bool routine_polls_future(struct routine *routine);
+/* Whether each call of the subprogram is one poll of the future that is its first parameter. */
+bool subprogram_polls_future(struct subprogram *subprogram);
 /* The innermost coroutine that the site is in, with all that is inlined in it, or NULL. */
 struct scope *site_coroutine(const struct site *site);
 /* Whether that is one that another awaits, and has inlined. */

@@ -5,10 +5,10 @@
 #include "symdb/sites/step_walks.h"
 
 /* Go's wrapper of a deferred call, or of a new goroutine's, has the line of the statement. */
-static bool is_go_wrapper(const struct routine *routine)
+static bool is_go_wrapper(const struct subprogram *subprogram)
 {
-    return strstr(routine->name, ".deferwrap") || strstr(routine->name, ".gowrap") ||
-           die_attr(routine->scopes->die, DW_AT_trampoline).value;
+    return strstr(subprogram->name, ".deferwrap") || strstr(subprogram->name, ".gowrap") ||
+           die_attr(subprogram->scopes->die, DW_AT_trampoline).value;
 }
 
 /* A thunk adjusts `this`. A deleting destructor calls the plain one and frees the object. */
@@ -24,18 +24,18 @@ static bool is_same_function(const struct scope *a, const struct scope *b)
 }
 
 /* If not, the helper is a copy of the function, and its lines are the only ones that run. */
-static bool calls_own_function(struct routine *routine)
+static bool calls_own_function(struct subprogram *subprogram)
 {
-    const struct scope *own = routine->scopes;
+    const struct scope *own = subprogram->scopes;
     for (const struct scope *scope = own + 1; scope < own->end; scope++)
         if (scope->instance == scope && is_same_function(own, scope))
             return true;
 
-    const struct code *code = routine->code;
+    const struct code *code = subprogram->code;
     for (const struct insn *insn = code->insns; insn < code->insns + code->count; insn++) {
-        if (!insn->target || routine_holds(routine, insn->target))
+        if (!insn->target || subprogram_holds(subprogram, insn->target))
             continue;
-        const struct routine *callee = routine_at(routine->module, insn->target);
+        const struct subprogram *callee = subprogram_at(subprogram->module, insn->target);
         if (callee && is_same_function(own, callee->scopes))
             return true;
     }
@@ -43,26 +43,26 @@ static bool calls_own_function(struct routine *routine)
 }
 
 /* gcc does not say where the functions that resume a coroutine are declared. */
-static bool is_heading(struct routine *routine, const struct scope *instance, uint32_t line)
+static bool is_heading(struct subprogram *subprogram, const struct scope *instance, uint32_t line)
 {
-    return line ==
-           (instance->line || instance->parent ? instance->line : routine_first_line(routine));
+    return line == (instance->line || instance->parent ? instance->line
+                                                       : subprogram_first_line(subprogram));
 }
 
-bool line_is_echo(struct routine *routine, const struct outline *outline,
+bool line_is_echo(struct subprogram *subprogram, const struct outline *outline,
                   const struct outline_line *line)
 {
     const struct scope *instance = outline->instance;
     if (!instance)
         return false;
-    if (instance_resumes(&(struct instance){routine, outline->instance}))
-        return routine->language == LANGUAGE_CXX && is_heading(routine, instance, line->line);
+    if (instance_resumes(&(struct instance){subprogram, outline->instance}))
+        return subprogram->language == LANGUAGE_CXX && is_heading(subprogram, instance, line->line);
     if (instance->parent)
         return false;
 
-    if (routine->language == LANGUAGE_GO)
-        return is_go_wrapper(routine);
-    return is_cxx_helper(routine->symbol) && calls_own_function(routine);
+    if (subprogram->language == LANGUAGE_GO)
+        return is_go_wrapper(subprogram);
+    return is_cxx_helper(subprogram->symbol) && calls_own_function(subprogram);
 }
 
 /* A coroutine finds its place by a jump table, or by tests that have the line of its heading. */
@@ -71,42 +71,44 @@ static bool follows_dispatch(const struct step_filter *filter, const struct step
     AUTO_VEC neighbor_list before = {0};
     steps_before(filter, step, &before);
     vec_each (neighbor, &before)
-        if (!neighbor->step || is_heading(filter->routine, filter->instance, neighbor->step->line))
+        if (!neighbor->step ||
+            is_heading(filter->subprogram, filter->instance, neighbor->step->line))
             return true;
     return false;
 }
 
 /* In code that was not optimized: whether paths join within the line, as at a loop's test. */
-static bool has_joining_paths(const struct routine *routine, const struct outline_line *line)
+static bool has_joining_paths(const struct subprogram *subprogram, const struct outline_line *line)
 {
     for (size_t i = 0; line->first_count > 1 && i < line->first_count; i++) {
-        const struct block *block = &routine->code->blocks[line->firsts[i]->insn->block];
+        const struct block *block = &subprogram->code->blocks[line->firsts[i]->insn->block];
         if (block->predecessor_count > 1)
             return true;
     }
     return false;
 }
 
-const char *doubt_of_resuming(struct routine *routine, const struct outline *outline,
+const char *doubt_of_resuming(struct subprogram *subprogram, const struct outline *outline,
                               const struct outline_line *line)
 {
     static const char RESUMED[] = "resuming the coroutine may count as a run";
     const struct scope *instance = outline->instance;
-    if (!instance || !instance_resumes(&(struct instance){routine, outline->instance}))
+    if (!instance || !instance_resumes(&(struct instance){subprogram, outline->instance}))
         return NULL;
 
     /* Each suspension leaves by the closing brace. And a loop that is resumed has two heads. */
     bool is_last = line == &outline->at[outline->count - 1];
-    if (is_heading(routine, instance, line->line) || is_last || has_joining_paths(routine, line))
+    if (is_heading(subprogram, instance, line->line) || is_last ||
+        has_joining_paths(subprogram, line))
         return RESUMED;
 
     struct step_filter filter = {
-        .routine = routine, .instance = instance, .loose = line->is_loose ? line : NULL};
+        .subprogram = subprogram, .instance = instance, .loose = line->is_loose ? line : NULL};
     size_t ways_in = 0;
     for (size_t i = 0; i < line->step_count; i++)
         ways_in += follows_dispatch(&filter, line->steps[i]);
 
     /* The dispatch also leads to the first statement, once for each call. */
-    bool is_first = line == outline->at || is_heading(routine, instance, line[-1].line);
+    bool is_first = line == outline->at || is_heading(subprogram, instance, line[-1].line);
     return ways_in > is_first ? RESUMED : NULL;
 }

@@ -16,30 +16,31 @@ enum {
 typedef VEC(const struct insn *) insn_pointers;
 
 /* Go grows the stack by a call, and then starts the function again. */
-static bool restarts(const struct routine *routine, const struct insn *insn)
+static bool restarts(const struct subprogram *subprogram, const struct insn *insn)
 {
     int calls = 0;
     for (int i = 0; insn && i < LONGEST_STACK_GROWTH && insn->flow != FLOW_BRANCH;
-         i++, insn = code_next(routine->code, insn)) {
+         i++, insn = code_next(subprogram->code, insn)) {
         calls += insn->flow == FLOW_CALL;
         if (insn->flow == FLOW_JUMP)
-            return calls == 1 && insn->target == routine->entry;
+            return calls == 1 && insn->target == subprogram->entry;
     }
     return false;
 }
 
-static link_addr after_stack_check(struct routine *routine)
+static link_addr after_stack_check(struct subprogram *subprogram)
 {
-    const struct code *code = routine_code(routine);
-    const struct insn *insn = code_find(code, routine->entry);
-    link_addr after = routine->entry;
+    const struct code *code = subprogram_code(subprogram);
+    const struct insn *insn = code_find(code, subprogram->entry);
+    link_addr after = subprogram->entry;
     for (int i = 0; insn && i < LONGEST_STACK_CHECK; i++, insn = code_next(code, insn)) {
         /* The check comes before the frame is made. */
-        if (routine->module->arch->effects(insn).writes >> routine->module->arch->stack_pointer &
+        if (subprogram->module->arch->effects(insn).writes >>
+                    subprogram->module->arch->stack_pointer &
                 1 ||
             insn->flow == FLOW_CALL)
             break;
-        if (insn->flow == FLOW_BRANCH && !restarts(routine, code_find(code, insn->target)))
+        if (insn->flow == FLOW_BRANCH && !restarts(subprogram, code_find(code, insn->target)))
             break;
         if (insn->flow == FLOW_BRANCH)
             after = insn->address + insn->length;
@@ -47,13 +48,13 @@ static link_addr after_stack_check(struct routine *routine)
     return after;
 }
 
-static bool keeps_variables_in_frame(const struct routine *routine)
+static bool keeps_variables_in_frame(const struct subprogram *subprogram)
 {
-    if (routine->language == LANGUAGE_RUST)
-        return routine_is_unoptimized_rust(routine);
-    if (!routine->scopes || routine->is_optimized)
+    if (subprogram->language == LANGUAGE_RUST)
+        return subprogram_is_unoptimized_rust(subprogram);
+    if (!subprogram->scopes || subprogram->is_optimized)
         return false;
-    die_each_child (child, routine->scopes->die) {
+    die_each_child (child, subprogram->scopes->die) {
         struct bytes location = die_attr(child, DW_AT_location).block;
         if (die_tag(child) == DW_TAG_formal_parameter && location.size &&
             (*location.data == DW_OP_fbreg ||
@@ -64,23 +65,23 @@ static bool keeps_variables_in_frame(const struct routine *routine)
 }
 
 /* clang says where it is. gcc starts a second row there. */
-static link_addr prologue_end(const struct routine *routine)
+static link_addr prologue_end(const struct subprogram *subprogram)
 {
     link_addr second = 0;
-    vec_each (row, &routine->rows) {
-        if (row->prologue_end && row->address >= routine->entry)
+    vec_each (row, &subprogram->rows) {
+        if (row->prologue_end && row->address >= subprogram->entry)
             return row->address;
-        if (!second && row->address > routine->entry && row->is_stmt)
+        if (!second && row->address > subprogram->entry && row->is_stmt)
             second = row->address;
     }
-    return second ?: routine->entry;
+    return second ?: subprogram->entry;
 }
 
 /* The lowest address at which a location list of a parameter starts, or 0. */
-static link_addr first_parameter_location(const struct routine *routine)
+static link_addr first_parameter_location(const struct subprogram *subprogram)
 {
     link_addr lowest = 0;
-    die_each_child (child, routine->scopes->die) {
+    die_each_child (child, subprogram->scopes->die) {
         struct attr location = die_attr(child, DW_AT_location);
         if (die_tag(child) != DW_TAG_formal_parameter || !location.form || attr_is_block(location))
             continue;
@@ -101,50 +102,50 @@ static bool does_nothing(const struct arch *arch, const struct insn *insn)
 
 /* A sled is room for a tracer: nops, XRay's jump over nops, or a call of __fentry__, which keeps
  * all arguments. LLVM starts the locations of parameters only after it. */
-static link_addr after_sled(struct routine *routine)
+static link_addr after_sled(struct subprogram *subprogram)
 {
-    link_addr end = routine->scopes ? first_parameter_location(routine) : 0;
-    if (end <= routine->entry || end - routine->entry > LONGEST_SLED)
-        return routine->entry;
+    link_addr end = subprogram->scopes ? first_parameter_location(subprogram) : 0;
+    if (end <= subprogram->entry || end - subprogram->entry > LONGEST_SLED)
+        return subprogram->entry;
 
-    const struct code *code = routine_code(routine);
-    const struct insn *insn = code_find(code, routine->entry);
+    const struct code *code = subprogram_code(subprogram);
+    const struct insn *insn = code_find(code, subprogram->entry);
     while (insn && insn->address < end) {
         if (insn->flow == FLOW_JUMP && insn->target == end)
             return end;
-        if (insn->flow != FLOW_CALL && !does_nothing(routine->module->arch, insn))
+        if (insn->flow != FLOW_CALL && !does_nothing(subprogram->module->arch, insn))
             break;
         insn = code_next(code, insn);
     }
-    return insn && insn->address == end ? end : routine->entry;
+    return insn && insn->address == end ? end : subprogram->entry;
 }
 
-link_addr routine_body(struct routine *routine)
+link_addr subprogram_body(struct subprogram *subprogram)
 {
-    if (routine->body)
-        return routine->body;
+    if (subprogram->body)
+        return subprogram->body;
 
-    if (routine->language == LANGUAGE_GO)
-        routine->body = after_stack_check(routine);
-    else if (keeps_variables_in_frame(routine))
-        routine->body = prologue_end(routine);
+    if (subprogram->language == LANGUAGE_GO)
+        subprogram->body = after_stack_check(subprogram);
+    else if (keeps_variables_in_frame(subprogram))
+        subprogram->body = prologue_end(subprogram);
     else
-        routine->body = after_sled(routine);
-    return routine->body;
+        subprogram->body = after_sled(subprogram);
+    return subprogram->body;
 }
 
-uint32_t routine_first_line(const struct routine *routine)
+uint32_t subprogram_first_line(const struct subprogram *subprogram)
 {
-    size_t first =
-        count_below(routine->rows.at, routine->rows.count, sizeof(struct row), routine->entry);
-    return first < routine->rows.count ? routine->rows.at[first].line : 0;
+    size_t first = count_below(subprogram->rows.at, subprogram->rows.count, sizeof(struct row),
+                               subprogram->entry);
+    return first < subprogram->rows.count ? subprogram->rows.at[first].line : 0;
 }
 
 /* Whether control gets from the site to `jump` with no instruction of another function between.
  * Then the loop is the instance's own, and not one in which the caller calls it again. */
 static bool loops_within(const struct site *site, const struct insn *jump)
 {
-    const struct code *code = site->routine->code;
+    const struct code *code = site->subprogram->code;
     AUTO_FREE bool *seen = must_calloc(code->block_count, sizeof(bool));
     AUTO_VEC VEC(uint32_t) pending = {0};
     vec_push(&pending, jump->block);
@@ -155,7 +156,8 @@ static bool loops_within(const struct site *site, const struct insn *jump)
                 return false;
         if (block == &code->blocks[site->insn->block])
             continue;
-        if (!block->predecessor_count || code->insns[block->first].address == site->routine->entry)
+        if (!block->predecessor_count ||
+            code->insns[block->first].address == site->subprogram->entry)
             return false;
         for (uint32_t i = 0; i < block->predecessor_count; i++) {
             if (!seen[block->predecessors[i]])
@@ -168,51 +170,52 @@ static bool loops_within(const struct site *site, const struct insn *jump)
 
 static void find_back_edges(struct site *site)
 {
-    const struct routine *routine = site->routine;
-    const struct code *code = routine->code;
+    const struct subprogram *subprogram = site->subprogram;
+    const struct code *code = subprogram->code;
     AUTO_VEC insn_pointers edges = {0};
     if (!site->insn || !site->insn->is_target)
         return;
     const struct block *block = &code->blocks[site->insn->block];
     for (uint32_t i = 0; i < block->predecessor_count; i++) {
         const struct insn *jump = &code->insns[code->blocks[block->predecessors[i]].end - 1];
-        bool in_prologue = jump->address >= routine->entry && jump->address < site->address;
+        bool in_prologue = jump->address >= subprogram->entry && jump->address < site->address;
         if (jump->target == site->address && jump->flow != FLOW_CALL &&
             (site_is_inlined(site) ? loops_within(site, jump) : !in_prologue))
             vec_push(&edges, jump);
     }
-    site->back_edges = vec_keep(&routine->module->arena, &edges);
+    site->back_edges = vec_keep(&subprogram->module->arena, &edges);
     site->back_edge_count = edges.count;
 }
 
-static struct site routine_site(struct routine *routine, link_addr address)
+static struct site subprogram_site(struct subprogram *subprogram, link_addr address)
 {
-    struct site site = site_at(routine, address, SITE_ENTRY);
-    size_t first =
-        count_below(routine->rows.at, routine->rows.count, sizeof(struct row), routine->entry);
-    site.scope = routine->scopes;
-    site.function = routine->name;
-    site.view = routine->marks_statements ? 0 : LAST_VIEW;
+    struct site site = site_at(subprogram, address, SITE_ENTRY);
+    size_t first = count_below(subprogram->rows.at, subprogram->rows.count, sizeof(struct row),
+                               subprogram->entry);
+    site.scope = subprogram->scopes;
+    site.function = subprogram->name;
+    site.view = subprogram->marks_statements ? 0 : LAST_VIEW;
     if (site.scope && site.scope->file && site.scope->line) {
         site.file = site.scope->file;
         site.line = site.scope->line;
-    } else if (first < routine->rows.count) {
-        site.file = routine->rows.at[first].file;
-        site.line = routine->rows.at[first].line;
+    } else if (first < subprogram->rows.count) {
+        site.file = subprogram->rows.at[first].file;
+        site.line = subprogram->rows.at[first].line;
     }
     find_back_edges(&site);
     return site;
 }
 
-struct site entry_site(struct routine *routine)
+struct site entry_site(struct subprogram *subprogram)
 {
-    return routine_site(routine, routine_body(routine));
+    return subprogram_site(subprogram, subprogram_body(subprogram));
 }
 
-struct site call_site(struct routine *routine)
+struct site call_site(struct subprogram *subprogram)
 {
-    return routine_site(routine,
-                        routine->language == LANGUAGE_GO ? routine_body(routine) : routine->entry);
+    return subprogram_site(subprogram, subprogram->language == LANGUAGE_GO
+                                           ? subprogram_body(subprogram)
+                                           : subprogram->entry);
 }
 
 bool instance_continues_call(const struct scope *instance)
@@ -231,35 +234,35 @@ bool instance_continues_call(const struct scope *instance)
 }
 
 /* Where DWARF says that it begins, which may be an instruction that was moved anywhere. */
-static struct site stated_entry(struct routine *routine, struct scope *instance)
+static struct site stated_entry(struct subprogram *subprogram, struct scope *instance)
 {
     link_addr address = scope_holds(instance, instance->entry) || !instance->range_count ||
-                                routine->marks_statements
+                                subprogram->marks_statements
                             ? instance->entry
                             : instance->ranges->low;
-    const struct code *code = routine_code(routine);
+    const struct code *code = subprogram_code(subprogram);
     for (const struct insn *insn = code_find(code, address);
          insn && insn->is_padding && insn->hazard; insn = code_next(code, insn))
         address += insn->length;
 
-    struct site site = site_at(routine, address, SITE_ENTRY);
+    struct site site = site_at(subprogram, address, SITE_ENTRY);
     site.scope = instance;
     site.view = instance_entry_view(instance);
     find_back_edges(&site);
-    if (routine_is_rearranged(routine))
+    if (subprogram_is_rearranged(subprogram))
         site.approximate = FEW_INSTRUCTIONS;
     return site;
 }
 
-void inlined_entry_sites(struct routine *routine, struct scope *instance, site_list *sites)
+void inlined_entry_sites(struct subprogram *subprogram, struct scope *instance, site_list *sites)
 {
     size_t before = sites->count;
     if (!instance->entry || instance_continues_call(instance))
         return;
-    if (routine_is_rearranged(routine))
-        call_start_sites(routine, instance, sites);
+    if (subprogram_is_rearranged(subprogram))
+        call_start_sites(subprogram, instance, sites);
     if (sites->count == before)
-        vec_push(sites, stated_entry(routine, instance));
+        vec_push(sites, stated_entry(subprogram, instance));
 
     for (struct site *site = sites->at + before; site < sites->at + sites->count; site++) {
         site->role = SITE_ENTRY;

@@ -10,13 +10,13 @@ enum {
 
 /* Code that a call may run before it returns. */
 struct reached {
-    struct routine *routine;
+    struct subprogram *subprogram;
     bool is_cold_part;
     bool is_shared; /* see struct exit */
 };
 
 struct search {
-    VEC(struct reached) reached; /* the first is the routine that was asked about */
+    VEC(struct reached) reached; /* the first is the subprogram that was asked about */
     VEC(struct exit) exits;
     const char *unread_target;
 };
@@ -32,24 +32,25 @@ static bool has_frame_at(struct module *module, link_addr address)
 
 /* Without DWARF, gcc's f.cold looks like a function of its own, and stripped it has no name. But no
  * function begins with a frame already in place. */
-static bool is_cold_part(const struct routine *routine)
+static bool is_cold_part(const struct subprogram *subprogram)
 {
-    if (*routine->symbol)
-        return routine->is_fragment && strstr(routine->symbol, ".cold");
-    return has_frame_at(routine->module, routine->entry);
+    if (*subprogram->symbol)
+        return subprogram->is_fragment && strstr(subprogram->symbol, ".cold");
+    return has_frame_at(subprogram->module, subprogram->entry);
 }
 
 /* NULL if there are too many. The result is valid until the next call. */
-static const struct reached *follow(struct search *search, struct reached from, struct routine *to)
+static const struct reached *follow(struct search *search, struct reached from,
+                                    struct subprogram *to)
 {
     vec_each (known, &search->reached)
-        if (known->routine == to)
+        if (known->subprogram == to)
             return known;
     if (search->reached.count > MOST_FOLLOWED)
         return NULL;
 
     bool is_cold = is_cold_part(to);
-    vec_push(&search->reached, (struct reached){.routine = to,
+    vec_push(&search->reached, (struct reached){.subprogram = to,
                                                 .is_cold_part = is_cold,
                                                 .is_shared = from.is_shared || !is_cold});
     return &search->reached.at[search->reached.count - 1];
@@ -58,7 +59,8 @@ static const struct reached *follow(struct search *search, struct reached from, 
 static void add_exit(struct search *search, struct reached from, const struct insn *insn,
                      enum exit_kind kind)
 {
-    vec_push(&search->exits, (struct exit){from.routine, insn, kind, .is_shared = from.is_shared});
+    vec_push(&search->exits,
+             (struct exit){from.subprogram, insn, kind, .is_shared = from.is_shared});
 }
 
 static void add_unfollowed(struct search *search, struct reached from, const struct insn *insn,
@@ -67,19 +69,19 @@ static void add_unfollowed(struct search *search, struct reached from, const str
     add_exit(search, from, insn, EXIT_UNFOLLOWED);
     struct exit *exit = &search->exits.at[search->exits.count - 1];
     exit->callee = callee;
-    exit->unseen = arena_format(&from.routine->module->arena,
+    exit->unseen = arena_format(&from.subprogram->module->arena,
                                 "not seen: the function ends in a tail call to %s", callee);
 }
 
 static void add_direct_exit(struct search *search, struct reached from, const struct insn *jump)
 {
-    struct module *module = from.routine->module;
+    struct module *module = from.subprogram->module;
     if (elf_is_plt(module->elf, jump->target)) {
         add_unfollowed(search, from, jump, stub_name(module, jump->target) ?: "another library");
         return;
     }
 
-    struct routine *callee = routine_at(module, jump->target);
+    struct subprogram *callee = subprogram_at(module, jump->target);
     const struct reached *to = callee ? follow(search, from, callee) : NULL;
     if (!to) {
         add_unfollowed(search, from, jump, callee ? callee->name : "unknown code");
@@ -94,15 +96,15 @@ static void add_direct_exit(struct search *search, struct reached from, const st
 }
 
 /* A notrack prefix marks a switch's jump too. What is left is told apart at run time. */
-bool may_be_tail_call(struct routine *routine, const struct insn *jump)
+bool may_be_tail_call(struct subprogram *subprogram, const struct insn *jump)
 {
-    return !jump->is_table_jump && !has_frame_at(routine->module, jump->address);
+    return !jump->is_table_jump && !has_frame_at(subprogram->module, jump->address);
 }
 
 /* Only its target tells whether such a jump leaves, so without that it is no site. */
 static void add_indirect_exit(struct search *search, struct reached from, const struct insn *jump)
 {
-    struct module *module = from.routine->module;
+    struct module *module = from.subprogram->module;
     const struct ir *target = module->arch->jump_target(&module->arena, jump);
     const struct got_slot *slot = got_slot_used_by(module, jump);
     if (ir_failed(target))
@@ -115,10 +117,10 @@ static void add_if_exit(struct search *search, struct reached from, const struct
 {
     if (insn->flow == FLOW_RETURN)
         add_exit(search, from, insn, EXIT_RETURN);
-    else if (insn->flow == FLOW_INDIRECT_JUMP && may_be_tail_call(from.routine, insn))
+    else if (insn->flow == FLOW_INDIRECT_JUMP && may_be_tail_call(from.subprogram, insn))
         add_indirect_exit(search, from, insn);
     else if ((insn->flow == FLOW_JUMP || insn->flow == FLOW_BRANCH) &&
-             !routine_holds(from.routine, insn->target))
+             !subprogram_holds(from.subprogram, insn->target))
         add_direct_exit(search, from, insn);
 }
 
@@ -126,7 +128,7 @@ static void add_if_exit(struct search *search, struct reached from, const struct
 static void add_exits_from(struct search *search, size_t first)
 {
     for (size_t i = first; i < search->reached.count; i++) {
-        const struct code *code = routine_code(search->reached.at[i].routine);
+        const struct code *code = subprogram_code(search->reached.at[i].subprogram);
         for (const struct insn *insn = code->insns; insn < code->insns + code->count; insn++)
             add_if_exit(search, search->reached.at[i], insn);
     }
@@ -141,18 +143,18 @@ static bool has_unfollowed(const struct search *search)
 }
 
 /* The jump's site reads the return address from the stack, which must stay where it is. */
-static bool can_end_in_callers(const struct routine *routine)
+static bool can_end_in_callers(const struct subprogram *subprogram)
 {
-    return routine->module->arch->entry_frame_size && routine->language != LANGUAGE_GO;
+    return subprogram->module->arch->entry_frame_size && subprogram->language != LANGUAGE_GO;
 }
 
 static void keep_callees(const struct search *search, struct exits *exits)
 {
-    AUTO_VEC routine_list callees = {0};
+    AUTO_VEC subprogram_list callees = {0};
     vec_each (reached, &search->reached) {
-        exits->is_incomplete |= !routine_code(reached->routine)->is_whole;
+        exits->is_incomplete |= !subprogram_code(reached->subprogram)->is_whole;
         if (reached->is_shared && !reached->is_cold_part)
-            vec_push(&callees, reached->routine);
+            vec_push(&callees, reached->subprogram);
     }
     exits->callees = vec_keep(&exits->of->module->arena, &callees);
     exits->callee_count = callees.count;
@@ -161,14 +163,14 @@ static void keep_callees(const struct search *search, struct exits *exits)
 /* Frees the search. */
 static const struct exits *finish_search(struct search *search, bool ends_in_callers)
 {
-    struct routine *routine = search->reached.at[0].routine;
-    struct arena *arena = &routine->module->arena;
+    struct subprogram *subprogram = search->reached.at[0].subprogram;
+    struct arena *arena = &subprogram->module->arena;
     struct exits *exits = arena_new(arena, struct exits);
-    *exits = (struct exits){.of = routine, .unread_target = search->unread_target};
+    *exits = (struct exits){.of = subprogram, .unread_target = search->unread_target};
     keep_callees(search, exits);
 
-    if (ends_in_callers && has_unfollowed(search) && can_end_in_callers(routine))
-        exits->callers = routine_callers(routine);
+    if (ends_in_callers && has_unfollowed(search) && can_end_in_callers(subprogram))
+        exits->callers = subprogram_callers(subprogram);
     vec_each (back, &exits->callers)
         vec_push(&search->exits, (struct exit){back->in, back->insn, EXIT_IN_CALLER});
 
@@ -179,19 +181,20 @@ static const struct exits *finish_search(struct search *search, bool ends_in_cal
     return exits;
 }
 
-const struct exits *routine_exits(struct routine *routine, bool ends_in_callers)
+const struct exits *subprogram_exits(struct subprogram *subprogram, bool ends_in_callers)
 {
     struct search search = {0};
-    vec_push(&search.reached, (struct reached){routine});
+    vec_push(&search.reached, (struct reached){subprogram});
     add_exits_from(&search, 0);
     return finish_search(&search, ends_in_callers);
 }
 
-const struct exits *exits_after_jumps(struct routine *routine, const struct insn *const *jumps,
-                                      size_t count, bool ends_in_callers)
+const struct exits *exits_after_jumps(struct subprogram *subprogram,
+                                      const struct insn *const *jumps, size_t count,
+                                      bool ends_in_callers)
 {
     struct search search = {0};
-    vec_push(&search.reached, (struct reached){routine});
+    vec_push(&search.reached, (struct reached){subprogram});
     for (size_t i = 0; i < count; i++)
         add_if_exit(&search, search.reached.at[0], jumps[i]);
     add_exits_from(&search, 1);
@@ -213,12 +216,12 @@ void warn_of_missed_exits(const struct exits *exits)
 /* A return address may be a label too, which the caller jumps to without having called. */
 static void find_jumps_to(struct site *site)
 {
-    const struct code *code = site->routine->code;
+    const struct code *code = site->subprogram->code;
     AUTO_VEC VEC(const struct insn *) jumps = {0};
     for (size_t i = 0; site->insn->is_target && i < code->count; i++)
         if (code->insns[i].target == site->address && code->insns[i].flow != FLOW_CALL)
             vec_push(&jumps, &code->insns[i]);
-    site->back_edges = vec_keep(&site->routine->module->arena, &jumps);
+    site->back_edges = vec_keep(&site->subprogram->module->arena, &jumps);
     site->back_edge_count = jumps.count;
 }
 
@@ -249,5 +252,5 @@ void exit_sites(const struct site *entry, const struct exits *exits, site_list *
 
 void return_sites(const struct site *entry, site_list *sites)
 {
-    exit_sites(entry, routine_exits(entry->routine, entry->ends_in_callers), sites);
+    exit_sites(entry, subprogram_exits(entry->subprogram, entry->ends_in_callers), sites);
 }

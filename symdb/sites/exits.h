@@ -13,7 +13,7 @@
 enum exit_kind {
     EXIT_RETURN,
     EXIT_TO_ENTRY,  /* a tail call that is followed */
-    EXIT_TO_MIDDLE, /* a jump into code that is shared with another routine, also followed */
+    EXIT_TO_MIDDLE, /* a jump into code that is shared with another subprogram, also followed */
     EXIT_UNFOLLOWED,
     EXIT_IN_CALLER, /* the return address of a call, where an unfollowed tail call comes back */
 
@@ -26,7 +26,7 @@ enum exit_kind {
 };
 
 struct exit {
-    struct routine *in;
+    struct subprogram *in;
     const struct insn *insn;
     enum exit_kind kind;
     bool is_shared; /* it is in a function that was tail-called, whose other calls get here too */
@@ -35,10 +35,10 @@ struct exit {
 };
 
 struct exits {
-    struct routine *of;
+    struct subprogram *of;
     const struct exit *at;
     size_t count;
-    struct routine *const *callees; /* that are followed; never `of` itself */
+    struct subprogram *const *callees; /* that are followed; never `of` itself */
     size_t callee_count;
     struct callers callers;    /* those that have an EXIT_IN_CALLER */
     bool is_incomplete;        /* some code could not be decoded */
@@ -46,28 +46,29 @@ struct exits {
 };
 
 /* Owned by the module. Looking for callers means reading all of the file's code. */
-const struct exits *routine_exits(struct routine *routine, bool ends_in_callers);
-/* The same for only the calls that leave the routine by one of these jumps. */
-const struct exits *exits_after_jumps(struct routine *routine, const struct insn *const *jumps,
-                                      size_t count, bool ends_in_callers);
-/* Whether the routine's frame is gone at an indirect jump. If not, it is a switch's. */
-bool may_be_tail_call(struct routine *routine, const struct insn *jump);
+const struct exits *subprogram_exits(struct subprogram *subprogram, bool ends_in_callers);
+/* The same for only the calls that leave the subprogram by one of these jumps. */
+const struct exits *exits_after_jumps(struct subprogram *subprogram,
+                                      const struct insn *const *jumps, size_t count,
+                                      bool ends_in_callers);
+/* Whether the subprogram's frame is gone at an indirect jump. If not, it is a switch's. */
+bool may_be_tail_call(struct subprogram *subprogram, const struct insn *jump);
 /* Appends a site for each exit that ends the call, named as `entry` is. */
 void exit_sites(const struct site *entry, const struct exits *exits, site_list *sites);
-/* The same for all exits of the entry's routine. */
+/* The same for all exits of the entry's subprogram. */
 void return_sites(const struct site *entry, site_list *sites);
 void warn_of_missed_exits(const struct exits *exits);
 
-/* Whether the site ends a call outside that call's own routine, where its variables are gone. */
+/* Whether the site ends a call outside that call's own subprogram, where its variables are gone. */
 static inline bool site_is_after_tail_call(const struct site *site)
 {
     return site->exits && (site->exit->in != site->exits->of || site->exit->kind == EXIT_IN_CALLER);
 }
 
-/* The routine whose call the site belongs to. */
-static inline struct routine *site_frame_owner(const struct site *site)
+/* The subprogram whose call the site belongs to. */
+static inline struct subprogram *site_frame_owner(const struct site *site)
 {
-    return site->exits ? site->exits->of : site->routine;
+    return site->exits ? site->exits->of : site->subprogram;
 }
 
 static inline bool exits_go_elsewhere(const struct exits *exits)

@@ -35,13 +35,13 @@ enum base_role {
     BASE_IS_UNKNOWN,
 };
 
-static enum base_role locate(struct routine *routine, link_addr address, unsigned base,
+static enum base_role locate(struct subprogram *subprogram, link_addr address, unsigned base,
                              int64_t offset, struct frame_position *position)
 {
-    const struct arch *arch = routine->module->arch;
+    const struct arch *arch = subprogram->module->arch;
     unsigned cfa_base;
     int64_t cfa_offset;
-    if (!module_frame_rule(routine->module, address, &cfa_base, &cfa_offset) ||
+    if (!module_frame_rule(subprogram->module, address, &cfa_base, &cfa_offset) ||
         (cfa_base != arch->stack_pointer && cfa_base != arch->frame_pointer))
         return BASE_IS_UNKNOWN;
 
@@ -50,13 +50,13 @@ static enum base_role locate(struct routine *routine, link_addr address, unsigne
     return base == cfa_base || base == arch->stack_pointer ? BASE_IS_IN_FRAME : BASE_IS_ORDINARY;
 }
 
-static struct frame_stores *find_stores(struct routine *routine)
+static struct frame_stores *find_stores(struct subprogram *subprogram)
 {
-    struct module *module = routine->module;
-    const struct code *code = routine_code(routine);
+    struct module *module = subprogram->module;
+    const struct code *code = subprogram_code(subprogram);
     struct frame_stores *stores = arena_new(&module->arena, struct frame_stores);
     AUTO_VEC VEC(struct frame_event) events = {0};
-    stores->is_opaque = !module->arch->frame_access || !code->is_whole || routine->is_fragment;
+    stores->is_opaque = !module->arch->frame_access || !code->is_whole || subprogram->is_fragment;
 
     for (const struct insn *insn = code->insns;
          !stores->is_opaque && insn < code->insns + code->count; insn++) {
@@ -68,7 +68,7 @@ static struct frame_stores *find_stores(struct routine *routine)
         enum base_role role =
             access.kind == FRAME_UNKNOWN
                 ? BASE_IS_UNKNOWN
-                : locate(routine, insn->address, access.base, access.offset, &event.at);
+                : locate(subprogram, insn->address, access.base, access.offset, &event.at);
         stores->is_opaque = role == BASE_IS_UNKNOWN;
         if (role == BASE_IS_IN_FRAME)
             vec_push(&events, event);
@@ -83,17 +83,17 @@ static struct frame_stores *find_stores(struct routine *routine)
 
 /* A block that nothing is seen to jump to, such as a switch's case or an exception's handler, may
  * come after any other. */
-static void find_preceding_blocks(const struct routine *routine, struct frame_stores *stores,
+static void find_preceding_blocks(const struct subprogram *subprogram, struct frame_stores *stores,
                                   uint32_t reached)
 {
-    const struct code *code = routine->code;
+    const struct code *code = subprogram->code;
     AUTO_VEC VEC(uint32_t) pending = {0};
     stores->reached_block = reached;
     memset(stores->precedes, false, code->block_count);
     vec_push(&pending, reached);
     while (pending.count) {
         const struct block *block = &code->blocks[pending.at[--pending.count]];
-        bool is_entry = code->insns[block->first].address == routine->entry;
+        bool is_entry = code->insns[block->first].address == subprogram->entry;
         if (!is_entry && (!block->predecessor_count || code->has_indirect_jump)) {
             memset(stores->precedes, true, code->block_count);
             return;
@@ -116,23 +116,23 @@ static void apply_event(const struct frame_event *event, int64_t start, uint64_t
         written[i] = true;
 }
 
-void frame_written_bytes(struct routine *routine, const struct insn *insn, struct frame_slot slot,
-                         bool *written)
+void frame_written_bytes(struct subprogram *subprogram, const struct insn *insn,
+                         struct frame_slot slot, bool *written)
 {
-    struct frame_stores *stores = routine->frame_stores =
-        routine->frame_stores ?: find_stores(routine);
+    struct frame_stores *stores = subprogram->frame_stores =
+        subprogram->frame_stores ?: find_stores(subprogram);
     struct frame_position start;
     bool is_followed =
         !stores->is_opaque &&
-        locate(routine, insn->address, slot.base, slot.offset, &start) == BASE_IS_IN_FRAME &&
+        locate(subprogram, insn->address, slot.base, slot.offset, &start) == BASE_IS_IN_FRAME &&
         !(start.is_from_cfa &&
-          start.offset + (int64_t)routine->module->arch->entry_frame_size >= 0);
+          start.offset + (int64_t)subprogram->module->arch->entry_frame_size >= 0);
     memset(written, !is_followed, slot.size);
     if (!is_followed)
         return;
 
     if (stores->reached_block != insn->block)
-        find_preceding_blocks(routine, stores, insn->block);
+        find_preceding_blocks(subprogram, stores, insn->block);
     for (const struct frame_event *event = stores->events; event < stores->events + stores->count;
          event++) {
         bool is_earlier = stores->precedes[event->insn->block] ||

@@ -15,5 +15,5 @@ struct frame_slot {
 
 /* Sets `written` for each byte of the slot that some path to `insn` may have stored to, or handed
  * out the address of. All are set where the code can't be followed, and in the caller's frame. */
-void frame_written_bytes(struct routine *routine, const struct insn *insn, struct frame_slot slot,
-                         bool *written);
+void frame_written_bytes(struct subprogram *subprogram, const struct insn *insn,
+                         struct frame_slot slot, bool *written);

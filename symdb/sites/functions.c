@@ -40,7 +40,7 @@ static const char *linkage_of(const struct instance *instance)
 {
     const char *name =
         instance->scope && !instance->is_foreign ? die_linkage_name(instance->scope->die) : NULL;
-    return name ?: instance->scope && instance->scope->parent ? name : instance->routine->symbol;
+    return name ?: instance->scope && instance->scope->parent ? name : instance->subprogram->symbol;
 }
 
 /* The parameter list by the mangled name, for the caller to free; or NULL. */
@@ -54,7 +54,7 @@ static char *mangled_parameters(const struct instance *instance)
 /* The same by DWARF, which knows typedefs, and functions that gcc gives no mangled name. */
 static char *declared_parameters(const struct instance *instance, bool keeps_typedefs)
 {
-    enum language language = instance->routine->language;
+    enum language language = instance->subprogram->language;
     if (!instance->scope || instance->is_foreign ||
         (language != LANGUAGE_CXX && language != LANGUAGE_C))
         return NULL;
@@ -99,42 +99,42 @@ static bool is_right_overload(struct search *search, const struct instance *inst
 
 static void add(struct search *search, struct instance instance)
 {
-    uintptr_t key = instance.scope ? (uintptr_t)instance.scope : (uintptr_t)instance.routine;
+    uintptr_t key = instance.scope ? (uintptr_t)instance.scope : (uintptr_t)instance.subprogram;
     if (is_right_overload(search, &instance) && !table_slot(&search->seen, key)->number++)
         vec_push(search->found, instance);
 }
 
-static struct routine *routine_for(struct module *module, link_addr entry,
-                                   const struct ix_function *function)
+static struct subprogram *subprogram_for(struct module *module, link_addr entry,
+                                         const struct ix_function *function)
 {
     ix_bodies bodies = index_bodies_at(&module->index, entry);
     vec_each (body, &bodies)
         if (body->function == function - module->index.functions.at)
-            return routine_of_body(module, body);
-    return routine_at(module, entry);
+            return subprogram_of_body(module, body);
+    return subprogram_at(module, entry);
 }
 
 static void add_inlined(struct search *search, const struct ix_function *function, const char *name,
                         link_addr holder)
 {
-    struct routine *routine = routine_at(search->module, holder);
+    struct subprogram *subprogram = subprogram_at(search->module, holder);
     const char *indexed = index_string(&search->module->index, function->name);
     const char *file = index_string(&search->module->index, function->file);
-    for (size_t i = 1; routine && i < routine->scope_count; i++) {
-        struct scope *scope = &routine->scopes[i];
+    for (size_t i = 1; subprogram && i < subprogram->scope_count; i++) {
+        struct scope *scope = &subprogram->scopes[i];
         if (scope->instance == scope && scope->line == function->line &&
             equal(die_qualified_name(scope->die), indexed) && equal(scope->file ?: "", file))
-            add(search, (struct instance){routine, scope, name});
+            add(search, (struct instance){subprogram, scope, name});
     }
 }
 
 static void add_implementations(struct search *search, link_addr resolver, const char *name)
 {
-    struct routine *routine = routine_at(search->module, resolver);
-    AUTO_VEC routine_list choices = {0};
-    bool in_vdso = routine && resolver_uses_vdso(routine);
-    if (routine && !in_vdso)
-        resolver_choices(routine, &choices);
+    struct subprogram *subprogram = subprogram_at(search->module, resolver);
+    AUTO_VEC subprogram_list choices = {0};
+    bool in_vdso = subprogram && resolver_uses_vdso(subprogram);
+    if (subprogram && !in_vdso)
+        resolver_choices(subprogram, &choices);
     vec_each (choice, &choices)
         add(search, (struct instance){*choice, (*choice)->scopes,
                                       starts_with((*choice)->name, "0x") ? name : (*choice)->name});
@@ -154,30 +154,30 @@ static void add_function(struct search *search, const struct ix_function *functi
                          bool only_inlined);
 
 /* A second way into hand-written code. It ends with the range of `outer` that holds it. */
-static struct routine *inner_routine(struct module *module, const struct routine *outer,
-                                     link_addr entry, const char *name)
+static struct subprogram *inner_subprogram(struct module *module, const struct subprogram *outer,
+                                           link_addr entry, const char *name)
 {
     struct range range = {entry, entry};
     for (size_t i = 0; outer && i < outer->range_count; i++)
         if (ranges_hold(&outer->ranges[i], 1, entry))
             range.high = outer->ranges[i].high;
-    return routine_of_range(module, range, name);
+    return subprogram_of_range(module, range, name);
 }
 
 /* An alias also stands for the places where its function is inlined under the other name. */
-static void add_entry(struct search *search, struct routine *routine, link_addr entry,
+static void add_entry(struct search *search, struct subprogram *subprogram, link_addr entry,
                       const char *name)
 {
     const struct index *index = &search->module->index;
-    if (!routine || routine->entry != entry)
-        routine = inner_routine(search->module, routine, entry, name);
+    if (!subprogram || subprogram->entry != entry)
+        subprogram = inner_subprogram(search->module, subprogram, entry, name);
 
-    bool is_alias = routine->scopes && !equal(name, routine->name);
-    bool is_foreign = is_alias && is_merged_into(routine, name);
+    bool is_alias = subprogram->scopes && !equal(name, subprogram->name);
+    bool is_foreign = is_alias && is_merged_into(subprogram, name);
     size_t before = search->found->count;
-    add(search, (struct instance){routine, routine->scopes, name, is_foreign});
+    add(search, (struct instance){subprogram, subprogram->scopes, name, is_foreign});
     if (search->found->count > before)
-        warn_if_merged(routine, name);
+        warn_if_merged(subprogram, name);
     ix_bodies bodies = index_bodies_at(index, entry);
     if (is_alias && !is_foreign && search->is_exact && bodies.count &&
         bodies.at->function < index->functions.count)
@@ -231,7 +231,7 @@ static void add_function(struct search *search, const struct ix_function *functi
         if (function->flags & FUNCTION_INDIRECT || is_resolver(index, entry, name))
             add_implementations(search, entry, name);
         else
-            add_entry(search, routine_for(search->module, entry, function), entry, name);
+            add_entry(search, subprogram_for(search->module, entry, function), entry, name);
     }
 }
 
@@ -242,12 +242,12 @@ void function_instances(struct module *module, const struct ix_function *functio
     const char *name = function_name(module, function);
     ix_instances places = index_instances(&module->index, function);
     vec_each (place, &places) {
-        struct routine *routine =
-            place->inlined ? NULL : routine_for(module, place->entry, function);
+        struct subprogram *subprogram =
+            place->inlined ? NULL : subprogram_for(module, place->entry, function);
         if (place->inlined)
             add_inlined(&search, function, name, place->entry);
-        else if (routine)
-            vec_push(instances, (struct instance){routine, routine->scopes, name});
+        else if (subprogram)
+            vec_push(instances, (struct instance){subprogram, subprogram->scopes, name});
     }
     table_deinit(&search.seen);
 }
@@ -268,13 +268,13 @@ static bool add_symbols(struct search *search, const char *pattern, const char *
             continue;
         AUTO_FREE char *plain = symbol_plain_name(name);
         const char *kept = arena_strdup(&search->module->arena, plain);
-        struct routine *routine = routine_at(search->module, symbol->address);
+        struct subprogram *subprogram = subprogram_at(search->module, symbol->address);
         any = true;
         if (symbol->flags & SYMBOL_INDIRECT)
             add_implementations(search, symbol->address, kept);
         else
-            add_entry(search, routine, symbol->address,
-                      routine && routine->entry != symbol->address ? name : kept);
+            add_entry(search, subprogram, symbol->address,
+                      subprogram && subprogram->entry != symbol->address ? name : kept);
     }
     search->names_symbols = false;
     return any;

@@ -6,7 +6,7 @@
 #include "symdb/sites/site.h"
 
 struct instance {
-    struct routine *routine;
+    struct subprogram *subprogram;
     struct scope *scope; /* NULL without DWARF */
     const char *name;
     bool is_foreign; /* see struct site */

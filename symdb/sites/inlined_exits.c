@@ -59,13 +59,13 @@ static const struct insn *next_pending(struct search *search)
 /* Both lists are valid until the next call of either. */
 static const insn_neighbours *successors(struct search *search, const struct insn *insn)
 {
-    insn_successors(search->call->routine, insn, &search->neighbours);
+    insn_successors(search->call->subprogram, insn, &search->neighbours);
     return &search->neighbours;
 }
 
 static const insn_neighbours *predecessors(struct search *search, const struct insn *insn)
 {
-    insn_predecessors(search->call->routine, insn, &search->neighbours);
+    insn_predecessors(search->call->subprogram, insn, &search->neighbours);
     return &search->neighbours;
 }
 
@@ -124,7 +124,7 @@ static bool has_switch(const struct search *search)
 static bool calls(const struct search *search, const struct insn *insn, const char *symbol)
 {
     return insn->flow == FLOW_CALL &&
-           equal(called_symbol(search->call->routine->module, insn), symbol);
+           equal(called_symbol(search->call->subprogram->module, insn), symbol);
 }
 
 static void spread_backward(struct search *search, enum mark mark)
@@ -160,10 +160,10 @@ static void mark_unwinding(struct search *search)
 static void mark_bypassed(struct search *search)
 {
     const struct code *code = search->code;
-    struct routine *routine = search->call->routine;
+    struct subprogram *subprogram = search->call->subprogram;
     for (const struct insn *insn = code->insns; insn < code->insns + code->count; insn++) {
-        bool is_way_in = insn->address == routine->entry ||
-                         (!has(search, insn, OWN | HANDLER) && insn_is_orphan(routine, insn));
+        bool is_way_in = insn->address == subprogram->entry ||
+                         (!has(search, insn, OWN | HANDLER) && insn_is_orphan(subprogram, insn));
         if (is_way_in && !has(search, insn, ENTRY))
             reach(search, insn, BYPASSED);
     }
@@ -175,7 +175,7 @@ static void mark_bypassed(struct search *search)
 static void mark_after_entry(struct search *search)
 {
     const struct code *code = search->code;
-    struct routine *routine = search->call->routine;
+    struct subprogram *subprogram = search->call->subprogram;
     bool has_cases = has_switch(search);
     if (has_cases)
         mark_unwinding(search);
@@ -183,8 +183,8 @@ static void mark_after_entry(struct search *search)
     for (const struct insn *insn = code->insns; insn < code->insns + code->count; insn++) {
         bool may_be_case = has_cases && has(search, insn, OWN) && !has(search, insn, UNWINDING);
         bool may_be_way_in =
-            (may_be_case || has(search, insn, HANDLER)) && insn->address != routine->entry;
-        if (has(search, insn, ENTRY) || (may_be_way_in && insn_is_orphan(routine, insn)))
+            (may_be_case || has(search, insn, HANDLER)) && insn->address != subprogram->entry;
+        if (has(search, insn, ENTRY) || (may_be_way_in && insn_is_orphan(subprogram, insn)))
             reach(search, insn, AFTER_ENTRY);
     }
     spread_forward(search, AFTER_ENTRY, 0);
@@ -219,12 +219,12 @@ static void mark_inside(struct search *search)
 static void add_exit(struct search *search, const struct insn *insn, enum exit_kind kind)
 {
     struct inlined_call *call = search->call;
-    struct site site = site_at(call->routine, insn->address, SITE_RETURN);
+    struct site site = site_at(call->subprogram, insn->address, SITE_RETURN);
     struct leeway leeway = leeway_of(&site);
     bool can_move = kind == EXIT_ON_ARRIVAL || kind == EXIT_WITHOUT_CODE;
     if (!site.insn || (insn->hazard && !(can_move && leeway_probeable(&leeway))))
         call->approximate = UNPROBEABLE;
-    vec_push(&search->exits, (struct exit){call->routine, insn, kind});
+    vec_push(&search->exits, (struct exit){call->subprogram, insn, kind});
 }
 
 static bool leaves(const struct search *search, const struct insn *from, const struct insn *to)
@@ -236,7 +236,7 @@ static bool leaves(const struct search *search, const struct insn *from, const s
 static bool is_in_twin(const struct search *search, const struct insn *insn)
 {
     const struct scope *instance = search->call->instance;
-    struct scope *scope = scope_descend(search->call->routine->scopes, insn->address, true);
+    struct scope *scope = scope_descend(search->call->subprogram->scopes, insn->address, true);
     for (scope = scope->instance; scope->parent; scope = scope->parent->instance)
         if (!scope_encloses(scope, instance) && scope->entry != insn->address &&
             die_same(die_declaration(scope->die), die_declaration(instance->die)))
@@ -247,7 +247,7 @@ static bool is_in_twin(const struct search *search, const struct insn *insn)
 static void add_jump_exit(struct search *search, const struct insn *jump)
 {
     const struct insn *target = code_find(search->code, jump->target);
-    if (!routine_holds(search->call->routine, jump->target)) {
+    if (!subprogram_holds(search->call->subprogram, jump->target)) {
         vec_push(&search->tail_jumps, jump);
     } else if (leaves(search, jump, target)) {
         add_exit(search, jump, EXIT_BY_JUMP);
@@ -258,7 +258,7 @@ static void add_jump_exit(struct search *search, const struct insn *jump)
 
 static void add_exits_at(struct search *search, const struct insn *insn)
 {
-    if (insn_is_dead_end(search->call->routine, insn))
+    if (insn_is_dead_end(search->call->subprogram, insn))
         return;
 
     const struct insn *next = code_next(search->code, insn);
@@ -280,7 +280,7 @@ static void add_exits_at(struct search *search, const struct insn *insn)
         break;
     case FLOW_INDIRECT_JUMP:
         add_exit(search, insn, EXIT_BY_TABLE);
-        if (may_be_tail_call(search->call->routine, insn))
+        if (may_be_tail_call(search->call->subprogram, insn))
             vec_push(&search->tail_jumps, insn);
         break;
     case FLOW_RETURN:
@@ -312,7 +312,7 @@ static void find_exits(struct search *search)
         add_exits_at(search, insn);
         call->makes_calls |= insn->flow == FLOW_CALL;
         if (!has(search, insn, OWN) && !call->approximate &&
-            is_noticeable(call->routine->module->arch, insn))
+            is_noticeable(call->subprogram->module->arch, insn))
             call->approximate = INTERLEAVED;
     }
 }
@@ -328,7 +328,7 @@ static void keep_region(struct search *search)
             vec_push(&ranges, (struct range){insn->address});
         ranges.at[ranges.count - 1].high = insn->address + insn->length;
     }
-    search->call->region = vec_keep(&search->call->routine->module->arena, &ranges);
+    search->call->region = vec_keep(&search->call->subprogram->module->arena, &ranges);
     search->call->region_count = ranges.count;
 }
 
@@ -344,7 +344,7 @@ static void keep_bypasses(struct search *search)
             if (!has(search, *before, INSIDE | ENTRY) && (*before)->is_proven && !(*before)->hazard)
                 vec_push(&bypasses, *before);
     }
-    search->call->bypasses = vec_keep(&search->call->routine->module->arena, &bypasses);
+    search->call->bypasses = vec_keep(&search->call->subprogram->module->arena, &bypasses);
     search->call->bypass_count = bypasses.count;
 }
 
@@ -363,10 +363,10 @@ static void mark_entries(struct search *search)
 
 const struct inlined_call *inlined_call_of(const struct instance *instance, bool ends_in_callers)
 {
-    struct routine *routine = instance->routine;
-    struct arena *arena = &routine->module->arena;
+    struct subprogram *subprogram = instance->subprogram;
+    struct arena *arena = &subprogram->module->arena;
     AUTO_VEC site_list entries = {0};
-    inlined_entry_sites(routine, instance->scope, &entries);
+    inlined_entry_sites(subprogram, instance->scope, &entries);
     if (!entries.count)
         return NULL;
 
@@ -377,11 +377,11 @@ const struct inlined_call *inlined_call_of(const struct instance *instance, bool
     }
 
     struct inlined_call *call = arena_new(arena, struct inlined_call);
-    *call = (struct inlined_call){.routine = routine,
+    *call = (struct inlined_call){.subprogram = subprogram,
                                   .instance = instance->scope,
                                   .entries = vec_keep(arena, &entries),
                                   .entry_count = entries.count};
-    struct search search = {.call = call, .code = routine_code(routine)};
+    struct search search = {.call = call, .code = subprogram_code(subprogram)};
     search.marks = must_calloc(search.code->count, sizeof(*search.marks));
 
     mark_own_code(&search);
@@ -401,8 +401,8 @@ const struct inlined_call *inlined_call_of(const struct instance *instance, bool
     call->exits = vec_keep(arena, &search.exits);
     call->exit_count = search.exits.count;
     if (search.tail_jumps.count)
-        call->tail_exits = exits_after_jumps(routine, search.tail_jumps.at, search.tail_jumps.count,
-                                             ends_in_callers);
+        call->tail_exits = exits_after_jumps(subprogram, search.tail_jumps.at,
+                                             search.tail_jumps.count, ends_in_callers);
 
     free(search.marks);
     free(search.pending.at);
@@ -419,7 +419,7 @@ void inlined_return_sites(const struct inlined_call *call, site_list *sites)
     if (call->tail_exits)
         exit_sites(entry, call->tail_exits, sites);
     for (const struct exit *exit = call->exits; exit < call->exits + call->exit_count; exit++) {
-        struct site site = site_at(call->routine, exit->insn->address, SITE_RETURN);
+        struct site site = site_at(call->subprogram, exit->insn->address, SITE_RETURN);
         site.exit = exit;
         vec_push(sites, site);
     }

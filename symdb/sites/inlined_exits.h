@@ -13,13 +13,13 @@
 #include "symdb/sites/functions.h"
 
 struct inlined_call {
-    struct routine *routine;
+    struct subprogram *subprogram;
     struct scope *instance;
     const struct site *entries;
     size_t entry_count;
-    const struct exit *exits; /* within the routine */
+    const struct exit *exits; /* within the subprogram */
     size_t exit_count;
-    const struct exits *tail_exits; /* if it ends in a tail call of the routine's; else NULL */
+    const struct exits *tail_exits; /* if it ends in a tail call of the subprogram's; else NULL */
 
     const struct range *region; /* without the entries' own instructions */
     size_t region_count;

@@ -3,33 +3,33 @@
 #include "symdb/sites/no_return.h"
 
 /* The padding after such a call is as dead as the call. */
-static void find_dead_ends(struct routine *routine)
+static void find_dead_ends(struct subprogram *subprogram)
 {
-    const struct code *code = routine_code(routine);
-    bool *is_dead = arena_alloc(&routine->module->arena, code->count, sizeof(bool));
+    const struct code *code = subprogram_code(subprogram);
+    bool *is_dead = arena_alloc(&subprogram->module->arena, code->count, sizeof(bool));
     for (size_t i = 0; i < code->count; i++) {
         const struct insn *insn = &code->insns[i];
         if (insn->flow == FLOW_CALL)
-            is_dead[i] = call_never_returns(routine->module, insn);
+            is_dead[i] = call_never_returns(subprogram->module, insn);
         else if (insn->is_padding && !insn->is_target && i)
             is_dead[i] = is_dead[i - 1] && code_next(code, insn - 1);
     }
-    routine->dead_ends = is_dead;
+    subprogram->dead_ends = is_dead;
 }
 
-bool insn_is_dead_end(struct routine *routine, const struct insn *insn)
+bool insn_is_dead_end(struct subprogram *subprogram, const struct insn *insn)
 {
-    if (!routine->dead_ends)
-        find_dead_ends(routine);
-    return routine->dead_ends[insn - routine->code->insns];
+    if (!subprogram->dead_ends)
+        find_dead_ends(subprogram);
+    return subprogram->dead_ends[insn - subprogram->code->insns];
 }
 
-void insn_successors(struct routine *routine, const struct insn *insn, insn_neighbours *list)
+void insn_successors(struct subprogram *subprogram, const struct insn *insn, insn_neighbours *list)
 {
-    const struct code *code = routine->code;
+    const struct code *code = subprogram->code;
     const struct block *block = &code->blocks[insn->block];
     list->count = 0;
-    if (insn_is_dead_end(routine, insn))
+    if (insn_is_dead_end(subprogram, insn))
         return;
 
     if (insn != &code->insns[block->end - 1]) {
@@ -54,24 +54,25 @@ static const struct insn *edge_into(const struct code *code, const struct insn *
     return &code->insns[code->blocks[block->predecessors[number]].end - 1];
 }
 
-void insn_predecessors(struct routine *routine, const struct insn *insn, insn_neighbours *list)
+void insn_predecessors(struct subprogram *subprogram, const struct insn *insn,
+                       insn_neighbours *list)
 {
     list->count = 0;
-    for (size_t i = 0; i < edge_count_into(routine->code, insn); i++) {
-        const struct insn *before = edge_into(routine->code, insn, i);
-        if (!insn_is_dead_end(routine, before))
+    for (size_t i = 0; i < edge_count_into(subprogram->code, insn); i++) {
+        const struct insn *before = edge_into(subprogram->code, insn, i);
+        if (!insn_is_dead_end(subprogram, before))
             vec_push(list, before);
     }
 }
 
-bool insn_is_orphan(struct routine *routine, const struct insn *insn)
+bool insn_is_orphan(struct subprogram *subprogram, const struct insn *insn)
 {
-    const struct code *code = routine->code;
+    const struct code *code = subprogram->code;
     for (size_t i = 0; i < edge_count_into(code, insn); i++)
-        if (!insn_is_dead_end(routine, edge_into(code, insn, i)))
+        if (!insn_is_dead_end(subprogram, edge_into(code, insn, i)))
             return false;
 
-    bool never_runs = insn->is_padding && (insn_is_dead_end(routine, insn) ||
+    bool never_runs = insn->is_padding && (insn_is_dead_end(subprogram, insn) ||
                                            !code->blocks[insn->block].successor_count);
     return !never_runs;
 }

@@ -9,7 +9,7 @@ enum {
 
 /* The marks at the first address of a block. */
 struct label {
-    struct routine *routine;
+    struct subprogram *subprogram;
     struct step *first, *end;
     const struct step *before; /* the last mark on the way that falls into them, or NULL */
     const struct step *next;   /* the mark after those, if the block has one */
@@ -80,7 +80,7 @@ static enum fit fit_of(const struct label *label, const struct step *from, const
     if (goes_on_in_callee(label, mark, from))
         return CANNOT_FIT;
 
-    const struct outline *outline = outline_of(label->routine, mark->instance);
+    const struct outline *outline = outline_of(label->subprogram, mark->instance);
     const struct outline_line *source = line_around(outline, from),
                               *target = line_around(outline, mark);
     if (!source || source == target || (!target->indent && source > target) || target->is_labeled ||
@@ -119,14 +119,14 @@ static struct step *landing(const struct label *label, const neighbor_list *sour
     return fits_next ? label->end : possible;
 }
 
-static struct label label_of_block(struct routine *routine, uint32_t number)
+static struct label label_of_block(struct subprogram *subprogram, uint32_t number)
 {
-    const struct steps *steps = routine->steps;
-    const struct insn *target = &routine->code->insns[routine->code->blocks[number].first];
+    const struct steps *steps = subprogram->steps;
+    const struct insn *target = &subprogram->code->insns[subprogram->code->blocks[number].first];
     struct step *first = steps->at + steps->block_starts[number];
     struct step *block_end = steps->at + steps->block_starts[number + 1];
 
-    struct label label = {.routine = routine, .first = first, .end = first};
+    struct label label = {.subprogram = subprogram, .first = first, .end = first};
     while (label.end < block_end && label.end->insn == target && label.end->kind != STEP_DEAD_END)
         label.end++;
     if (label.end < block_end && label.end->kind != STEP_DEAD_END)
@@ -134,12 +134,12 @@ static struct label label_of_block(struct routine *routine, uint32_t number)
     return label;
 }
 
-static void place_label(struct routine *routine, uint32_t number)
+static void place_label(struct subprogram *subprogram, uint32_t number)
 {
-    const struct code *code = routine->code;
+    const struct code *code = subprogram->code;
     const struct block *block = &code->blocks[number];
     const struct insn *target = &code->insns[block->first];
-    struct label label = label_of_block(routine, number);
+    struct label label = label_of_block(subprogram, number);
 
     /* Marks before a label are reached only by falling in, and stand before any padding. */
     bool falls_in = number && code_next(code, target - 1) && !target[-1].is_padding;
@@ -147,7 +147,7 @@ static void place_label(struct routine *routine, uint32_t number)
         return;
 
     AUTO_VEC neighbor_list sources = {0};
-    struct step_filter any = {.routine = routine, .takes_any = true};
+    struct step_filter any = {.subprogram = subprogram, .takes_any = true};
     for (uint32_t i = 0; i < block->predecessor_count; i++) {
         if (block->predecessors[i] != number - 1)
             continue;
@@ -164,8 +164,8 @@ static void place_label(struct routine *routine, uint32_t number)
     }
 }
 
-void place_labels(struct routine *routine)
+void place_labels(struct subprogram *subprogram)
 {
-    for (uint32_t i = 0; i < routine->code->block_count; i++)
-        place_label(routine, i);
+    for (uint32_t i = 0; i < subprogram->code->block_count; i++)
+        place_label(subprogram, i);
 }

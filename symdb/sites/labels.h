@@ -7,4 +7,4 @@
 #include "symdb/sites/steps.h"
 
 /* Fills in `bypassed_by` for gcc's marks. */
-void place_labels(struct routine *routine);
+void place_labels(struct subprogram *subprogram);

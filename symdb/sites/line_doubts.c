@@ -29,7 +29,7 @@ static void check_successors(const struct line_graph *graph, uint32_t from)
         return;
 
     vec_each (between, &node->successors) {
-        if (*between == LINE_OUTSIDE || (!node->diverges && graph->routine->marks_statements) ||
+        if (*between == LINE_OUTSIDE || (!node->diverges && graph->subprogram->marks_statements) ||
             (node->diverges && !graph->nodes[*between].diverges))
             continue;
         vec_each (beyond, &node->successors) {
@@ -88,7 +88,7 @@ static const char *doubt_of_loose_step(const struct line_graph *graph, uint32_t 
 {
     const struct outline *outline = graph->outline;
     struct step_filter filter = {
-        .routine = graph->routine, .instance = outline->instance, .loose = &outline->at[own]};
+        .subprogram = graph->subprogram, .instance = outline->instance, .loose = &outline->at[own]};
     AUTO_VEC neighbor_list neighbors = {0};
     uint32_t earliest = LINE_OUTSIDE;
     bool is_first = false;
@@ -100,7 +100,7 @@ static const char *doubt_of_loose_step(const struct line_graph *graph, uint32_t 
         if (line == LINE_OUTSIDE || line == own || outline->at[line].file != step->file)
             continue;
         if (line > own && !before->is_round_loop)
-            return arena_format(&graph->routine->module->arena, "moved down past line %u",
+            return arena_format(&graph->subprogram->module->arena, "moved down past line %u",
                                 outline->at[line].line);
         if (count_successors(graph, &filter, line) >
             MAX(graph->nodes[line].successors.count, graph->nodes[line].diverges ? 2 : 1))
@@ -114,7 +114,7 @@ static const char *doubt_of_loose_step(const struct line_graph *graph, uint32_t 
         if (line < own && outline->at[line].file == step->file &&
             (is_first || line > earliest ||
              (line == earliest && after->step->kind == STEP_BRANCH && !step->stores)))
-            return arena_format(&graph->routine->module->arena, "hoisted above line %u",
+            return arena_format(&graph->subprogram->module->arena, "hoisted above line %u",
                                 outline->at[line].line);
     }
     return NULL;
@@ -123,13 +123,13 @@ static const char *doubt_of_loose_step(const struct line_graph *graph, uint32_t 
 /* A statement that has lost gcc's mark is trusted only as the sole content of a branch's arm. */
 static bool is_whole_arm(const struct line_graph *graph, uint32_t own, const struct step *step)
 {
-    const struct code *code = graph->routine->code;
+    const struct code *code = graph->subprogram->code;
     const struct block *block = &code->blocks[step->insn->block];
     if (block->predecessor_count != 1 || block->successor_count > 1)
         return false;
 
     const struct insn *branch = &code->insns[code->blocks[block->predecessors[0]].end - 1];
-    const struct row *row = routine_row_at(graph->routine, branch->address);
+    const struct row *row = subprogram_row_at(graph->subprogram, branch->address);
     const struct outline_line *before = own ? &graph->outline->at[own - 1] : NULL;
     return branch->flow == FLOW_BRANCH && row && before && row->line == before->line &&
            row->file == before->file;
@@ -146,53 +146,53 @@ static void check_loose_line(const struct line_graph *graph, uint32_t own)
     struct outline_line *line = &graph->outline->at[own];
     for (size_t i = 0; i < line->step_count && !line->doubt; i++) {
         line->doubt = doubt_of_loose_step(graph, own, line->steps[i]);
-        if (!graph->routine->marks_statements && is_easily_shared(line, line->steps[i]))
+        if (!graph->subprogram->marks_statements && is_easily_shared(line, line->steps[i]))
             doubt_line(graph, own, "its few instructions may be shared with other lines");
-        if (graph->routine->marks_statements && !is_whole_arm(graph, own, line->steps[i]))
+        if (graph->subprogram->marks_statements && !is_whole_arm(graph, own, line->steps[i]))
             doubt_line(graph, own,
                        "no statement starts on it, and its instructions may run for other lines");
     }
 }
 
 /* The line of the caller that the instance is inlined in, or NULL. */
-static const struct outline_line *calling_line(struct routine *routine,
+static const struct outline_line *calling_line(struct subprogram *subprogram,
                                                const struct scope *instance)
 {
-    struct outline *caller = outline_of(routine, instance->parent->instance);
+    struct outline *caller = outline_of(subprogram, instance->parent->instance);
     if (!caller)
         return NULL;
-    check_outline(routine, caller);
+    check_outline(subprogram, caller);
     return outline_find(caller, attr_path(die_attr(instance->die, DW_AT_call_file)),
                         (uint32_t)die_attr(instance->die, DW_AT_call_line).value);
 }
 
-static bool has_effects(const struct routine *routine, const struct scope *instance)
+static bool has_effects(const struct subprogram *subprogram, const struct scope *instance)
 {
-    const struct code *code = routine->code;
+    const struct code *code = subprogram->code;
     for (size_t i = 0; i < instance->range_count; i++) {
         struct range range = instance->ranges[i];
         for (const struct insn *insn = code_find(code, range.low);
              insn && insn < code->insns + code->count && insn->address < range.high; insn++)
-            if (insn->flow == FLOW_CALL || routine->module->arch->effects(insn).stores ||
-                (insn->target && !routine_holds(routine, insn->target)))
+            if (insn->flow == FLOW_CALL || subprogram->module->arch->effects(insn).stores ||
+                (insn->target && !subprogram_holds(subprogram, insn->target)))
                 return true;
     }
     return false;
 }
 
 /* Why an inlined instance's entry may fire more or less often than it is called, or NULL. */
-static const char *doubt_of_entry(struct routine *routine, const struct outline *outline)
+static const char *doubt_of_entry(struct subprogram *subprogram, const struct outline *outline)
 {
-    const struct outline_line *call = calling_line(routine, outline->instance);
+    const struct outline_line *call = calling_line(subprogram, outline->instance);
     if (call && call->doubt)
         return call->doubt;
-    if (!has_effects(routine, outline->instance))
+    if (!has_effects(subprogram, outline->instance))
         return MAY_HAVE_VANISHED;
 
     vec_each (line, outline) {
         if (line->doubt && !line->is_conditional && !line->is_loose)
             return line->doubt;
-        if (!routine->marks_statements && !line->is_loose)
+        if (!subprogram->marks_statements && !line->is_loose)
             return line->steps[0]->kind == STEP_BRANCH
                        ? "it is inlined, and starts with a test that some calls may skip"
                        : NULL;
@@ -200,13 +200,13 @@ static const char *doubt_of_entry(struct routine *routine, const struct outline 
     return NULL;
 }
 
-void check_outline(struct routine *routine, struct outline *outline)
+void check_outline(struct subprogram *subprogram, struct outline *outline)
 {
-    if (outline->is_checked || !routine_is_rearranged(routine))
+    if (outline->is_checked || !subprogram_is_rearranged(subprogram))
         return;
     outline->is_checked = true;
 
-    struct line_graph graph = line_graph_of(routine, outline);
+    struct line_graph graph = line_graph_of(subprogram, outline);
     for (uint32_t line = 0; line < outline->count; line++) {
         outline->at[line].is_conditional = line_graph_may_avoid(&graph, line);
         if (outline->at[line].is_loose) {
@@ -217,13 +217,13 @@ void check_outline(struct routine *routine, struct outline *outline)
         check_successors(&graph, line);
         check_loop_entry(&graph, line);
     }
-    if (routine->marks_statements)
+    if (subprogram->marks_statements)
         check_nesting(&graph);
     check_loops(&graph);
     line_graph_deinit(&graph);
 
     if (outline->instance && outline->instance->parent && !outline->entry_doubt)
-        outline->entry_doubt = doubt_of_entry(routine, outline);
+        outline->entry_doubt = doubt_of_entry(subprogram, outline);
     vec_each (line, outline)
         if (outline->entry_doubt == MAY_HAVE_VANISHED)
             line->doubt = line->doubt ?: MAY_HAVE_VANISHED;

@@ -6,4 +6,4 @@
 #include "symdb/sites/outline.h"
 
 /* Fills in the outline's doubts, once. */
-void check_outline(struct routine *routine, struct outline *outline);
+void check_outline(struct subprogram *subprogram, struct outline *outline);

@@ -40,7 +40,8 @@ static void add_edge(struct line_graph *graph, uint32_t from, uint32_t to)
 static void add_edges_of(struct line_graph *graph, uint32_t line, const struct step *step,
                          neighbor_list *neighbors)
 {
-    struct step_filter filter = {.routine = graph->routine, .instance = graph->outline->instance};
+    struct step_filter filter = {.subprogram = graph->subprogram,
+                                 .instance = graph->outline->instance};
     struct line_node *node = &graph->nodes[line];
     steps_after(&filter, step, neighbors);
     node->diverges |= neighbors->count > 1 || step->kind == STEP_BRANCH;
@@ -59,9 +60,9 @@ static void add_edges_of(struct line_graph *graph, uint32_t line, const struct s
     }
 }
 
-struct line_graph line_graph_of(struct routine *routine, struct outline *outline)
+struct line_graph line_graph_of(struct subprogram *subprogram, struct outline *outline)
 {
-    struct line_graph graph = {.routine = routine,
+    struct line_graph graph = {.subprogram = subprogram,
                                .outline = outline,
                                .nodes = must_calloc(outline->count, sizeof(struct line_node))};
     AUTO_VEC neighbor_list neighbors = {0};

@@ -13,12 +13,12 @@ struct line_node {
 };
 
 struct line_graph {
-    struct routine *routine;
+    struct subprogram *subprogram;
     struct outline *outline;
     struct line_node *nodes; /* loose lines have no edges */
 };
 
-struct line_graph line_graph_of(struct routine *routine, struct outline *outline);
+struct line_graph line_graph_of(struct subprogram *subprogram, struct outline *outline);
 void line_graph_deinit(struct line_graph *graph);
 bool line_graph_has_edge(const struct line_graph *graph, uint32_t from, uint32_t to);
 /* Whether edges to later lines lead from one to the other. */

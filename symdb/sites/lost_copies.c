@@ -10,10 +10,10 @@ static uint64_t function_key(struct scope *instance)
 
 /* The second part of a split function has only some of its lines, and unoptimized
  * code loses none. */
-static bool may_lose_lines(const struct routine *routine, const struct scope *instance)
+static bool may_lose_lines(const struct subprogram *subprogram, const struct scope *instance)
 {
-    return instance && routine_is_rearranged(routine) &&
-           (instance->parent ? !instance_continues_call(instance) : !routine->is_fragment);
+    return instance && subprogram_is_rearranged(subprogram) &&
+           (instance->parent ? !instance_continues_call(instance) : !subprogram->is_fragment);
 }
 
 static uint64_t line_key(const struct site *site)
@@ -28,19 +28,19 @@ void doubt_lost_copies(const instance_list *instances, struct site *sites, size_
     struct table seen = {0};             /* so that an instance counts once in each */
 
     vec_each (instance, instances)
-        if (may_lose_lines(instance->routine, instance->scope) &&
+        if (may_lose_lines(instance->subprogram, instance->scope) &&
             !table_slot(&seen, (uintptr_t)instance->scope)->number++)
             table_slot(&copies, function_key(instance->scope))->number++;
 
     for (const struct site *site = sites; site < sites + count; site++) {
-        if (!may_lose_lines(site->routine, site_instance(site)))
+        if (!may_lose_lines(site->subprogram, site_instance(site)))
             continue;
         if (!table_slot(&seen, hash_mix((uintptr_t)site_instance(site), site->line))->number++)
             table_slot(&copies_with_line, line_key(site))->number++;
     }
 
     for (struct site *site = sites; site < sites + count; site++) {
-        if (site->approximate || !may_lose_lines(site->routine, site_instance(site)))
+        if (site->approximate || !may_lose_lines(site->subprogram, site_instance(site)))
             continue;
         bool is_lost = table_get(&copies_with_line, line_key(site)).number <
                        table_get(&copies, function_key(site_instance(site))).number;

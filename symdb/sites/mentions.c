@@ -1,17 +1,18 @@
 #include "symdb/sites/mentions.h"
 
-bool next_mention_of(const struct routine *routine, link_addr address, struct mention *mention)
+bool next_mention_of(const struct subprogram *subprogram, link_addr address,
+                     struct mention *mention)
 {
-    struct module *module = routine->module;
-    const Elf64_Phdr *segment = elf_segment_at(module->elf, routine->entry);
+    struct module *module = subprogram->module;
+    const Elf64_Phdr *segment = elf_segment_at(module->elf, subprogram->entry);
     if (!segment)
         return false;
 
     struct bytes bytes = elf_bytes_at(module->elf, segment->p_vaddr);
     while (module->arch->find_mention(bytes, segment->p_vaddr, address, &mention->next_offset)) {
         link_addr found = segment->p_vaddr + mention->next_offset++;
-        struct routine *in = routine_at(module, found);
-        const struct insn *insn = in ? code_find_before(routine_code(in), found) : NULL;
+        struct subprogram *in = subprogram_at(module, found);
+        const struct insn *insn = in ? code_find_before(subprogram_code(in), found) : NULL;
         if (!insn)
             continue;
         if (insn->target == address || module->arch->named_address(insn, NULL) == address) {
@@ -23,10 +24,10 @@ bool next_mention_of(const struct routine *routine, link_addr address, struct me
     return false;
 }
 
-bool next_mention(const struct routine *routine, struct mention *mention)
+bool next_mention(const struct subprogram *subprogram, struct mention *mention)
 {
-    while (next_mention_of(routine, routine->entry, mention))
-        if (mention->in->entry != routine->entry || mention->insn->flow == FLOW_CALL)
+    while (next_mention_of(subprogram, subprogram->entry, mention))
+        if (mention->in->entry != subprogram->entry || mention->insn->flow == FLOW_CALL)
             return true;
     return false;
 }

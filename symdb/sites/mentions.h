@@ -5,12 +5,13 @@
 #include "symdb/sites/code.h"
 
 struct mention {
-    struct routine *in;
+    struct subprogram *in;
     const struct insn *insn;
     size_t next_offset;
 };
 
-/* Searches the segment that `routine` is in. Start with a zeroed `mention`. */
-bool next_mention_of(const struct routine *routine, link_addr address, struct mention *mention);
-/* The same for the routine's entry, leaving out its own loops. */
-bool next_mention(const struct routine *routine, struct mention *mention);
+/* Searches the segment that `subprogram` is in. Start with a zeroed `mention`. */
+bool next_mention_of(const struct subprogram *subprogram, link_addr address,
+                     struct mention *mention);
+/* The same for the subprogram's entry, leaving out its own loops. */
+bool next_mention(const struct subprogram *subprogram, struct mention *mention);

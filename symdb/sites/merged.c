@@ -87,11 +87,11 @@ static bool is_mangled_function(const struct index *index, const struct ix_symbo
            (starts_with(name, "_Z") && !starts_with(name, "_ZGT") && !is_old_version(symbol));
 }
 
-/* Without DWARF, the first mangled symbol stands for the routine. */
-static const char *own_mangled_symbol(const struct routine *routine)
+/* Without DWARF, the first mangled symbol stands for the subprogram. */
+static const char *own_mangled_symbol(const struct subprogram *subprogram)
 {
-    const struct index *index = &routine->module->index;
-    ix_symbols symbols = index_symbols_at(index, routine->entry);
+    const struct index *index = &subprogram->module->index;
+    ix_symbols symbols = index_symbols_at(index, subprogram->entry);
     vec_each (symbol, &symbols)
         if (is_mangled_function(index, symbol))
             return index_string(index, symbol->name);
@@ -99,20 +99,21 @@ static const char *own_mangled_symbol(const struct routine *routine)
 }
 
 /* Rust has no aliases, and C++ hardly any, so without DWARF a second symbol must do. */
-static bool is_of_other_function(const struct routine *routine, const struct ix_symbol *symbol)
+static bool is_of_other_function(const struct subprogram *subprogram,
+                                 const struct ix_symbol *symbol)
 {
-    const struct index *index = &routine->module->index;
+    const struct index *index = &subprogram->module->index;
     const char *name = index_string(index, symbol->name);
     if (!(symbol->flags & SYMBOL_CODE) || symbol->flags & (SYMBOL_PART | SYMBOL_INDIRECT) ||
         is_old_version(symbol))
         return false;
-    if (!routine->scopes)
+    if (!subprogram->scopes)
         return is_mangled_function(index, symbol) &&
-               !is_same_function(own_mangled_symbol(routine), name);
+               !is_same_function(own_mangled_symbol(subprogram), name);
 
-    if (describes_symbol(routine->scopes->die, name))
+    if (describes_symbol(subprogram->scopes->die, name))
         return false;
-    return routine->language == LANGUAGE_RUST || is_defined_apart(routine->module, name);
+    return subprogram->language == LANGUAGE_RUST || is_defined_apart(subprogram->module, name);
 }
 
 /* Each unit that uses an inline function describes it, and the linker keeps one copy. */
@@ -126,37 +127,37 @@ static bool is_same_definition(struct die a, struct die b)
 }
 
 /* gold leaves each function's DWARF pointing at the one copy. */
-static const char *other_by_dwarf(const struct routine *routine)
+static const char *other_by_dwarf(const struct subprogram *subprogram)
 {
-    struct module *module = routine->module;
-    ix_bodies bodies = index_bodies_at(&module->index, routine->entry);
-    for (size_t i = 0; routine->scopes && bodies.count > 1 && i < bodies.count; i++) {
+    struct module *module = subprogram->module;
+    ix_bodies bodies = index_bodies_at(&module->index, subprogram->entry);
+    for (size_t i = 0; subprogram->scopes && bodies.count > 1 && i < bodies.count; i++) {
         struct die other = dwarf_die(&module->dwarf, bodies.at[i].die);
-        if (die_name(other) && !is_same_definition(routine->scopes->die, other))
+        if (die_name(other) && !is_same_definition(subprogram->scopes->die, other))
             return described_name(other, die_qualified_name(other));
     }
     return NULL;
 }
 
-/* A function that has the routine's address and is not called `name`, if there is one. Else one
+/* A function that has the subprogram's address and is not called `name`, if there is one. Else one
  * that is, such as an overload; or NULL. */
-static const char *other_at_entry(const struct routine *routine, const char *name)
+static const char *other_at_entry(const struct subprogram *subprogram, const char *name)
 {
-    struct module *module = routine->module;
-    ix_symbols symbols = index_symbols_at(&module->index, routine->entry);
+    struct module *module = subprogram->module;
+    ix_symbols symbols = index_symbols_at(&module->index, subprogram->entry);
     /* The assembler describes each alias as a function of its own. */
-    if (routine->language == LANGUAGE_ASSEMBLY || routine->language == LANGUAGE_GO)
+    if (subprogram->language == LANGUAGE_ASSEMBLY || subprogram->language == LANGUAGE_GO)
         return NULL;
 
-    const char *other = other_by_dwarf(routine);
+    const char *other = other_by_dwarf(subprogram);
     for (size_t i = 0; !other && symbols.count > 1 && i < symbols.count; i++)
-        if (is_of_other_function(routine, &symbols.at[i]))
+        if (is_of_other_function(subprogram, &symbols.at[i]))
             other = kept_plain_name(module, index_string(&module->index, symbols.at[i].name));
     if (!equal(other, name))
         return other;
 
-    const char *own = routine->scopes ? NULL : own_mangled_symbol(routine);
-    return own ? kept_plain_name(module, own) : routine->name;
+    const char *own = subprogram->scopes ? NULL : own_mangled_symbol(subprogram);
+    return own ? kept_plain_name(module, own) : subprogram->name;
 }
 
 /* Where a function goes if it is nothing but a jump, or 0. */
@@ -228,41 +229,41 @@ static void find_thunks(struct module *module)
         (thunk_list){.at = vec_keep(&module->arena, &thunks), .count = thunks.count};
 }
 
-/* The name of a thunk that goes to the routine, or if that is a thunk, of its twin; or NULL. */
-static const char *thunk_twin(const struct routine *routine)
+/* The name of a thunk that goes to the subprogram, or if that is a thunk, of its twin; or NULL. */
+static const char *thunk_twin(const struct subprogram *subprogram)
 {
-    struct module *module = routine->module;
+    struct module *module = subprogram->module;
     vec_each (thunk, &module->twins->thunks) {
-        if (thunk->target == routine->entry && is_merged_thunk(module, thunk))
+        if (thunk->target == subprogram->entry && is_merged_thunk(module, thunk))
             return kept_plain_name(module, index_string(&module->index, thunk->symbol->name));
-        if (thunk->symbol->address == routine->entry && is_merged_thunk(module, thunk))
-            return routine_at(module, thunk->target)->name;
+        if (thunk->symbol->address == subprogram->entry && is_merged_thunk(module, thunk))
+            return subprogram_at(module, thunk->target)->name;
     }
     return NULL;
 }
 
-bool is_merged_into(struct routine *routine, const char *name)
+bool is_merged_into(struct subprogram *subprogram, const char *name)
 {
-    const struct index *index = &routine->module->index;
-    ix_symbols symbols = index_symbols_at(index, routine->entry);
+    const struct index *index = &subprogram->module->index;
+    ix_symbols symbols = index_symbols_at(index, subprogram->entry);
     vec_each (symbol, &symbols) {
         AUTO_FREE char *plain = symbol_plain_name(index_string(index, symbol->name));
-        if (equal(plain, name) && is_of_other_function(routine, symbol))
+        if (equal(plain, name) && is_of_other_function(subprogram, symbol))
             return true;
     }
     return false;
 }
 
-void warn_if_merged(struct routine *routine, const char *name)
+void warn_if_merged(struct subprogram *subprogram, const char *name)
 {
-    const char *other = other_at_entry(routine, name);
+    const char *other = other_at_entry(subprogram, name);
     if (!other)
         return;
 
     /* In one order, so that a probe on both gets one warning. */
-    bool is_rust = routine->language == LANGUAGE_RUST;
+    bool is_rust = subprogram->language == LANGUAGE_RUST;
     bool is_first = is_rust || strcmp(name, other) < 0;
-    env_warn(routine->module->env,
+    env_warn(subprogram->module->env,
              "%s shares its address with %s: they were %s into one, and a probe fires for both",
              is_first ? name : other, is_first ? other : name, is_rust ? "merged" : "folded");
 }
@@ -321,39 +322,39 @@ static void find_twins(struct module *module)
     find_thunks(module);
 }
 
-static const char *merge_reason(const struct routine *routine, const char *name)
+static const char *merge_reason(const struct subprogram *subprogram, const char *name)
 {
-    struct module *module = routine->module;
+    struct module *module = subprogram->module;
     if (!module->twins)
         find_twins(module);
 
-    const char *other = other_at_entry(routine, name);
+    const char *other = other_at_entry(subprogram, name);
     if (!other)
-        other = thunk_twin(routine);
+        other = thunk_twin(subprogram);
     if (other) {
         AUTO_FREE char *own_key = name_key(name);
         return arena_format(&module->arena, "merged with %s%s",
                             equal(other, name) || equal(other, own_key) ? "another " : "", other);
     }
 
-    other = routine->scopes ? vanished_twin(module, routine->scopes->die) : NULL;
+    other = subprogram->scopes ? vanished_twin(module, subprogram->scopes->die) : NULL;
     return other ? arena_format(&module->arena, "perhaps merged with %s", other) : NULL;
 }
 
 void mark_merged(site_list *sites)
 {
-    const struct routine *last = NULL;
+    const struct subprogram *last = NULL;
     const char *last_name = NULL, *reason = NULL;
     vec_each (site, sites) {
         /* An address means that instruction, whatever runs it. */
         if (site->role == SITE_INSTRUCTION || site->role == SITE_MARKER)
             continue;
 
-        const struct routine *routine = site->exits ? site->exits->of : site->routine;
-        const char *name = site_is_inlined(site) ? routine->name : site->function;
-        if (routine != last || !equal(name, last_name))
-            reason = merge_reason(routine, name);
-        last = routine;
+        const struct subprogram *subprogram = site->exits ? site->exits->of : site->subprogram;
+        const char *name = site_is_inlined(site) ? subprogram->name : site->function;
+        if (subprogram != last || !equal(name, last_name))
+            reason = merge_reason(subprogram, name);
+        last = subprogram;
         last_name = name;
         site->approximate = reason ?: site->approximate;
     }

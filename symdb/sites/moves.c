@@ -28,7 +28,7 @@ void leeway_narrow(struct leeway *leeway, const struct site *site, const struct 
 
 static bool can_cross(const struct leeway *leeway, const struct insn *insn, bool must_not_fault)
 {
-    struct effects effects = leeway->site->routine->module->arch->effects(insn);
+    struct effects effects = leeway->site->subprogram->module->arch->effects(insn);
     return effects.known && !(effects.writes & leeway->cells) &&
            !(effects.stores && (leeway->reads_memory || must_not_fault)) &&
            !(effects.may_fault && must_not_fault);
@@ -37,10 +37,11 @@ static bool can_cross(const struct leeway *leeway, const struct insn *insn, bool
 /* A case of a jump table shows only as the start of a line row. None is right at the entry. */
 static bool may_be_jumped_to(const struct site *site, const struct insn *insn)
 {
-    const struct routine *routine = site->routine;
-    if (insn->is_target || !routine->code->has_indirect_jump || site->address == routine->entry)
+    const struct subprogram *subprogram = site->subprogram;
+    if (insn->is_target || !subprogram->code->has_indirect_jump ||
+        site->address == subprogram->entry)
         return insn->is_target;
-    const struct row *row = routine_row_at(routine, insn->address);
+    const struct row *row = subprogram_row_at(subprogram, insn->address);
     return !row || row->address == insn->address;
 }
 
@@ -62,10 +63,10 @@ static bool can_take_site(struct module *module, const struct insn *insn)
 static const struct insn *search_forward(const struct leeway *leeway, bool for_speed)
 {
     const struct site *site = leeway->site;
-    struct module *module = site->routine->module;
+    struct module *module = site->subprogram->module;
     const struct insn *insn = site->insn;
     for (int i = 0; i < FARTHEST_MOVE && can_cross(leeway, insn, for_speed); i++) {
-        insn = code_next(site->routine->code, insn);
+        insn = code_next(site->subprogram->code, insn);
         if (!insn || may_be_jumped_to(site, insn) || !insn->is_proven ||
             insn->address > leeway->highest ||
             index_symbols_at(&module->index, insn->address).count)
@@ -79,15 +80,15 @@ static const struct insn *search_forward(const struct leeway *leeway, bool for_s
 const struct insn *leeway_earlier(const struct leeway *leeway)
 {
     const struct site *site = leeway->site;
-    const struct code *code = site->routine->code;
+    const struct code *code = site->subprogram->code;
     const struct insn *insn = site->insn;
     for (int i = 0; i < FARTHEST_MOVE && insn > code->insns && !may_be_jumped_to(site, insn) &&
-                    insn->address != site->routine->entry;
+                    insn->address != site->subprogram->entry;
          i++) {
         if (code_next(code, insn - 1) != insn || !(--insn)->is_proven ||
             insn->address < leeway->lowest || !can_cross(leeway, insn, false))
             break;
-        if (can_take_site(site->routine->module, insn))
+        if (can_take_site(site->subprogram->module, insn))
             return insn;
     }
     return NULL;
@@ -104,7 +105,7 @@ const struct insn *leeway_probeable(const struct leeway *leeway)
 const struct insn *leeway_cheaper(const struct leeway *leeway)
 {
     const struct site *site = leeway->site;
-    if (site->insn->is_emulated || leeway->is_pinned || site->routine->code->has_unknown_targets)
+    if (site->insn->is_emulated || leeway->is_pinned || site->subprogram->code->has_unknown_targets)
         return NULL;
     return search_forward(leeway, true);
 }
@@ -117,7 +118,7 @@ const char *site_hazard(const struct site *site)
 const char *site_caution(const struct site *site, const struct insn *attach)
 {
     /* A function that has just been called has nothing below the stack pointer yet. */
-    return attach->address == site->routine->entry ? NULL : attach->caution;
+    return attach->address == site->subprogram->entry ? NULL : attach->caution;
 }
 
 struct symdb_error *site_unprobeable(const struct site *site)
@@ -134,7 +135,7 @@ struct symdb_error *site_refusal(const struct site *site)
         error_hint(error,
                    "no instruction beside it has the same values; fewer expressions may help");
     return error_hint(error, "symtap disasm %s '%s' marks such instructions",
-                      site->routine->module->elf->path, site->routine->name);
+                      site->subprogram->module->elf->path, site->subprogram->name);
 }
 
 struct symdb_error *drop_refused_sites(site_list *sites)

@@ -10,7 +10,7 @@ const char ON_SOME_PATHS[] = "on some paths only";
 
 const char *merged_with(const struct line_graph *graph, uint32_t from)
 {
-    return arena_format(&graph->routine->module->arena, "merged with the code after line %u",
+    return arena_format(&graph->subprogram->module->arena, "merged with the code after line %u",
                         graph->outline->at[from].line);
 }
 
@@ -155,11 +155,11 @@ static bool is_no_jump(const struct line_graph *graph, const struct outline_line
         if (line->steps[i]->column != mark->column)
             return false;
 
-    const struct routine *routine = graph->routine;
+    const struct subprogram *subprogram = graph->subprogram;
     for (const struct insn *insn = mark->insn; insn && insn->block == mark->insn->block;
-         insn = code_next(routine->code, insn)) {
-        const struct row *row = routine_row_at(routine, insn->address);
-        bool has_effect = insn->flow == FLOW_CALL || routine->module->arch->effects(insn).stores;
+         insn = code_next(subprogram->code, insn)) {
+        const struct row *row = subprogram_row_at(subprogram, insn->address);
+        bool has_effect = insn->flow == FLOW_CALL || subprogram->module->arch->effects(insn).stores;
         if (has_effect && row && row->line == line->line && row->file == line->file &&
             row->column < mark->column + strlen("return"))
             return line->step_count == 1 || row->column != mark->column;
@@ -238,7 +238,7 @@ static void check_entry(const struct line_graph *graph)
 /* After a computed goto, the marks of what was dropped have the address of the next label. */
 static void check_dead_marks(const struct line_graph *graph, uint32_t line)
 {
-    const struct steps *all = graph->routine->steps;
+    const struct steps *all = graph->subprogram->steps;
     const struct outline_line *own = &graph->outline->at[line];
     for (size_t i = 0; graph->nodes[line].has_unknown_predecessors && i < own->step_count; i++) {
         const struct step *mark = own->steps[i], *next = mark;
@@ -251,7 +251,7 @@ static void check_dead_marks(const struct line_graph *graph, uint32_t line)
         if (labeled && labeled->is_labeled)
             doubt_line(
                 graph, line,
-                arena_format(&graph->routine->module->arena, "merged with line %u", next->line));
+                arena_format(&graph->subprogram->module->arena, "merged with line %u", next->line));
     }
 }
 

@@ -51,13 +51,13 @@ static bool is_known_never_to_return(const char *symbol)
 }
 
 /* NULL unless it is in this file. */
-static struct routine *called_routine(struct module *module, const struct insn *call)
+static struct subprogram *called_subprogram(struct module *module, const struct insn *call)
 {
     const struct got_slot *slot = got_slot_used_by(module, call);
     link_addr target = slot ? slot->target : call->target;
     if (!elf_is_code(module->elf, target) || elf_is_plt(module->elf, target))
         return NULL;
-    struct routine *callee = routine_at(module, target);
+    struct subprogram *callee = subprogram_at(module, target);
     return callee && callee->entry == target ? callee : NULL;
 }
 
@@ -68,21 +68,21 @@ const char *called_symbol(struct module *module, const struct insn *call)
     const struct got_slot *slot = got_slot_used_by(module, call);
     if (slot && slot->name)
         return slot->name;
-    const struct routine *callee = called_routine(module, call);
+    const struct subprogram *callee = called_subprogram(module, call);
     return callee ? callee->symbol : "";
 }
 
 static bool never_returns(struct module *module, const struct insn *call, int jumps_left);
 
-static bool has_no_way_out(struct routine *routine, int jumps_left)
+static bool has_no_way_out(struct subprogram *subprogram, int jumps_left)
 {
-    const struct code *code = routine_code(routine);
+    const struct code *code = subprogram_code(subprogram);
     for (const struct insn *insn = code->insns; insn < code->insns + code->count; insn++) {
         if (insn->flow == FLOW_RETURN || insn->flow == FLOW_INDIRECT_JUMP)
             return false;
         bool jumps_out = (insn->flow == FLOW_JUMP || insn->flow == FLOW_BRANCH) &&
-                         !routine_holds(routine, insn->target);
-        if (jumps_out && !(jumps_left && never_returns(routine->module, insn, jumps_left - 1)))
+                         !subprogram_holds(subprogram, insn->target);
+        if (jumps_out && !(jumps_left && never_returns(subprogram->module, insn, jumps_left - 1)))
             return false;
     }
     return code->is_whole;
@@ -90,7 +90,7 @@ static bool has_no_way_out(struct routine *routine, int jumps_left)
 
 static bool never_returns(struct module *module, const struct insn *call, int jumps_left)
 {
-    struct routine *callee = called_routine(module, call);
+    struct subprogram *callee = called_subprogram(module, call);
     if (!callee || !callee->scopes)
         return is_known_never_to_return(called_symbol(module, call));
 

@@ -23,8 +23,8 @@ static struct symdb_error *explain_column(struct module *module, const struct po
     vec_each (file, files)
         file_sites(module, *file, point->first_line, point->first_line, 0, &sites);
     vec_each (site, &sites)
-        vec_each (row, &site->routine->rows)
-            if ((row->is_stmt || !site->routine->marks_statements) && row->line == site->line &&
+        vec_each (row, &site->subprogram->rows)
+            if ((row->is_stmt || !site->subprogram->marks_statements) && row->line == site->line &&
                 row->file == site->file && row->column)
                 vec_push(&columns, row->column);
     vec_sort(&columns, compare_leading_u64);

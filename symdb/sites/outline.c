@@ -41,11 +41,11 @@ enum rank {
     RANK_ORDERED,
 };
 
-static enum rank rank_of(const struct routine *routine, const struct step *step)
+static enum rank rank_of(const struct subprogram *subprogram, const struct step *step)
 {
     if (step->kind != STEP_LOOSE)
         return RANK_ORDERED;
-    if (step->stores && routine_is_rearranged(routine))
+    if (step->stores && subprogram_is_rearranged(subprogram))
         return RANK_STORE;
     return step->insn->flow == FLOW_JUMP || step->insn->is_padding ? RANK_JUMP : RANK_ARITHMETIC;
 }
@@ -57,23 +57,23 @@ static int compare_places(const void *a, const void *b)
 }
 
 /* A jump counts only for a line that has nothing else. */
-static void find_firsts(struct routine *routine, const struct entry *entries, size_t count,
+static void find_firsts(struct subprogram *subprogram, const struct entry *entries, size_t count,
                         enum rank best, struct outline_line *line)
 {
     AUTO_VEC VEC(struct entry) places = {0};
     for (size_t i = 0; i < count; i++)
-        if (best == RANK_JUMP || rank_of(routine, entries[i].step) != RANK_JUMP)
+        if (best == RANK_JUMP || rank_of(subprogram, entries[i].step) != RANK_JUMP)
             vec_push(&places, entries[i]);
     vec_sort(&places, compare_places);
 
-    line->firsts = arena_alloc(&routine->module->arena, places.count, sizeof(struct step *));
+    line->firsts = arena_alloc(&subprogram->module->arena, places.count, sizeof(struct step *));
     vec_each (place, &places)
         if (place == places.at || place[-1].block_order != place->block_order)
             line->firsts[line->first_count++] = place->step;
 }
 
 /* The entries are those of one line. Only its best steps count. */
-static struct outline_line line_of(struct routine *routine, const struct entry *entries,
+static struct outline_line line_of(struct subprogram *subprogram, const struct entry *entries,
                                    size_t count)
 {
     const struct step *first = entries->step;
@@ -81,20 +81,20 @@ static struct outline_line line_of(struct routine *routine, const struct entry *
         .file = first->file, .line = first->line, .is_loose = first->kind == STEP_LOOSE};
     enum rank best = RANK_JUMP;
     for (size_t i = 0; i < count; i++)
-        best = MAX(best, rank_of(routine, entries[i].step));
+        best = MAX(best, rank_of(subprogram, entries[i].step));
 
-    line.steps = arena_alloc(&routine->module->arena, count, sizeof(struct step *));
+    line.steps = arena_alloc(&subprogram->module->arena, count, sizeof(struct step *));
     for (size_t i = 0; i < count; i++) {
         struct step *step = entries[i].step;
-        if (rank_of(routine, step) < best)
+        if (rank_of(subprogram, step) < best)
             continue;
         line.steps[line.step_count++] = step;
         if (step->kind == STEP_STATEMENT && (!line.indent || step->column < line.indent))
             line.indent = step->column;
     }
 
-    if (!routine_is_rearranged(routine))
-        find_firsts(routine, entries, count, best, &line);
+    if (!subprogram_is_rearranged(subprogram))
+        find_firsts(subprogram, entries, count, best, &line);
     return line;
 }
 
@@ -177,32 +177,32 @@ static void mark_labels(const struct outline *outline)
     }
 }
 
-static struct outline outline_from(struct routine *routine, const struct entry *entries,
+static struct outline outline_from(struct subprogram *subprogram, const struct entry *entries,
                                    size_t count)
 {
     AUTO_VEC VEC(struct outline_line) lines = {0};
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && !compare_lines(entries[first].step, entries[end].step))
             end++;
-        vec_push(&lines, line_of(routine, entries + first, end - first));
+        vec_push(&lines, line_of(subprogram, entries + first, end - first));
     }
 
     struct outline outline = {.instance = entries->step->instance,
-                              .at = vec_keep(&routine->module->arena, &lines),
+                              .at = vec_keep(&subprogram->module->arena, &lines),
                               .count = lines.count};
     mark_labels(&outline);
     return outline;
 }
 
-void outline_routine(struct routine *routine)
+void outline_subprogram(struct subprogram *subprogram)
 {
-    struct steps *steps = routine->steps;
+    struct steps *steps = subprogram->steps;
     AUTO_VEC VEC(struct entry) entries = {0};
     for (size_t i = 0; i < steps->count + steps->loose_count; i++) {
         struct step *step = i < steps->count ? &steps->at[i] : &steps->loose[i - steps->count];
         if (step->line)
             vec_push(&entries,
-                     (struct entry){step, routine->code->blocks[step->insn->block].order});
+                     (struct entry){step, subprogram->code->blocks[step->insn->block].order});
     }
     vec_sort(&entries, compare_entries);
 
@@ -211,21 +211,21 @@ void outline_routine(struct routine *routine)
         while (end < entries.count &&
                entries.at[end].step->instance == entries.at[first].step->instance)
             end++;
-        vec_push(&outlines, outline_from(routine, entries.at + first, end - first));
+        vec_push(&outlines, outline_from(subprogram, entries.at + first, end - first));
     }
-    routine->outlines = arena_new(&routine->module->arena, struct outlines);
-    *routine->outlines =
-        (struct outlines){vec_keep(&routine->module->arena, &outlines), outlines.count};
+    subprogram->outlines = arena_new(&subprogram->module->arena, struct outlines);
+    *subprogram->outlines =
+        (struct outlines){vec_keep(&subprogram->module->arena, &outlines), outlines.count};
 
-    uint32_t unit = indent_unit(routine->outlines);
-    vec_each (outline, routine->outlines)
+    uint32_t unit = indent_unit(subprogram->outlines);
+    vec_each (outline, subprogram->outlines)
         forget_odd_indents(outline, unit);
 }
 
-struct outlines *routine_outlines(struct routine *routine)
+struct outlines *subprogram_outlines(struct subprogram *subprogram)
 {
-    routine_steps(routine);
-    return routine->outlines;
+    subprogram_steps(subprogram);
+    return subprogram->outlines;
 }
 
 static int compare_instances(const void *a, const void *b)
@@ -233,9 +233,9 @@ static int compare_instances(const void *a, const void *b)
     return ORDER(((const struct outline *)a)->instance, ((const struct outline *)b)->instance);
 }
 
-struct outline *outline_of(struct routine *routine, const struct scope *instance)
+struct outline *outline_of(struct subprogram *subprogram, const struct scope *instance)
 {
-    struct outlines *all = routine_outlines(routine);
+    struct outlines *all = subprogram_outlines(subprogram);
     struct outline wanted = {.instance = (struct scope *)instance};
     return all->count ? bsearch(&wanted, all->at, all->count, sizeof(wanted), compare_instances)
                       : NULL;

@@ -36,11 +36,11 @@ struct outlines {
 };
 
 /* Owned by the module. */
-struct outlines *routine_outlines(struct routine *routine);
+struct outlines *subprogram_outlines(struct subprogram *subprogram);
 /* NULL if the instance has no step. */
-struct outline *outline_of(struct routine *routine, const struct scope *instance);
+struct outline *outline_of(struct subprogram *subprogram, const struct scope *instance);
 /* NULL if there is no such line. */
 struct outline_line *outline_find(const struct outline *outline, const char *file, uint32_t line);
 
-/* For routine_steps. */
-void outline_routine(struct routine *routine);
+/* For subprogram_steps. */
+void outline_subprogram(struct subprogram *subprogram);

@@ -17,10 +17,11 @@ static int compare_owners(const void *a, const void *b)
     return compare_declarations(x->file, x->line, y) ?: ORDER(x, y);
 }
 
-static void list_owners(struct routine *routine, struct owners *owners)
+static void list_owners(struct subprogram *subprogram, struct owners *owners)
 {
-    owners->at = arena_alloc(&routine->module->arena, routine->scope_count, sizeof(struct scope *));
-    for (struct scope *scope = routine->scopes; scope < routine->scopes->end; scope++)
+    owners->at =
+        arena_alloc(&subprogram->module->arena, subprogram->scope_count, sizeof(struct scope *));
+    for (struct scope *scope = subprogram->scopes; scope < subprogram->scopes->end; scope++)
         if (scope->instance == scope)
             owners->at[owners->count++] = scope;
     sort_items(owners->at, owners->count, sizeof(struct scope *), compare_owners);
@@ -70,10 +71,10 @@ static size_t first_at_or_before(const struct owners *owners, const struct row *
     return low;
 }
 
-struct scope *row_owner(struct routine *routine, struct owners *owners, const struct row *row)
+struct scope *row_owner(struct subprogram *subprogram, struct owners *owners, const struct row *row)
 {
-    if (routine->marks_statements && !owners->at)
-        list_owners(routine, owners);
+    if (subprogram->marks_statements && !owners->at)
+        list_owners(subprogram, owners);
     /* The line is in the function that was last declared before it. */
     for (size_t i = first_at_or_before(owners, row);
          i < owners->count && owners->at[i]->file == row->file;) {
@@ -88,5 +89,5 @@ struct scope *row_owner(struct routine *routine, struct owners *owners, const st
         if (least < NEAR || !is_nested_function(best))
             return best;
     }
-    return scope_descend(routine->scopes, row->address, true)->instance;
+    return scope_descend(subprogram->scopes, row->address, true)->instance;
 }

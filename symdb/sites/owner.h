@@ -5,15 +5,16 @@
  * comes next. */
 #pragma once
 
-#include "symdb/sites/routine.h"
+#include "symdb/sites/subprogram.h"
 
-/* The routine's instances by file and falling line. A zeroed one is filled on first use. */
+/* The subprogram's instances by file and falling line. A zeroed one is filled on first use. */
 struct owners {
     struct scope **at;
     size_t count;
 };
 
-/* The routine must have scopes. */
-struct scope *row_owner(struct routine *routine, struct owners *owners, const struct row *row);
+/* The subprogram must have scopes. */
+struct scope *row_owner(struct subprogram *subprogram, struct owners *owners,
+                        const struct row *row);
 /* The view at which an inlined instance begins. */
 uint32_t instance_entry_view(const struct scope *instance);

@@ -10,7 +10,7 @@ enum {
 };
 
 struct search {
-    const struct routine *routine;
+    const struct subprogram *subprogram;
     const struct outline_line *line;
     /* No edge leads from the entry to the blocks that are ordered before it. They are cases of a
      * jump table, or handle exceptions. */
@@ -23,7 +23,7 @@ struct search {
 
 static const struct block *block_of(const struct search *search, const struct step *step)
 {
-    return &search->routine->code->blocks[step->insn->block];
+    return &search->subprogram->code->blocks[step->insn->block];
 }
 
 /* The line's first step in the block, or NULL. */
@@ -37,7 +37,7 @@ static const struct step *step_in(const struct search *search, const struct bloc
 
 static unsigned state_at_start(const struct search *search, const struct block *block)
 {
-    const struct code *code = search->routine->code;
+    const struct code *code = search->subprogram->code;
     unsigned state = 0;
     for (uint32_t i = 0; i < block->predecessor_count; i++) {
         const struct block *before = &code->blocks[block->predecessors[i]];
@@ -63,9 +63,9 @@ static const struct block *loop_closed_by(const struct code *code, const struct 
 /* Instructions that have no line don't count. */
 static bool is_first_in_block(const struct search *search, const struct step *step)
 {
-    const struct insn *first = &search->routine->code->insns[block_of(search, step)->first];
+    const struct insn *first = &search->subprogram->code->insns[block_of(search, step)->first];
     for (const struct insn *insn = first; insn < step->insn; insn++) {
-        const struct row *row = routine_row_at(search->routine, insn->address);
+        const struct row *row = subprogram_row_at(search->subprogram, insn->address);
         if (row && row->line)
             return false;
     }
@@ -75,7 +75,7 @@ static bool is_first_in_block(const struct search *search, const struct step *st
 /* Whether each turn of a loop begins with the step. */
 static bool heads_loop(const struct search *search, const struct step *step)
 {
-    const struct code *code = search->routine->code;
+    const struct code *code = search->subprogram->code;
     const struct block *block = block_of(search, step);
     for (uint32_t i = 0; i < block->predecessor_count; i++)
         if (code->blocks[block->predecessors[i]].order >= block->order)
@@ -86,7 +86,7 @@ static bool heads_loop(const struct search *search, const struct step *step)
 /* Whether the step is the `n++` of a `for (n = 0;; n++)`, which has no test to count its turns. */
 static bool steps_endless_loop(const struct search *search, const struct step *step)
 {
-    const struct block *head = loop_closed_by(search->routine->code, block_of(search, step));
+    const struct block *head = loop_closed_by(search->subprogram->code, block_of(search, step));
     return head && step->stores && head->order > search->first_order && !step_in(search, head) &&
            state_at_start(search, head) == LINE_MET;
 }
@@ -104,8 +104,8 @@ static bool leads_straight_to(const struct code *code, const struct block *from,
  * loop, so either that run's start is dropped, or the way in is not counted. */
 static void add_loop_test(struct search *search, const struct step *step)
 {
-    struct module *module = search->routine->module;
-    const struct code *code = search->routine->code;
+    struct module *module = search->subprogram->module;
+    const struct code *code = search->subprogram->code;
     const struct block *block = block_of(search, step);
     struct run_start start = {.step = step, .insn = step->insn};
 
@@ -123,7 +123,7 @@ static void add_loop_test(struct search *search, const struct step *step)
             vec_push(&ways_in, &code->insns[before->end - 1]);
     }
     vec_each (way_in, &ways_in)
-        if (!can_leave_note(search->routine, *way_in))
+        if (!can_mark_edge(search->subprogram, *way_in))
             search->result.doubt = FIRES_TWICE;
 
     start.quiet_edges = vec_keep(&module->arena, &ways_in);
@@ -149,7 +149,7 @@ static void visit(struct search *search, const struct block *block)
  * run of them. Nor is a case on the line of its own switch. */
 static void skip_unreached_parts(struct search *search)
 {
-    const struct code *code = search->routine->code;
+    const struct code *code = search->subprogram->code;
     const struct block *first_reached = NULL;
     bool has_own_table = false;
     for (size_t i = 0; i < search->line->first_count; i++) {
@@ -175,11 +175,11 @@ static void keep_first_handler(struct search *search)
     search->result.starts.count = 1;
 }
 
-struct run_starts plain_line_starts(struct routine *routine, const struct outline_line *line)
+struct run_starts plain_line_starts(struct subprogram *subprogram, const struct outline_line *line)
 {
-    const struct code *code = routine->code;
-    const struct insn *entry = code_find(code, routine->entry);
-    struct search search = {.routine = routine,
+    const struct code *code = subprogram->code;
+    const struct insn *entry = code_find(code, subprogram->entry);
+    struct search search = {.subprogram = subprogram,
                             .line = line,
                             .entry_order = entry ? code->blocks[entry->block].order : 0};
     search.first_order = block_of(&search, line->firsts[0])->order;

@@ -4,4 +4,4 @@
 #include "symdb/sites/runs.h"
 
 /* The caller frees `starts`. */
-struct run_starts plain_line_starts(struct routine *routine, const struct outline_line *line);
+struct run_starts plain_line_starts(struct subprogram *subprogram, const struct outline_line *line);

@@ -7,44 +7,45 @@ enum {
     DEEPEST_ENTRY = 32
 };
 
-static const char *producer_of(const struct routine *routine)
+static const char *producer_of(const struct subprogram *subprogram)
 {
-    return (routine->scopes ? routine->scopes->die.unit->producer : NULL) ?: "";
+    return (subprogram->scopes ? subprogram->scopes->die.unit->producer : NULL) ?: "";
 }
 
-static unsigned version_after(const struct routine *routine, const char *words)
+static unsigned version_after(const struct subprogram *subprogram, const char *words)
 {
-    const char *found = strstr(producer_of(routine), words);
+    const char *found = strstr(producer_of(subprogram), words);
     return found ? (unsigned)strtoul(found + strlen(words), NULL, 10) : 0;
 }
 
-unsigned routine_rustc_version(const struct routine *routine)
+unsigned subprogram_rustc_version(const struct subprogram *subprogram)
 {
-    return version_after(routine, "rustc version 1.");
+    return version_after(subprogram, "rustc version 1.");
 }
 
-unsigned routine_clang_version(const struct routine *routine)
+unsigned subprogram_clang_version(const struct subprogram *subprogram)
 {
-    return version_after(routine, "clang version ");
+    return version_after(subprogram, "clang version ");
 }
 
-bool routine_is_by_gcc(const struct routine *routine)
+bool subprogram_is_by_gcc(const struct subprogram *subprogram)
 {
-    return starts_with(producer_of(routine), "GNU ");
+    return starts_with(producer_of(subprogram), "GNU ");
 }
 
-bool routine_tracks_variables(const struct routine *routine)
+bool subprogram_tracks_variables(const struct subprogram *subprogram)
 {
     static const char FLAG[] = " -fno-var-tracking";
-    for (const char *at = producer_of(routine); (at = strstr(at, FLAG)); at++)
+    for (const char *at = producer_of(subprogram); (at = strstr(at, FLAG)); at++)
         if (at[strlen(FLAG)] != '-')
-            return strstr(producer_of(routine), " -O0") || !strstr(producer_of(routine), " -O");
+            return strstr(producer_of(subprogram), " -O0") ||
+                   !strstr(producer_of(subprogram), " -O");
     return true;
 }
 
-bool routine_has_rust_symbol(const struct routine *routine)
+bool subprogram_has_rust_symbol(const struct subprogram *subprogram)
 {
-    return starts_with(routine->symbol, "_ZN") || starts_with(routine->symbol, "_R");
+    return starts_with(subprogram->symbol, "_ZN") || starts_with(subprogram->symbol, "_R");
 }
 
 /* Without optimization every parameter is in memory. */
@@ -92,19 +93,19 @@ static void sample_parameters(struct die parent, struct sample *sample, int dept
     }
 }
 
-bool routine_is_unoptimized_rust(const struct routine *routine)
+bool subprogram_is_unoptimized_rust(const struct subprogram *subprogram)
 {
-    if (routine->language != LANGUAGE_RUST || !routine->scopes)
+    if (subprogram->language != LANGUAGE_RUST || !subprogram->scopes)
         return false;
 
     /* The walk may cross the whole unit, so each unit has its sample kept. */
-    struct module *module = routine->module;
-    struct dw_unit *unit = routine->scopes->die.unit;
-    struct sample *sample = table_get(&module->routines, (uintptr_t)unit).pointer;
+    struct module *module = subprogram->module;
+    struct dw_unit *unit = subprogram->scopes->die.unit;
+    struct sample *sample = table_get(&module->subprograms, (uintptr_t)unit).pointer;
     if (!sample) {
         sample = arena_new(&module->arena, struct sample);
         sample_parameters(unit_root(unit), sample, 0);
-        table_slot(&module->routines, (uintptr_t)unit)->pointer = sample;
+        table_slot(&module->subprograms, (uintptr_t)unit)->pointer = sample;
     }
     return sample->in_memory && !sample->has_other;
 }

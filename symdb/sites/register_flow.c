@@ -13,9 +13,9 @@ struct walk {
     insn_refs pending;
 };
 
-static struct walk walk_of(struct routine *routine)
+static struct walk walk_of(struct subprogram *subprogram)
 {
-    const struct code *code = routine_code(routine);
+    const struct code *code = subprogram_code(subprogram);
     return (struct walk){.code = code, .seen = must_calloc(code->count + 1, sizeof(bool))};
 }
 
@@ -35,39 +35,39 @@ static void walk_to(struct walk *walk, const struct insn *insn)
     vec_push(&walk->pending, insn);
 }
 
-bool insn_reads(struct routine *routine, const struct insn *insn, unsigned number)
+bool insn_reads(struct subprogram *subprogram, const struct insn *insn, unsigned number)
 {
     struct register_access access;
-    return decoder_register_access(&routine->module->decoder, insn, &access) &&
+    return decoder_register_access(&subprogram->module->decoder, insn, &access) &&
            access.reads >> number & 1;
 }
 
-static bool may_write(struct routine *routine, const struct insn *insn, unsigned number)
+static bool may_write(struct subprogram *subprogram, const struct insn *insn, unsigned number)
 {
     struct register_access access;
     if (insn->flow == FLOW_CALL)
-        return !(routine->module->arch->callee_saved >> number & 1);
-    return !decoder_register_access(&routine->module->decoder, insn, &access) ||
+        return !(subprogram->module->arch->callee_saved >> number & 1);
+    return !decoder_register_access(&subprogram->module->decoder, insn, &access) ||
            access.writes >> number & 1;
 }
 
-static bool hands_over(const struct routine *routine, const struct insn *insn)
+static bool hands_over(const struct subprogram *subprogram, const struct insn *insn)
 {
     return insn->flow == FLOW_CALL || insn->flow == FLOW_RETURN ||
-           (insn->target && !routine_holds(routine, insn->target));
+           (insn->target && !subprogram_holds(subprogram, insn->target));
 }
 
-void register_consumers(struct routine *routine, const struct insn *start, unsigned number,
+void register_consumers(struct subprogram *subprogram, const struct insn *start, unsigned number,
                         insn_refs *consumers)
 {
-    AUTO_WALK struct walk walk = walk_of(routine);
+    AUTO_WALK struct walk walk = walk_of(subprogram);
     walk_to(&walk, start);
     for (int steps = 0; walk.pending.count && steps < MOST_STEPS; steps++) {
         const struct insn *insn = walk.pending.at[--walk.pending.count];
-        bool reads = insn_reads(routine, insn, number);
-        if (reads || hands_over(routine, insn))
+        bool reads = insn_reads(subprogram, insn, number);
+        if (reads || hands_over(subprogram, insn))
             vec_push(consumers, insn);
-        if (reads || may_write(routine, insn, number))
+        if (reads || may_write(subprogram, insn, number))
             continue;
 
         if (insn->target)
@@ -77,12 +77,12 @@ void register_consumers(struct routine *routine, const struct insn *start, unsig
 }
 
 /* False if control may also get to `insn` in a way that the blocks don't show. */
-static bool walk_back(struct walk *walk, const struct routine *routine, const struct insn *insn,
-                      insn_refs *producers)
+static bool walk_back(struct walk *walk, const struct subprogram *subprogram,
+                      const struct insn *insn, insn_refs *producers)
 {
     const struct code *code = walk->code;
     const struct block *block = &code->blocks[insn->block];
-    if (insn->address == routine->entry)
+    if (insn->address == subprogram->entry)
         vec_push(producers, NULL);
     if (insn != &code->insns[block->first]) {
         walk_to(walk, insn - 1);
@@ -91,20 +91,20 @@ static bool walk_back(struct walk *walk, const struct routine *routine, const st
 
     for (uint32_t i = 0; i < block->predecessor_count; i++)
         walk_to(walk, &code->insns[code->blocks[block->predecessors[i]].end - 1]);
-    return block->predecessor_count || insn->address == routine->entry;
+    return block->predecessor_count || insn->address == subprogram->entry;
 }
 
-bool register_producers(struct routine *routine, const struct insn *insn, unsigned number,
+bool register_producers(struct subprogram *subprogram, const struct insn *insn, unsigned number,
                         insn_refs *producers)
 {
-    AUTO_WALK struct walk walk = walk_of(routine);
-    bool is_complete = walk_back(&walk, routine, insn, producers);
+    AUTO_WALK struct walk walk = walk_of(subprogram);
+    bool is_complete = walk_back(&walk, subprogram, insn, producers);
     for (int steps = 0; walk.pending.count && steps < MOST_STEPS; steps++) {
         const struct insn *earlier = walk.pending.at[--walk.pending.count];
-        if (may_write(routine, earlier, number))
+        if (may_write(subprogram, earlier, number))
             vec_push(producers, earlier);
         else
-            is_complete &= walk_back(&walk, routine, earlier, producers);
+            is_complete &= walk_back(&walk, subprogram, earlier, producers);
     }
     return is_complete && !walk.pending.count;
 }
@@ -119,54 +119,54 @@ static bool surely_writes(struct module *module, const struct insn *insn, unsign
     return decoder_register_access(&module->decoder, insn, &access) && access.writes >> number & 1;
 }
 
-const struct insn *register_last_writer(struct routine *routine, const struct insn *insn,
+const struct insn *register_last_writer(struct subprogram *subprogram, const struct insn *insn,
                                         unsigned number)
 {
-    const struct code *code = routine_code(routine);
+    const struct code *code = subprogram_code(subprogram);
     const struct insn *first = &code->insns[code->blocks[insn->block].first];
     for (const struct insn *earlier = insn; earlier > first && insn - earlier < FARTHEST_WRITER;) {
         earlier--;
-        if (earlier->flow != FLOW_CALL && surely_writes(routine->module, earlier, number))
+        if (earlier->flow != FLOW_CALL && surely_writes(subprogram->module, earlier, number))
             return earlier;
     }
     return NULL;
 }
 
-struct routine *routine_called_by(struct module *module, const struct insn *insn)
+struct subprogram *subprogram_called_by(struct module *module, const struct insn *insn)
 {
-    struct routine *callee = insn->target ? routine_at(module, insn->target) : NULL;
+    struct subprogram *callee = insn->target ? subprogram_at(module, insn->target) : NULL;
     return callee && callee->entry == insn->target ? callee : NULL;
 }
 
 /* A variadic function saves every argument register, whatever was passed. */
-static bool may_be_variadic(const struct routine *routine)
+static bool may_be_variadic(const struct subprogram *subprogram)
 {
-    if (!routine->scopes)
+    if (!subprogram->scopes)
         return true;
-    die_each_child (child, die_declaration(routine->scopes->die))
+    die_each_child (child, die_declaration(subprogram->scopes->die))
         if (die_tag(child) == DW_TAG_unspecified_parameters)
             return true;
     return false;
 }
 
-static bool reads_argument(struct routine *routine, unsigned number, int depth)
+static bool reads_argument(struct subprogram *subprogram, unsigned number, int depth)
 {
     AUTO_VEC insn_refs consumers = {0};
-    if (!routine || depth > DEEPEST_CALLEE || may_be_variadic(routine))
+    if (!subprogram || depth > DEEPEST_CALLEE || may_be_variadic(subprogram))
         return false;
 
-    register_consumers(routine, code_find(routine_code(routine), routine->entry), number,
-                       &consumers);
+    register_consumers(subprogram, code_find(subprogram_code(subprogram), subprogram->entry),
+                       number, &consumers);
     vec_each (consumer, &consumers)
-        if (insn_reads(routine, *consumer, number))
+        if (insn_reads(subprogram, *consumer, number))
             return true;
     vec_each (consumer, &consumers)
-        if (reads_argument(routine_called_by(routine->module, *consumer), number, depth + 1))
+        if (reads_argument(subprogram_called_by(subprogram->module, *consumer), number, depth + 1))
             return true;
     return false;
 }
 
-bool routine_reads_argument(struct routine *routine, unsigned number)
+bool subprogram_reads_argument(struct subprogram *subprogram, unsigned number)
 {
-    return reads_argument(routine, number, 0);
+    return reads_argument(subprogram, number, 0);
 }

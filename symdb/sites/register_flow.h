@@ -1,4 +1,4 @@
-/* Follows one register through a routine's instructions. */
+/* Follows one register through a subprogram's instructions. */
 #pragma once
 
 #include "symdb/sites/code.h"
@@ -7,18 +7,19 @@ typedef VEC(const struct insn *) insn_refs;
 
 /* Appends, for each path from `start` on, the first instruction that reads the register, or that
  * hands it over: a call, a return or a jump out. A path on which it is overwritten adds nothing. */
-void register_consumers(struct routine *routine, const struct insn *start, unsigned number,
+void register_consumers(struct subprogram *subprogram, const struct insn *start, unsigned number,
                         insn_refs *consumers);
 /* Appends, for each path to `insn`, the last instruction that may have set the register: a call, or
  * one that writes it. NULL stands for the entry. False if some path can't be followed. */
-bool register_producers(struct routine *routine, const struct insn *insn, unsigned number,
+bool register_producers(struct subprogram *subprogram, const struct insn *insn, unsigned number,
                         insn_refs *producers);
 /* The last instruction of the block before `insn` that writes the register, calls
  * apart, or NULL. */
-const struct insn *register_last_writer(struct routine *routine, const struct insn *insn,
+const struct insn *register_last_writer(struct subprogram *subprogram, const struct insn *insn,
                                         unsigned number);
-bool insn_reads(struct routine *routine, const struct insn *insn, unsigned number);
-/* Whether the routine, or one that it passes the register to, reads what it held at the entry. */
-bool routine_reads_argument(struct routine *routine, unsigned number);
-/* The routine that a direct call or jump enters, or NULL. */
-struct routine *routine_called_by(struct module *module, const struct insn *insn);
+bool insn_reads(struct subprogram *subprogram, const struct insn *insn, unsigned number);
+/* Whether the subprogram, or one that it passes the register to, reads what it held at the entry.
+ */
+bool subprogram_reads_argument(struct subprogram *subprogram, unsigned number);
+/* The subprogram that a direct call or jump enters, or NULL. */
+struct subprogram *subprogram_called_by(struct module *module, const struct insn *insn);

@@ -23,7 +23,7 @@ static bool is_inlined(const struct instance *instance)
 
 static struct site named_entry(const struct instance *instance)
 {
-    struct site site = entry_site(instance->routine);
+    struct site site = entry_site(instance->subprogram);
     site.function = instance->name;
     site.is_foreign = instance->is_foreign;
     return site;
@@ -34,7 +34,7 @@ static void entry_sites(const struct point *point, const instance_list *instance
     vec_each (instance, instances) {
         size_t first = sites->count;
         if (is_inlined(instance) && !point->only_calls)
-            inlined_entry_sites(instance->routine, instance->scope, sites);
+            inlined_entry_sites(instance->subprogram, instance->scope, sites);
         else if (!is_inlined(instance) && !point->only_inlined)
             vec_push(sites, named_entry(instance));
         for (size_t i = first; i < sites->count; i++)
@@ -45,16 +45,16 @@ static void entry_sites(const struct point *point, const instance_list *instance
 static struct symdb_error *checked_site(struct module *module, const struct point *point,
                                         link_addr address, site_list *sites)
 {
-    struct routine *routine =
-        elf_is_code(module->elf, address) ? routine_at(module, address) : NULL;
-    if (!routine)
+    struct subprogram *subprogram =
+        elf_is_code(module->elf, address) ? subprogram_at(module, address) : NULL;
+    if (!subprogram)
         return error_hint(error_new(SYMDB_NO_MATCH,
                                     "%s is in no known function of %s, so nothing proves that an "
                                     "instruction starts there",
                                     point->text, module->elf->path),
                           "symtap funcs %s lists the functions", module->elf->path);
-    struct site site = site_at(routine, address, SITE_INSTRUCTION);
-    const struct insn *around = code_find_before(routine->code, address);
+    struct site site = site_at(subprogram, address, SITE_INSTRUCTION);
+    const struct insn *around = code_find_before(subprogram->code, address);
     if (site.insn) {
         vec_push(sites, site);
         return NULL;
@@ -64,8 +64,8 @@ static struct symdb_error *checked_site(struct module *module, const struct poin
             error_new(
                 SYMDB_FAILED,
                 "nothing proves that an instruction starts at %s: those bytes of %s may be data",
-                point->text, routine->name),
-            "symtap disasm %s %s shows what is proven", module->elf->path, routine->name);
+                point->text, subprogram->name),
+            "symtap disasm %s %s shows what is proven", module->elf->path, subprogram->name);
     link_addr next = around->address + around->length;
     struct symdb_error *error = error_new(
         SYMDB_FAILED, "%s is inside an instruction; a probe there would corrupt it", point->text);
@@ -75,7 +75,7 @@ static struct symdb_error *checked_site(struct module *module, const struct poin
                           point->number + (next - address));
     if (point->kind == POINT_ADDRESS)
         return error_hint(error, "instructions start at 0x%" PRIx64 " and 0x%" PRIx64 ", in %s",
-                          around->address, next, routine->name);
+                          around->address, next, subprogram->name);
     return error_hint(error,
                       "instructions start at %s+%" PRIu64 " (0x%" PRIx64 ") and %s+%" PRIu64
                       " (0x%" PRIx64 ")",
@@ -86,7 +86,7 @@ static struct symdb_error *checked_site(struct module *module, const struct poin
 static struct symdb_error *offset_sites(struct module *module, const struct point *point,
                                         const instance_list *instances, site_list *sites)
 {
-    const struct routine *only = NULL;
+    const struct subprogram *only = NULL;
     vec_each (instance, instances) {
         if (is_inlined(instance))
             continue;
@@ -97,13 +97,13 @@ static struct symdb_error *offset_sites(struct module *module, const struct poin
                                         point->subject, point->number),
                               "use an address: symtap disasm %s '%s' shows them", module->elf->path,
                               point->subject);
-        only = instance->routine;
+        only = instance->subprogram;
     }
     if (!only)
         return error_hint(error_new(SYMDB_NO_MATCH, "%s is only ever inlined, so it has no offsets",
                                     point->subject),
                           "use a line, or %s:+N", point->subject);
-    if (point->number > UINT32_MAX || !routine_holds(only, only->entry + point->number))
+    if (point->number > UINT32_MAX || !subprogram_holds(only, only->entry + point->number))
         return error_hint(
             error_new(SYMDB_NO_MATCH, "%s is past the end of %s", point->text, point->subject),
             "symtap disasm %s '%s' shows its instructions", module->elf->path, point->subject);
@@ -143,17 +143,17 @@ static void label_sites(const struct point *point, const struct instance *instan
         die_each_child (child, scope->die) {
             link_addr address =
                 die_tag(child) == DW_TAG_label ? attr_address(die_attr(child, DW_AT_low_pc)) : 0;
-            if (!routine_holds(instance->routine, address) ||
+            if (!subprogram_holds(instance->subprogram, address) ||
                 !glob_matches(point->label, die_name(child) ?: ""))
                 continue;
-            struct site site = site_at(instance->routine, address, SITE_STATEMENT);
+            struct site site = site_at(instance->subprogram, address, SITE_STATEMENT);
             site.scope = scope;
             site.function = instance->name;
             site.file = attr_path(die_inherited(child, DW_AT_decl_file)) ?: site.file;
             site.line = (uint32_t)die_inherited(child, DW_AT_decl_line).value ?: site.line;
             /* The state is that before the first statement after the label. */
-            vec_each (row, &instance->routine->rows)
-                if (instance->routine->marks_statements && row->address == address &&
+            vec_each (row, &instance->subprogram->rows)
+                if (instance->subprogram->marks_statements && row->address == address &&
                     row->is_stmt && row->file == site.file && row->line >= site.line)
                     site.view = MIN(site.view, row->view);
             vec_push(sites, site);
@@ -172,16 +172,16 @@ static void instance_line_sites(struct module *module, const struct point *point
                                point->column,
                                instance->scope,
                                .takes_any_code = point->first_line == point->last_line};
-    const struct code *code = routine_code(instance->routine);
-    statement_sites(instance->routine, &query, sites);
+    const struct code *code = subprogram_code(instance->subprogram);
+    statement_sites(instance->subprogram, &query, sites);
     for (const struct insn *insn = code->insns; instance->scope && insn < code->insns + code->count;
          insn++) {
-        ix_symbols symbols = insn->target && !routine_holds(instance->routine, insn->target)
+        ix_symbols symbols = insn->target && !subprogram_holds(instance->subprogram, insn->target)
                                  ? index_symbols_at(&module->index, insn->target)
                                  : (ix_symbols){0};
-        struct routine *part =
+        struct subprogram *part =
             symbols.count && strstr(index_string(&module->index, symbols.at->name), ".part.")
-                ? routine_at(module, insn->target)
+                ? subprogram_at(module, insn->target)
                 : NULL;
         if (!part || !part->scopes ||
             !die_same(die_declaration(part->scopes->die), die_declaration(instance->scope->die)))
@@ -213,7 +213,7 @@ static struct symdb_error *lines_in_functions(struct module *module, const struc
     vec_each (instance, instances) {
         struct site entry = is_inlined(instance) ? (struct site){.file = instance->scope->file,
                                                                  .line = instance->scope->line}
-                                                 : entry_site(instance->routine);
+                                                 : entry_site(instance->subprogram);
         uint32_t base = point->kind == POINT_RELATIVE_LINE ? entry.line : 0;
         absolute.first_line = base + point->first_line;
         absolute.last_line = base + point->last_line;
@@ -311,10 +311,10 @@ static void marker_sites(struct module *module, const struct point *point, site_
             (point->qualifier && !glob_matches(point->qualifier, marker->provider)))
             continue;
         module_load(module);
-        struct routine *routine = routine_at(module, marker->address);
-        if (!routine)
-            routine = routine_of_instruction(module, marker->address);
-        struct site site = site_at(routine, marker->address, SITE_MARKER);
+        struct subprogram *subprogram = subprogram_at(module, marker->address);
+        if (!subprogram)
+            subprogram = subprogram_of_instruction(module, marker->address);
+        struct site site = site_at(subprogram, marker->address, SITE_MARKER);
         /* A marker is a nop. A note that names anything else is older than the code. */
         if (site.insn && !site.insn->is_padding)
             site.insn = NULL;
@@ -384,7 +384,7 @@ static int compare_sites(const void *a, const void *b)
 {
     const struct site *x = a, *y = b;
     return ORDER(x->address, y->address) ?: ORDER(x->view, y->view) ?: ORDER(x->line, y->line) ?: strcmp(x->function, y->function) ?:
-           ORDER(x->routine == y->routine ? site_instance(x) : NULL, x->routine == y->routine ? site_instance(y) : NULL) ?:
+           ORDER(x->subprogram == y->subprogram ? site_instance(x) : NULL, x->subprogram == y->subprogram ? site_instance(y) : NULL) ?:
            compare_exits(x, y) ?: ORDER(x->marker, y->marker);
 }
 
@@ -398,7 +398,7 @@ struct symdb_error *point_sites(struct module *module, const struct point *point
     vec_unique(&found, compare_sites);
     vec_each (site, &found) {
         if (!site->insn)
-            warn_of_undecoded(site->routine);
+            warn_of_undecoded(site->subprogram);
         vec_push(sites, *site);
     }
     return NULL;

@@ -13,73 +13,73 @@ enum {
 };
 
 /* As in a vtable. Only a position-independent file says where its data has addresses. */
-static bool address_is_in_data(const struct routine *routine)
+static bool address_is_in_data(const struct subprogram *subprogram)
 {
-    const struct module *module = routine->module;
+    const struct module *module = subprogram->module;
     return elf_has_relocation(module->elf, module->arch->relocations.relative,
-                              (int64_t)routine->entry);
+                              (int64_t)subprogram->entry);
 }
 
 /* A function that nothing calls directly is reached through a pointer. */
-static bool address_is_taken(const struct routine *routine)
+static bool address_is_taken(const struct subprogram *subprogram)
 {
     bool is_called = false;
-    for (struct mention mention = {0}; next_mention(routine, &mention);) {
-        if (mention.insn->target != routine->entry)
+    for (struct mention mention = {0}; next_mention(subprogram, &mention);) {
+        if (mention.insn->target != subprogram->entry)
             return true;
         is_called = true;
     }
-    return !is_called || address_is_in_data(routine);
+    return !is_called || address_is_in_data(subprogram);
 }
 
 /* ThinLTO makes a local function global after it has changed it, and adds to its name. */
-static bool is_exported(const struct routine *routine)
+static bool is_exported(const struct subprogram *subprogram)
 {
-    ix_symbols symbols = index_symbols_at(&routine->module->index, routine->entry);
+    ix_symbols symbols = index_symbols_at(&subprogram->module->index, subprogram->entry);
     vec_each (symbol, &symbols)
         if (symbol->flags & SYMBOL_GLOBAL &&
-            !strstr(index_string(&routine->module->index, symbol->name), ".llvm."))
+            !strstr(index_string(&subprogram->module->index, symbol->name), ".llvm."))
             return true;
     return false;
 }
 
-static bool may_be_optimized(const struct routine *routine)
+static bool may_be_optimized(const struct subprogram *subprogram)
 {
-    if (routine->language == LANGUAGE_RUST)
-        return !routine_is_unoptimized_rust(routine);
-    return routine->is_optimized;
+    if (subprogram->language == LANGUAGE_RUST)
+        return !subprogram_is_unoptimized_rust(subprogram);
+    return subprogram->is_optimized;
 }
 
 /* All that can be told without reading the callers. */
-static bool is_beyond_optimizer(const struct routine *routine)
+static bool is_beyond_optimizer(const struct subprogram *subprogram)
 {
-    if (symbol_is_clone(routine->symbol))
+    if (symbol_is_clone(subprogram->symbol))
         return false;
-    return routine_is_by_gcc(routine) || routine->language == LANGUAGE_GO || is_exported(routine) ||
-           !may_be_optimized(routine);
+    return subprogram_is_by_gcc(subprogram) || subprogram->language == LANGUAGE_GO ||
+           is_exported(subprogram) || !may_be_optimized(subprogram);
 }
 
-static bool is_marked_nocall(const struct routine *routine)
+static bool is_marked_nocall(const struct subprogram *subprogram)
 {
-    return routine->scopes &&
-           die_inherited(routine->scopes->die, DW_AT_calling_convention).value == DW_CC_nocall;
+    return subprogram->scopes &&
+           die_inherited(subprogram->scopes->die, DW_AT_calling_convention).value == DW_CC_nocall;
 }
 
-bool routine_keeps_signature(struct routine *routine)
+bool subprogram_keeps_signature(struct subprogram *subprogram)
 {
-    if (is_marked_nocall(routine) || symbol_is_clone(routine->symbol))
+    if (is_marked_nocall(subprogram) || symbol_is_clone(subprogram->symbol))
         return false;
-    return is_beyond_optimizer(routine) || address_is_taken(routine);
+    return is_beyond_optimizer(subprogram) || address_is_taken(subprogram);
 }
 
 /* LLVM marks a function from which it has removed anything, unless that has a declaration apart,
  * as a method does. */
-static bool is_known_to_keep_result(const struct routine *routine)
+static bool is_known_to_keep_result(const struct subprogram *subprogram)
 {
-    bool would_be_marked = routine_clang_version(routine) >= CLANG_WITH_NOCALL ||
-                           routine_rustc_version(routine) >= RUSTC_WITH_NOCALL;
-    return would_be_marked && !is_marked_nocall(routine) &&
-           !die_inherited(routine->scopes->die, DW_AT_specification).form;
+    bool would_be_marked = subprogram_clang_version(subprogram) >= CLANG_WITH_NOCALL ||
+                           subprogram_rustc_version(subprogram) >= RUSTC_WITH_NOCALL;
+    return would_be_marked && !is_marked_nocall(subprogram) &&
+           !die_inherited(subprogram->scopes->die, DW_AT_specification).form;
 }
 
 /* A question about one register, on its way from a function to those that return its result. */
@@ -89,9 +89,9 @@ struct question {
     bool needs_reader; /* that the result is returned further is not enough */
 };
 
-static enum result_use use_by_callers(struct routine *routine, struct question *question);
+static enum result_use use_by_callers(struct subprogram *subprogram, struct question *question);
 
-static bool have_same_result_type(const struct routine *a, const struct routine *b)
+static bool have_same_result_type(const struct subprogram *a, const struct subprogram *b)
 {
     if (!a->scopes || !b->scopes)
         return false;
@@ -104,7 +104,7 @@ static bool have_same_result_type(const struct routine *a, const struct routine 
 }
 
 /* Whether all that follows the call is an epilogue that leaves the result as it is. */
-static bool returns_at_once(struct routine *caller, const struct insn *call)
+static bool returns_at_once(struct subprogram *caller, const struct insn *call)
 {
     const struct arch *arch = caller->module->arch;
     const struct insn *insn = code_next(caller->code, call);
@@ -117,21 +117,21 @@ static bool returns_at_once(struct routine *caller, const struct insn *call)
 }
 
 /* The caller returns with the register as the callee left it. */
-static enum result_use use_by_returning(struct routine *callee, const struct mention *call,
+static enum result_use use_by_returning(struct subprogram *callee, const struct mention *call,
                                         struct question *question)
 {
-    struct routine *caller = call->in;
+    struct subprogram *caller = call->in;
     if (caller == callee || --question->forwarders_left < 0)
         return RESULT_UNUSED;
 
     bool forwards = call->insn->flow != FLOW_CALL || returns_at_once(caller, call->insn);
     bool must_deliver = !question->needs_reader && have_same_result_type(caller, callee) &&
-                        routine_keeps_signature(caller);
+                        subprogram_keeps_signature(caller);
     enum result_use use = must_deliver ? RESULT_USED : use_by_callers(caller, question);
     return forwards ? use : MIN(use, RESULT_MAYBE_USED);
 }
 
-static bool comes_only_from(struct routine *callee, struct routine *caller,
+static bool comes_only_from(struct subprogram *callee, struct subprogram *caller,
                             const struct insn *consumer, unsigned number)
 {
     AUTO_VEC insn_refs producers = {0};
@@ -148,7 +148,7 @@ static bool carries_arguments(const struct arch *arch, unsigned number)
     return memchr(arch->arguments.at, (int)number, arch->arguments.count);
 }
 
-static enum result_use use_by_consumer(struct routine *callee, const struct mention *call,
+static enum result_use use_by_consumer(struct subprogram *callee, const struct mention *call,
                                        const struct insn *consumer, struct question *question)
 {
     struct module *module = callee->module;
@@ -158,13 +158,13 @@ static enum result_use use_by_consumer(struct routine *callee, const struct ment
 
     bool is_read = insn_reads(call->in, consumer, number) ||
                    (carries_arguments(module->arch, number) &&
-                    routine_reads_argument(routine_called_by(module, consumer), number));
+                    subprogram_reads_argument(subprogram_called_by(module, consumer), number));
     if (!is_read)
         return RESULT_UNUSED;
     return comes_only_from(callee, call->in, consumer, number) ? RESULT_USED : RESULT_MAYBE_USED;
 }
 
-static enum result_use use_at_call(struct routine *callee, const struct mention *call,
+static enum result_use use_at_call(struct subprogram *callee, const struct mention *call,
                                    struct question *question)
 {
     if (call->insn->flow != FLOW_CALL)
@@ -181,71 +181,73 @@ static enum result_use use_at_call(struct routine *callee, const struct mention 
     return most;
 }
 
-static enum result_use use_by_callers(struct routine *routine, struct question *question)
+static enum result_use use_by_callers(struct subprogram *subprogram, struct question *question)
 {
     enum result_use most = RESULT_UNUSED;
-    for (struct mention call = {0}; most != RESULT_USED && next_mention(routine, &call);) {
-        if (call.insn->target != routine->entry)
+    for (struct mention call = {0}; most != RESULT_USED && next_mention(subprogram, &call);) {
+        if (call.insn->target != subprogram->entry)
             continue;
-        enum result_use use = use_at_call(routine, &call, question);
+        enum result_use use = use_at_call(subprogram, &call, question);
         most = MAX(most, use);
     }
     return most;
 }
 
-enum result_use routine_result_reading(struct routine *routine, unsigned number)
+enum result_use subprogram_result_reading(struct subprogram *subprogram, unsigned number)
 {
     struct question question = {
         .number = number, .forwarders_left = MOST_FORWARDERS, .needs_reader = true};
-    return use_by_callers(routine, &question);
+    return use_by_callers(subprogram, &question);
 }
 
-static bool is_used(struct routine *routine, unsigned number)
+static bool is_used(struct subprogram *subprogram, unsigned number)
 {
     struct question question = {.number = number, .forwarders_left = MOST_FORWARDERS};
-    return use_by_callers(routine, &question) == RESULT_USED;
+    return use_by_callers(subprogram, &question) == RESULT_USED;
 }
 
 /* gcc keeps a value of the caller's in a register that it knows the callee to leave alone. */
-static bool may_change(struct routine *routine, unsigned number, int depth)
+static bool may_change(struct subprogram *subprogram, unsigned number, int depth)
 {
-    const struct code *code = routine_code(routine);
+    const struct code *code = subprogram_code(subprogram);
     for (const struct insn *insn = code->insns; insn < code->insns + code->count; insn++) {
         struct register_access access;
-        if (decoder_register_access(&routine->module->decoder, insn, &access) &&
+        if (decoder_register_access(&subprogram->module->decoder, insn, &access) &&
             access.writes >> number & 1)
             return true;
-        if (insn->flow != FLOW_CALL && (!insn->target || routine_holds(routine, insn->target)))
+        if (insn->flow != FLOW_CALL &&
+            (!insn->target || subprogram_holds(subprogram, insn->target)))
             continue;
 
-        struct routine *callee = routine_called_by(routine->module, insn);
+        struct subprogram *callee = subprogram_called_by(subprogram->module, insn);
         if (!callee || !callee->scopes || (depth && may_change(callee, number, depth - 1)))
             return true;
     }
     return false;
 }
 
-static bool clone_delivers(struct routine *routine, uint64_t registers)
+static bool clone_delivers(struct subprogram *subprogram, uint64_t registers)
 {
-    for (unsigned number = 0; number < routine->module->arch->register_count; number++)
-        if (registers >> number & 1 && is_used(routine, number) && may_change(routine, number, 2))
+    for (unsigned number = 0; number < subprogram->module->arch->register_count; number++)
+        if (registers >> number & 1 && is_used(subprogram, number) &&
+            may_change(subprogram, number, 2))
             return true;
     return false;
 }
 
 /* What is left of a result moves forward, so if the last register is in use, nothing is gone. */
-static bool last_register_is_used(struct routine *routine, uint64_t registers)
+static bool last_register_is_used(struct subprogram *subprogram, uint64_t registers)
 {
     unsigned last = 63 - (unsigned)__builtin_clzll(registers);
-    return is_used(routine, last);
+    return is_used(subprogram, last);
 }
 
-bool routine_delivers(struct routine *routine, uint64_t registers)
+bool subprogram_delivers(struct subprogram *subprogram, uint64_t registers)
 {
     if (!registers)
         return true;
-    if (symbol_is_clone(routine->symbol))
-        return clone_delivers(routine, registers);
-    return is_known_to_keep_result(routine) || routine_keeps_signature(routine) ||
-           last_register_is_used(routine, registers);
+    if (symbol_is_clone(subprogram->symbol))
+        return clone_delivers(subprogram, registers);
+    return is_known_to_keep_result(subprogram) || subprogram_keeps_signature(subprogram) ||
+           last_register_is_used(subprogram, registers);
 }

@@ -15,9 +15,9 @@ enum result_use {
 };
 
 /* Whether no optimizer can have changed how it is called. */
-bool routine_keeps_signature(struct routine *routine);
+bool subprogram_keeps_signature(struct subprogram *subprogram);
 /* Whether these registers can be believed to hold the result. There is a bit for each DWARF number
  * that the convention would use. */
-bool routine_delivers(struct routine *routine, uint64_t registers);
+bool subprogram_delivers(struct subprogram *subprogram, uint64_t registers);
 /* Whether an instruction of some caller reads what the function leaves in the register. */
-enum result_use routine_result_reading(struct routine *routine, unsigned number);
+enum result_use subprogram_result_reading(struct subprogram *subprogram, unsigned number);

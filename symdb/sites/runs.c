@@ -91,20 +91,20 @@ static bool is_within_statement(const struct group *group, const struct step *la
 static bool stays_in_callee(const struct group *group, const struct step *from,
                             const struct step *to)
 {
-    struct routine *routine = group->filter.routine;
+    struct subprogram *subprogram = group->filter.subprogram;
     const struct scope *outer = group->filter.instance;
     if (!from->is_in_callee || !to->is_in_callee)
         return false;
 
-    struct scope *callee =
-        inlined_callee(outer, scope_descend(routine->scopes, to->anchor->address, true)->instance);
+    struct scope *callee = inlined_callee(
+        outer, scope_descend(subprogram->scopes, to->anchor->address, true)->instance);
     return callee && scope_holds(callee, from->anchor->address);
 }
 
 /* No edge shows how control gets to the case of a jump table, or to a handler of exceptions. */
 static bool may_come_from_within(const struct group *group, const struct step *step)
 {
-    const struct code *code = group->filter.routine->code;
+    const struct code *code = group->filter.subprogram->code;
     vec_each (member, &group->members) {
         const struct step *other = member->step;
         bool is_inlined_code = group->is_call || (step->is_in_callee && other->is_in_callee);
@@ -122,12 +122,12 @@ static bool may_come_from_within(const struct group *group, const struct step *s
 static bool resumes_statement(const struct group *group, struct neighbor from,
                               const struct step *step)
 {
-    const struct routine *routine = group->filter.routine;
-    if (routine->marks_statements || group->is_call || from.is_round_loop ||
+    const struct subprogram *subprogram = group->filter.subprogram;
+    if (subprogram->marks_statements || group->is_call || from.is_round_loop ||
         group->members.count == 1)
         return false;
     /* An optimizer's copy of a loop's test looks the same. */
-    if (closes_loop(routine->code, step) || !is_only_one_at_column(group, step))
+    if (closes_loop(subprogram->code, step) || !is_only_one_at_column(group, step))
         return false;
 
     int budget = FARTHEST_CONTINUATION;
@@ -138,7 +138,7 @@ static bool resumes_statement(const struct group *group, struct neighbor from,
 static unsigned arrival_from(struct group *group, struct neighbor from, const struct step *step)
 {
     const struct member *before = find_member(group, from.step);
-    if (from.kind == NEIGHBOR_UNKNOWN && !group->filter.routine->marks_statements)
+    if (from.kind == NEIGHBOR_UNKNOWN && !group->filter.subprogram->marks_statements)
         return may_come_from_within(group, step) ? CONTINUES_RUN : STARTS_RUN;
     if (before && before->is_dropped)
         return STARTS_RUN;
@@ -208,13 +208,13 @@ static void drop_lead_ins(struct group *group)
     find_arrivals(group);
 }
 
-bool can_leave_note(const struct routine *routine, const struct insn *last)
+bool can_mark_edge(const struct subprogram *subprogram, const struct insn *last)
 {
-    const struct arch *arch = routine->module->arch;
+    const struct arch *arch = subprogram->module->arch;
     struct register_access access;
     if (last->flow != FLOW_NEXT)
         return !last->hazard && last->flow != FLOW_CALL;
-    return !last->hazard && decoder_register_access(&routine->module->decoder, last, &access) &&
+    return !last->hazard && decoder_register_access(&subprogram->module->decoder, last, &access) &&
            !(access.writes >> arch->stack_pointer & 1);
 }
 
@@ -222,36 +222,37 @@ bool can_leave_note(const struct routine *routine, const struct insn *last)
 static bool find_quiet_edges(struct group *group, const struct member *member,
                              struct run_start *start)
 {
-    struct routine *routine = group->filter.routine;
+    struct subprogram *subprogram = group->filter.subprogram;
     const struct step *step = member->step;
-    const struct block *block = &routine->code->blocks[step->insn->block];
+    const struct block *block = &subprogram->code->blocks[step->insn->block];
     AUTO_VEC VEC(const struct insn *) edges = {0};
     for (uint32_t i = 0; i < block->predecessor_count; i++) {
         const struct insn *last =
-            &routine->code->insns[routine->code->blocks[block->predecessors[i]].end - 1];
+            &subprogram->code->insns[subprogram->code->blocks[block->predecessors[i]].end - 1];
         unsigned arrivals =
             i < PREDECESSOR_BITS && step->bypassed_by >> i & 1 ? CONTINUES_RUN : STARTS_RUN;
         if (arrivals == STARTS_RUN && member->arrivals == BOTH) {
             steps_before_edge(&group->filter, step->insn->block, i, &group->neighbors);
             arrivals = arrivals_from_neighbors(group, step);
         }
-        if (arrivals == BOTH || (arrivals == CONTINUES_RUN && !can_leave_note(routine, last)))
+        if (arrivals == BOTH || (arrivals == CONTINUES_RUN && !can_mark_edge(subprogram, last)))
             return false;
         if (arrivals == CONTINUES_RUN)
             vec_push(&edges, last);
     }
 
-    start->quiet_edges = vec_keep(&routine->module->arena, &edges);
+    start->quiet_edges = vec_keep(&subprogram->module->arena, &edges);
     start->quiet_edge_count = edges.count;
     return edges.count > 0;
 }
 
 /* An edge is told from another by a note, which must not be left lying if a call throws. */
-static bool is_near_block_start(const struct routine *routine, const struct insn *insn)
+static bool is_near_block_start(const struct subprogram *subprogram, const struct insn *insn)
 {
-    const struct insn *first = &routine->code->insns[routine->code->blocks[insn->block].first];
+    const struct insn *first =
+        &subprogram->code->insns[subprogram->code->blocks[insn->block].first];
     for (const struct insn *before = first; before < insn; before++)
-        if (before->flow != FLOW_NEXT || !can_leave_note(routine, before))
+        if (before->flow != FLOW_NEXT || !can_mark_edge(subprogram, before))
             return false;
     return true;
 }
@@ -266,7 +267,7 @@ static struct run_starts choose_starts(struct group *group)
 
         struct run_start start = {.step = member->step, .insn = member->step->insn};
         bool needs_edges = member->arrivals == BOTH || member->step->bypassed_by;
-        if (needs_edges && !(is_near_block_start(group->filter.routine, start.insn) &&
+        if (needs_edges && !(is_near_block_start(group->filter.subprogram, start.insn) &&
                              find_quiet_edges(group, member, &start)))
             group->result.doubt = FIRES_TWICE;
         vec_push(&group->result.starts, start);
@@ -280,10 +281,10 @@ static struct run_starts choose_starts(struct group *group)
     return group->result;
 }
 
-struct run_starts line_starts(struct routine *routine, const struct outline *outline,
+struct run_starts line_starts(struct subprogram *subprogram, const struct outline *outline,
                               const struct outline_line *line, uint32_t column)
 {
-    struct group group = {.filter = {.routine = routine,
+    struct group group = {.filter = {.subprogram = subprogram,
                                      .instance = outline->instance,
                                      .loose = line->is_loose ? line : NULL}};
     for (size_t i = 0; i < line->step_count; i++)
@@ -363,30 +364,31 @@ static void move_to_first_instruction(const struct code *code, const struct scop
 }
 
 /* With no call or branch to go by, the line that is found in most places has to do. */
-static struct run_starts loose_call_starts(struct routine *routine, const struct outline *outline)
+static struct run_starts loose_call_starts(struct subprogram *subprogram,
+                                           const struct outline *outline)
 {
     const struct outline_line *most = outline->at;
     vec_each (line, outline)
         most = line->step_count > most->step_count ? line : most;
 
-    struct run_starts found = line_starts(routine, outline, most, 0);
+    struct run_starts found = line_starts(subprogram, outline, most, 0);
     found.doubt = FEW_INSTRUCTIONS;
     return found;
 }
 
-struct run_starts call_starts(struct routine *routine, const struct outline *outline)
+struct run_starts call_starts(struct subprogram *subprogram, const struct outline *outline)
 {
-    struct group group = {.filter = {.routine = routine, .instance = outline->instance},
+    struct group group = {.filter = {.subprogram = subprogram, .instance = outline->instance},
                           .is_call = true};
-    if (routine->marks_statements)
+    if (subprogram->marks_statements)
         return marked_call_starts(&group, outline);
 
     vec_each (line, outline)
         for (size_t i = 0; !line->is_loose && i < line->step_count; i++)
             vec_push(&group.members, (struct member){.step = line->steps[i]});
     struct run_starts found =
-        group.members.count ? choose_starts(&group) : loose_call_starts(routine, outline);
+        group.members.count ? choose_starts(&group) : loose_call_starts(subprogram, outline);
     vec_each (start, &found.starts)
-        move_to_first_instruction(routine->code, outline->instance, start);
+        move_to_first_instruction(subprogram->code, outline->instance, start);
     return found;
 }

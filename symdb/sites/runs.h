@@ -21,10 +21,10 @@ struct run_starts {
 
 /* Whether a hidden probe at a block's last instruction sees the stack pointer that the next block
  * starts with. Only then can its edge be a quiet one. */
-bool can_leave_note(const struct routine *routine, const struct insn *last);
+bool can_mark_edge(const struct subprogram *subprogram, const struct insn *last);
 
 /* With a column other than 0, only gcc's marks at that column count. The caller frees `starts`. */
-struct run_starts line_starts(struct routine *routine, const struct outline *outline,
+struct run_starts line_starts(struct subprogram *subprogram, const struct outline *outline,
                               const struct outline_line *line, uint32_t column);
 /* Of an inlined instance. There are none if gcc has dropped its mark of entry. */
-struct run_starts call_starts(struct routine *routine, const struct outline *outline);
+struct run_starts call_starts(struct subprogram *subprogram, const struct outline *outline);

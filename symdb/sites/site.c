@@ -5,13 +5,14 @@
 #include "symdb/base/path.h"
 #include "symdb/dwarf/lines.h"
 
-struct site site_at(struct routine *routine, link_addr address, enum site_role role)
+struct site site_at(struct subprogram *subprogram, link_addr address, enum site_role role)
 {
-    const struct insn *insn = code_find(routine_code(routine), address);
-    const struct row *row = routine_row_at(routine, address);
-    struct site site = {routine, address, insn && insn->is_proven ? insn : NULL, role, LAST_VIEW};
-    site.scope = routine->scopes ? scope_descend(routine->scopes, address, true) : NULL;
-    site.function = site.scope ? scope_name(site.scope->instance) : routine->name;
+    const struct insn *insn = code_find(subprogram_code(subprogram), address);
+    const struct row *row = subprogram_row_at(subprogram, address);
+    struct site site = {subprogram, address, insn && insn->is_proven ? insn : NULL, role,
+                        LAST_VIEW};
+    site.scope = subprogram->scopes ? scope_descend(subprogram->scopes, address, true) : NULL;
+    site.function = site.scope ? scope_name(site.scope->instance) : subprogram->name;
     site.file = row ? row->file : NULL;
     site.line = row ? row->line : 0;
     return site;
@@ -19,7 +20,7 @@ struct site site_at(struct routine *routine, link_addr address, enum site_role r
 
 const char *site_describe(const struct site *site)
 {
-    struct arena *arena = &site->routine->module->arena;
+    struct arena *arena = &site->subprogram->module->arena;
     if (!site->file)
         return arena_format(arena, "%s at 0x%" PRIx64, site->function, site->address);
     return arena_format(arena, "%s at %s:%u", site->function, path_base(site->file), site->line);

@@ -23,7 +23,7 @@ enum polls {
 #define LAST_VIEW UINT32_MAX
 
 struct site {
-    struct routine *routine;
+    struct subprogram *subprogram;
     link_addr address;
     const struct insn *insn; /* NULL if no proven instruction starts there */
     enum site_role role;
@@ -38,17 +38,17 @@ struct site {
     const struct insn *const *back_edges;
     size_t back_edge_count;
     enum polls polls;
-    /* Of a return. `exits` is NULL where an inlined call ends within its routine. */
+    /* Of a return. `exits` is NULL where an inlined call ends within its subprogram. */
     const struct exits *exits;
     const struct exit *exit;
     /* Of an inlined call's return, and of its entry as the start of a span. */
     const struct inlined_call *inlined_call;
-    bool ends_in_callers; /* of an entry: see routine_exits */
+    bool ends_in_callers; /* of an entry: see subprogram_exits */
 };
 typedef VEC(struct site) site_list;
 
 /* With the scope and line that cover the address. */
-struct site site_at(struct routine *routine, link_addr address, enum site_role role);
+struct site site_at(struct subprogram *subprogram, link_addr address, enum site_role role);
 
 static inline struct scope *site_instance(const struct site *site)
 {

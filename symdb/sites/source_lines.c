@@ -29,14 +29,14 @@ static bool may_have(const struct ix_use *use, uint32_t first, uint32_t last)
 }
 
 /* Where functions were folded, the one whose rows these are. */
-static struct routine *routine_of_row(struct module *module, const struct row *row,
-                                      uint32_t sequence)
+static struct subprogram *subprogram_of_row(struct module *module, const struct row *row,
+                                            uint32_t sequence)
 {
     ix_bodies bodies = index_bodies_at(&module->index, row->address);
     vec_each (body, &bodies)
         if (body->die.unit == module->index.sequences.at[sequence].unit)
-            return routine_of_body(module, body);
-    return routine_at(module, row->address);
+            return subprogram_of_body(module, body);
+    return subprogram_at(module, row->address);
 }
 
 /* Rows of compiled code also cover the padding after its functions. */
@@ -55,32 +55,32 @@ struct search {
     struct module *module;
     const struct ix_file *file;
     struct line_query query;
-    struct table done; /* the routines that have been asked */
+    struct table done; /* the subprograms that have been asked */
     site_list *sites;
 };
 
-static void ask_routine(struct search *search, struct routine *routine)
+static void ask_subprogram(struct search *search, struct subprogram *subprogram)
 {
-    uint64_t key = hash_mix(routine->entry, hash_string(routine->name, 0));
+    uint64_t key = hash_mix(subprogram->entry, hash_string(subprogram->name, 0));
     if (!table_slot(&search->done, key)->number++)
-        statement_sites(routine, &search->query, search->sites);
+        statement_sites(subprogram, &search->query, search->sites);
 }
 
-static void ask_routines_with_rows(struct search *search, const struct ix_use *use)
+static void ask_subprograms_with_rows(struct search *search, const struct ix_use *use)
 {
     struct module *module = search->module;
     const struct line_query *query = &search->query;
     struct rows rows = module_rows(module, use->sequence);
-    struct routine *routine = NULL;
+    struct subprogram *subprogram = NULL;
     vec_each (row, &rows) {
         if (!row->is_stmt || row->file != query->file || row->line < query->first ||
-            row->line > query->last || (routine && routine_holds(routine, row->address)))
+            row->line > query->last || (subprogram && subprogram_holds(subprogram, row->address)))
             continue;
 
         /* A row may stand at the very end of a function, where it has no instruction. */
-        routine = routine_of_row(module, row, use->sequence);
-        if (routine)
-            ask_routine(search, routine);
+        subprogram = subprogram_of_row(module, row, use->sequence);
+        if (subprogram)
+            ask_subprogram(search, subprogram);
         else if (is_followed_by_code(module, use, row))
             env_warn(module->env,
                      "lines of %s are left out: they are in no function, so nothing proves "
@@ -132,13 +132,13 @@ void file_sites(struct module *module, const struct ix_file *file, uint32_t firs
     ix_uses uses = index_uses(&module->index, file);
     vec_each (use, &uses)
         if (may_have(use, first, last))
-            ask_routines_with_rows(&search, use);
+            ask_subprograms_with_rows(&search, use);
 
     /* A line that only makes an inlined call may have no row. */
     AUTO_VEC instance_list instances = {0};
     find_instances(&search, before, &instances);
     vec_each (instance, &instances)
-        ask_routine(&search, instance->routine);
+        ask_subprogram(&search, instance->subprogram);
 
     doubt_lost_copies(&instances, sites->at + before, sites->count - before);
     table_deinit(&search.done);

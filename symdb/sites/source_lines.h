@@ -1,4 +1,4 @@
-/* From a source file's name and lines to sites, across all routines. */
+/* From a source file's name and lines to sites, across all subprograms. */
 #pragma once
 
 #include "symdb/sites/site.h"

@@ -63,24 +63,25 @@ static bool find_symbol_witness(const struct index *index, link_addr address,
 }
 
 /* Where two sources agree on a start, what seems to run over it may be data. */
-static bool is_seconded(const struct routine *routine, link_addr address)
+static bool is_seconded(const struct subprogram *subprogram, link_addr address)
 {
-    const struct index *index = &routine->module->index;
+    const struct index *index = &subprogram->module->index;
     const struct range *extent = index_extent_at(index, address);
     bool has_symbol = index_symbols_at(index, address).count;
     bool has_extent = extent && extent->low == address;
-    return (routine->scopes != NULL) + has_symbol + has_extent >= 2;
+    return (subprogram->scopes != NULL) + has_symbol + has_extent >= 2;
 }
 
-static bool runs_over(const struct routine *routine, struct witness witness, link_addr address)
+static bool runs_over(const struct subprogram *subprogram, struct witness witness,
+                      link_addr address)
 {
-    struct module *module = routine->module;
+    struct module *module = subprogram->module;
     bool is_inside = address < witness.range.high || !witness.has_size;
     link_addr at = is_inside ? witness.range.low : witness.range.high;
     if (address - at > (is_inside ? FARTHEST_WITNESS : WIDEST_PADDING))
         return false;
 
-    bool must_run_straight = !witness.has_size || is_seconded(routine, address);
+    bool must_run_straight = !witness.has_size || is_seconded(subprogram, address);
     struct insn insn = {.flow = FLOW_NEXT};
     for (; at < address; at += insn.length) {
         if (must_run_straight && !insn_falls_through(&insn))
@@ -94,14 +95,14 @@ static bool runs_over(const struct routine *routine, struct witness witness, lin
     return at > address;
 }
 
-bool start_is_refuted(const struct routine *routine, link_addr address)
+bool start_is_refuted(const struct subprogram *subprogram, link_addr address)
 {
-    const struct index *index = &routine->module->index;
+    const struct index *index = &subprogram->module->index;
     struct witness witness;
 
-    if (!is_in_code_section(routine->module->elf, address))
+    if (!is_in_code_section(subprogram->module->elf, address))
         return true;
-    if (find_unwind_witness(index, address, &witness) && runs_over(routine, witness, address))
+    if (find_unwind_witness(index, address, &witness) && runs_over(subprogram, witness, address))
         return true;
-    return find_symbol_witness(index, address, &witness) && runs_over(routine, witness, address);
+    return find_symbol_witness(index, address, &witness) && runs_over(subprogram, witness, address);
 }

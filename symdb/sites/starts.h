@@ -4,7 +4,7 @@
  * them can be wrong. So the claim is held against what is known to start earlier. */
 #pragma once
 
-#include "symdb/sites/routine.h"
+#include "symdb/sites/subprogram.h"
 
 /* True if the address is outside the sections of code, or inside an instruction. */
-bool start_is_refuted(const struct routine *routine, link_addr address);
+bool start_is_refuted(const struct subprogram *subprogram, link_addr address);

@@ -1,5 +1,5 @@
-/* The sites of a routine's lines, chosen so that a probe fires once each time the line's statement
- * runs. */
+/* The sites of a subprogram's lines, chosen so that a probe fires once each time the line's
+ * statement runs. */
 #pragma once
 
 #include "symdb/sites/site.h"
@@ -12,10 +12,11 @@ struct line_query {
 };
 
 /* Appends the sites, each instance of a line apart. */
-void statement_sites(struct routine *routine, const struct line_query *query, site_list *sites);
+void statement_sites(struct subprogram *subprogram, const struct line_query *query,
+                     site_list *sites);
 /* Appends a site for each place at which the calls of an inlined instance begin. There are none if
  * it has left no step that shows that. */
-void call_start_sites(struct routine *routine, struct scope *instance, site_list *sites);
+void call_start_sites(struct subprogram *subprogram, struct scope *instance, site_list *sites);
 /* Whether control forks or joins just before the site's line, so that the lines above it may run at
  * other times. */
 bool line_follows_branch(const struct site *site);

@@ -20,8 +20,8 @@ static struct walk walk_start(const struct step_filter *filter, neighbor_list *f
 {
     found->count = 0;
     return (struct walk){.filter = filter,
-                         .code = filter->routine->code,
-                         .steps = filter->routine->steps,
+                         .code = filter->subprogram->code,
+                         .steps = filter->subprogram->steps,
                          .found = found};
 }
 
@@ -89,7 +89,7 @@ static bool meets(struct walk *walk, const struct step *step, bool is_round_loop
     if (!step->line)
         return false;
 
-    if (walk->filter->routine->marks_statements && is_same_function(own, step->instance))
+    if (walk->filter->subprogram->marks_statements && is_same_function(own, step->instance))
         report_unknown(walk, is_round_loop);
     else
         report_outside(walk, is_round_loop);
@@ -140,7 +140,7 @@ static void queue_predecessors(struct walk *walk, uint32_t number, uint64_t arri
                                bool is_round_loop)
 {
     const struct block *block = &walk->code->blocks[number];
-    if (walk->code->insns[block->first].address == walk->filter->routine->entry)
+    if (walk->code->insns[block->first].address == walk->filter->subprogram->entry)
         report_outside(walk, is_round_loop);
     else if (!block->predecessor_count)
         report_unknown(walk, is_round_loop);
@@ -214,7 +214,7 @@ static void queue_successors(struct walk *walk, struct visit from)
     const struct block *block = &walk->code->blocks[from.block];
     const struct insn *last = &walk->code->insns[block->end - 1];
     bool jumps_out = last->flow != FLOW_CALL && last->target &&
-                     !routine_holds(walk->filter->routine, last->target);
+                     !subprogram_holds(walk->filter->subprogram, last->target);
     if (last->flow == FLOW_RETURN || jumps_out)
         report_outside(walk, from.is_round_loop);
     else if (last->flow == FLOW_INDIRECT_JUMP)

@@ -1,5 +1,5 @@
-/* Which steps of an instance may come just before and after a place in its routine. An instance is
- * one copy of a function, inlined or not. The steps of the functions that are inlined in it are
+/* Which steps of an instance may come just before and after a place in its subprogram. An instance
+ * is one copy of a function, inlined or not. The steps of the functions that are inlined in it are
  * part of its own, and are passed over. */
 #pragma once
 
@@ -18,7 +18,7 @@ typedef VEC(struct neighbor) neighbor_list;
 
 /* What a walk looks for. */
 struct step_filter {
-    struct routine *routine;
+    struct subprogram *subprogram;
     const struct scope *instance;
     const struct outline_line *loose; /* a line whose loose steps count too, or NULL */
     bool takes_any;                   /* every step counts, whatever its instance or line */

@@ -8,7 +8,7 @@
 #include "symdb/sites/producer.h"
 
 struct reader {
-    struct routine *routine;
+    struct subprogram *subprogram;
     const struct row *next_row;
     struct owners owners;
     VEC(struct step) steps, loose;
@@ -16,14 +16,14 @@ struct reader {
     VEC(struct step) lines; /* of the instruction in hand, innermost first */
 };
 
-bool routine_is_rearranged(const struct routine *routine)
+bool subprogram_is_rearranged(const struct subprogram *subprogram)
 {
-    const char *producer = routine->scopes ? routine->scopes->die.unit->producer : NULL;
-    if (routine->language == LANGUAGE_GO)
+    const char *producer = subprogram->scopes ? subprogram->scopes->die.unit->producer : NULL;
+    if (subprogram->language == LANGUAGE_GO)
         return !producer || !strstr(producer, " -N");
-    if (routine->language == LANGUAGE_RUST)
-        return !routine_is_unoptimized_rust(routine);
-    return routine->is_optimized;
+    if (subprogram->language == LANGUAGE_RUST)
+        return !subprogram_is_unoptimized_rust(subprogram);
+    return subprogram->is_optimized;
 }
 
 struct scope *inlined_callee(const struct scope *outer, struct scope *inner)
@@ -35,17 +35,17 @@ struct scope *inlined_callee(const struct scope *outer, struct scope *inner)
 
 static void add_mark(struct reader *reader, const struct insn *insn, const struct row *row)
 {
-    struct routine *routine = reader->routine;
-    struct scope *instance = row_owner(routine, &reader->owners, row);
+    struct subprogram *subprogram = reader->subprogram;
+    struct scope *instance = row_owner(subprogram, &reader->owners, row);
     bool is_at_name = row->line == instance->line && row->file == instance->file &&
                       row->column == die_inherited(instance->die, DW_AT_decl_column).value;
-    bool is_first = row->address == routine->entry && !row->view;
+    bool is_first = row->address == subprogram->entry && !row->view;
     vec_push(&reader->steps,
              (struct step){.kind = is_at_name || is_first ? STEP_ENTRY : STEP_STATEMENT,
                            .insn = insn,
                            .anchor = insn,
                            .address = row->address,
-                           .instance = is_first ? routine->scopes : instance,
+                           .instance = is_first ? subprogram->scopes : instance,
                            .file = row->file,
                            .line = row->line,
                            .column = row->column,
@@ -55,14 +55,15 @@ static void add_mark(struct reader *reader, const struct insn *insn, const struc
 /* Finds the instruction's own line, and that of each call through which it is inlined. */
 static void find_lines(struct reader *reader, const struct insn *insn, const struct row *row)
 {
-    struct routine *routine = reader->routine;
+    struct subprogram *subprogram = reader->subprogram;
     struct step step = {.kind = STEP_LOOSE,
                         .view = LAST_VIEW,
                         .file = row->file,
                         .line = row->line,
                         .column = row->column};
-    step.instance =
-        routine->scopes ? scope_descend(routine->scopes, insn->address, true)->instance : NULL;
+    step.instance = subprogram->scopes
+                        ? scope_descend(subprogram->scopes, insn->address, true)->instance
+                        : NULL;
     reader->lines.count = 0;
     vec_push(&reader->lines, step);
 
@@ -107,21 +108,21 @@ static struct step *open_line(struct reader *reader, struct step line, const str
 }
 
 /* STEP_LOOSE if the instruction may have been moved. */
-static enum step_kind kind_of(const struct routine *routine, const struct insn *insn)
+static enum step_kind kind_of(const struct subprogram *subprogram, const struct insn *insn)
 {
-    if (routine->marks_statements)
+    if (subprogram->marks_statements)
         return STEP_LOOSE;
     if (insn->flow == FLOW_CALL ||
-        (insn->flow == FLOW_JUMP && !routine_holds(routine, insn->target)))
+        (insn->flow == FLOW_JUMP && !subprogram_holds(subprogram, insn->target)))
         return STEP_CALL;
     return insn->flow == FLOW_BRANCH || insn->flow == FLOW_INDIRECT_JUMP ? STEP_BRANCH : STEP_LOOSE;
 }
 
 static void add_instruction(struct reader *reader, const struct insn *insn)
 {
-    const struct routine *routine = reader->routine;
-    enum step_kind kind = kind_of(routine, insn);
-    bool stores = insn->flow == FLOW_CALL || routine->module->arch->effects(insn).stores;
+    const struct subprogram *subprogram = reader->subprogram;
+    enum step_kind kind = kind_of(subprogram, insn);
+    bool stores = insn->flow == FLOW_CALL || subprogram->module->arch->effects(insn).stores;
     for (size_t i = reader->lines.count; i--;) {
         const struct step *line = &reader->lines.at[i];
         struct step *open = open_line(reader, *line, insn);
@@ -149,11 +150,11 @@ static void close_lines(struct reader *reader)
 }
 
 /* A statement that has no instruction has the address of the next. */
-static bool is_empty_statement(const struct routine *routine, const struct row *row,
+static bool is_empty_statement(const struct subprogram *subprogram, const struct row *row,
                                const struct insn *insn)
 {
     return row->is_stmt && row->line && row->address == insn->address &&
-           row + 1 < routine->rows.at + routine->rows.count && row[1].address == row->address;
+           row + 1 < subprogram->rows.at + subprogram->rows.count && row[1].address == row->address;
 }
 
 static void add_empty_statement(struct reader *reader, const struct insn *insn,
@@ -166,15 +167,15 @@ static void add_empty_statement(struct reader *reader, const struct insn *insn,
 /* Goes through the rows up to the instruction's end. */
 static void read_rows(struct reader *reader, const struct insn *insn)
 {
-    const struct routine *routine = reader->routine;
-    const struct row *last = NULL, *end = routine->rows.at + routine->rows.count;
+    const struct subprogram *subprogram = reader->subprogram;
+    const struct row *last = NULL, *end = subprogram->rows.at + subprogram->rows.count;
     for (; reader->next_row < end && reader->next_row->address < insn->address + insn->length;
          reader->next_row++) {
         last = reader->next_row;
-        if (routine->marks_statements && last->is_stmt && last->line &&
+        if (subprogram->marks_statements && last->is_stmt && last->line &&
             last->address >= insn->address)
             add_mark(reader, insn, last);
-        else if (is_empty_statement(routine, last, insn))
+        else if (is_empty_statement(subprogram, last, insn))
             add_empty_statement(reader, insn, last);
     }
     if (last)
@@ -183,33 +184,33 @@ static void read_rows(struct reader *reader, const struct insn *insn)
 
 /* Looking into a callee is slow. It matters only if something else leads to the code after the
  * call. */
-static bool ends_path(const struct routine *routine, const struct insn *insn)
+static bool ends_path(const struct subprogram *subprogram, const struct insn *insn)
 {
-    const struct insn *next = insn->flow == FLOW_CALL ? code_next(routine->code, insn) : NULL;
+    const struct insn *next = insn->flow == FLOW_CALL ? code_next(subprogram->code, insn) : NULL;
     bool may_be_entered =
-        next && (next->is_target || next->is_padding || routine->code->has_indirect_jump ||
-                 routine->language == LANGUAGE_RUST);
-    return may_be_entered && call_never_returns(routine->module, insn);
+        next && (next->is_target || next->is_padding || subprogram->code->has_indirect_jump ||
+                 subprogram->language == LANGUAGE_RUST);
+    return may_be_entered && call_never_returns(subprogram->module, insn);
 }
 
 /* Returns whether its last instruction but for padding is a call that never returns. */
 static bool read_block(struct reader *reader, const struct block *block)
 {
     bool is_dead_end = false;
-    struct routine *routine = reader->routine;
-    const struct insn *first = &routine->code->insns[block->first],
-                      *end = &routine->code->insns[block->end];
+    struct subprogram *subprogram = reader->subprogram;
+    const struct insn *first = &subprogram->code->insns[block->first],
+                      *end = &subprogram->code->insns[block->end];
     for (const struct insn *insn = first; insn < end; insn++) {
         const struct row *row = reader->next_row;
         read_rows(reader, insn);
         /* Go gives a line that has no other code a nop. Any other nop is alignment. */
         bool is_alignment =
-            insn->is_padding && (row == reader->next_row || routine->language == LANGUAGE_RUST);
+            insn->is_padding && (row == reader->next_row || subprogram->language == LANGUAGE_RUST);
         if (!is_alignment && insn->flow != FLOW_STOP)
             add_instruction(reader, insn);
 
         is_dead_end &= insn->is_padding;
-        if (ends_path(routine, insn)) {
+        if (ends_path(subprogram, insn)) {
             is_dead_end = true;
             close_lines(reader);
             vec_push(&reader->steps,
@@ -220,14 +221,14 @@ static bool read_block(struct reader *reader, const struct block *block)
     return is_dead_end;
 }
 
-struct steps *routine_steps(struct routine *routine)
+struct steps *subprogram_steps(struct subprogram *subprogram)
 {
-    if (routine->steps)
-        return routine->steps;
-    struct arena *arena = &routine->module->arena;
-    const struct code *code = routine_code(routine);
-    struct steps *steps = routine->steps = arena_new(arena, struct steps);
-    struct reader reader = {.routine = routine, .next_row = routine->rows.at};
+    if (subprogram->steps)
+        return subprogram->steps;
+    struct arena *arena = &subprogram->module->arena;
+    const struct code *code = subprogram_code(subprogram);
+    struct steps *steps = subprogram->steps = arena_new(arena, struct steps);
+    struct reader reader = {.subprogram = subprogram, .next_row = subprogram->rows.at};
 
     steps->block_starts = arena_alloc(arena, code->block_count + 1, sizeof(uint32_t));
     AUTO_FREE bool *is_dead_end = must_calloc(code->block_count, sizeof(bool));
@@ -235,7 +236,7 @@ struct steps *routine_steps(struct routine *routine)
         is_dead_end[i] = read_block(&reader, &code->blocks[i]);
         steps->block_starts[i + 1] = (uint32_t)reader.steps.count;
     }
-    order_blocks(routine, is_dead_end);
+    order_blocks(subprogram, is_dead_end);
 
     steps->at = vec_keep(arena, &reader.steps);
     steps->count = reader.steps.count;
@@ -246,8 +247,8 @@ struct steps *routine_steps(struct routine *routine)
     free(reader.open.at);
     free(reader.lines.at);
 
-    outline_routine(routine);
-    if (routine->marks_statements)
-        place_labels(routine);
+    outline_subprogram(subprogram);
+    if (subprogram->marks_statements)
+        place_labels(subprogram);
     return steps;
 }

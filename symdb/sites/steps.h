@@ -1,4 +1,4 @@
-/* The places in a routine's code that show how far the source has got.
+/* The places in a subprogram's code that show how far the source has got.
  *
  * Where gcc marks each statement, the steps are its marks. Other compilers give only a line for
  * each instruction, and move most instructions freely. But calls and branches keep their order, so
@@ -49,8 +49,8 @@ struct steps {
 };
 
 /* Owned by the module. */
-struct steps *routine_steps(struct routine *routine);
+struct steps *subprogram_steps(struct subprogram *subprogram);
 /* Whether the compiler may have moved, merged, copied or dropped code. */
-bool routine_is_rearranged(const struct routine *routine);
+bool subprogram_is_rearranged(const struct subprogram *subprogram);
 /* The instance that is inlined directly in `outer` and is or holds `inner`, or NULL. */
 struct scope *inlined_callee(const struct scope *outer, struct scope *inner);

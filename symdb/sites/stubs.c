@@ -86,8 +86,8 @@ static void add_stubs(struct module *module, const struct section *section, cons
         if (!name || !glob_matches(glob, name))
             continue;
         struct range range = {address, address + insn.length};
-        struct routine *stub =
-            routine_of_range(module, range, arena_format(&module->arena, "%s@plt", name));
+        struct subprogram *stub =
+            subprogram_of_range(module, range, arena_format(&module->arena, "%s@plt", name));
         vec_push(sites, site_at(stub, address, SITE_ENTRY));
     }
 }
@@ -99,57 +99,58 @@ void stub_sites(struct module *module, const char *glob, site_list *sites)
             add_stubs(module, section, glob, sites);
 }
 
-static struct routine *routine_starting_at(struct module *module, link_addr address)
+static struct subprogram *subprogram_starting_at(struct module *module, link_addr address)
 {
-    struct routine *routine = elf_is_code(module->elf, address) && !elf_is_plt(module->elf, address)
-                                  ? routine_at(module, address)
-                                  : NULL;
-    return routine && routine->entry == address ? routine : NULL;
+    struct subprogram *subprogram =
+        elf_is_code(module->elf, address) && !elf_is_plt(module->elf, address)
+            ? subprogram_at(module, address)
+            : NULL;
+    return subprogram && subprogram->entry == address ? subprogram : NULL;
 }
 
 /* A function's address may be formed directly, or be read from a slot that holds it. */
-static struct routine *named_routine(struct module *module, link_addr address)
+static struct subprogram *named_subprogram(struct module *module, link_addr address)
 {
     if (!address || elf_is_code(module->elf, address))
-        return routine_starting_at(module, address);
+        return subprogram_starting_at(module, address);
     const struct elf_relocation *relocation = relocation_at(module, address);
     struct cursor slot = cursor_at(elf_bytes_at(module->elf, address), 0);
-    return routine_starting_at(module,
-                               relocation ? relocation->symbol.st_value : cursor_uint(&slot, 8));
+    return subprogram_starting_at(module,
+                                  relocation ? relocation->symbol.st_value : cursor_uint(&slot, 8));
 }
 
-static void add_choices(struct routine *routine, routine_list *choices, int depth)
+static void add_choices(struct subprogram *subprogram, subprogram_list *choices, int depth)
 {
-    struct module *module = routine->module;
-    const struct code *code = routine_code(routine);
-    warn_of_undecoded(routine);
+    struct module *module = subprogram->module;
+    const struct code *code = subprogram_code(subprogram);
+    warn_of_undecoded(subprogram);
     for (const struct insn *insn = code->insns; insn < code->insns + code->count; insn++) {
-        struct routine *choice =
+        struct subprogram *choice =
             insn->flow == FLOW_NEXT
-                ? named_routine(module, module->arch->named_address(
-                                            insn, insn > code->insns ? insn - 1 : NULL))
+                ? named_subprogram(module, module->arch->named_address(
+                                               insn, insn > code->insns ? insn - 1 : NULL))
                 : NULL;
-        struct routine *helper = insn->target && depth < DEEPEST_HELPER
-                                     ? routine_starting_at(module, insn->target)
-                                     : NULL;
+        struct subprogram *helper = insn->target && depth < DEEPEST_HELPER
+                                        ? subprogram_starting_at(module, insn->target)
+                                        : NULL;
         if (choice)
             vec_push(choices, choice);
-        if (helper && helper != routine && !strstr(helper->name, "assert") &&
+        if (helper && helper != subprogram && !strstr(helper->name, "assert") &&
             !strstr(helper->name, "stack_chk"))
             add_choices(helper, choices, depth + 1);
     }
 }
 
-void resolver_choices(struct routine *resolver, routine_list *choices)
+void resolver_choices(struct subprogram *resolver, subprogram_list *choices)
 {
     add_choices(resolver, choices, DEEPEST_HELPER);
     if (!choices->count)
         add_choices(resolver, choices, 0);
 }
 
-bool resolver_uses_vdso(struct routine *resolver)
+bool resolver_uses_vdso(struct subprogram *resolver)
 {
-    const struct code *code = routine_code(resolver);
+    const struct code *code = subprogram_code(resolver);
     for (const struct insn *insn = code->insns; insn < code->insns + code->count; insn++) {
         link_addr named =
             resolver->module->arch->named_address(insn, insn > code->insns ? insn - 1 : NULL);

@@ -10,9 +10,9 @@
 
 const char NO_RESULT[] = "the function returns nothing";
 
-const struct convention *convention_of(const struct routine *routine)
+const struct convention *convention_of(const struct subprogram *subprogram)
 {
-    switch (routine->language) {
+    switch (subprogram->language) {
     case LANGUAGE_GO:
         return &GO_CONVENTION;
     case LANGUAGE_RUST:
@@ -25,7 +25,7 @@ const struct convention *convention_of(const struct routine *routine)
 /* DWARF does not say where the result of an inlined call is. Go does not even give it a type. */
 static struct place inlined_result(struct context *cx, const struct inlined_call *call)
 {
-    struct type *type = call->routine->language == LANGUAGE_GO
+    struct type *type = call->subprogram->language == LANGUAGE_GO
                             ? type_unknown(cx->module)
                             : type_of(cx->module, call->instance->die);
     if (type->kind == TYPE_VOID)
@@ -40,7 +40,7 @@ struct place abi_result(struct context *cx)
     if (site->inlined_call)
         return inlined_result(cx, site->inlined_call);
 
-    struct routine *function = site->exits->of;
+    struct subprogram *function = site->exits->of;
     bool is_described =
         function->scopes && !site->is_foreign && function->language != LANGUAGE_ASSEMBLY;
     struct place place = is_described ? convention_of(function)->result(cx, function)
@@ -49,7 +49,7 @@ struct place abi_result(struct context *cx)
         return place;
     /* Rust's convention checks that such a result is complete at a tail call. */
     if (function->language == LANGUAGE_RUST && place.kind == PLACE_MEMORY &&
-        !routine_keeps_signature(function))
+        !subprogram_keeps_signature(function))
         return place;
     return place_missing(cx, place.type, site->exit->unseen);
 }
@@ -88,7 +88,7 @@ bool abi_argument(struct context *cx, uint64_t number, struct place *place)
     if (site_is_inlined(site))
         return inlined_argument(cx, number, place);
 
-    const struct convention *convention = convention_of(site->routine);
+    const struct convention *convention = convention_of(site->subprogram);
     const struct ir *value =
         convention->argument ? convention->argument(cx, number - 1) : c_argument(cx, number - 1);
     *place = place_value(type_builtin(cx->module, "long"), value_at_entry(cx, value));
@@ -97,13 +97,13 @@ bool abi_argument(struct context *cx, uint64_t number, struct place *place)
 
 const struct ir *abi_thread_key(struct context *cx)
 {
-    const struct convention *convention = convention_of(cx->site->routine);
+    const struct convention *convention = convention_of(cx->site->subprogram);
     return convention->task ? convention->task(cx) : ir_leaf(cx->arena, IR_CONTEXT, FETCH_TID);
 }
 
 const struct ir *abi_goroutine_id(struct context *cx)
 {
-    if (cx->site->routine->language != LANGUAGE_GO)
+    if (cx->site->subprogram->language != LANGUAGE_GO)
         return NULL;
     const struct ir *id = go_goroutine_id(cx, abi_thread_key(cx));
     if (!id)
@@ -116,7 +116,7 @@ const struct ir *abi_goroutine_id(struct context *cx)
 
 void abi_call_key(struct context *cx, const struct ir **owner, const struct ir **frame)
 {
-    const struct convention *convention = convention_of(cx->site->routine);
+    const struct convention *convention = convention_of(cx->site->subprogram);
     *owner = convention->task ? convention->task(cx) : ir_constant(cx->arena, 0);
     *frame = convention->frame_key ? convention->frame_key(cx) : context_cfa(cx);
 }

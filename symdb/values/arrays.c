@@ -25,8 +25,8 @@ static struct die concrete_variable(const struct context *cx, struct die variabl
  * has the line of the function's head. */
 static bool is_before_bounds_are_stored(const struct site *site)
 {
-    return !site->routine->is_optimized && !site_is_inlined(site) &&
-           site->line <= routine_first_line(site->routine);
+    return !site->subprogram->is_optimized && !site_is_inlined(site) &&
+           site->line <= subprogram_first_line(site->subprogram);
 }
 
 /* A bound, stride or other property of an array: a constant, an expression or a variable.

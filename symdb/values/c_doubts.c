@@ -21,7 +21,7 @@ const char OTHER_CONVENTION[] = "unsupported: the function has another calling c
  * slot as the object itself. */
 static struct place with_object_loaded(struct context *cx, struct die variable, struct place place)
 {
-    struct routine *function = cx->site->routine;
+    struct subprogram *function = cx->site->subprogram;
     int64_t slot;
     bool is_in_callers_frame =
         place.kind == PLACE_MEMORY && frame_offset(cx, place.ir, &slot) && slot >= 0;
@@ -40,7 +40,7 @@ static struct place with_object_loaded(struct context *cx, struct die variable, 
  * from the start. A list shows where a local's begins, but a parameter's is moved to the entry. */
 static bool may_be_early_constant(const struct site *site, struct die variable, struct place place)
 {
-    bool is_of_own_unit = variable.unit == site->routine->scopes->die.unit;
+    bool is_of_own_unit = variable.unit == site->subprogram->scopes->die.unit;
     bool is_const = die_tag(place.type->declared) == DW_TAG_const_type;
     if (!is_of_own_unit || is_const || place.kind != PLACE_VALUE || place.ir->kind != IR_CONSTANT)
         return false;
@@ -84,7 +84,7 @@ static bool may_be_reassigned(const struct site *site, struct die variable, stru
     bool points_to_object =
         place.type->kind == TYPE_REFERENCE ||
         (place.type->kind == TYPE_POINTER && !type_is_integral(type_target(place.type)));
-    return !routine_is_by_gcc(site->routine) && !points_to_object;
+    return !subprogram_is_by_gcc(site->subprogram) && !points_to_object;
 }
 
 static bool shifts_up(const struct ir *node)
@@ -129,7 +129,7 @@ static struct place checked_for_llvm(struct context *cx, struct die variable, st
         place = without_repacked_members(cx, place);
     place = without_released_frame(cx, variable, place);
     place = with_object_loaded(cx, variable, place);
-    return cx->site->routine->is_optimized ? without_unused_arguments(cx, place) : place;
+    return cx->site->subprogram->is_optimized ? without_unused_arguments(cx, place) : place;
 }
 
 static bool is_ever_in_x87_register(struct die variable)
@@ -174,6 +174,6 @@ struct place without_compilers_mistakes(struct context *cx, struct die variable,
 {
     if (may_be_reassigned(cx->site, variable, place))
         return place_missing(cx, place.type, DATED_EARLY);
-    return routine_is_by_gcc(cx->site->routine) ? checked_for_gcc(cx, variable, place)
-                                                : checked_for_llvm(cx, variable, place);
+    return subprogram_is_by_gcc(cx->site->subprogram) ? checked_for_gcc(cx, variable, place)
+                                                      : checked_for_llvm(cx, variable, place);
 }

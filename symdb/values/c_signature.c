@@ -15,7 +15,7 @@ enum {
 
 /* The convention as it goes through the parameters. */
 struct assignment {
-    struct routine *function;
+    struct subprogram *function;
     VEC(struct c_argument) arguments;
     size_t registers, vectors; /* taken so far */
     uint64_t stack;
@@ -27,7 +27,7 @@ struct assignment {
     bool is_scalar_misplaced; /* with no record before it that could be to blame */
 };
 
-static bool is_arm64(const struct routine *function)
+static bool is_arm64(const struct subprogram *function)
 {
     return function->module->arch == &ARCH_AARCH64;
 }
@@ -39,10 +39,10 @@ static bool is_push(const struct insn *insn)
 }
 
 /* Whether the function itself uses what the caller left in the register. */
-static bool reads_at_entry(struct routine *function, unsigned number)
+static bool reads_at_entry(struct subprogram *function, unsigned number)
 {
     AUTO_VEC insn_refs consumers = {0};
-    register_consumers(function, code_find(routine_code(function), function->entry), number,
+    register_consumers(function, code_find(subprogram_code(function), function->entry), number,
                        &consumers);
     vec_each (consumer, &consumers)
         if (insn_reads(function, *consumer, number) && !is_push(*consumer))
@@ -51,9 +51,9 @@ static bool reads_at_entry(struct routine *function, unsigned number)
 }
 
 /* As ms_abi, preserve_most and interrupt handlers do before they call anything. */
-static bool saves_argument_register(struct routine *function)
+static bool saves_argument_register(struct subprogram *function)
 {
-    const struct code *code = routine_code(function);
+    const struct code *code = subprogram_code(function);
     const struct insn *call = code->insns;
     while (call < code->insns + code->count && call->flow != FLOW_CALL)
         call++;
@@ -68,7 +68,7 @@ static bool saves_argument_register(struct routine *function)
            length;
 }
 
-static bool is_variadic(const struct routine *function)
+static bool is_variadic(const struct subprogram *function)
 {
     die_each_child (child, die_declaration(function->scopes->die))
         if (die_tag(child) == DW_TAG_unspecified_parameters)
@@ -85,7 +85,7 @@ static bool assign(struct assignment *all, struct c_argument *argument, const st
         return false;
     all->registers += is_arm64(all->function) && passing->alignment == 16 &&
                       passing_integers(passing) && all->registers % 2;
-    all->is_tentative |= passing->is_empty && routine_is_by_gcc(all->function);
+    all->is_tentative |= passing->is_empty && subprogram_is_by_gcc(all->function);
 
     argument->is_on_stack = passing->on_stack ||
                             all->registers + passing_integers(passing) > available ||
@@ -99,7 +99,7 @@ static bool assign(struct assignment *all, struct c_argument *argument, const st
 
     /* Before version 18, clang splits a 128-bit integer, and does not align it. */
     bool is_wide =
-        type->kind == TYPE_INTEGER && type->size == 16 && !routine_is_by_gcc(all->function);
+        type->kind == TYPE_INTEGER && type->size == 16 && !subprogram_is_by_gcc(all->function);
     uint64_t padding = -all->stack % passing->alignment;
     if (is_arm64(all->function) || is_wide || (passing->is_alignment_guessed && all->stack % 16))
         return false;
@@ -142,7 +142,7 @@ static void compare_with_dwarf(struct assignment *all, struct context *cx,
 
 static struct assignment assign_all(struct context *cx, bool has_result_address)
 {
-    struct routine *function = cx->site->routine;
+    struct subprogram *function = cx->site->subprogram;
     AUTO_VEC variable_list variables = {0};
     /* On arm64 that address has a register of its own. */
     struct assignment all = {.function = function,
@@ -152,7 +152,7 @@ static struct assignment assign_all(struct context *cx, bool has_result_address)
     vec_each (variable, &variables) {
         struct type *type = type_of(cx->module, variable->die);
         struct c_argument argument = {.die = variable->die,
-                                      .passing = c_passing(type, routine_is_by_gcc(function))};
+                                      .passing = c_passing(type, subprogram_is_by_gcc(function))};
         if (variable->kind != VARIABLE_PARAMETER ||
             !(all.is_complete = assign(&all, &argument, type)))
             break;
@@ -178,7 +178,7 @@ static bool reads_one_more(const struct assignment *all)
  * the first register is taken, or that it is not. */
 static void decide_on_result_address(struct context *cx, struct c_signature *signature)
 {
-    struct routine *function = cx->site->routine;
+    struct subprogram *function = cx->site->subprogram;
     struct assignment without = assign_all(cx, false), with = assign_all(cx, true);
     bool reads_first = reads_at_entry(function, function->module->arch->arguments.at[0]);
     bool needs_address = with.confirmed && !with.is_contradicted && without.is_contradicted;
@@ -194,11 +194,11 @@ static void decide_on_result_address(struct context *cx, struct c_signature *sig
 
 static bool has_other_convention(const struct assignment *all, bool is_result_open)
 {
-    struct routine *function = all->function;
+    struct subprogram *function = all->function;
     uint64_t stated = die_inherited(function->scopes->die, DW_AT_calling_convention).value;
     if (stated && stated != DW_CC_normal && stated != DW_CC_nocall)
         return true;
-    if (is_arm64(function) || !routine_is_by_gcc(function))
+    if (is_arm64(function) || !subprogram_is_by_gcc(function))
         return false;
     if (saves_argument_register(function) ||
         (all->is_scalar_misplaced && !symbol_is_clone(function->symbol) && !is_result_open))
@@ -211,7 +211,7 @@ static bool has_other_convention(const struct assignment *all, bool is_result_op
            reads_at_entry(function, function->module->arch->arguments.at[FOURTH_ARGUMENT]);
 }
 
-const struct c_signature *c_signature(struct routine *function)
+const struct c_signature *c_signature(struct subprogram *function)
 {
     if (function->c_signature)
         return function->c_signature;
@@ -223,7 +223,7 @@ const struct c_signature *c_signature(struct routine *function)
 
     struct passing *result = &signature->result;
     *result =
-        c_passing(type_of(function->module, function->scopes->die), routine_is_by_gcc(function));
+        c_passing(type_of(function->module, function->scopes->die), subprogram_is_by_gcc(function));
     signature->has_result_address = result->by_address || (result->on_stack && !result->is_x87);
     if (signature->has_result_address)
         result->may_be_by_address = false;

@@ -26,7 +26,7 @@ struct c_signature {
 };
 
 /* Of a function that DWARF describes. Owned by the module. */
-const struct c_signature *c_signature(struct routine *function);
+const struct c_signature *c_signature(struct subprogram *function);
 /* `cx` is at a site of that function. The value is the one that was passed. */
 struct place c_argument_place(struct context *cx, const struct c_argument *argument);
 /* The words of a value, from the registers that start at `registers`. */

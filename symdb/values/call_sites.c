@@ -90,24 +90,24 @@ static const struct unit_calls *calls_in(struct module *module, struct dw_unit *
     return calls;
 }
 
-static bool may_make_tail_call(struct routine *routine)
+static bool may_make_tail_call(struct subprogram *subprogram)
 {
-    const struct code *code = routine_code(routine);
+    const struct code *code = subprogram_code(subprogram);
     for (const struct insn *insn = code->insns; insn < code->insns + code->count; insn++)
         if ((insn->flow == FLOW_JUMP || insn->flow == FLOW_BRANCH) &&
-            !routine_holds(routine, insn->target))
+            !subprogram_holds(subprogram, insn->target))
             return true;
     return code->has_indirect_jump || !code->is_whole;
 }
 
 /* A chain of tail calls that comes back to the function keeps the first call's return address. */
-static bool may_be_reentered(struct routine *routine, const struct unit_calls *calls)
+static bool may_be_reentered(struct subprogram *subprogram, const struct unit_calls *calls)
 {
-    uint64_t key = die_key(die_declaration(routine->scopes->die));
+    uint64_t key = die_key(die_declaration(subprogram->scopes->die));
     size_t at = count_below(calls->tail_called, calls->tail_called_count, sizeof(key), key);
     bool is_tail_called = at < calls->tail_called_count && calls->tail_called[at] == key;
-    bool has_callers_elsewhere = strstr(routine->symbol, ".lto_priv");
-    return (is_tail_called || has_callers_elsewhere) && may_make_tail_call(routine);
+    bool has_callers_elsewhere = strstr(subprogram->symbol, ".lto_priv");
+    return (is_tail_called || has_callers_elsewhere) && may_make_tail_call(subprogram);
 }
 
 /* A tree over the registers before a call instruction, as one over those after it. */
@@ -140,10 +140,10 @@ static const struct ir *after_call(struct context *cx, const struct ir *node)
 static const struct ir *argument_value(struct context *cx, const struct argument *argument,
                                        uint64_t size)
 {
-    struct routine *caller = routine_at(cx->module, argument->return_address - 1);
+    struct subprogram *caller = subprogram_at(cx->module, argument->return_address - 1);
     const struct insn *call =
-        caller ? code_find_before(routine_code(caller), argument->return_address - 1) : NULL;
-    if (!call || call->flow != FLOW_CALL || call->target != cx->site->routine->entry ||
+        caller ? code_find_before(subprogram_code(caller), argument->return_address - 1) : NULL;
+    if (!call || call->flow != FLOW_CALL || call->target != cx->site->subprogram->entry ||
         call->address + call->length != argument->return_address)
         return NULL;
 
@@ -172,11 +172,11 @@ static const struct ir *return_address_at_entry(struct context *cx)
 const struct ir *parameter_from_caller(struct context *cx, struct die parameter)
 {
     const struct ir *value = ir_unavailable(cx->arena, NOT_PASSED);
-    if (!parameter.abbrev || !cx->site->routine->scopes)
+    if (!parameter.abbrev || !cx->site->subprogram->scopes)
         return value;
-    struct routine *routine = cx->site->routine;
-    const struct unit_calls *calls = calls_in(cx->module, routine->scopes->die.unit);
-    if (may_be_reentered(routine, calls))
+    struct subprogram *subprogram = cx->site->subprogram;
+    const struct unit_calls *calls = calls_in(cx->module, subprogram->scopes->die.unit);
+    if (may_be_reentered(subprogram, calls))
         return value;
 
     uint64_t key = die_key(die_declaration(parameter));

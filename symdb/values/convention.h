@@ -6,7 +6,7 @@
 struct convention {
     /* $return, at a return instruction of a function that DWARF describes. Its type is void if the
      * function has none. */
-    struct place (*result)(struct context *cx, struct routine *function);
+    struct place (*result)(struct context *cx, struct subprogram *function);
     /* Where a variable is at the site. It gets what DWARF says, and may know better,
      * or doubt it. */
     struct place (*variable)(struct context *cx, struct die variable, struct place by_dwarf);
@@ -23,6 +23,6 @@ struct convention {
 extern const char NO_RESULT[];
 extern const struct convention C_CONVENTION, GO_CONVENTION, RUST_CONVENTION;
 
-const struct convention *convention_of(const struct routine *routine);
+const struct convention *convention_of(const struct subprogram *subprogram);
 /* A result of that type, as C returns it. */
-struct place c_result(struct context *cx, struct routine *function, struct type *type);
+struct place c_result(struct context *cx, struct subprogram *function, struct type *type);

@@ -18,14 +18,14 @@ static const char UNKNOWN_RESULT[] = "unsupported: it is not known how this type
 static const char DROPPED_RESULT[] = "optimized out: no caller uses the result";
 
 /* Whether the arguments are where the convention has them for the declared parameters. */
-static bool keeps_signature(struct routine *function)
+static bool keeps_signature(struct subprogram *function)
 {
     return !function->is_fragment &&
            !die_inherited(function->scopes->die, DW_AT_calling_convention).form &&
-           routine_keeps_signature(function);
+           subprogram_keeps_signature(function);
 }
 
-static bool is_c_family(const struct routine *function)
+static bool is_c_family(const struct subprogram *function)
 {
     return function->scopes &&
            (function->language == LANGUAGE_C || function->language == LANGUAGE_CXX);
@@ -41,7 +41,7 @@ static bool is_in_register(struct place place, unsigned number)
     return base && base->kind == IR_CELL && base->value == number;
 }
 
-static bool has_parameter_in(struct routine *function, unsigned number)
+static bool has_parameter_in(struct subprogram *function, unsigned number)
 {
     AUTO_VEC variable_list variables = {0};
     struct site entry = call_site(function);
@@ -55,7 +55,7 @@ static bool has_parameter_in(struct routine *function, unsigned number)
 }
 
 /* The caller passes the address of such a result as a hidden first argument. */
-static struct place result_in_memory(struct context *cx, struct routine *function,
+static struct place result_in_memory(struct context *cx, struct subprogram *function,
                                      struct type *type)
 {
     const struct arch *arch = cx->module->arch;
@@ -68,13 +68,13 @@ static struct place result_in_memory(struct context *cx, struct routine *functio
     /* The address is the first argument still, if the code has any use for that. But a function
      * that LLVM may change need not return it. */
     unsigned first = arch->arguments.at[0];
-    if (!routine_reads_argument(function, first) || strstr(function->symbol, ".specialized"))
+    if (!subprogram_reads_argument(function, first) || strstr(function->symbol, ".specialized"))
         return place_missing(cx, type, DROPPED_RESULT);
     if (site_is_after_tail_call(cx->site))
         return place_missing(cx, type,
                              "not seen: it is written by a function that was tail-called");
     const struct ir *address = value_at_entry(cx, ir_cell(cx->arena, first));
-    if (!routine_is_by_gcc(function))
+    if (!subprogram_is_by_gcc(function))
         return place_memory(type, address, NULL);
 
     /* A clone of gcc's either returns the address, or has lost its result altogether. */
@@ -86,7 +86,7 @@ static struct place result_in_memory(struct context *cx, struct routine *functio
     return place_memory(type, ir_select(cx->arena, is_returned, address, dropped), NULL);
 }
 
-static struct place result_in_registers(struct context *cx, struct routine *function,
+static struct place result_in_registers(struct context *cx, struct subprogram *function,
                                         struct type *type, const struct passing *passing)
 {
     struct register_list registers = cx->module->arch->results;
@@ -98,14 +98,14 @@ static struct place result_in_registers(struct context *cx, struct routine *func
 
     for (unsigned i = 0; i < passing_integers(passing); i++)
         used |= UINT64_C(1) << registers.at[i];
-    if (used && !routine_delivers(function, used))
+    if (used && !subprogram_delivers(function, used))
         return place_missing(cx, type, DROPPED_RESULT);
     return c_in_registers(cx, type, passing, registers.at, false);
 }
 
-struct place c_result(struct context *cx, struct routine *function, struct type *type)
+struct place c_result(struct context *cx, struct subprogram *function, struct type *type)
 {
-    struct passing passing = c_passing(type, routine_is_by_gcc(function));
+    struct passing passing = c_passing(type, subprogram_is_by_gcc(function));
     if (passing.by_address || (passing.on_stack && !passing.is_x87))
         return result_in_memory(cx, function, type);
     return result_in_registers(cx, function, type, &passing);
@@ -118,7 +118,7 @@ static bool is_one_word(const struct type *type)
            (type_is_integral(type) || type->kind == TYPE_POINTER || type->kind == TYPE_REFERENCE);
 }
 
-static struct place result(struct context *cx, struct routine *function)
+static struct place result(struct context *cx, struct subprogram *function)
 {
     struct type *type = type_of(cx->module, function->scopes->die);
     if (type->kind == TYPE_VOID)
@@ -142,12 +142,12 @@ static bool is_at_own_entry(const struct site *site)
 {
     if (site->role == SITE_ENTRY)
         return !site_is_inlined(site);
-    if (site->address != site->routine->entry || (site->insn && site->insn->is_target))
+    if (site->address != site->subprogram->entry || (site->insn && site->insn->is_target))
         return false;
-    return site->role != SITE_STATEMENT || site->line == routine_first_line(site->routine);
+    return site->role != SITE_STATEMENT || site->line == subprogram_first_line(site->subprogram);
 }
 
-static const struct c_argument *find_argument(struct routine *function, struct die parameter)
+static const struct c_argument *find_argument(struct subprogram *function, struct die parameter)
 {
     const struct c_signature *signature = c_signature(function);
     for (size_t i = 0; i < signature->count; i++)
@@ -157,15 +157,15 @@ static const struct c_argument *find_argument(struct routine *function, struct d
 }
 
 /* LLVM's callers pass nothing in a register that the function never uses, even an exported one. */
-static bool is_surely_passed(struct routine *function, const struct c_argument *argument)
+static bool is_surely_passed(struct subprogram *function, const struct c_argument *argument)
 {
     const uint8_t *registers = function->module->arch->arguments.at + argument->first_register;
-    if (routine_is_by_gcc(function) || !function->is_optimized)
+    if (subprogram_is_by_gcc(function) || !function->is_optimized)
         return true;
     if (argument->is_on_stack)
         return false;
     for (unsigned i = 0; i < passing_integers(&argument->passing); i++)
-        if (!routine_reads_argument(function, registers[i]))
+        if (!subprogram_reads_argument(function, registers[i]))
             return false;
     return true;
 }
@@ -183,9 +183,9 @@ static bool lacks_last_word(struct place place)
  * leaves out whole parameters when it does not optimize C++. */
 static bool prefers_dwarf(const struct site *site, struct place by_dwarf)
 {
-    const struct routine *function = site->routine;
+    const struct subprogram *function = site->subprogram;
     bool is_readable = !place_failure(by_dwarf);
-    if (!routine_is_by_gcc(function))
+    if (!subprogram_is_by_gcc(function))
         return (is_readable && !lacks_last_word(by_dwarf)) ||
                (!function->is_optimized && function->language == LANGUAGE_CXX);
     /* After a prologue, the convention costs another probe. */
@@ -227,8 +227,8 @@ static bool confirms_registers(const struct arch *arch, const struct c_argument 
 
 static struct place parameter_at_entry(struct context *cx, struct die die, struct place by_dwarf)
 {
-    struct routine *function = cx->site->routine;
-    bool may_lack_members = by_dwarf.kind == PLACE_PIECES && !routine_is_by_gcc(function) &&
+    struct subprogram *function = cx->site->subprogram;
+    bool may_lack_members = by_dwarf.kind == PLACE_PIECES && !subprogram_is_by_gcc(function) &&
                             cx->site->address == function->entry;
     const struct c_argument *partial = may_lack_members ? find_argument(function, die) : NULL;
     if (partial && confirms_registers(cx->module->arch, partial, by_dwarf))
@@ -248,10 +248,10 @@ static struct place parameter_at_entry(struct context *cx, struct die die, struc
 }
 
 /* Whether the function does anything with the register that it gets, or hands it to a known one. */
-static bool has_use_for(struct routine *function, unsigned number)
+static bool has_use_for(struct subprogram *function, unsigned number)
 {
     AUTO_VEC insn_refs consumers = {0};
-    register_consumers(function, code_find(routine_code(function), function->entry), number,
+    register_consumers(function, code_find(subprogram_code(function), function->entry), number,
                        &consumers);
     vec_each (consumer, &consumers)
         if ((*consumer)->target || insn_reads(function, *consumer, number))
@@ -260,7 +260,7 @@ static bool has_use_for(struct routine *function, unsigned number)
 }
 
 /* A caller that sees that an object is never read may pass its address without constructing it. */
-static bool may_be_unconstructed(struct routine *function, struct die parameter,
+static bool may_be_unconstructed(struct subprogram *function, struct die parameter,
                                  const struct type *type)
 {
     if (!function->is_optimized || function->language != LANGUAGE_CXX ||
@@ -268,16 +268,16 @@ static bool may_be_unconstructed(struct routine *function, struct die parameter,
         return false;
     const struct c_argument *argument = find_argument(function, parameter);
     return argument && argument->passing.by_address && !argument->is_on_stack &&
-           routine_code(function)->is_whole &&
+           subprogram_code(function)->is_whole &&
            !has_use_for(function, function->module->arch->arguments.at[argument->first_register]);
 }
 
 static struct place variable(struct context *cx, struct die die, struct place by_dwarf)
 {
-    if (!is_c_family(cx->site->routine))
+    if (!is_c_family(cx->site->subprogram))
         return by_dwarf;
     if (die_tag(die) == DW_TAG_formal_parameter &&
-        may_be_unconstructed(cx->site->routine, die, by_dwarf.type))
+        may_be_unconstructed(cx->site->subprogram, die, by_dwarf.type))
         return place_missing(cx, by_dwarf.type, UNUSED_ARGUMENT);
 
     struct place place = without_compilers_mistakes(cx, die, by_dwarf);

@@ -27,7 +27,7 @@ static struct place result_tuple(struct context *cx, struct go_values results)
                           .pieces = pieces, .piece_count = results.count};
 }
 
-static struct place result(struct context *cx, struct routine *function)
+static struct place result(struct context *cx, struct subprogram *function)
 {
     const struct go_signature *signature = go_signature_of(function);
     struct go_values results = signature->results;
@@ -62,8 +62,8 @@ static const struct go_value *find_result(struct go_values results, struct die d
 /* The first statement may have this address too, after others that needed no code. */
 static bool is_at_entry(const struct site *site)
 {
-    return !site_is_inlined(site) && site->address <= routine_body(site->routine) &&
-           (site->role == SITE_ENTRY || site->line <= routine_first_line(site->routine));
+    return !site_is_inlined(site) && site->address <= subprogram_body(site->subprogram) &&
+           (site->role == SITE_ENTRY || site->line <= subprogram_first_line(site->subprogram));
 }
 
 static bool is_in_frame(struct die die)
@@ -82,7 +82,7 @@ static struct place variable(struct context *cx, struct die die, struct place by
     if (!by_dwarf.type->size && by_dwarf.type->kind != TYPE_UNKNOWN)
         return (struct place){PLACE_BYTES, by_dwarf.type};
 
-    const struct go_signature *signature = go_signature_of(site->routine);
+    const struct go_signature *signature = go_signature_of(site->subprogram);
     bool is_own = !site_is_inlined(site) && !starts_with(die_name(die) ?: "", "&");
     const struct go_value *parameter = is_own ? find_value(signature->parameters, die) : NULL;
     const struct go_value *returned = is_own ? find_result(signature->results, die) : NULL;
@@ -101,7 +101,7 @@ static struct place variable(struct context *cx, struct die die, struct place by
 static const struct ir *argument(struct context *cx, uint64_t index)
 {
     const struct arch *arch = cx->module->arch;
-    size_t registers = go_passes_on_stack(cx->site->routine) ? 0 : arch->go_arguments.count;
+    size_t registers = go_passes_on_stack(cx->site->subprogram) ? 0 : arch->go_arguments.count;
     if (index < registers)
         return ir_cell(cx->arena, arch->go_arguments.at[index]);
 
@@ -116,7 +116,7 @@ static const struct ir *argument(struct context *cx, uint64_t index)
 static const struct ir *goroutine(struct context *cx)
 {
     const struct arch *arch = cx->module->arch;
-    if (arch != &ARCH_X86_64 || go_compiler_of(cx->site->routine).has_register_abi)
+    if (arch != &ARCH_X86_64 || go_compiler_of(cx->site->subprogram).has_register_abi)
         return ir_cell(cx->arena, arch->goroutine);
 
     const struct ir *thread = ir_leaf(cx->arena, IR_CONTEXT, FETCH_THREAD_POINTER);

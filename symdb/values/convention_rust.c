@@ -7,7 +7,7 @@
 #include "symdb/values/rust_stack_arguments.h"
 #include "symdb/values/unwritten_slots.h"
 
-static struct place result(struct context *cx, struct routine *function)
+static struct place result(struct context *cx, struct subprogram *function)
 {
     struct type *type = type_of(cx->module, function->scopes->die);
     return type->kind == TYPE_VOID ? place_missing(cx, type, NO_RESULT)

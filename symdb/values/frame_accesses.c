@@ -18,16 +18,16 @@ static struct accesses accesses_from_cfa(struct module *module, const struct ins
     return accesses;
 }
 
-const struct accesses *routine_accesses(struct routine *routine)
+const struct accesses *subprogram_accesses(struct subprogram *subprogram)
 {
-    struct module *module = routine->module;
-    const struct code *code = routine_code(routine);
-    struct accesses *all = table_get(&module->routines, (uintptr_t)code).pointer;
+    struct module *module = subprogram->module;
+    const struct code *code = subprogram_code(subprogram);
+    struct accesses *all = table_get(&module->subprograms, (uintptr_t)code).pointer;
     if (all)
         return all;
 
     all = arena_alloc(&module->arena, code->count + 1, sizeof(*all));
     for (size_t i = 0; i < code->count; i++)
         all[i] = accesses_from_cfa(module, &code->insns[i]);
-    return table_slot(&module->routines, (uintptr_t)code)->pointer = all;
+    return table_slot(&module->subprograms, (uintptr_t)code)->pointer = all;
 }

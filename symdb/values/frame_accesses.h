@@ -5,4 +5,4 @@
 #include "symdb/sites/code.h"
 
 /* One for each instruction, with offsets from the CFA. Owned by the module. */
-const struct accesses *routine_accesses(struct routine *routine);
+const struct accesses *subprogram_accesses(struct subprogram *subprogram);

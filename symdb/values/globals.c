@@ -162,7 +162,7 @@ static bool find_declared(struct context *cx, struct dw_unit *unit, const char *
 /* A Rust method is shown under its type, but sees the names of the module that has its impl. */
 static const char *scoped_name(const struct site *site)
 {
-    if (!site->scope || site->routine->language != LANGUAGE_RUST)
+    if (!site->scope || site->subprogram->language != LANGUAGE_RUST)
         return site->function;
     return die_qualified_name(site->scope->instance->die) ?: site->function;
 }
@@ -173,7 +173,7 @@ static const char *next_spelling(struct arena *arena, const struct site *site, c
                                  size_t *length)
 {
     const char *function = site ? scoped_name(site) : "";
-    bool is_go = site && site->routine->language == LANGUAGE_GO;
+    bool is_go = site && site->subprogram->language == LANGUAGE_GO;
     if (!*length)
         return NULL;
     *length = starts_with(name, "::") ? 0 : MIN(*length - 1, strlen(function));

@@ -3,7 +3,7 @@
 #include "symdb/dwarf/lists.h"
 #include "symdb/values/go_code.h"
 
-static struct bytes first_location(const struct routine *routine, struct die parameter)
+static struct bytes first_location(const struct subprogram *subprogram, struct die parameter)
 {
     struct attr location = die_attr(parameter, DW_AT_location);
     if (!location.form || attr_is_block(location))
@@ -11,7 +11,7 @@ static struct bytes first_location(const struct routine *routine, struct die par
 
     struct list_reader reader = locations_open(parameter, location);
     for (struct location_entry entry; list_next(&reader, &entry);)
-        if (entry.range.low == routine->entry)
+        if (entry.range.low == subprogram->entry)
             return entry.expression;
     return (struct bytes){0};
 }
@@ -54,7 +54,7 @@ static void claim_register(const struct arch *arch, struct cursor c, struct type
 }
 
 /* In a list, one stack location for several parts may be that of any of them. */
-struct go_arrival go_arrival_by_dwarf(const struct routine *routine,
+struct go_arrival go_arrival_by_dwarf(const struct subprogram *subprogram,
                                       const struct go_value *parameter)
 {
     struct go_arrival claim = {0};
@@ -62,8 +62,8 @@ struct go_arrival go_arrival_by_dwarf(const struct routine *routine,
         return claim;
 
     struct go_shape shape = go_shape_of(parameter->type);
-    struct cursor c = cursor_at(first_location(routine, parameter->die), 0);
-    claim_register(routine->module->arch, c, parameter->type, &claim);
+    struct cursor c = cursor_at(first_location(subprogram, parameter->die), 0);
+    claim_register(subprogram->module->arch, c, parameter->type, &claim);
 
     uint8_t code = cursor_u8(&c);
     claim.home = code == DW_OP_fbreg ? cursor_sleb(&c) : 0;
@@ -74,12 +74,12 @@ struct go_arrival go_arrival_by_dwarf(const struct routine *routine,
     return claim;
 }
 
-static bool find_spilled_register(struct routine *routine, int64_t offset, size_t *index)
+static bool find_spilled_register(struct subprogram *subprogram, int64_t offset, size_t *index)
 {
-    struct register_list registers = routine->module->arch->go_arguments;
-    const struct accesses *accesses = routine_accesses(routine);
+    struct register_list registers = subprogram->module->arch->go_arguments;
+    const struct accesses *accesses = subprogram_accesses(subprogram);
     size_t first, end;
-    if (!go_argument_spills(routine, &first, &end))
+    if (!go_argument_spills(subprogram, &first, &end))
         return false;
 
     for (const struct accesses *spill = accesses + first; spill < accesses + end; spill++)
@@ -89,7 +89,7 @@ static bool find_spilled_register(struct routine *routine, int64_t offset, size_
     return false;
 }
 
-bool go_arrival_by_spill(struct routine *routine, struct type *type, int64_t home,
+bool go_arrival_by_spill(struct subprogram *subprogram, struct type *type, int64_t home,
                          size_t *first_register)
 {
     AUTO_VEC go_parts parts = {0};
@@ -98,6 +98,6 @@ bool go_arrival_by_spill(struct routine *routine, struct type *type, int64_t hom
 
     vec_each (part, &parts)
         if (!part->is_float)
-            return find_spilled_register(routine, home + (int64_t)part->offset, first_register);
+            return find_spilled_register(subprogram, home + (int64_t)part->offset, first_register);
     return false;
 }

@@ -11,8 +11,8 @@ struct go_arrival {
 };
 
 /* What DWARF says at the entry, as far as that can be believed. */
-struct go_arrival go_arrival_by_dwarf(const struct routine *routine,
+struct go_arrival go_arrival_by_dwarf(const struct subprogram *subprogram,
                                       const struct go_value *parameter);
 /* The first integer register that the function spills to `home` before it grows its stack. */
-bool go_arrival_by_spill(struct routine *routine, struct type *type, int64_t home,
+bool go_arrival_by_spill(struct subprogram *subprogram, struct type *type, int64_t home,
                          size_t *first_register);

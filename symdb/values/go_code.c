@@ -6,9 +6,9 @@
 #include "symdb/sites/entry.h"
 
 /* A producer is like "Go cmd/compile go1.26.1; -N -l regabi". The flags begin with Go 1.11. */
-struct go_compiler go_compiler_of(const struct routine *routine)
+struct go_compiler go_compiler_of(const struct subprogram *subprogram)
 {
-    const char *producer = routine->scopes ? routine->scopes->die.unit->producer : NULL;
+    const char *producer = subprogram->scopes ? subprogram->scopes->die.unit->producer : NULL;
     const char *version = producer ? strstr(producer, "go1.") : NULL;
     if (!producer)
         return (struct go_compiler){UINT_MAX, .optimizes = true, .has_register_abi = true};
@@ -24,7 +24,7 @@ struct go_compiler go_compiler_of(const struct routine *routine)
 /* It has no functions if the file has no table that can be used. */
 static const struct go_table *table_of(struct module *module)
 {
-    union table_value *slot = table_slot(&module->routines, (uintptr_t)module);
+    union table_value *slot = table_slot(&module->subprograms, (uintptr_t)module);
     if (slot->pointer)
         return slot->pointer;
 
@@ -36,21 +36,21 @@ static const struct go_table *table_of(struct module *module)
     return table;
 }
 
-bool go_argument_area_size(struct routine *routine, uint64_t *size)
+bool go_argument_area_size(struct subprogram *subprogram, uint64_t *size)
 {
     enum {
         ARGUMENTS_IN_RECORD = 8
     };
-    const struct go_table *table = table_of(routine->module);
+    const struct go_table *table = table_of(subprogram->module);
     uint64_t low = 0, high = table->count;
     while (low < high) {
         uint64_t middle = low + (high - low) / 2;
-        if (go_table_entry(table, middle) < routine->entry)
+        if (go_table_entry(table, middle) < subprogram->entry)
             low = middle + 1;
         else
             high = middle;
     }
-    if (low == table->count || go_table_entry(table, low) != routine->entry)
+    if (low == table->count || go_table_entry(table, low) != subprogram->entry)
         return false;
 
     struct cursor entry = cursor_at(table->functions, low * 8 + 4);
@@ -60,11 +60,11 @@ bool go_argument_area_size(struct routine *routine, uint64_t *size)
     return !record.failed && *size <= INT32_MAX;
 }
 
-bool go_argument_spills(struct routine *routine, size_t *first, size_t *end)
+bool go_argument_spills(struct subprogram *subprogram, size_t *first, size_t *end)
 {
-    const struct code *code = routine_code(routine);
-    link_addr body = routine_body(routine);
-    const struct insn *check = body == routine->entry ? NULL : code_find_before(code, body - 1);
+    const struct code *code = subprogram_code(subprogram);
+    link_addr body = subprogram_body(subprogram);
+    const struct insn *check = body == subprogram->entry ? NULL : code_find_before(code, body - 1);
     const struct insn *growth = check ? code_find(code, check->target) : NULL;
     if (!growth)
         return false;

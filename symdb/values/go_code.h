@@ -10,10 +10,10 @@ struct go_compiler {
 };
 
 /* Without DWARF it is taken for a recent one. */
-struct go_compiler go_compiler_of(const struct routine *routine);
+struct go_compiler go_compiler_of(const struct subprogram *subprogram);
 /* Of the arguments, results and spill slots in the caller's frame, by the runtime's own table. */
-bool go_argument_area_size(struct routine *routine, uint64_t *size);
+bool go_argument_area_size(struct subprogram *subprogram, uint64_t *size);
 
 /* To grow its stack a function spills the registers of its named parameters. These are the
  * instructions that do so. False if it has no check of its stack. */
-bool go_argument_spills(struct routine *routine, size_t *first, size_t *end);
+bool go_argument_spills(struct subprogram *subprogram, size_t *first, size_t *end);

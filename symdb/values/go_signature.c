@@ -13,9 +13,9 @@ enum {
 
 typedef VEC(struct go_value) value_list;
 
-bool go_passes_on_stack(const struct routine *routine)
+bool go_passes_on_stack(const struct subprogram *subprogram)
 {
-    return ends_with(routine->symbol, ".abi0") || !go_compiler_of(routine).has_register_abi;
+    return ends_with(subprogram->symbol, ".abi0") || !go_compiler_of(subprogram).has_register_abi;
 }
 
 /* On arm64 a word is left for the link register, where x86-64 has its return address. */
@@ -31,7 +31,7 @@ static uint64_t align_up(uint64_t offset, uint64_t alignment)
 
 /* One way to pass a function's values. */
 struct layout {
-    struct routine *routine;
+    struct subprogram *subprogram;
     bool has_registers;
     uint64_t size; /* of the argument area so far */
 };
@@ -40,7 +40,7 @@ static void give_home(struct layout *layout, struct go_value *value)
 {
     layout->size = align_up(layout->size, go_shape_of(value->type).alignment);
     value->has_home = true;
-    value->home = go_stack_start(layout->routine->module->arch) + (int64_t)layout->size;
+    value->home = go_stack_start(layout->subprogram->module->arch) + (int64_t)layout->size;
     layout->size += value->type->size;
 }
 
@@ -48,7 +48,7 @@ static void give_home(struct layout *layout, struct go_value *value)
  * registers are taken. After a type that is not understood, nothing is known. */
 static size_t assign(struct layout *layout, struct go_values values)
 {
-    const struct arch *arch = layout->routine->module->arch;
+    const struct arch *arch = layout->subprogram->module->arch;
     size_t float_registers = arch == &ARCH_X86_64 ? 15 : 16;
     size_t integers = 0, floats = 0;
     bool is_lost = false;
@@ -88,7 +88,7 @@ static void lay_out(struct layout *layout, struct go_signature *signature)
 static bool is_confirmed(const struct layout *layout, const struct go_signature *signature)
 {
     vec_each (parameter, &signature->parameters) {
-        struct go_arrival claim = go_arrival_by_dwarf(layout->routine, parameter);
+        struct go_arrival claim = go_arrival_by_dwarf(layout->subprogram, parameter);
         if (parameter->passing == GO_NOT_KNOWN || (claim.has_home && claim.home != parameter->home))
             return false;
         if (claim.has_register && (parameter->passing != GO_IN_REGISTERS ||
@@ -97,17 +97,17 @@ static bool is_confirmed(const struct layout *layout, const struct go_signature 
 
         size_t spilled;
         if (parameter->passing == GO_IN_REGISTERS &&
-            go_arrival_by_spill(layout->routine, parameter->type, parameter->home, &spilled) &&
+            go_arrival_by_spill(layout->subprogram, parameter->type, parameter->home, &spilled) &&
             spilled != parameter->first_register)
             return false;
     }
     uint64_t size;
-    return go_argument_area_size(layout->routine, &size) && align_up(size, WORD) == layout->size;
+    return go_argument_area_size(layout->subprogram, &size) && align_up(size, WORD) == layout->size;
 }
 
 /* A small blank parameter on the stack may hide in what seems to be padding. The size of the area
  * is then right, and the small parameters before that padding are not. */
-static void doubt_padded(const struct routine *routine, struct go_values parameters)
+static void doubt_padded(const struct subprogram *subprogram, struct go_values parameters)
 {
     int64_t next = INT64_MAX;
     bool has_slack = false;
@@ -118,7 +118,7 @@ static void doubt_padded(const struct routine *routine, struct go_values paramet
 
         int64_t end = parameter->home + (int64_t)parameter->type->size;
         int64_t room = MIN(next, (int64_t)align_up((uint64_t)end, WORD));
-        bool is_fixed = go_arrival_by_dwarf(routine, parameter).has_home ||
+        bool is_fixed = go_arrival_by_dwarf(subprogram, parameter).has_home ||
                         go_shape_of(parameter->type).alignment == WORD;
         has_slack = !is_fixed && (has_slack || room > end);
         next = parameter->home;
@@ -127,18 +127,18 @@ static void doubt_padded(const struct routine *routine, struct go_values paramet
     }
 }
 
-static bool is_spilled_as_laid_out(struct routine *routine, const struct go_value *parameter)
+static bool is_spilled_as_laid_out(struct subprogram *subprogram, const struct go_value *parameter)
 {
     size_t spilled;
-    return go_arrival_by_spill(routine, parameter->type, parameter->home, &spilled) &&
+    return go_arrival_by_spill(subprogram, parameter->type, parameter->home, &spilled) &&
            spilled == parameter->first_register;
 }
 
-static bool has_register_witness(struct routine *routine, const struct go_value *parameter)
+static bool has_register_witness(struct subprogram *subprogram, const struct go_value *parameter)
 {
     return parameter->passing == GO_IN_REGISTERS &&
-           (go_arrival_by_dwarf(routine, parameter).has_register ||
-            is_spilled_as_laid_out(routine, parameter));
+           (go_arrival_by_dwarf(subprogram, parameter).has_register ||
+            is_spilled_as_laid_out(subprogram, parameter));
 }
 
 /* Whether the spill slots would take no more room with one more byte before that of `position`. */
@@ -165,10 +165,10 @@ static bool has_spare_byte(struct go_values parameters, size_t position)
 
 /* The spill slot of a small blank parameter may hide in padding too. It then takes a register, and
  * those after it have others than it seems. One that has a witness vouches for all before it. */
-static void doubt_shifted(struct routine *routine, struct go_values parameters)
+static void doubt_shifted(struct subprogram *subprogram, struct go_values parameters)
 {
     size_t first = parameters.count;
-    while (first && !has_register_witness(routine, &parameters.at[first - 1]))
+    while (first && !has_register_witness(subprogram, &parameters.at[first - 1]))
         first--;
 
     bool may_be_shifted = false;
@@ -183,7 +183,7 @@ static void doubt_shifted(struct routine *routine, struct go_values parameters)
 }
 
 /* A blank float takes no integer register, but it moves the spill slots after it all the same. */
-static void doubt_spill_slots(struct routine *routine, struct go_values parameters)
+static void doubt_spill_slots(struct subprogram *subprogram, struct go_values parameters)
 {
     bool may_be_shifted = false;
     for (size_t i = 0; i < parameters.count; i++) {
@@ -191,33 +191,33 @@ static void doubt_spill_slots(struct routine *routine, struct go_values paramete
         if (parameter->passing != GO_IN_REGISTERS)
             continue;
         may_be_shifted = (may_be_shifted || has_spare_byte(parameters, i)) &&
-                         !go_arrival_by_dwarf(routine, parameter).has_home &&
-                         !is_spilled_as_laid_out(routine, parameter);
+                         !go_arrival_by_dwarf(subprogram, parameter).has_home &&
+                         !is_spilled_as_laid_out(subprogram, parameter);
         parameter->has_home = !may_be_shifted;
     }
 }
 
 /* From the CFA to the first spill slot that is in use. */
-static bool find_spill_start(struct routine *routine, int64_t *start)
+static bool find_spill_start(struct subprogram *subprogram, int64_t *start)
 {
-    const struct accesses *accesses = routine_accesses(routine);
+    const struct accesses *accesses = subprogram_accesses(subprogram);
     size_t first, end;
     uint64_t size;
-    if (!go_argument_area_size(routine, &size))
+    if (!go_argument_area_size(subprogram, &size))
         return false;
 
-    *start = go_stack_start(routine->module->arch) + (int64_t)align_up(size, WORD);
-    if (!go_argument_spills(routine, &first, &end))
-        return go_passes_on_stack(routine);
+    *start = go_stack_start(subprogram->module->arch) + (int64_t)align_up(size, WORD);
+    if (!go_argument_spills(subprogram, &first, &end))
+        return go_passes_on_stack(subprogram);
     for (const struct accesses *spill = accesses + first; spill < accesses + end; spill++)
         if (spill->writes_stack)
             *start = MIN(*start, spill->offset / WORD * WORD);
     return true;
 }
 
-static void place_by_claim(struct routine *routine, struct go_value *parameter)
+static void place_by_claim(struct subprogram *subprogram, struct go_value *parameter)
 {
-    struct go_arrival claim = go_arrival_by_dwarf(routine, parameter);
+    struct go_arrival claim = go_arrival_by_dwarf(subprogram, parameter);
     *parameter = (struct go_value){parameter->die, parameter->type, .has_home = claim.has_home,
                                    .home = claim.home, .first_register = claim.first_register};
     if (claim.has_register)
@@ -226,23 +226,23 @@ static void place_by_claim(struct routine *routine, struct go_value *parameter)
         return;
 
     int64_t spill_start;
-    if (go_passes_on_stack(routine) || go_shape_of(parameter->type).has_long_array ||
-        (find_spill_start(routine, &spill_start) && claim.home < spill_start)) {
+    if (go_passes_on_stack(subprogram) || go_shape_of(parameter->type).has_long_array ||
+        (find_spill_start(subprogram, &spill_start) && claim.home < spill_start)) {
         parameter->passing = GO_ON_STACK;
         return;
     }
 
-    if (go_arrival_by_spill(routine, parameter->type, claim.home, &parameter->first_register))
+    if (go_arrival_by_spill(subprogram, parameter->type, claim.home, &parameter->first_register))
         parameter->passing = GO_IN_REGISTERS;
 }
 
 /* The results end at the first spill slot in use, unless that of a blank parameter comes before.
  * Nothing is stored in such a slot, while every result is. */
-static bool is_stored_to_its_end(struct routine *routine, const struct go_value *result)
+static bool is_stored_to_its_end(struct subprogram *subprogram, const struct go_value *result)
 {
-    const struct accesses *all = routine_accesses(routine);
+    const struct accesses *all = subprogram_accesses(subprogram);
     int64_t last_word = (result->home + (int64_t)result->type->size - 1) / WORD * WORD;
-    for (const struct accesses *at = all; at < all + routine->code->count; at++)
+    for (const struct accesses *at = all; at < all + subprogram->code->count; at++)
         if ((at->names_stack && at->offset == result->home) ||
             (at->writes_stack && at->offset + at->size > last_word &&
              at->offset < last_word + WORD))
@@ -253,26 +253,26 @@ static bool is_stored_to_its_end(struct routine *routine, const struct go_value 
 /* Results do not depend on parameters, but for where those on the stack begin. */
 static void salvage_results(struct layout *layout, struct go_values results)
 {
-    struct routine *routine = layout->routine;
+    struct subprogram *subprogram = layout->subprogram;
     const struct go_value *last = NULL;
     int64_t end = 0;
     layout->size = 0;
     assign(layout, results);
 
-    bool is_placed = find_spill_start(routine, &end);
+    bool is_placed = find_spill_start(subprogram, &end);
     vec_each (result, &results) {
-        result->home += end - (int64_t)layout->size - go_stack_start(routine->module->arch);
+        result->home += end - (int64_t)layout->size - go_stack_start(subprogram->module->arch);
         is_placed &= result->passing != GO_NOT_KNOWN;
         if (result->passing == GO_ON_STACK && result->type->size)
             last = result;
     }
-    if (is_placed && last && is_stored_to_its_end(routine, last))
+    if (is_placed && last && is_stored_to_its_end(subprogram, last))
         return;
 
     vec_each (result, &results) {
         if (result->passing != GO_ON_STACK)
             continue;
-        struct go_arrival claim = go_arrival_by_dwarf(routine, result);
+        struct go_arrival claim = go_arrival_by_dwarf(subprogram, result);
         result->passing = claim.has_home ? GO_ON_STACK : GO_NOT_KNOWN;
         result->home = claim.home;
     }
@@ -319,12 +319,12 @@ static void pin_on_stack(const struct arch *arch, struct go_values parameters, i
 /* Some parameter is missing, so each of the others needs evidence of its own. */
 static void salvage(struct layout *layout, struct go_signature *signature)
 {
-    struct routine *routine = layout->routine;
+    struct subprogram *subprogram = layout->subprogram;
     signature->argument_registers = 0;
     vec_each (parameter, &signature->parameters) {
-        place_by_claim(routine, parameter);
+        place_by_claim(subprogram, parameter);
         size_t end = parameter->first_register + go_shape_of(parameter->type).integers;
-        if (end > routine->module->arch->go_arguments.count && parameter->passing != GO_ON_STACK)
+        if (end > subprogram->module->arch->go_arguments.count && parameter->passing != GO_ON_STACK)
             parameter->passing = GO_NOT_KNOWN;
         if (parameter->passing == GO_IN_REGISTERS)
             signature->argument_registers = end;
@@ -332,8 +332,8 @@ static void salvage(struct layout *layout, struct go_signature *signature)
     salvage_results(layout, signature->results);
 
     int64_t spill_start;
-    bool has_end = find_spill_start(routine, &spill_start);
-    pin_on_stack(routine->module->arch, signature->parameters,
+    bool has_end = find_spill_start(subprogram, &spill_start);
+    pin_on_stack(subprogram->module->arch, signature->parameters,
                  has_end ? spill_start - (int64_t)layout->size : INT32_MAX);
 }
 
@@ -346,13 +346,13 @@ static bool is_listed(const value_list *values, const char *name)
     return false;
 }
 
-static void read_values(struct routine *routine, value_list *parameters, value_list *results)
+static void read_values(struct subprogram *subprogram, value_list *parameters, value_list *results)
 {
-    die_each_child (child, routine->scopes->die) {
+    die_each_child (child, subprogram->scopes->die) {
         if (die_tag(child) != DW_TAG_formal_parameter)
             continue;
         const char *name = die_name(child);
-        struct type *type = type_of(routine->module, child);
+        struct type *type = type_of(subprogram->module, child);
         value_list *values =
             die_inherited(child, DW_AT_variable_parameter).value ? results : parameters;
         if (!is_listed(values, name))
@@ -361,16 +361,18 @@ static void read_values(struct routine *routine, value_list *parameters, value_l
     }
 }
 
-static struct go_values with_dictionary(struct routine *routine, struct go_values parameters)
+static struct go_values with_dictionary(struct subprogram *subprogram, struct go_values parameters)
 {
-    bool is_method = !ends_with(routine->name, "]");
-    size_t position = is_method && parameters.count &&
-                      go_compiler_of(routine).minor_version >= FIRST_WITH_DICTIONARY_AFTER_RECEIVER;
+    bool is_method = !ends_with(subprogram->name, "]");
+    size_t position =
+        is_method && parameters.count &&
+        go_compiler_of(subprogram).minor_version >= FIRST_WITH_DICTIONARY_AFTER_RECEIVER;
 
-    struct go_value *all = arena_alloc(&routine->module->arena, parameters.count + 1, sizeof(*all));
+    struct go_value *all =
+        arena_alloc(&subprogram->module->arena, parameters.count + 1, sizeof(*all));
     for (size_t i = 0; i < parameters.count; i++)
         all[i + (i >= position)] = parameters.at[i];
-    all[position].type = type_builtin(routine->module, "uintptr_t");
+    all[position].type = type_builtin(subprogram->module, "uintptr_t");
     return (struct go_values){all, parameters.count + 1};
 }
 
@@ -380,44 +382,44 @@ static bool try_layout(struct layout *layout, struct go_signature *signature)
     return is_confirmed(layout, signature);
 }
 
-static void settle(struct routine *routine, struct go_signature *signature)
+static void settle(struct subprogram *subprogram, struct go_signature *signature)
 {
-    struct layout layout = {routine, .has_registers = !go_passes_on_stack(routine)};
+    struct layout layout = {subprogram, .has_registers = !go_passes_on_stack(subprogram)};
     struct go_values listed = signature->parameters;
     signature->is_complete = try_layout(&layout, signature);
-    if (!signature->is_complete && strstr(routine->name, "go.shape.")) {
-        signature->parameters = with_dictionary(routine, listed);
+    if (!signature->is_complete && strstr(subprogram->name, "go.shape.")) {
+        signature->parameters = with_dictionary(subprogram, listed);
         signature->is_complete = try_layout(&layout, signature);
     }
 
     if (!signature->is_complete) {
         signature->parameters = listed;
         salvage(&layout, signature);
-    } else if (go_compiler_of(routine).minor_version < FIRST_WITH_BLANKS ||
-               die_origin(routine->scopes->die).abbrev) {
-        doubt_padded(routine, signature->parameters);
-        doubt_spill_slots(routine, signature->parameters);
-        doubt_shifted(routine, signature->parameters);
+    } else if (go_compiler_of(subprogram).minor_version < FIRST_WITH_BLANKS ||
+               die_origin(subprogram->scopes->die).abbrev) {
+        doubt_padded(subprogram, signature->parameters);
+        doubt_spill_slots(subprogram, signature->parameters);
+        doubt_shifted(subprogram, signature->parameters);
     }
 }
 
-const struct go_signature *go_signature_of(struct routine *routine)
+const struct go_signature *go_signature_of(struct subprogram *subprogram)
 {
-    struct module *module = routine->module;
-    struct go_signature *signature = table_get(&module->routines, (uintptr_t)routine).pointer;
+    struct module *module = subprogram->module;
+    struct go_signature *signature = table_get(&module->subprograms, (uintptr_t)subprogram).pointer;
     if (signature)
         return signature;
 
     signature = arena_new(&module->arena, struct go_signature);
-    if (routine->scopes && routine->language == LANGUAGE_GO) {
+    if (subprogram->scopes && subprogram->language == LANGUAGE_GO) {
         AUTO_VEC value_list parameters = {0}, results = {0};
-        read_values(routine, &parameters, &results);
+        read_values(subprogram, &parameters, &results);
         signature->parameters =
             (struct go_values){vec_keep(&module->arena, &parameters), parameters.count};
         signature->results = (struct go_values){vec_keep(&module->arena, &results), results.count};
-        settle(routine, signature);
+        settle(subprogram, signature);
     }
-    return table_slot(&module->routines, (uintptr_t)routine)->pointer = signature;
+    return table_slot(&module->subprograms, (uintptr_t)subprogram)->pointer = signature;
 }
 
 struct place go_passed_place(struct context *cx, const struct go_value *value)

@@ -34,10 +34,10 @@ struct go_signature {
 };
 
 /* Whether it has ABI0, in which everything is on the stack. */
-bool go_passes_on_stack(const struct routine *routine);
+bool go_passes_on_stack(const struct subprogram *subprogram);
 /* From the CFA to the first argument on the stack. */
 int64_t go_stack_start(const struct arch *arch);
 /* Empty without DWARF. Owned by the module. */
-const struct go_signature *go_signature_of(struct routine *routine);
+const struct go_signature *go_signature_of(struct subprogram *subprogram);
 /* For a parameter at the entry, or a result at a return. */
 struct place go_passed_place(struct context *cx, const struct go_value *value);

@@ -48,14 +48,15 @@ static void queue_step(struct future *future, const struct insn *insn, struct go
 }
 
 /* Whether a call or return hands the register on. */
-static bool passes_on(struct routine *routine, const struct insn *insn, unsigned number)
+static bool passes_on(struct subprogram *subprogram, const struct insn *insn, unsigned number)
 {
-    struct routine *callee =
-        insn->flow == FLOW_CALL && insn->target ? routine_at(routine->module, insn->target) : NULL;
+    struct subprogram *callee = insn->flow == FLOW_CALL && insn->target
+                                    ? subprogram_at(subprogram->module, insn->target)
+                                    : NULL;
     size_t count = callee ? go_signature_of(callee)->argument_registers : 0;
     if (insn->flow == FLOW_RETURN)
-        count = go_signature_of(routine)->result_registers;
-    return memchr(routine->module->arch->go_arguments.at, (int)number, count);
+        count = go_signature_of(subprogram)->result_registers;
+    return memchr(subprogram->module->arch->go_arguments.at, (int)number, count);
 }
 
 static bool declares_variable(const struct scope *instance, uint32_t line)
@@ -77,9 +78,9 @@ static bool stays_in_order(const struct insn *insn, const struct accesses *acces
 /* Like the "i++" of a for statement: the next thing that the code does is to test on that line. */
 static bool steps_loop(const struct site *site, const struct insn *insn, uint32_t line)
 {
-    const struct code *code = routine_code(site->routine);
+    const struct code *code = subprogram_code(site->subprogram);
     for (int i = 0; insn && i < LONGEST_LOOP_HEAD; i++) {
-        if (routine_accesses(site->routine)[insn - code->insns].compares)
+        if (subprogram_accesses(site->subprogram)[insn - code->insns].compares)
             return go_own_line(site, insn) == line;
         if (insn->flow == FLOW_JUMP)
             insn = code_find(code, insn->target);
@@ -93,9 +94,9 @@ static bool steps_loop(const struct site *site, const struct insn *insn, uint32_
  * line of the if, unless it was made for the move. */
 static bool may_select_late(const struct site *site, const struct insn *move, uint32_t first_line)
 {
-    const struct code *code = routine_code(site->routine);
+    const struct code *code = subprogram_code(site->subprogram);
     for (size_t i = (size_t)(move - code->insns); i-- > code->blocks[move->block].first;) {
-        if (!routine_accesses(site->routine)[i].compares)
+        if (!subprogram_accesses(site->subprogram)[i].compares)
             continue;
         uint32_t line = go_own_line(site, &code->insns[i]);
         return line < first_line || line == go_own_line(site, move);
@@ -107,7 +108,7 @@ static bool may_select_late(const struct site *site, const struct insn *move, ui
  * through its block. */
 static bool meets_constant(const struct future *future, const struct insn *use)
 {
-    const struct accesses *all = routine_accesses(future->claim->site->routine);
+    const struct accesses *all = subprogram_accesses(future->claim->site->subprogram);
     const struct accesses *at = all + (use - future->code->insns);
     if (at->has_constant)
         return true;
@@ -165,31 +166,32 @@ static bool copy_target(const struct accesses *accesses, struct go_storage *targ
 }
 
 /* What follows such a call is some other part of the function. */
-static bool calls_panic(struct routine *routine, const struct insn *insn)
+static bool calls_panic(struct subprogram *subprogram, const struct insn *insn)
 {
-    struct routine *callee =
-        insn->flow == FLOW_CALL && insn->target ? routine_at(routine->module, insn->target) : NULL;
+    struct subprogram *callee = insn->flow == FLOW_CALL && insn->target
+                                    ? subprogram_at(subprogram->module, insn->target)
+                                    : NULL;
     return callee && (starts_with(callee->name, "runtime.panic") ||
                       starts_with(callee->name, "runtime.gopanic"));
 }
 
 static void take_step(struct future *future, struct step step)
 {
-    struct routine *routine = future->claim->site->routine;
+    struct subprogram *subprogram = future->claim->site->subprogram;
     const struct insn *insn = &future->code->insns[step.insn];
-    const struct accesses *accesses = &routine_accesses(routine)[step.insn];
+    const struct accesses *accesses = &subprogram_accesses(subprogram)[step.insn];
     struct go_storage storage = future->copies[step.copy];
 
     bool is_read = go_reads(accesses, storage);
     if (is_read || (!step.copy && go_takes_address(accesses, future->claim)) ||
-        (storage.is_register && passes_on(routine, insn, storage.number)))
+        (storage.is_register && passes_on(subprogram, insn, storage.number)))
         judge_use(future, step, accesses);
 
     const struct insn *next = code_next(future->code, insn);
     struct go_storage copy;
     if (is_read && accesses->copies && copy_target(accesses, &copy))
         queue_step(future, next, copy, step.first_line);
-    if (go_changes(insn, accesses, storage) || calls_panic(routine, insn))
+    if (go_changes(insn, accesses, storage) || calls_panic(subprogram, insn))
         return;
 
     uint32_t tested_line = accesses->compares && next && next->flow == FLOW_BRANCH
@@ -197,7 +199,7 @@ static void take_step(struct future *future, struct step step)
                                : 0;
     uint32_t first_line = tested_line ? MIN(tested_line, step.first_line) : step.first_line;
     queue_step(future, next, storage, first_line);
-    if (insn->flow != FLOW_CALL && insn->target && insn->target != routine->entry)
+    if (insn->flow != FLOW_CALL && insn->target && insn->target != subprogram->entry)
         queue_step(future, code_find(future->code, insn->target), storage, first_line);
 }
 
@@ -206,7 +208,7 @@ static void take_step(struct future *future, struct step step)
 static void queue_spill_slots(struct future *future)
 {
     const struct go_claim *claim = future->claim;
-    const struct accesses *all = routine_accesses(claim->site->routine);
+    const struct accesses *all = subprogram_accesses(claim->site->subprogram);
     for (const struct accesses *at = all; at < all + future->code->count; at++) {
         bool spills = at->writes_stack && go_reads(at, claim->storage);
         bool restores = at->reads_stack && go_writes(at, claim->storage);
@@ -217,12 +219,12 @@ static void queue_spill_slots(struct future *future)
 
 static bool line_has_effect(const struct site *site, uint32_t line)
 {
-    struct routine *routine = site->routine;
-    const struct code *code = routine_code(routine);
-    const struct accesses *accesses = routine_accesses(routine);
+    struct subprogram *subprogram = site->subprogram;
+    const struct code *code = subprogram_code(subprogram);
+    const struct accesses *accesses = subprogram_accesses(subprogram);
     for (size_t i = 0; i < code->count; i++) {
         const struct row *row = stays_in_order(&code->insns[i], &accesses[i])
-                                    ? routine_row_at(routine, code->insns[i].address)
+                                    ? subprogram_row_at(subprogram, code->insns[i].address)
                                     : NULL;
         if (row && row->line == line && row->file == site->file)
             return true;
@@ -232,9 +234,9 @@ static bool line_has_effect(const struct site *site, uint32_t line)
 
 static bool line_computes(const struct site *site, uint32_t line)
 {
-    struct routine *routine = site->routine;
-    const struct code *code = routine_code(routine);
-    const struct accesses *accesses = routine_accesses(routine);
+    struct subprogram *subprogram = site->subprogram;
+    const struct code *code = subprogram_code(subprogram);
+    const struct accesses *accesses = subprogram_accesses(subprogram);
     for (size_t i = 0; i < code->count; i++)
         if (accesses[i].writes && !accesses[i].copies && go_own_line(site, &code->insns[i]) == line)
             return true;
@@ -269,8 +271,8 @@ static bool starts_arithmetic(const struct accesses *first, const struct accesse
 static bool follows_own_arithmetic(const struct go_claim *claim)
 {
     const struct site *site = claim->site;
-    const struct code *code = routine_code(site->routine);
-    const struct accesses *all = routine_accesses(site->routine);
+    const struct code *code = subprogram_code(site->subprogram);
+    const struct accesses *all = subprogram_accesses(site->subprogram);
 
     for (size_t i = (size_t)(site->insn - code->insns); i-- && code_next(code, &code->insns[i]);) {
         const struct insn *insn = &code->insns[i];
@@ -292,7 +294,7 @@ static bool follows_own_arithmetic(const struct go_claim *claim)
 static bool is_fresh(const struct go_claim *claim)
 {
     const struct site *site = claim->site;
-    const struct code *code = routine_code(site->routine);
+    const struct code *code = subprogram_code(site->subprogram);
     const struct block *block = &code->blocks[site->insn->block];
 
     for (uint32_t i = (uint32_t)(site->insn - code->insns), steps = 0; steps < code->count;
@@ -304,7 +306,7 @@ static bool is_fresh(const struct go_claim *claim)
             i = block->end;
         }
         const struct insn *insn = &code->insns[--i];
-        const struct accesses *accesses = &routine_accesses(site->routine)[i];
+        const struct accesses *accesses = &subprogram_accesses(site->subprogram)[i];
         bool is_changed = go_changes(insn, accesses, claim->storage);
         if (!is_changed && !(accesses->compares && go_reads(accesses, claim->storage)))
             continue;
@@ -317,7 +319,7 @@ static bool is_fresh(const struct go_claim *claim)
 
 bool go_is_current(const struct go_claim *claim)
 {
-    const struct code *code = routine_code(claim->site->routine);
+    const struct code *code = subprogram_code(claim->site->subprogram);
     AUTO_FREE uint64_t *seen = must_calloc(code->count, sizeof(uint64_t));
     struct future future = {claim, code, .seen = seen};
 

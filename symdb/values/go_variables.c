@@ -118,8 +118,8 @@ static bool is_condition(const struct inquiry *inquiry, const struct go_claim *c
                          const struct insn *writer)
 {
     const struct site *site = claim->site;
-    const struct code *code = routine_code(site->routine);
-    const struct accesses *all = routine_accesses(site->routine);
+    const struct code *code = subprogram_code(site->subprogram);
+    const struct accesses *all = subprogram_accesses(site->subprogram);
     if (inquiry->type->kind != TYPE_BOOL)
         return false;
 
@@ -139,16 +139,17 @@ static bool is_condition(const struct inquiry *inquiry, const struct go_claim *c
 static bool may_be_misnamed(const struct inquiry *inquiry, struct go_claim claim,
                             const struct insn *before, int copies_left)
 {
-    struct routine *routine = claim.site->routine;
+    struct subprogram *subprogram = claim.site->subprogram;
     AUTO_VEC insn_refs writers = {0};
     go_find_writers(&claim, before, &writers);
 
     vec_each (writer, &writers) {
         const struct accesses *accesses =
-            &routine_accesses(routine)[*writer - routine->code->insns];
+            &subprogram_accesses(subprogram)[*writer - subprogram->code->insns];
         if (is_untimely_call(inquiry, &claim, *writer) || is_condition(inquiry, &claim, *writer))
             return true;
-        if (!accesses->copies || !copies_left || !go_copy_source(routine, accesses, &claim.storage))
+        if (!accesses->copies || !copies_left ||
+            !go_copy_source(subprogram, accesses, &claim.storage))
             continue;
         if (is_given_to_another(inquiry, (*writer)->address, claim.storage) ||
             may_be_misnamed(inquiry, claim, *writer, copies_left - 1))
@@ -244,14 +245,14 @@ static bool find_by_abi(const struct inquiry *inquiry, size_t index, bool at_hom
 /* Whether the function has made the value, and not only moved one that it was passed. */
 static bool is_computed(struct go_claim claim, const struct insn *before, int copies_left)
 {
-    struct routine *routine = claim.site->routine;
+    struct subprogram *subprogram = claim.site->subprogram;
     AUTO_VEC insn_refs writers = {0};
     go_find_writers(&claim, before, &writers);
 
     vec_each (writer, &writers) {
         const struct accesses *accesses =
-            &routine_accesses(routine)[*writer - routine->code->insns];
-        if (!accesses->copies || !go_copy_source(routine, accesses, &claim.storage))
+            &subprogram_accesses(subprogram)[*writer - subprogram->code->insns];
+        if (!accesses->copies || !go_copy_source(subprogram, accesses, &claim.storage))
             return true;
         if (copies_left && is_computed(claim, *writer, copies_left - 1))
             return true;
@@ -416,7 +417,7 @@ struct place go_variable_place(struct context *cx, struct die variable,
                                const struct go_value *parameter, struct place by_dwarf)
 {
     struct inquiry inquiry = {cx, variable, by_dwarf.type, parameter,
-                              go_compiler_of(cx->site->routine)};
+                              go_compiler_of(cx->site->subprogram)};
     struct attr location = die_attr(variable, DW_AT_location);
     bool lives_in_memory = attr_is_block(location) && location.block.size;
     if (!cx->site->insn)

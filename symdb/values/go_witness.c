@@ -15,10 +15,11 @@ struct go_storage go_stack_operand(const struct accesses *accesses)
                                .size = accesses->names_stack ? 1 : accesses->size};
 }
 
-bool go_copy_source(const struct routine *routine, const struct accesses *accesses,
+bool go_copy_source(const struct subprogram *subprogram, const struct accesses *accesses,
                     struct go_storage *source)
 {
-    uint64_t registers = accesses->reads & ~(UINT64_C(1) << routine->module->arch->stack_pointer);
+    uint64_t registers =
+        accesses->reads & ~(UINT64_C(1) << subprogram->module->arch->stack_pointer);
     if (accesses->reads_stack)
         *source = go_stack_operand(accesses);
     else if (registers)
@@ -49,10 +50,10 @@ bool go_takes_address(const struct accesses *accesses, const struct go_claim *cl
 
 uint32_t go_own_line(const struct site *site, const struct insn *insn)
 {
-    const struct row *row = routine_row_at(site->routine, insn->address);
+    const struct row *row = subprogram_row_at(site->subprogram, insn->address);
     uint32_t line = row ? row->line : 0;
     const struct scope *instance =
-        scope_descend(site->routine->scopes, insn->address, true)->instance;
+        scope_descend(site->subprogram->scopes, insn->address, true)->instance;
     while (instance != site_instance(site)) {
         if (!instance->parent)
             return 0;
@@ -75,7 +76,7 @@ struct history {
 static bool is_ahead_of_its_line(const struct site *site, const struct insn *insn)
 {
     return insn < site->insn && site->role == SITE_STATEMENT &&
-           go_compiler_of(site->routine).optimizes && go_own_line(site, insn) > site->line;
+           go_compiler_of(site->subprogram).optimizes && go_own_line(site, insn) > site->line;
 }
 
 /* An assignment may be computed ahead of its line, even before a call. A spill can have the line of
@@ -84,12 +85,12 @@ static bool is_early(const struct go_claim *claim, const struct insn *insn)
 {
     const struct site *site = claim->site;
     const struct accesses *accesses =
-        &routine_accesses(site->routine)[insn - site->routine->code->insns];
+        &subprogram_accesses(site->subprogram)[insn - site->subprogram->code->insns];
     struct go_claim source = {.site = site};
     if (!is_ahead_of_its_line(site, insn))
         return false;
     if (!accesses->copies || !accesses->writes_stack ||
-        !go_copy_source(site->routine, accesses, &source.storage))
+        !go_copy_source(site->subprogram, accesses, &source.storage))
         return true;
 
     AUTO_VEC insn_refs writers = {0};
@@ -144,8 +145,8 @@ bool go_changes(const struct insn *insn, const struct accesses *accesses, struct
 static bool search_back(struct history *history, const struct block *block, uint32_t end)
 {
     const struct go_claim *claim = history->claim;
-    struct routine *routine = claim->site->routine;
-    const struct accesses *accesses = routine_accesses(routine);
+    struct subprogram *subprogram = claim->site->subprogram;
+    const struct accesses *accesses = subprogram_accesses(subprogram);
 
     for (uint32_t i = end; i-- > block->first;) {
         const struct insn *insn = &history->code->insns[i];
@@ -156,7 +157,7 @@ static bool search_back(struct history *history, const struct block *block, uint
             return true;
         }
     }
-    if (history->code->insns[block->first].address == routine->entry)
+    if (history->code->insns[block->first].address == subprogram->entry)
         return (claim->is_passed || claim->starts_as_passed) && !history->twin;
     return queue_predecessors(history, block);
 }
@@ -164,7 +165,7 @@ static bool search_back(struct history *history, const struct block *block, uint
 static bool find_writers(const struct go_claim *claim, const struct go_storage *twin,
                          const struct insn *before, insn_refs *writers)
 {
-    const struct code *code = routine_code(claim->site->routine);
+    const struct code *code = subprogram_code(claim->site->subprogram);
     AUTO_FREE bool *is_seen = must_calloc(code->block_count, sizeof(bool));
     struct history history = {claim, code, is_seen, .writers = writers, .twin = twin};
 
@@ -185,13 +186,14 @@ bool go_find_writers(const struct go_claim *claim, const struct insn *before, in
 
 bool go_holds_same(const struct go_claim *claim, struct go_storage twin)
 {
-    struct routine *routine = claim->site->routine;
+    struct subprogram *subprogram = claim->site->subprogram;
     AUTO_VEC insn_refs writers = {0};
     if (!find_writers(claim, &twin, claim->site->insn, &writers))
         return false;
 
     vec_each (writer, &writers) {
-        const struct accesses *last = &routine_accesses(routine)[*writer - routine->code->insns];
+        const struct accesses *last =
+            &subprogram_accesses(subprogram)[*writer - subprogram->code->insns];
         bool copies_there = go_reads(last, claim->storage) && go_writes(last, twin);
         bool copies_back = go_reads(last, twin) && go_writes(last, claim->storage);
         if (!last->copies || !(copies_there || copies_back))
@@ -215,8 +217,8 @@ bool go_is_filled(const struct go_claim *claim)
  * one allocation for several variables, DWARF has no pointer to the copy. */
 bool go_is_ever_read(const struct go_claim *claim)
 {
-    const struct code *code = routine_code(claim->site->routine);
-    const struct accesses *accesses = routine_accesses(claim->site->routine);
+    const struct code *code = subprogram_code(claim->site->subprogram);
+    const struct accesses *accesses = subprogram_accesses(claim->site->subprogram);
     for (size_t i = 0; i < code->count; i++)
         if ((go_reads(&accesses[i], claim->whole) || go_takes_address(&accesses[i], claim)) &&
             go_own_line(claim->site, &code->insns[i]) != claim->declared_at)
@@ -227,8 +229,8 @@ bool go_is_ever_read(const struct go_claim *claim)
 bool go_awaits_store(const struct go_claim *claim)
 {
     const struct site *site = claim->site;
-    const struct code *code = routine_code(site->routine);
-    const struct accesses *accesses = routine_accesses(site->routine);
+    const struct code *code = subprogram_code(site->subprogram);
+    const struct accesses *accesses = subprogram_accesses(site->subprogram);
 
     for (size_t i = (size_t)(site->insn - code->insns); i < code->blocks[site->insn->block].end;
          i++)

@@ -36,7 +36,7 @@ bool go_changes(const struct insn *insn, const struct accesses *accesses,
                 struct go_storage storage);
 bool go_takes_address(const struct accesses *accesses, const struct go_claim *claim);
 /* Of an instruction that copies. False if it is neither a general register nor in the stack. */
-bool go_copy_source(const struct routine *routine, const struct accesses *accesses,
+bool go_copy_source(const struct subprogram *subprogram, const struct accesses *accesses,
                     struct go_storage *source);
 /* The instruction's line in the site's own function, which for inlined code is that of the call.
  * 0 if it is not part of that function. */

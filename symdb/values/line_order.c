@@ -14,22 +14,22 @@ const char DATED_EARLY[] = "optimized out: DWARF may give the value that a later
 
 static const struct block *block_of(const struct site *site)
 {
-    return &site->routine->code->blocks[site->insn->block];
+    return &site->subprogram->code->blocks[site->insn->block];
 }
 
 static link_addr block_start(const struct site *site)
 {
-    return site->routine->code->insns[block_of(site)->first].address;
+    return site->subprogram->code->insns[block_of(site)->first].address;
 }
 
 /* The head of a loop has code on both sides of the body, so its line says nothing of order. */
-static bool line_branches(const struct routine *routine, const struct row *line)
+static bool line_branches(const struct subprogram *subprogram, const struct row *line)
 {
-    const struct code *code = routine->code;
+    const struct code *code = subprogram->code;
     for (size_t i = 0; i < code->block_count; i++) {
         const struct insn *last = &code->insns[code->blocks[i].end - 1];
         const struct row *row =
-            last->flow == FLOW_BRANCH ? routine_row_at(routine, last->address) : NULL;
+            last->flow == FLOW_BRANCH ? subprogram_row_at(subprogram, last->address) : NULL;
         if (row && row->line == line->line && row->file == line->file)
             return true;
     }
@@ -39,9 +39,9 @@ static bool line_branches(const struct routine *routine, const struct row *line)
 /* Whether gcc marks a statement of that line in the site's block, before the site. */
 static bool has_begun_in_block(const struct site *site, const struct row *line)
 {
-    const struct routine *routine = site->routine;
-    for (const struct row *row = routine_row_at(routine, site->address);
-         row && row >= routine->rows.at && row->address >= block_start(site); row--) {
+    const struct subprogram *subprogram = site->subprogram;
+    for (const struct row *row = subprogram_row_at(subprogram, site->address);
+         row && row >= subprogram->rows.at && row->address >= block_start(site); row--) {
         bool is_before_site = row->address < site->address || row->view < site->view;
         if (row->is_stmt && is_before_site && row->line == line->line && row->file == line->file)
             return true;
@@ -52,8 +52,8 @@ static bool has_begun_in_block(const struct site *site, const struct row *line)
 /* The instruction's row, if it is of the same function as the site, and not inlined into that. */
 static const struct row *own_row(const struct site *site, const struct insn *insn)
 {
-    struct site there = site_at(site->routine, insn->address, SITE_INSTRUCTION);
-    const struct row *row = routine_row_at(site->routine, insn->address);
+    struct site there = site_at(site->subprogram, insn->address, SITE_INSTRUCTION);
+    const struct row *row = subprogram_row_at(site->subprogram, insn->address);
     bool is_own =
         row && row->line && row->file == site->file && site_instance(&there) == site_instance(site);
     return is_own ? row : NULL;
@@ -61,14 +61,15 @@ static const struct row *own_row(const struct site *site, const struct insn *ins
 
 bool insn_runs_early(const struct site *site, const struct insn *insn)
 {
-    const struct routine *routine = site->routine;
-    const struct row *row =
-        routine->marks_statements ? routine_row_at(routine, insn->address) : own_row(site, insn);
+    const struct subprogram *subprogram = site->subprogram;
+    const struct row *row = subprogram->marks_statements
+                                ? subprogram_row_at(subprogram, insn->address)
+                                : own_row(site, insn);
     if (site->role != SITE_STATEMENT || !row || row->file != site->file || row->line < site->line)
         return false;
-    if (!routine->marks_statements)
-        return !line_branches(routine, row);
-    bool is_own_loop_head = row->line == site->line && line_branches(routine, row);
+    if (!subprogram->marks_statements)
+        return !line_branches(subprogram, row);
+    bool is_own_loop_head = row->line == site->line && line_branches(subprogram, row);
     return !is_own_loop_head && !has_begun_in_block(site, row);
 }
 
@@ -76,18 +77,18 @@ bool insn_runs_early(const struct site *site, const struct insn *insn)
 static bool is_of_earlier_line(const struct site *site, const struct insn *insn)
 {
     const struct row *row = own_row(site, insn);
-    return row && row->line < site->line && !line_branches(site->routine, row);
+    return row && row->line < site->line && !line_branches(site->subprogram, row);
 }
 
 static const struct insn *end_of_lookahead(const struct site *site)
 {
-    return MIN(site->routine->code->insns + block_of(site)->end, site->insn + FARTHEST_LATE);
+    return MIN(site->subprogram->code->insns + block_of(site)->end, site->insn + FARTHEST_LATE);
 }
 
 /* Whether the instruction is of a function that the site's is inlined in. */
 static bool is_of_caller(const struct site *site, const struct insn *insn)
 {
-    struct site there = site_at(site->routine, insn->address, SITE_INSTRUCTION);
+    struct site there = site_at(site->subprogram, insn->address, SITE_INSTRUCTION);
     return site_is_inlined(site) && site_instance(&there) != site_instance(site) &&
            scope_encloses(site_instance(&there), site_instance(site));
 }
@@ -97,7 +98,7 @@ void clear_overdue_bytes(struct context *cx, int64_t slot, uint64_t size, bool *
     const struct site *site = cx->site;
     const struct arch *arch = cx->module->arch;
     bool is_inlined_entry = site->role == SITE_ENTRY && site_is_inlined(site);
-    if (!arch->frame_access || !site->routine->is_optimized ||
+    if (!arch->frame_access || !site->subprogram->is_optimized ||
         (site->role != SITE_STATEMENT && !is_inlined_entry))
         return;
 
@@ -107,7 +108,7 @@ void clear_overdue_bytes(struct context *cx, int64_t slot, uint64_t size, bool *
         if (store.kind != FRAME_STORE)
             continue;
 
-        struct site there = site_at(site->routine, insn->address, SITE_INSTRUCTION);
+        struct site there = site_at(site->subprogram, insn->address, SITE_INSTRUCTION);
         struct context at_store = context_at(&there, cx->arena);
         const struct ir *address =
             ir_with(cx->arena, FETCH_ADD, ir_cell(cx->arena, store.base), (uint64_t)store.offset);
@@ -228,7 +229,7 @@ static bool is_assignment_overdue(struct context *cx, struct die variable, struc
 static bool is_between_values(struct context *cx, struct die variable, struct place now,
                               const struct location_entry *entry)
 {
-    const struct insn *next = code_find(cx->site->routine->code, entry->range.high);
+    const struct insn *next = code_find(cx->site->subprogram->code, entry->range.high);
     if (now.kind != PLACE_VALUE || now.ir->kind != IR_AT_ENTRY || !next ||
         next->block != cx->site->insn->block)
         return false;
@@ -245,7 +246,7 @@ static bool may_be_dated_early(const struct site *site, struct die variable, str
     bool is_const = die_tag(place.type->declared) == DW_TAG_const_type;
     bool has_no_code = place.kind == PLACE_VALUE && type_is_integral(place.type) &&
                        (ir_computes(place.ir) || place.ir->kind == IR_CONSTANT);
-    if (routine_is_by_gcc(site->routine) || is_const || !has_no_code)
+    if (subprogram_is_by_gcc(site->subprogram) || is_const || !has_no_code)
         return false;
 
     bool is_from_join =
@@ -260,8 +261,8 @@ struct place without_values_of_other_lines(struct context *cx, struct die variab
                                            struct place place)
 {
     const struct site *site = cx->site;
-    if (site->role != SITE_STATEMENT || !site->insn || !site->routine->is_optimized ||
-        site->routine->marks_statements || place_failure(place))
+    if (site->role != SITE_STATEMENT || !site->insn || !site->subprogram->is_optimized ||
+        site->subprogram->marks_statements || place_failure(place))
         return place;
 
     struct attr location = die_attr(variable, DW_AT_location);

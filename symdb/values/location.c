@@ -12,8 +12,9 @@ const char NO_FRAME[] = "not live here: the function's frame is not in place";
 
 static bool is_at_call(const struct site *site)
 {
-    struct routine *routine = site->routine;
-    link_addr call = routine->language == LANGUAGE_GO ? routine_body(routine) : routine->entry;
+    struct subprogram *subprogram = site->subprogram;
+    link_addr call =
+        subprogram->language == LANGUAGE_GO ? subprogram_body(subprogram) : subprogram->entry;
     return site->address == call &&
            (site->role == SITE_ENTRY
                 ? !site_is_inlined(site) || !site->insn || !site->insn->is_target
@@ -33,7 +34,7 @@ const struct ir *context_cfa(struct context *cx)
     /* Where a call begins or ends the convention says it all. Hand-written CFI can be wrong. */
     if (site->exit && site->exit->kind == EXIT_IN_CALLER)
         cx->cfa = ir_cell(cx->arena, arch->stack_pointer); /* that of the call that has ended */
-    else if (is_at_call(site) ? !site->routine->is_fragment || !frame
+    else if (is_at_call(site) ? !site->subprogram->is_fragment || !frame
                               : site->insn && site->insn->flow == FLOW_RETURN)
         cx->cfa = ir_with(cx->arena, FETCH_ADD, ir_cell(cx->arena, arch->stack_pointer),
                           arch->entry_frame_size);
@@ -51,31 +52,31 @@ const struct ir *value_at_entry(struct context *cx, const struct ir *value)
 }
 
 /* Where the line table says that the prologue ends, or 0. */
-static link_addr marked_prologue_end(const struct routine *routine)
+static link_addr marked_prologue_end(const struct subprogram *subprogram)
 {
-    vec_each (row, &routine->rows)
-        if (row->prologue_end && row->address >= routine->entry)
+    vec_each (row, &subprogram->rows)
+        if (row->prologue_end && row->address >= subprogram->entry)
             return row->address;
     return 0;
 }
 
 /* How far the stack pointer is below the CFA once the prologue has run: as at a call that pushes
  * no arguments, or in a leaf, the farthest that it gets. */
-static int64_t settled_depth(struct routine *routine)
+static int64_t settled_depth(struct subprogram *subprogram)
 {
-    const struct code *code = routine_code(routine);
+    const struct code *code = subprogram_code(subprogram);
     int64_t deepest = 0, at_calls = INT64_MAX, offset;
     unsigned base;
-    for (size_t i = 0; !routine->frame_depth && i < code->count; i++) {
-        if (!module_frame_rule(routine->module, code->insns[i].address, &base, &offset))
+    for (size_t i = 0; !subprogram->frame_depth && i < code->count; i++) {
+        if (!module_frame_rule(subprogram->module, code->insns[i].address, &base, &offset))
             continue;
         deepest = MAX(deepest, offset);
         /* A prologue may call __rust_probestack or __fentry__ before it makes the frame. */
         if (code->insns[i].flow == FLOW_CALL &&
-            code->insns[i].address >= marked_prologue_end(routine))
+            code->insns[i].address >= marked_prologue_end(subprogram))
             at_calls = MIN(at_calls, offset);
     }
-    return routine->frame_depth = routine->frame_depth ?: MIN(deepest, at_calls);
+    return subprogram->frame_depth = subprogram->frame_depth ?: MIN(deepest, at_calls);
 }
 
 /* LLVM names one register as the frame base for the whole function, also where the prologue has
@@ -89,12 +90,12 @@ bool frame_register_is_set(struct context *cx, uint64_t number)
         return true;
     if (base != arch->stack_pointer || number != arch->stack_pointer)
         return base != arch->stack_pointer;
-    return offset == settled_depth(cx->site->routine);
+    return offset == settled_depth(cx->site->subprogram);
 }
 
 const struct ir *context_frame_base(struct context *cx)
 {
-    const struct scope *function = cx->site->routine->scopes;
+    const struct scope *function = cx->site->subprogram->scopes;
     struct die die = function ? function->die : (struct die){0};
     struct place base = attribute_place(cx, die, die_attr(die, DW_AT_frame_base));
     if (!base.ir || (base.kind == PLACE_VALUE && base.ir->kind == IR_CELL &&
@@ -125,9 +126,10 @@ static bool is_before_its_store(struct context *cx, struct place place, struct a
 {
     const struct site *site = cx->site;
     const struct arch *arch = cx->module->arch;
-    struct routine *routine = site->routine;
-    if (place.kind != PLACE_MEMORY || !attr_is_block(location) || site->address < routine->entry ||
-        (site->address > routine->entry && site->address >= routine_body(routine)))
+    struct subprogram *subprogram = site->subprogram;
+    if (place.kind != PLACE_MEMORY || !attr_is_block(location) ||
+        site->address < subprogram->entry ||
+        (site->address > subprogram->entry && site->address >= subprogram_body(subprogram)))
         return false;
     uint64_t offset;
     const struct ir *base = ir_split(place.ir, &offset);
@@ -172,9 +174,10 @@ static struct place without_stray_addresses(struct context *cx, struct place pla
 static const struct ir *incoming_slot(struct context *cx, struct attr location)
 {
     const struct arch *arch = cx->module->arch;
-    struct routine *routine = cx->site->routine;
-    struct bytes base = routine->scopes ? die_attr(routine->scopes->die, DW_AT_frame_base).block
-                                        : (struct bytes){0};
+    struct subprogram *subprogram = cx->site->subprogram;
+    struct bytes base = subprogram->scopes
+                            ? die_attr(subprogram->scopes->die, DW_AT_frame_base).block
+                            : (struct bytes){0};
     struct cursor c = cursor_at(location.block, 0);
     if (base.size != 1 || arch != &ARCH_X86_64 || cursor_u8(&c) != DW_OP_fbreg)
         return NULL;
@@ -184,7 +187,7 @@ static const struct ir *incoming_slot(struct context *cx, struct attr location)
         offset -=
             2 * (int64_t)arch->entry_frame_size; /* the return address, and the caller's own */
     else if (*base.data == DW_OP_reg0 + arch->stack_pointer)
-        offset -= settled_depth(routine);
+        offset -= settled_depth(subprogram);
     else
         return NULL;
     return offset < 0 || cursor_left(&c)
@@ -210,19 +213,19 @@ struct place variable_place_by_dwarf(struct context *cx, struct die variable)
         return place_memory(type, slot, NULL);
     if (is_before_its_store(cx, place, location))
         return place_missing(cx, type, NO_FRAME);
-    if (!routine_tracks_variables(cx->site->routine) && place.kind != PLACE_MEMORY &&
+    if (!subprogram_tracks_variables(cx->site->subprogram) && place.kind != PLACE_MEMORY &&
         place_registers(cx->module->arch, place))
         return place_missing(
             cx, type,
             "optimized out: with -fno-var-tracking, DWARF does not say when it is in its register");
-    if (!cx->site->routine->marks_statements)
+    if (!cx->site->subprogram->marks_statements)
         place = without_stray_addresses(cx, place, type->size == 8 && !type_is_integral(type));
     return place;
 }
 
 struct place variable_place_before(struct context *cx, struct die variable, const struct insn *insn)
 {
-    struct site site = site_at(cx->site->routine, insn->address, SITE_INSTRUCTION);
+    struct site site = site_at(cx->site->subprogram, insn->address, SITE_INSTRUCTION);
     struct context there = context_at(&site, cx->arena);
     return variable_place_by_dwarf(&there, variable);
 }
@@ -230,6 +233,6 @@ struct place variable_place_before(struct context *cx, struct die variable, cons
 struct place variable_place(struct context *cx, struct die variable)
 {
     struct place place = variable_place_by_dwarf(cx, variable);
-    place = convention_of(cx->site->routine)->variable(cx, variable, place);
+    place = convention_of(cx->site->subprogram)->variable(cx, variable, place);
     return place.kind == PLACE_PIECES ? place_part(cx, place, 0, 0, place.type) : place;
 }

@@ -8,7 +8,7 @@ extern const char NO_FRAME[];
 struct place variable_place(struct context *cx, struct die variable);
 /* The same before the language's convention has had its say. */
 struct place variable_place_by_dwarf(struct context *cx, struct die variable);
-/* The same as it is just before another instruction of the routine runs. */
+/* The same as it is just before another instruction of the subprogram runs. */
 struct place variable_place_before(struct context *cx, struct die variable,
                                    const struct insn *insn);
 /* The canonical frame address of the physical function. */

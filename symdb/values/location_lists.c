@@ -13,13 +13,13 @@ static bool holds(const struct location_entry *entry, link_addr address, uint32_
 /* Where the padding before the site starts, if no row starts there too. Else the site's address. */
 static link_addr before_padding(const struct site *site)
 {
-    const struct code *code = site->routine->code;
+    const struct code *code = site->subprogram->code;
     const struct insn *insn = site->insn;
     if (!insn || site->view == LAST_VIEW || !insn->is_target)
         return site->address;
     while (insn > code->insns && insn[-1].is_padding && code_next(code, insn - 1))
         insn--;
-    const struct row *row = routine_row_at(site->routine, site->address - 1);
+    const struct row *row = subprogram_row_at(site->subprogram, site->address - 1);
     return row && row->address < insn->address ? insn->address : site->address;
 }
 

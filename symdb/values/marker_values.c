@@ -18,11 +18,11 @@ static bool has_symbols_of_statics(const struct module *module)
     return false;
 }
 
-/* Whether an instruction of the routine has an address in these bytes. */
-static bool routine_uses_data(struct routine *routine, link_addr address, uint64_t size)
+/* Whether an instruction of the subprogram has an address in these bytes. */
+static bool subprogram_uses_data(struct subprogram *subprogram, link_addr address, uint64_t size)
 {
-    const struct arch *arch = routine->module->arch;
-    const struct code *code = routine_code(routine);
+    const struct arch *arch = subprogram->module->arch;
+    const struct code *code = subprogram_code(subprogram);
     for (size_t i = 0; i < code->count; i++) {
         const struct insn *insn = &code->insns[i];
         if (arch->named_address(insn, i ? insn - 1 : NULL) - address < size ||
@@ -43,7 +43,7 @@ static bool find_operand_symbol(void *context, const char *name, link_addr *addr
         return false;
 
     if (!has_symbols_of_statics(module) &&
-        !routine_uses_data(search->cx->site->routine, symbol->address, symbol->size))
+        !subprogram_uses_data(search->cx->site->subprogram, symbol->address, symbol->size))
         search->doubted = name;
     *address = symbol->flags & SYMBOL_THREAD
                    ? (link_addr)executable_thread_offset(module, symbol->address)

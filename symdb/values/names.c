@@ -106,9 +106,9 @@ void scope_variables(const struct scope *scope, variable_list *variables)
 
 const char *site_lacks_variables(const struct site *site)
 {
-    if (!site->scope || site->routine->language == LANGUAGE_ASSEMBLY)
+    if (!site->scope || site->subprogram->language == LANGUAGE_ASSEMBLY)
         return "there is no debug information on its variables";
-    if (site->routine->module->files.missing_alt)
+    if (site->subprogram->module->files.missing_alt)
         return "part of the debug information was not found";
     if (site->is_foreign)
         return "it was folded into another function, whose variables DWARF describes";
@@ -140,7 +140,7 @@ static void add_escaped(const struct site *site, struct variable *original, stru
 {
     bool is_in_place =
         original->kind == VARIABLE_PARAMETER
-            ? site->role == SITE_ENTRY || site->address <= routine_body(site->routine)
+            ? site->role == SITE_ENTRY || site->address <= subprogram_body(site->subprogram)
             : site->role == SITE_RETURN;
     copy.kind = original->kind;
     if (!is_in_place || site_is_inlined(site))
@@ -170,8 +170,8 @@ static void add_visible(const struct site *site, const struct scope *scope,
     hide_by_externs(site, attr_die(die_attr(scope->die, DW_AT_abstract_origin)), variables);
 
     scope_variables(scope, &own);
-    if (site->routine->language == LANGUAGE_CXX)
-        number_pack(site->routine->module, &own);
+    if (site->subprogram->language == LANGUAGE_CXX)
+        number_pack(site->subprogram->module, &own);
     vec_each (variable, &own) {
         if (!variable->name || strchr("~.", *variable->name) ||
             starts_with(variable->name, "__vla_expr"))
@@ -203,7 +203,7 @@ static struct die child_around(struct die parent, struct die inner)
 static void add_enclosing(const struct site *site, variable_list *variables)
 {
     struct die function = die_declaration(site_instance(site)->die);
-    if (site->routine->language != LANGUAGE_C || die_attr(function, DW_AT_external).value)
+    if (site->subprogram->language != LANGUAGE_C || die_attr(function, DW_AT_external).value)
         return;
 
     size_t own_count = variables->count;
@@ -228,7 +228,7 @@ static void add_enclosing(const struct site *site, variable_list *variables)
     }
 }
 
-bool is_own_parameter(const struct routine *function, struct die die)
+bool is_own_parameter(const struct subprogram *function, struct die die)
 {
     die_each_child (child, function->scopes->die)
         if (die_same(child, die))

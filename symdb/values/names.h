@@ -26,8 +26,8 @@ typedef VEC(struct variable) variable_list;
 const char *variable_kind_name(enum variable_kind kind);
 /* Appends what one scope declares: parameters in their order, then the rest. */
 void scope_variables(const struct scope *scope, variable_list *variables);
-/* Whether it is a parameter of the routine itself, and not of a function inlined in it. */
-bool is_own_parameter(const struct routine *function, struct die die);
+/* Whether it is a parameter of the subprogram itself, and not of a function inlined in it. */
+bool is_own_parameter(const struct subprogram *function, struct die die);
 /* All with a name that are visible at the site, outermost first, without the shadowed. */
 void site_variables(const struct site *site, variable_list *variables);
 struct place local_place(struct context *cx, const struct variable *variable);

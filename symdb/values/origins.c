@@ -8,7 +8,7 @@ enum {
 };
 
 struct trace {
-    struct routine *routine;
+    struct subprogram *subprogram;
     struct arena *arena;
     int steps_left;
 };
@@ -27,10 +27,10 @@ bool frame_offset(struct context *cx, const struct ir *address, int64_t *offset)
 static const struct ir *trace_register(struct trace *trace, const struct insn *insn,
                                        unsigned number)
 {
-    const struct arch *arch = trace->routine->module->arch;
+    const struct arch *arch = trace->subprogram->module->arch;
     AUTO_VEC insn_refs producers = {0};
     if (number >= arch->program_counter || number == arch->stack_pointer ||
-        !register_producers(trace->routine, insn, number, &producers) || producers.count != 1)
+        !register_producers(trace->subprogram, insn, number, &producers) || producers.count != 1)
         return NULL;
 
     const struct insn *producer = producers.at[0];
@@ -48,7 +48,7 @@ static const struct ir *trace_register(struct trace *trace, const struct insn *i
 static bool offset_before(struct trace *trace, const struct insn *insn, const struct ir *address,
                           int64_t *offset)
 {
-    struct site site = site_at(trace->routine, insn->address, SITE_INSTRUCTION);
+    struct site site = site_at(trace->subprogram, insn->address, SITE_INSTRUCTION);
     struct context cx = context_at(&site, trace->arena);
     return frame_offset(&cx, address, offset);
 }
@@ -57,8 +57,8 @@ static bool offset_before(struct trace *trace, const struct insn *insn, const st
  * stores to it. */
 static const struct ir *trace_spill(struct trace *trace, int64_t slot, uint64_t size)
 {
-    const struct arch *arch = trace->routine->module->arch;
-    const struct code *code = routine_code(trace->routine);
+    const struct arch *arch = trace->subprogram->module->arch;
+    const struct code *code = subprogram_code(trace->subprogram);
     const struct insn *store = NULL;
     struct copy stored = {0};
     for (const struct insn *insn = code->insns; arch->copy && insn < code->insns + code->count;
@@ -81,7 +81,7 @@ static const struct ir *trace_spill(struct trace *trace, int64_t slot, uint64_t 
 static const struct ir *trace_load(struct trace *trace, const struct insn *insn,
                                    const struct ir *load)
 {
-    const struct arch *arch = trace->routine->module->arch;
+    const struct arch *arch = trace->subprogram->module->arch;
     int64_t offset;
     if (!offset_before(trace, insn, load->a, &offset))
         return NULL;
@@ -129,10 +129,10 @@ static const struct ir *trace_value(struct trace *trace, const struct insn *insn
     }
 }
 
-const struct ir *origin_of(struct routine *routine, struct arena *arena, const struct insn *insn,
-                           const struct ir *value)
+const struct ir *origin_of(struct subprogram *subprogram, struct arena *arena,
+                           const struct insn *insn, const struct ir *value)
 {
-    struct trace trace = {.routine = routine, .arena = arena, .steps_left = LONGEST_CHAIN};
+    struct trace trace = {.subprogram = subprogram, .arena = arena, .steps_left = LONGEST_CHAIN};
     const struct ir *origin = trace_value(&trace, insn, value);
     return origin && origin->kind != IR_CONSTANT ? origin : NULL;
 }

@@ -7,8 +7,8 @@
 #include "symdb/values/place.h"
 
 /* Of a tree over the state before `insn`. NULL if it has none. */
-const struct ir *origin_of(struct routine *routine, struct arena *arena, const struct insn *insn,
-                           const struct ir *value);
+const struct ir *origin_of(struct subprogram *subprogram, struct arena *arena,
+                           const struct insn *insn, const struct ir *value);
 /* The register or the load that an origin shifts and masks. */
 const struct ir *origin_source(const struct ir *origin);
 /* If the address is a fixed distance from the CFA at the site, gives that. */

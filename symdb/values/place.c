@@ -4,7 +4,7 @@ static const char PARTLY_LOST[] = "optimized out: this part of it is gone";
 
 struct context context_at(const struct site *site, struct arena *arena)
 {
-    return (struct context){site, site->routine->module, arena};
+    return (struct context){site, site->subprogram->module, arena};
 }
 
 struct place place_value(struct type *type, const struct ir *value)

@@ -17,7 +17,8 @@ struct place without_released_frame(struct context *cx, struct die variable, str
         return place;
 
     unsigned stack_pointer = cx->module->arch->stack_pointer;
-    if (cx->site->address == cx->site->routine->entry || frame_register_is_set(cx, stack_pointer))
+    if (cx->site->address == cx->site->subprogram->entry ||
+        frame_register_is_set(cx, stack_pointer))
         return place;
     if (counts_from(place.ir, stack_pointer))
         return place_missing(cx, place.type,

@@ -30,9 +30,9 @@ static bool may_have_pointer_at(struct type *type, uint64_t offset, int *budget)
     return type->kind == TYPE_POINTER;
 }
 
-static bool takes_frame_address(struct routine *function, int64_t slot)
+static bool takes_frame_address(struct subprogram *function, int64_t slot)
 {
-    const struct accesses *all = routine_accesses(function);
+    const struct accesses *all = subprogram_accesses(function);
     for (const struct accesses *at = all; at < all + function->code->count; at++)
         if (at->names_stack && at->offset == slot)
             return true;
@@ -50,8 +50,8 @@ static bool is_stray_address(struct context *cx, struct place part, struct type 
         return false;
     if (!may_have_pointer_at(whole, offset, &budget))
         return true;
-    return routine_rustc_version(cx->site->routine) <= LAST_WITH_LLVM_14 &&
-           !takes_frame_address(cx->site->routine, slot);
+    return subprogram_rustc_version(cx->site->subprogram) <= LAST_WITH_LLVM_14 &&
+           !takes_frame_address(cx->site->subprogram, slot);
 }
 
 static bool has_comparison(const struct ir *node)
@@ -163,13 +163,14 @@ static bool is_filled_later(struct context *cx, struct place place)
 {
     const struct site *site = cx->site;
     int64_t slot;
-    if (!site->insn || !site_is_inlined(site) || !routine_code(site->routine)->has_indirect_jump ||
-        place.kind != PLACE_MEMORY || !frame_offset(cx, place.ir, &slot) || slot >= 0 ||
-        routine_is_unoptimized_rust(site->routine))
+    if (!site->insn || !site_is_inlined(site) ||
+        !subprogram_code(site->subprogram)->has_indirect_jump || place.kind != PLACE_MEMORY ||
+        !frame_offset(cx, place.ir, &slot) || slot >= 0 ||
+        subprogram_is_unoptimized_rust(site->subprogram))
         return false;
 
-    const struct accesses *all = routine_accesses(site->routine);
-    const struct accesses *end = all + (site->insn - site->routine->code->insns);
+    const struct accesses *all = subprogram_accesses(site->subprogram);
+    const struct accesses *end = all + (site->insn - site->subprogram->code->insns);
     for (const struct accesses *at = all; at < end; at++)
         if ((at->writes_stack || at->names_stack) &&
             (uint64_t)(at->offset - slot) < place.type->size)
@@ -193,10 +194,10 @@ static bool is_coroutine(const struct scope *instance)
  * the register again, the number of loads says nothing. */
 struct place with_future_found(struct context *cx, struct place place)
 {
-    struct routine *function = cx->site->routine;
+    struct subprogram *function = cx->site->subprogram;
     if (place.kind != PLACE_MEMORY || !has_load(place.ir) || !function->scopes ||
-        routine_rustc_version(function) > LAST_WITH_LLVM_14 ||
-        !is_coroutine(site_instance(cx->site)) || routine_is_unoptimized_rust(function))
+        subprogram_rustc_version(function) > LAST_WITH_LLVM_14 ||
+        !is_coroutine(site_instance(cx->site)) || subprogram_is_unoptimized_rust(function))
         return place;
 
     uint64_t offset;

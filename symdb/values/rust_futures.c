@@ -19,7 +19,7 @@ static struct die first_parameter(const struct site *site)
 static struct type *type_by_parameter(const struct site *site)
 {
     struct die parameter = first_parameter(site);
-    struct type *type = parameter.abbrev ? type_of(site->routine->module, parameter) : NULL;
+    struct type *type = parameter.abbrev ? type_of(site->subprogram->module, parameter) : NULL;
     for (int i = 0; type && i <= MOST_WRAPPERS; i++) {
         const struct record *record = type_record(type);
         if (record->discriminant)
@@ -46,7 +46,7 @@ static struct type *type_by_name(const struct site *site)
 
     struct type *type = NULL;
     AUTO_FREE char *wanted = must_format("%.*s_env%s", (int)(number - name), name, number);
-    if (error_discard(find_type(site->routine->module, site, wanted, &type)) || !type)
+    if (error_discard(find_type(site->subprogram->module, site, wanted, &type)) || !type)
         return NULL;
     return type_record(type)->discriminant ? type : NULL;
 }

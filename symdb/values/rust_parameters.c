@@ -43,7 +43,7 @@ static uint64_t registers_of(struct place place)
     return registers;
 }
 
-static uint64_t registers_of_others(struct routine *function, struct die parameter)
+static uint64_t registers_of_others(struct subprogram *function, struct die parameter)
 {
     struct site entry = call_site(function);
     struct context cx = context_at(&entry, &function->module->arena);
@@ -54,12 +54,12 @@ static uint64_t registers_of_others(struct routine *function, struct die paramet
     return registers & ~(UINT64_C(1) << function->module->arch->stack_pointer);
 }
 
-uint64_t rust_parameter_registers(struct routine *function)
+uint64_t rust_parameter_registers(struct subprogram *function)
 {
     return registers_of_others(function, (struct die){0});
 }
 
-bool rust_is_closure(const struct routine *function)
+bool rust_is_closure(const struct subprogram *function)
 {
     return starts_with(die_name(function->scopes->die) ?: "", "{");
 }
@@ -92,7 +92,7 @@ static const struct ir *own_origin(struct assembly *assembly, const struct insn 
                                    const struct ir *value)
 {
     const struct ir *origin =
-        origin_of(assembly->cx->site->routine, assembly->cx->arena, insn, value);
+        origin_of(assembly->cx->site->subprogram, assembly->cx->arena, insn, value);
     return origin && !(registers_in(origin) & assembly->foreign_registers) ? origin : NULL;
 }
 
@@ -135,7 +135,7 @@ static void add_pieces(struct assembly *assembly, const struct insn *insn, struc
 /* A parameter whose address is taken has a slot in the frame, which the first stores fill. */
 static void add_stores(struct assembly *assembly, int64_t slot)
 {
-    struct routine *function = assembly->cx->site->routine;
+    struct subprogram *function = assembly->cx->site->subprogram;
     const struct arch *arch = function->module->arch;
     const struct insn *insn = assembly->cx->site->insn;
     for (int i = 0; arch->copy && insn && insn->flow != FLOW_CALL && i < LONGEST_PROLOGUE;
@@ -156,10 +156,10 @@ static void add_stores(struct assembly *assembly, int64_t slot)
 
 static void add_location_at(struct assembly *assembly, struct die parameter, link_addr address)
 {
-    struct routine *function = assembly->cx->site->routine;
+    struct subprogram *function = assembly->cx->site->subprogram;
     struct site site = site_at(function, address, SITE_INSTRUCTION);
     struct context there = context_at(&site, assembly->cx->arena);
-    if (!site.insn || !routine_holds(function, address))
+    if (!site.insn || !subprogram_holds(function, address))
         return;
 
     int64_t slot;
@@ -185,7 +185,7 @@ static void add_location_at(struct assembly *assembly, struct die parameter, lin
 /* One location for the whole function is good wherever the frame is in place. */
 static link_addr first_framed_address(struct context *cx)
 {
-    struct routine *function = cx->site->routine;
+    struct subprogram *function = cx->site->subprogram;
     const struct insn *insn = cx->site->insn;
     for (int i = 0; insn && i < LONGEST_PROLOGUE; i++, insn = code_next(function->code, insn)) {
         struct site site = site_at(function, insn->address, SITE_INSTRUCTION);
@@ -242,7 +242,8 @@ static int register_position(struct context *cx, struct die parameter, bool is_l
 {
     struct register_list arguments = cx->module->arch->arguments;
     struct place place = variable_place_by_dwarf(cx, parameter);
-    struct rust_layout layout = rust_layout(place.type, routine_rustc_version(cx->site->routine));
+    struct rust_layout layout =
+        rust_layout(place.type, subprogram_rustc_version(cx->site->subprogram));
     uint64_t registers = registers_of(place);
     bool is_by_address = !layout.count && place.type->size > 8;
     unsigned words = MAX(layout.count, 1);
@@ -259,7 +260,7 @@ static int register_position(struct context *cx, struct die parameter, bool is_l
 }
 
 /* Of the parameters that have a size. */
-static void find_neighbors(struct routine *function, struct die parameter, struct die *before,
+static void find_neighbors(struct subprogram *function, struct die parameter, struct die *before,
                            struct die *after)
 {
     bool is_past = false;
@@ -276,9 +277,9 @@ static void find_neighbors(struct routine *function, struct die parameter, struc
 static const struct ir *register_between_neighbors(struct context *cx, struct die parameter,
                                                    struct type *type)
 {
-    struct routine *function = cx->site->routine;
+    struct subprogram *function = cx->site->subprogram;
     struct register_list arguments = cx->module->arch->arguments;
-    struct rust_layout layout = rust_layout(type, routine_rustc_version(function));
+    struct rust_layout layout = rust_layout(type, subprogram_rustc_version(function));
     /* In place of a pointer, the optimizer may pass what it points to. */
     bool is_one_integer =
         layout.count == 1 ? layout.scalars->primitive < RUST_POINTER : !layout.count;
@@ -294,8 +295,8 @@ static const struct ir *register_between_neighbors(struct context *cx, struct di
     if (is_start_unknown || last + 1 >= (int)arguments.count)
         return NULL;
     bool is_only_gap = after.abbrev ? register_position(cx, after, false) == last + 2
-                                    : routine_keeps_signature(function);
-    return is_only_gap && routine_reads_argument(function, arguments.at[last + 1])
+                                    : subprogram_keeps_signature(function);
+    return is_only_gap && subprogram_reads_argument(function, arguments.at[last + 1])
                ? ir_cell(cx->arena, arguments.at[last + 1])
                : NULL;
 }
@@ -306,7 +307,7 @@ static struct place as_passed(struct context *cx, struct die parameter, struct p
     struct assembly assembly = {
         .cx = cx,
         .type = by_dwarf.type,
-        .foreign_registers = registers_of_others(cx->site->routine, parameter),
+        .foreign_registers = registers_of_others(cx->site->subprogram, parameter),
     };
     if (by_dwarf.type->size <= LARGEST_BY_VALUE)
         add_pieces(&assembly, NULL, by_dwarf);
@@ -336,7 +337,7 @@ static struct place saved_at_entry(struct context *cx, struct place place)
 }
 
 /* After a copy between two parameters' registers, LLVM 14 may give one the other's entry value. */
-static bool has_foreign_entry_value(struct routine *function, struct die parameter,
+static bool has_foreign_entry_value(struct subprogram *function, struct die parameter,
                                     struct place place)
 {
     return place.ir && place.ir->kind == IR_AT_ENTRY && function->scopes &&
@@ -347,7 +348,7 @@ static bool has_foreign_entry_value(struct routine *function, struct die paramet
 struct place rust_parameter(struct context *cx, struct die parameter, struct place by_dwarf)
 {
     const struct site *site = cx->site;
-    struct routine *function = site->routine;
+    struct subprogram *function = site->subprogram;
     if (has_foreign_entry_value(function, parameter, by_dwarf))
         return place_missing(cx, by_dwarf.type,
                              "optimized out: DWARF gives it another parameter's entry value");

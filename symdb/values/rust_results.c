@@ -36,11 +36,11 @@ static unsigned integer_words(const struct rust_layout *layout)
     return count;
 }
 
-static struct place in_registers(struct context *cx, struct routine *function, struct type *type,
+static struct place in_registers(struct context *cx, struct subprogram *function, struct type *type,
                                  const struct rust_layout *layout)
 {
     /* On both processors they are numbered from 0 on. */
-    if (!routine_delivers(function, low_mask(integer_words(layout))))
+    if (!subprogram_delivers(function, low_mask(integer_words(layout))))
         return place_missing(cx, type, DROPPED);
 
     AUTO_VEC VEC(struct piece) pieces = {0};
@@ -86,13 +86,13 @@ static const struct ir *if_not_passed_on(struct context *cx, const struct ir *ad
 }
 
 /* `is_sure` is false if the type is small enough for registers. */
-static struct place in_memory(struct context *cx, struct routine *function, struct type *type,
+static struct place in_memory(struct context *cx, struct subprogram *function, struct type *type,
                               bool is_sure)
 {
     const struct ir *returned = ir_cell(cx->arena, RAX);
     const struct ir *given = value_at_entry(cx, ir_cell(cx->arena, RDI));
     bool is_own_exit = !site_is_after_tail_call(cx->site);
-    if (routine_keeps_signature(function)) {
+    if (subprogram_keeps_signature(function)) {
         if (!is_sure && is_own_exit)
             returned = ir_select(cx->arena, ir_binary(cx->arena, FETCH_EQ, returned, given),
                                  returned, ir_unavailable(cx->arena, UNKNOWN));
@@ -100,7 +100,7 @@ static struct place in_memory(struct context *cx, struct routine *function, stru
     }
 
     /* A local function need not return the address, and loses it if it stores nothing there. */
-    if (!routine_reads_argument(function, RDI) || rust_parameter_registers(function) >> RDI & 1)
+    if (!subprogram_reads_argument(function, RDI) || rust_parameter_registers(function) >> RDI & 1)
         return place_missing(cx, type, DROPPED);
     if (!is_own_exit)
         given = ir_unary(cx->arena, IR_AT_ENTRY, ir_cell(cx->arena, RDI));
@@ -117,7 +117,7 @@ enum second_register {
     SECOND_SET,       /* it is written for no other use */
 };
 
-static bool is_only_returned(struct routine *function, const struct insn *writer)
+static bool is_only_returned(struct subprogram *function, const struct insn *writer)
 {
     AUTO_VEC insn_refs consumers = {0};
     struct register_access access;
@@ -133,7 +133,7 @@ static bool is_only_returned(struct routine *function, const struct insn *writer
     return true;
 }
 
-static bool gives_first_register(struct routine *function, const struct insn *call,
+static bool gives_first_register(struct subprogram *function, const struct insn *call,
                                  const struct insn *exit)
 {
     AUTO_VEC insn_refs producers = {0};
@@ -144,7 +144,7 @@ static bool gives_first_register(struct routine *function, const struct insn *ca
     return false;
 }
 
-static enum second_register second_register_at(struct routine *function, const struct insn *exit)
+static enum second_register second_register_at(struct subprogram *function, const struct insn *exit)
 {
     AUTO_VEC insn_refs producers = {0};
     enum second_register most =
@@ -161,15 +161,15 @@ static enum second_register second_register_at(struct routine *function, const s
     return most;
 }
 
-static enum second_register second_register(struct routine *function)
+static enum second_register second_register(struct subprogram *function)
 {
-    const struct code *code = routine_code(function);
+    const struct code *code = subprogram_code(function);
     enum second_register most = SECOND_CLOBBERED;
     for (const struct insn *insn = code->insns; insn < code->insns + code->count; insn++) {
         enum second_register own = SECOND_CLOBBERED;
         if (insn->flow == FLOW_RETURN)
             own = second_register_at(function, insn);
-        else if (insn->flow == FLOW_JUMP && !routine_holds(function, insn->target))
+        else if (insn->flow == FLOW_JUMP && !subprogram_holds(function, insn->target))
             own = SECOND_FORWARDED;
         most = MAX(most, own);
     }
@@ -177,7 +177,7 @@ static enum second_register second_register(struct routine *function)
 }
 
 /* A pair of at most 8 bytes takes two registers, where C or plain bytes take one. */
-static struct place small_pair(struct context *cx, struct routine *function, struct type *type,
+static struct place small_pair(struct context *cx, struct subprogram *function, struct type *type,
                                const struct rust_layout *pair)
 {
     /* A float would be elsewhere too, but an integer before it is in the same place. */
@@ -185,9 +185,9 @@ static struct place small_pair(struct context *cx, struct routine *function, str
         return pair->scalars[1].primitive == RUST_FLOAT ? in_registers(cx, function, type, pair)
                                                         : place_missing(cx, type, UNKNOWN);
 
-    bool may_be_packed = pair->is_doubtful || !routine_has_rust_symbol(function);
+    bool may_be_packed = pair->is_doubtful || !subprogram_has_rust_symbol(function);
     enum second_register second = second_register(function);
-    enum result_use by_callers = routine_result_reading(function, RDX);
+    enum result_use by_callers = subprogram_result_reading(function, RDX);
     if (by_callers == RESULT_USED || (by_callers && second == SECOND_SET))
         return in_registers(cx, function, type, pair);
 
@@ -201,29 +201,29 @@ static struct place small_pair(struct context *cx, struct routine *function, str
     struct rust_layout packed = rust_layout_in_c(type);
     if (second == SECOND_CLOBBERED && !by_callers && may_be_packed)
         return in_registers(cx, function, type, &packed);
-    return place_missing(cx, type, routine_keeps_signature(function) ? UNKNOWN : DROPPED);
+    return place_missing(cx, type, subprogram_keeps_signature(function) ? UNKNOWN : DROPPED);
 }
 
 /* 9 to 16 plain bytes go to memory, where C or a pair takes registers. */
-static struct place memory_or_registers(struct context *cx, struct routine *function,
+static struct place memory_or_registers(struct context *cx, struct subprogram *function,
                                         struct type *type, const struct rust_layout *otherwise)
 {
     /* LLVM's callers never use the address that is returned. */
-    bool is_read = routine_result_reading(function, RAX) == RESULT_USED ||
-                   routine_result_reading(function, RDX) == RESULT_USED;
+    bool is_read = subprogram_result_reading(function, RAX) == RESULT_USED ||
+                   subprogram_result_reading(function, RDX) == RESULT_USED;
     bool has_no_address = rust_parameter_registers(function) >> RDI & 1;
     if (is_read || has_no_address)
         return in_registers(cx, function, type, otherwise);
 
     bool sets_second = second_register(function) == SECOND_SET;
-    if (!routine_reads_argument(function, RDI) && sets_second)
+    if (!subprogram_reads_argument(function, RDI) && sets_second)
         return in_registers(cx, function, type, otherwise);
-    if (sets_second && !routine_keeps_signature(function))
+    if (sets_second && !subprogram_keeps_signature(function))
         return place_missing(cx, type, UNKNOWN);
     return in_memory(cx, function, type, false);
 }
 
-static struct place plain_bytes(struct context *cx, struct routine *function, struct type *type)
+static struct place plain_bytes(struct context *cx, struct subprogram *function, struct type *type)
 {
     struct rust_layout in_c = rust_layout_in_c(type);
     if (type->size > 8)
@@ -233,20 +233,20 @@ static struct place plain_bytes(struct context *cx, struct routine *function, st
     /* C has floats in a vector register, and misaligned fields in memory. */
     struct rust_layout integer = {.count = 1, .scalars = {{RUST_UNSIGNED, .size = type->size}}};
     bool is_same_in_c = integer_words(&in_c) == 1;
-    if (is_same_in_c || routine_result_reading(function, RAX) == RESULT_USED ||
-        (!in_c.count && !routine_reads_argument(function, RDI)))
+    if (is_same_in_c || subprogram_result_reading(function, RAX) == RESULT_USED ||
+        (!in_c.count && !subprogram_reads_argument(function, RDI)))
         return in_registers(cx, function, type, &integer);
     return place_missing(cx, type, in_c.count ? IN_VECTOR_REGISTER : UNKNOWN);
 }
 
 /* Older versions return a pair with a 128-bit integer in three registers. */
-static struct place large_pair(struct context *cx, struct routine *function, struct type *type,
+static struct place large_pair(struct context *cx, struct subprogram *function, struct type *type,
                                const struct rust_layout *pair)
 {
     unsigned words = integer_words(pair);
     if (words > 3)
         return in_memory(cx, function, type, true);
-    if (routine_result_reading(function, words - 1) == RESULT_USED ||
+    if (subprogram_result_reading(function, words - 1) == RESULT_USED ||
         rust_parameter_registers(function) >> RDI & 1)
         return in_registers(cx, function, type, pair);
 
@@ -254,14 +254,14 @@ static struct place large_pair(struct context *cx, struct routine *function, str
     enum second_register second = second_register(function);
     bool may_use_registers =
         second == SECOND_SET || (rust_is_closure(function) && second != SECOND_CLOBBERED);
-    if (may_use_registers && !routine_keeps_signature(function))
+    if (may_use_registers && !subprogram_keeps_signature(function))
         return place_missing(cx, type, UNKNOWN);
     return in_memory(cx, function, type, false);
 }
 
-struct place rust_result(struct context *cx, struct routine *function, struct type *type)
+struct place rust_result(struct context *cx, struct subprogram *function, struct type *type)
 {
-    unsigned version = routine_rustc_version(function);
+    unsigned version = subprogram_rustc_version(function);
     struct rust_layout layout = rust_layout(type, version);
     if (!type->size && type->kind == TYPE_RECORD)
         return place_value(type, ir_constant(cx->arena, 0));

@@ -3,4 +3,4 @@
 
 #include "symdb/values/place.h"
 
-struct place rust_result(struct context *cx, struct routine *function, struct type *type);
+struct place rust_result(struct context *cx, struct subprogram *function, struct type *type);

@@ -14,7 +14,7 @@
  * in a register, or within the bytes that the one at `slot` would take. */
 static bool shows_rust_convention(struct context *cx, int64_t slot, uint64_t size)
 {
-    struct routine *function = cx->site->routine;
+    struct subprogram *function = cx->site->subprogram;
     struct site entry = call_site(function);
     struct context at_entry = context_at(&entry, cx->arena);
     die_each_child (child, function->scopes->die) {
@@ -32,7 +32,7 @@ static bool shows_rust_convention(struct context *cx, int64_t slot, uint64_t siz
     return false;
 }
 
-static bool fits_registers(struct routine *function)
+static bool fits_registers(struct subprogram *function)
 {
     /* One for the address of a result, and one for what a closure has captured. */
     size_t words = rust_is_closure(function) ? 2 : 1;
@@ -40,7 +40,7 @@ static bool fits_registers(struct routine *function)
         if (die_tag(child) != DW_TAG_formal_parameter)
             continue;
         struct type *type = type_of(function->module, child);
-        struct rust_layout layout = rust_layout(type, routine_rustc_version(function));
+        struct rust_layout layout = rust_layout(type, subprogram_rustc_version(function));
         words += layout.count ? layout.count + type->size / 16 : 1;
     }
     return words <= function->module->arch->arguments.count;
@@ -48,21 +48,21 @@ static bool fits_registers(struct routine *function)
 
 struct place with_address_loaded(struct context *cx, struct place place)
 {
-    struct routine *function = cx->site->routine;
+    struct subprogram *function = cx->site->subprogram;
     int64_t slot;
     if (place.kind != PLACE_MEMORY || place.type->size <= 8 || !function->scopes ||
         !frame_offset(cx, place.ir, &slot) || slot < 0)
         return place;
-    struct rust_layout layout = rust_layout(place.type, routine_rustc_version(function));
+    struct rust_layout layout = rust_layout(place.type, subprogram_rustc_version(function));
     if ((layout.count && !layout.is_doubtful) || fits_registers(function))
         return place;
 
     bool holds_address = !layout.count && shows_rust_convention(cx, slot, place.type->size);
     if (!holds_address && !layout.count && cx->module->arch->copy) {
         struct slot_use use = use_of_slot(cx, slot, place.type->size);
-        if (use.uses_more && !routine_has_rust_symbol(function))
+        if (use.uses_more && !subprogram_has_rust_symbol(function))
             return place;
-        holds_address = use.loads_word && !use.uses_more && routine_has_rust_symbol(function);
+        holds_address = use.loads_word && !use.uses_more && subprogram_has_rust_symbol(function);
     }
     if (holds_address)
         return place_memory(place.type, ir_load(cx->arena, place.ir, 8, NULL), NULL);
@@ -72,6 +72,7 @@ struct place with_address_loaded(struct context *cx, struct place place)
 
 struct place rust_without_unused_arguments(struct context *cx, struct place place)
 {
-    return routine_is_unoptimized_rust(cx->site->routine) ? place
-                                                          : without_unused_arguments(cx, place);
+    return subprogram_is_unoptimized_rust(cx->site->subprogram)
+               ? place
+               : without_unused_arguments(cx, place);
 }

@@ -13,9 +13,9 @@ static bool may_be_in_frame(const struct arch *arch, const struct ir *address)
 
 struct slot_use use_of_slot(struct context *cx, int64_t slot, uint64_t size)
 {
-    struct routine *function = cx->site->routine;
+    struct subprogram *function = cx->site->subprogram;
     const struct arch *arch = cx->module->arch;
-    const struct code *code = routine_code(function);
+    const struct code *code = subprogram_code(function);
     struct slot_use use = {0};
     for (const struct insn *insn = code->insns; insn < code->insns + code->count; insn++) {
         const struct ir *address = arch->operand_address(cx->arena, insn);

@@ -30,11 +30,11 @@ static bool is_held_across(const struct claim *claim, const struct insn *insn, u
  * a function of the same file leaves it alone. */
 static bool is_held_during(const struct claim *claim, const struct insn *call, unsigned number)
 {
-    struct routine *routine = claim->cx->site->routine;
-    if (call->target && !elf_is_plt(routine->module->elf, call->target))
+    struct subprogram *subprogram = claim->cx->site->subprogram;
+    if (call->target && !elf_is_plt(subprogram->module->elf, call->target))
         return false;
 
-    struct site inside = site_at(routine, call->address + call->length - 1, SITE_INSTRUCTION);
+    struct site inside = site_at(subprogram, call->address + call->length - 1, SITE_INSTRUCTION);
     struct context there = context_at(&inside, claim->cx->arena);
     return names_register(claim, variable_place_by_dwarf(&there, claim->variable), number);
 }
@@ -58,7 +58,7 @@ static bool is_no_assignment(const struct claim *claim, const struct insn *write
     /* gcc does not follow the halves of a 128-bit integer at all. */
     if (whole.type->kind == TYPE_INTEGER && whole.type->size > 8)
         return true;
-    return whole.kind == PLACE_PIECES && !insn_reads(claim->cx->site->routine, writer, number);
+    return whole.kind == PLACE_PIECES && !insn_reads(claim->cx->site->subprogram, writer, number);
 }
 
 /* gcc gives a parameter that ms_abi passes by address one register from the entry on, though only
@@ -81,7 +81,7 @@ static bool is_overwritten_on_some_path(const struct claim *claim, unsigned numb
         return false;
 
     AUTO_VEC insn_refs writers = {0};
-    register_producers(site->routine, site->insn, number, &writers);
+    register_producers(site->subprogram, site->insn, number, &writers);
     vec_each (writer, &writers) {
         bool is_from_entry = !*writer;
         if (is_from_entry && is_for_whole_scope && is_never_passed(claim, number))
@@ -109,7 +109,7 @@ static bool only_widens(const struct claim *claim, const struct insn *insn, unsi
 static bool is_overwritten(const struct claim *claim, unsigned number)
 {
     const struct site *site = claim->cx->site;
-    const struct insn *writer = register_last_writer(site->routine, site->insn, number);
+    const struct insn *writer = register_last_writer(site->subprogram, site->insn, number);
     if (writer && insn_runs_early(site, writer) && !only_widens(claim, writer, number) &&
         is_held_across(claim, writer, number))
         return true;
@@ -124,8 +124,8 @@ static bool is_uncut_bit_field(const struct claim *claim, struct piece piece)
         return false;
 
     unsigned number = (unsigned)piece.place.ir->value;
-    const struct insn *writer = register_last_writer(site->routine, site->insn, number);
-    return writer && !insn_reads(site->routine, writer, number);
+    const struct insn *writer = register_last_writer(site->subprogram, site->insn, number);
+    return writer && !insn_reads(site->subprogram, writer, number);
 }
 
 static struct place checked_part(const struct claim *claim, struct place part)
@@ -150,8 +150,8 @@ static struct place checked_part(const struct claim *claim, struct place part)
 
 struct place without_stale_registers(struct context *cx, struct die variable, struct place place)
 {
-    const struct routine *routine = cx->site->routine;
-    if (!cx->site->insn || !routine->is_optimized || !routine_is_by_gcc(routine))
+    const struct subprogram *subprogram = cx->site->subprogram;
+    if (!cx->site->insn || !subprogram->is_optimized || !subprogram_is_by_gcc(subprogram))
         return place;
     return checked_part(&(struct claim){.cx = cx, .variable = variable, .whole = place}, place);
 }

@@ -34,7 +34,7 @@ static bool loads_unwritten(struct context *cx, const struct ir *node)
         return false;
     if (node->kind == IR_LOAD && node->value <= sizeof(written) &&
         is_in_frame(cx, node->a, node->value, &slot)) {
-        frame_written_bytes(cx->site->routine, cx->site->insn, slot, written);
+        frame_written_bytes(cx->site->subprogram, cx->site->insn, slot, written);
         return !memchr(written, true, slot.size);
     }
     return loads_unwritten(cx, node->a) || loads_unwritten(cx, node->b) ||
@@ -103,7 +103,7 @@ static struct place check_slot(struct context *cx, struct place place, uint64_t 
         return place;
 
     bool written[LARGEST_CHECKED];
-    frame_written_bytes(cx->site->routine, cx->site->insn, slot, written);
+    frame_written_bytes(cx->site->subprogram, cx->site->insn, slot, written);
     int64_t from_cfa;
     if (frame_offset(cx, place.ir, &from_cfa))
         clear_overdue_bytes(cx, from_cfa, size, written);
@@ -118,7 +118,7 @@ static struct place check_slot(struct context *cx, struct place place, uint64_t 
 
     /* A buffer or a library's class is filled gradually, and is shown from its address. */
     bool may_split =
-        !is_whole || (place.type->kind != TYPE_ARRAY && cx->site->routine->is_optimized);
+        !is_whole || (place.type->kind != TYPE_ARRAY && cx->site->subprogram->is_optimized);
     return lacks_value && may_split ? split_slot(cx, place, written, size) : place;
 }
 

@@ -7,7 +7,7 @@ struct view view_of(struct context *cx, struct place place)
         (type->kind != TYPE_RECORD && type->kind != TYPE_POINTER && type->kind != TYPE_REFERENCE))
         return (struct view){VIEW_PLAIN};
     /* The units that dwz makes have no language. */
-    switch (unit_language(type->die.unit) ?: cx->site->routine->language) {
+    switch (unit_language(type->die.unit) ?: cx->site->subprogram->language) {
     case LANGUAGE_CXX:
         return cxx_view(cx, place);
     case LANGUAGE_RUST:

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "symdb/plan/planner.h"
+#include "symdb/compile/planner.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed);

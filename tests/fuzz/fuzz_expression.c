@@ -1,6 +1,6 @@
 /* DWARF expressions: compiled, folded, emitted and run on the fetch machine. Where that gives a
  * number, a plain interpreter written from DWARF 5, section 2.5, must give the same. */
-#include "symdb/plan/emit.h"
+#include "symdb/compile/emit.h"
 #include "symdb/values/expression.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -36,14 +36,14 @@ static void take_ops(struct cursor *c, struct plan *plan, struct plan_site *site
 }
 
 /* They refer to the shapes so far. */
-static uint32_t take_links(struct cursor *c, struct plan *plan, uint32_t count)
+static uint32_t take_fields(struct cursor *c, struct plan *plan, uint32_t count)
 {
-    uint32_t first = (uint32_t)plan->links.count;
+    uint32_t first = (uint32_t)plan->fields.count;
     while (count--) {
-        struct plan_link link = {.name = take_below(c, STRINGS)};
+        struct plan_field link = {.name = take_below(c, STRINGS)};
         link.shape = take_below(c, plan->shapes.count);
         link.value = cursor_uleb(c);
-        vec_push(&plan->links, link);
+        vec_push(&plan->fields, link);
     }
     return first;
 }
@@ -58,10 +58,10 @@ static void take_shape(struct cursor *c, struct plan *plan)
     shape.size = 1 + take_below(c, 128);
     if (shape.kind == SHAPE_ENUM || (shape.kind >= SHAPE_STRUCT && shape.kind <= SHAPE_VARIANT)) {
         shape.count = shape.kind == SHAPE_VARIANT ? 1 : take_below(c, 4);
-        shape.first = take_links(c, plan, shape.count);
+        shape.first_field = take_fields(c, plan, shape.count);
     } else {
         shape.count = (uint32_t)cursor_uleb(c);
-        shape.first = take_below(c, plan->shapes.count);
+        shape.element = take_below(c, plan->shapes.count);
     }
     vec_push(&plan->shapes, shape);
 }
@@ -84,7 +84,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         struct plan_site site = {.length = 1, .slots = SLOTS, .flags = cursor_u8(&c)};
         site.function = site.source = site.marker = take_below(&c, STRINGS);
         site.value_count = take_below(&c, 4);
-        site.first_value = take_links(&c, &plan, site.value_count);
+        site.first_value = take_fields(&c, &plan, site.value_count);
         take_ops(&c, &plan, &site);
         vec_push(&plan.sites, site);
     }

@@ -76,7 +76,7 @@ static void on_type(void *context, const struct type_layout *type)
 
 static void on_instruction(void *context, const struct instruction *instruction)
 {
-    READ(context, instruction->routine, instruction->text, instruction->refusal);
+    READ(context, instruction->subprogram, instruction->text, instruction->refusal);
 }
 
 static void on_info(void *context, const struct module_info *info)

@@ -27,7 +27,7 @@ static struct {
     unsigned counts[FETCH_COUNTERS], submitted;
     bool has_note, has_stash;
     struct fetch_key note_key, stash_key;
-    struct fetch_note note;
+    struct fetch_saved note;
     uint8_t stash[sizeof(struct fetch_record) + ROOM];
 } host;
 
@@ -54,21 +54,21 @@ MACHINE_INLINE void host_count(UNUSED struct machine *m, __u32 counter)
     host.counts[counter % FETCH_COUNTERS]++;
 }
 
-MACHINE_INLINE void host_note_put(struct machine *m, struct fetch_note *note)
+MACHINE_INLINE void host_save(struct machine *m, struct fetch_saved *note)
 {
     host.has_note = true;
     host.note_key = m->key;
     host.note = *note;
 }
 
-MACHINE_INLINE struct fetch_note *host_note_get(struct machine *m)
+MACHINE_INLINE struct fetch_saved *host_recall(struct machine *m)
 {
     return host.has_note && !memcmp(&host.note_key, &m->key, sizeof(m->key)) ? &host.note : NULL;
 }
 
-MACHINE_INLINE void host_note_drop(struct machine *m)
+MACHINE_INLINE void host_forget(struct machine *m)
 {
-    host.has_note &= !host_note_get(m);
+    host.has_note &= !host_recall(m);
 }
 
 static inline uint8_t *record_in_hand(void)
@@ -76,14 +76,14 @@ static inline uint8_t *record_in_hand(void)
     return space.bytes + offsetof(struct machine, event.record);
 }
 
-MACHINE_INLINE void host_stash(struct machine *m)
+MACHINE_INLINE void host_save_chunks(struct machine *m)
 {
     host.has_stash = true;
     host.stash_key = m->key;
     memcpy(host.stash, record_in_hand(), sizeof(host.stash));
 }
 
-MACHINE_INLINE bool host_unstash(struct machine *m)
+MACHINE_INLINE bool host_restore_chunks(struct machine *m)
 {
     bool found = host.has_stash && !memcmp(&host.stash_key, &m->key, sizeof(m->key));
     if (found)

@@ -146,29 +146,29 @@ TEST(a_chunk_that_does_not_fit_is_left_out)
 TEST(a_note_is_found_by_its_frame_and_tag)
 {
     const struct fetch_op frame = {FETCH_FRAME, 0, ZERO, ZERO, .imm = 100};
-    const struct fetch_op get = {FETCH_NOTE_GET, B, .tag = 1};
-    RUN(frame, SET(A, 42), {FETCH_NOTE_PUT, 0, A, .tag = 1});
-    RUN(frame, get, {FETCH_NOTE_GET, C, .tag = 2});
+    const struct fetch_op get = {FETCH_RECALL, B, .tag = 1};
+    RUN(frame, SET(A, 42), {FETCH_SAVE, 0, A, .tag = 1});
+    RUN(frame, get, {FETCH_RECALL, C, .tag = 2});
     assert_int_equal(machine->cell[B], 42);
-    assert_int_equal(machine->fault[C], FETCH_NO_NOTE);
+    assert_int_equal(machine->fault[C], FETCH_NOT_SAVED);
     RUN({FETCH_FRAME, 0, ZERO, ZERO, .imm = 108}, get);
-    assert_int_equal(machine->fault[B], FETCH_NO_NOTE);
+    assert_int_equal(machine->fault[B], FETCH_NOT_SAVED);
     RUN({FETCH_FAIL, A}, {FETCH_FRAME, 0, A, ZERO, .imm = 100}, get);
-    assert_int_equal(machine->fault[B], FETCH_NO_NOTE);
-    RUN(frame, {FETCH_FAIL, A}, {FETCH_NOTE_PUT, 0, A, .tag = 1}, get);
+    assert_int_equal(machine->fault[B], FETCH_NOT_SAVED);
+    RUN(frame, {FETCH_FAIL, A}, {FETCH_SAVE, 0, A, .tag = 1}, get);
     assert_int_equal(machine->fault[B], FETCH_REFUSED);
-    RUN(frame, {FETCH_NOTE_DROP, .tag = 1}, get);
-    assert_int_equal(machine->fault[B], FETCH_NO_NOTE);
+    RUN(frame, {FETCH_FORGET, .tag = 1}, get);
+    assert_int_equal(machine->fault[B], FETCH_NOT_SAVED);
 }
 
 TEST(a_stash_starts_a_later_event)
 {
     const struct fetch_op frame = {FETCH_FRAME, 0, ZERO, ZERO, .imm = 100};
-    RUN(frame, SET(A, 42), {FETCH_PUT_WORDS, 0, A, ZERO}, {FETCH_STASH, .tag = 1});
-    RUN(frame, {FETCH_UNSTASH, B, .tag = 2});
+    RUN(frame, SET(A, 42), {FETCH_PUT_WORDS, 0, A, ZERO}, {FETCH_SAVE_CHUNKS, .tag = 1});
+    RUN(frame, {FETCH_RESTORE_CHUNKS, B, .tag = 2});
     assert_int_equal(machine->cell[B], false);
     assert_int_equal(machine->event.record.size, 0);
-    RUN(frame, {FETCH_UNSTASH, B, .tag = 1});
+    RUN(frame, {FETCH_RESTORE_CHUNKS, B, .tag = 1});
     assert_int_equal(machine->cell[B], true);
     assert_int_equal(machine->event.record.origin, 1);
     assert_int_equal(machine->event.record.origin_size, machine->event.record.size);

@@ -1,8 +1,8 @@
 /* The planner's state, shared by its passes. */
 #pragma once
 
-#include "symdb/plan/capture.h"
-#include "symdb/plan/planner.h"
+#include "symdb/compile/capture.h"
+#include "symdb/compile/planner.h"
 #include "symdb/values/evaluate.h"
 
 /* The order in which the sites of one instruction run. */
@@ -50,15 +50,15 @@ enum frame_guard {
 };
 
 struct entry_note {
-    struct routine *routine;
+    struct subprogram *subprogram;
     const struct ir *value;
     uint32_t tag, probe;
     enum frame_guard guard;
 };
 
-/* A routine whose open calls are counted. */
-struct counted_routine {
-    struct routine *routine;
+/* A subprogram whose open calls are counted. */
+struct counted_subprogram {
+    struct subprogram *subprogram;
     uint32_t tag, probe;
     bool follows_tail_calls, ends_in_callers, is_needed_in_prologue;
 };
@@ -72,8 +72,8 @@ struct planner {
     module_list modules; /* by position in the plan's files */
     VEC(struct draft) drafts;
     VEC(struct entry_note) entry_notes;
-    VEC(struct counted_routine *) counted;
-    struct table entry_tags, gate_tags, counted_by_routine;
+    VEC(struct counted_subprogram *) counted;
+    struct table entry_tags, gate_tags, counted_by_subprogram;
     uint32_t tags, loop_tag;
     bool is_counting_calls; /* the sites now being planned are those of open_calls.c */
 
@@ -96,7 +96,7 @@ struct program {
     struct draft draft;
     struct emitter emitter;
     struct evaluator ev;
-    link_list values;
+    field_list values;
     VEC(struct symdb_variable) variables;
 };
 
@@ -122,27 +122,29 @@ void gate_open(struct program *program);
 /* The hidden sites that a site's gate needs. Call it with no program open, before the site's. */
 void gate_prepare(struct planner *planner, const struct site *site);
 /* Opens a hidden site that runs only if the jump is taken. `exit` may be NULL. */
-void gate_open_at_jump(struct program *program, struct planner *planner, struct routine *routine,
-                       const struct insn *jump, const struct exit *exit);
+void gate_open_at_jump(struct program *program, struct planner *planner,
+                       struct subprogram *subprogram, const struct insn *jump,
+                       const struct exit *exit);
 
 /* inlined_calls.c: the parts of gate_prepare and gate_open for the return of an inlined call. */
 void inlined_call_prepare(struct planner *planner, const struct inlined_call *call);
 void inlined_call_gate(struct program *program);
 
-/* futures.c. `routine` is one that polls a future. */
-bool future_is_readable(struct planner *planner, struct routine *routine);
+/* futures.c. `subprogram` is one that polls a future. */
+bool future_is_readable(struct planner *planner, struct subprogram *subprogram);
 /* Lets every poll count, with a mark, at sites that can't tell which poll it is. */
 void mark_unreadable_futures(struct planner *planner, site_list *sites);
 /* The hidden site that future_key needs, as does the gate of a last poll. */
-void future_prepare(struct planner *planner, struct routine *routine);
+void future_prepare(struct planner *planner, struct subprogram *subprogram);
 struct note_key future_key(struct program *program);
 /* Drops the note that an earlier future at the same address may have left. */
-void future_forget_at_first_poll(struct planner *planner, struct routine *routine, uint32_t tag);
+void future_forget_at_first_poll(struct planner *planner, struct subprogram *subprogram,
+                                 uint32_t tag);
 void future_gate(struct program *program);
 
 /* open_calls.c */
 extern const char FRAME_IS_SHARED[];
-/* Has a routine's open calls counted, if `reader` could otherwise get what `writer` noted for
+/* Has a subprogram's open calls counted, if `reader` could otherwise get what `writer` noted for
  * another call. Returns whether it could. */
 bool open_calls_watch(struct planner *planner, const struct site *writer,
                       const struct site *reader);
@@ -151,7 +153,7 @@ enum frame_guard open_calls_guard(struct planner *planner, const struct site *re
 /* The value, or why it is not noted if this hit's frame is on a coroutine's stack. */
 const struct ir *unless_on_coroutine_stack(struct program *program, const struct ir *value);
 /* Whether more than one counted call has this hit's frame. It changes the program's key. */
-const struct ir *open_calls_share_frame(struct program *program, struct routine *routine);
+const struct ir *open_calls_share_frame(struct program *program, struct subprogram *subprogram);
 /* The hidden sites that count. */
 void plan_open_calls(struct planner *planner);
 

@@ -1,10 +1,10 @@
 /* Emits the operations that copy a value into the event, and makes the shape that shows it. */
 #pragma once
 
-#include "symdb/plan/emit.h"
+#include "symdb/compile/emit.h"
 #include "symdb/values/place.h"
 
-typedef VEC(struct plan_link) link_list;
+typedef VEC(struct plan_field) field_list;
 
 /* Keeps one of each equal shape and list of links: thousands of sites have the same few. */
 struct shape_store {
@@ -14,7 +14,7 @@ struct shape_store {
 
 uint32_t store_shape(struct shape_store *store, struct shape shape);
 /* Returns the position of the first. */
-uint32_t store_links(struct shape_store *store, const link_list *links);
+uint32_t store_fields(struct shape_store *store, const field_list *links);
 uint32_t store_missing(struct shape_store *store, const char *why);
 void store_deinit(struct shape_store *store);
 

@@ -4,9 +4,9 @@
 #include "attach/procfs.h"
 #include "attach/shadow_stacks.h"
 #include "cli/cli.h"
+#include "symdb/compile/planner.h"
 #include "symdb/files/inputs.h"
 #include "symdb/plan/file.h"
-#include "symdb/plan/planner.h"
 #include "symdb/query/unwind.h"
 
 enum {

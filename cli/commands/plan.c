@@ -1,8 +1,8 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "symdb/compile/planner.h"
 #include "symdb/plan/file.h"
-#include "symdb/plan/planner.h"
 
 static struct symdb_error *run(struct invocation *in)
 {

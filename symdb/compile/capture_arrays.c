@@ -1,5 +1,5 @@
 /* Arrays, slices and the text in them. */
-#include "symdb/plan/capturing.h"
+#include "symdb/compile/capturing.h"
 #include "symdb/values/arrays.h"
 #include "symdb/values/members.h"
 
@@ -88,7 +88,7 @@ static uint32_t flat_array(struct capture *c, struct place place, const struct i
     uint64_t most = MIN(c->limits->max_array, LARGEST_CHUNK / element->size);
     struct position alone = {ir_constant(arena, 0), element->size, at.depth + 1, at.path};
     struct shape shape = {SHAPE_ARRAY, .size = (uint32_t)element->size, .count = (uint32_t)most};
-    shape.first = capture_part(c, place_memory(element, alone.window, NULL), alone);
+    shape.element = capture_part(c, place_memory(element, alone.window, NULL), alone);
     if (length->kind == IR_CONSTANT) {
         shape.count = (uint32_t)MIN(length->value, most);
         shape.flags = length->value > most ? SHAPE_IS_CUT : 0;
@@ -109,7 +109,7 @@ static uint32_t element_by_element(struct capture *c, struct place place, const 
                                    struct position at)
 {
     struct arena *arena = c->cx->arena;
-    AUTO_VEC link_list elements = {0};
+    AUTO_VEC field_list elements = {0};
     struct shape shape = {SHAPE_LIST};
     bool is_fixed = length->kind == IR_CONSTANT;
     uint64_t count = is_fixed ? MIN(length->value, c->limits->max_array) : c->limits->max_array;
@@ -129,12 +129,12 @@ static uint32_t element_by_element(struct capture *c, struct place place, const 
         struct place element = element_place(c->cx, place, index);
         if (element.type->is_big_endian)
             element = place_part(c->cx, element, 0, 0, element.type);
-        vec_push(&elements, (struct plan_link){0, capture_part(c, element, inner)});
+        vec_push(&elements, (struct plan_field){0, capture_part(c, element, inner)});
     }
     vec_each (guard, &guards)
         emit_end_if(c->emitter, *guard);
     shape.flags = is_fixed && elements.count < length->value ? SHAPE_IS_CUT : 0;
-    return capture_links(c, shape, &elements);
+    return shape_with_fields(c, shape, &elements);
 }
 
 uint32_t capture_array(struct capture *c, struct place place, struct position at)

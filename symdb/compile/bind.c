@@ -68,12 +68,12 @@ static bool is_marker(struct module *module, link_addr address)
 
 /* Stripping takes the symbols of functions that have no unwind information. The file still vouches
  * for the nops of its markers and for where it starts to run. */
-static struct routine *routine_to_decode(struct module *module, link_addr address)
+static struct subprogram *subprogram_to_decode(struct module *module, link_addr address)
 {
-    struct routine *routine = routine_at(module, address);
-    if (!routine && (is_first_to_run(module->elf, address) || is_marker(module, address)))
-        return routine_of_instruction(module, address);
-    return routine;
+    struct subprogram *subprogram = subprogram_at(module, address);
+    if (!subprogram && (is_first_to_run(module->elf, address) || is_marker(module, address)))
+        return subprogram_of_instruction(module, address);
+    return subprogram;
 }
 
 static const char *site_objection(struct module *module, const struct plan_site *site)
@@ -81,9 +81,9 @@ static const char *site_objection(struct module *module, const struct plan_site 
     if (!elf_is_code(module->elf, site->attach_address) ||
         elf_offset_of(module->elf, site->attach_address).bytes != site->attach_offset.bytes)
         return "it is not in the code";
-    struct routine *routine = routine_to_decode(module, site->attach_address);
+    struct subprogram *subprogram = subprogram_to_decode(module, site->attach_address);
     const struct insn *insn =
-        routine ? code_find(routine_code(routine), site->attach_address) : NULL;
+        subprogram ? code_find(subprogram_code(subprogram), site->attach_address) : NULL;
     if (!insn || !insn->is_proven)
         return "nothing in this file proves that an instruction starts there";
     if (insn->length != site->length || memcmp(insn->bytes, site->bytes, site->length) != 0)

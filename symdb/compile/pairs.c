@@ -3,7 +3,7 @@
  * A value that belongs to the start is captured there, strings and all, and stashed. A part of a
  * larger expression that belongs to the start is worked out there to one number, and noted. Both
  * are filed under the key that pairing.c has chosen. */
-#include "symdb/plan/planning.h"
+#include "symdb/compile/planning.h"
 #include "symdb/sites/exits.h"
 #include "symdb/values/abi.h"
 
@@ -124,7 +124,7 @@ static void divide_expressions(struct pair *pair)
 static void put_note(struct program *program, uint32_t tag, const struct ir *value)
 {
     emit_key(&program->emitter, program->emitter.pair_key);
-    emit_with(&program->emitter, (struct fetch_op){FETCH_NOTE_PUT, .tag = tag}, value);
+    emit_with(&program->emitter, (struct fetch_op){FETCH_SAVE, .tag = tag}, value);
 }
 
 static const struct ir *unless_shared(struct program *program, const struct ir *is_shared,
@@ -192,7 +192,7 @@ static void set_frame_key(const struct pair *pair, struct program *program)
         return;
 
     size_t branch = emit_if(e, ir_not(&pair->planner->arena, is_own));
-    emit_with(e, (struct fetch_op){FETCH_NOTE_DROP, .tag = pair->time_tag}, NULL);
+    emit_with(e, (struct fetch_op){FETCH_FORGET, .tag = pair->time_tag}, NULL);
     emit_end_if(e, branch);
 }
 
@@ -233,12 +233,12 @@ static void set_key(const struct pair *pair, struct program *program, int change
 /* At a start: whether an end might belong to another call with the same frame. */
 static const struct ir *frame_is_shared(const struct pair *pair, struct program *program)
 {
-    struct routine *routine = site_frame_owner(&program->draft.site);
+    struct subprogram *subprogram = site_frame_owner(&program->draft.site);
     bool is_watched = false;
     for (size_t i = 0; i < pair->end_count && pair->key == BY_FRAME; i++)
-        if (site_frame_owner(&pair->ends[i]) == routine)
+        if (site_frame_owner(&pair->ends[i]) == subprogram)
             is_watched |= open_calls_watch(pair->planner, &program->draft.site, &pair->ends[i]);
-    return is_watched ? open_calls_share_frame(program, routine)
+    return is_watched ? open_calls_share_frame(program, subprogram)
                       : ir_constant(&pair->planner->arena, 0);
 }
 
@@ -276,7 +276,7 @@ static void note_start_time(const struct pair *pair, struct program *program,
 {
     struct arena *arena = &pair->planner->arena;
     const struct ir *now = ir_leaf(arena, IR_CONTEXT, FETCH_TIME);
-    emit_with(&program->emitter, (struct fetch_op){FETCH_NOTE_PUT, .tag = pair->time_tag},
+    emit_with(&program->emitter, (struct fetch_op){FETCH_SAVE, .tag = pair->time_tag},
               ir_select(arena, is_shared, ir_constant(arena, 0), now));
 }
 
@@ -302,7 +302,8 @@ static struct symdb_error *plan_start(struct pair *pair, const struct site *site
 
     emit_key(&program.emitter, program.emitter.pair_key);
     if (pair->has_stash)
-        emit_with(&program.emitter, (struct fetch_op){FETCH_STASH, .tag = pair->stash_tag}, NULL);
+        emit_with(&program.emitter, (struct fetch_op){FETCH_SAVE_CHUNKS, .tag = pair->stash_tag},
+                  NULL);
     if (pair->is_span)
         note_start_time(pair, &program, is_shared);
     program_close(&program);
@@ -313,7 +314,7 @@ static struct symdb_error *plan_start(struct pair *pair, const struct site *site
 static void use_up_start(const struct pair *pair, struct program *program, const struct ir *started)
 {
     struct emitter *e = &program->emitter;
-    struct fetch_op drop = {FETCH_NOTE_DROP, .tag = pair->time_tag};
+    struct fetch_op drop = {FETCH_FORGET, .tag = pair->time_tag};
     if (!pair->may_share_frame || pair->planner->probe.until) {
         emit_with(e, drop, NULL);
         return;
@@ -358,7 +359,7 @@ static void carry_parts(struct pair *pair, struct program *program)
     program->ev.carried = carried;
     vec_each (part, &pair->parts) {
         const struct ir *value = part->failure ? ir_unavailable(arena, part->failure)
-                                               : ir_leaf(arena, IR_NOTE, part->tag);
+                                               : ir_leaf(arena, IR_SAVED, part->tag);
         struct type *type = part->type ?: type_unknown(program->ev.cx.module);
         carried[program->ev.carried_count++] =
             (struct carried){part->expr, part->is_array ? place_memory(type, value, NULL)
@@ -387,13 +388,13 @@ static void plan_end(struct pair *pair, const struct site *site)
 
 static void prepare_futures(const struct pair *pair)
 {
-    struct routine *last = NULL;
+    struct subprogram *last = NULL;
     for (size_t i = 0; i < pair->start_count; i++) {
-        struct routine *routine = site_frame_owner(&pair->starts[i]);
-        future_prepare(pair->planner, routine);
-        if (pair->planner->probe.until && routine != last)
-            future_forget_at_first_poll(pair->planner, routine, pair->time_tag);
-        last = routine;
+        struct subprogram *subprogram = site_frame_owner(&pair->starts[i]);
+        future_prepare(pair->planner, subprogram);
+        if (pair->planner->probe.until && subprogram != last)
+            future_forget_at_first_poll(pair->planner, subprogram, pair->time_tag);
+        last = subprogram;
     }
 }
 

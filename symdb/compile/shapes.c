@@ -1,4 +1,4 @@
-#include "symdb/plan/capture.h"
+#include "symdb/compile/capture.h"
 
 uint32_t store_shape(struct shape_store *store, struct shape shape)
 {
@@ -11,18 +11,18 @@ uint32_t store_shape(struct shape_store *store, struct shape shape)
     return (uint32_t)slot->number - 1;
 }
 
-uint32_t store_links(struct shape_store *store, const link_list *links)
+uint32_t store_fields(struct shape_store *store, const field_list *links)
 {
     struct plan *plan = store->plan;
     size_t size = links->count * sizeof(*links->at);
     if (!links->count)
         return 0;
     union table_value *slot = table_slot(&store->lists, hash_bytes(links->at, size, 0));
-    if (!slot->number || slot->number - 1 + links->count > plan->links.count ||
-        memcmp(&plan->links.at[slot->number - 1], links->at, size) != 0) {
-        slot->number = plan->links.count + 1;
+    if (!slot->number || slot->number - 1 + links->count > plan->fields.count ||
+        memcmp(&plan->fields.at[slot->number - 1], links->at, size) != 0) {
+        slot->number = plan->fields.count + 1;
         vec_each (link, links)
-            vec_push(&plan->links, *link);
+            vec_push(&plan->fields, *link);
     }
     return (uint32_t)slot->number - 1;
 }
@@ -30,7 +30,7 @@ uint32_t store_links(struct shape_store *store, const link_list *links)
 uint32_t store_missing(struct shape_store *store, const char *why)
 {
     return store_shape(store,
-                       (struct shape){SHAPE_MISSING, .first = plan_add_string(store->plan, why)});
+                       (struct shape){SHAPE_MISSING, .string = plan_add_string(store->plan, why)});
 }
 
 void store_deinit(struct shape_store *store)

@@ -5,8 +5,8 @@
 
 #include "attach/kernel.h"
 #include "cli/listing.h"
+#include "symdb/compile/planner.h"
 #include "symdb/files/open.h"
-#include "symdb/plan/planner.h"
 
 struct checkup {
     struct listing listing;

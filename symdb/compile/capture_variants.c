@@ -1,5 +1,5 @@
 /* Rust enums: the tag is captured, and then the fields of the one variant that it selects. */
-#include "symdb/plan/capturing.h"
+#include "symdb/compile/capturing.h"
 #include "symdb/values/members.h"
 
 static uint32_t capture_variant(struct capture *c, struct place record,
@@ -11,14 +11,14 @@ static uint32_t capture_variant(struct capture *c, struct place record,
     struct place place = record;
     place.type = variant->type;
     place.bit_offset += variant->bit_offset;
-    struct plan_link link = {plan_add_string(c->store->plan, variant->name),
-                             capture_fields(c, place, at, 0)};
-    return capture_links(c, (struct shape){SHAPE_VARIANT}, &(link_list){&link, 1});
+    struct plan_field link = {plan_add_string(c->store->plan, variant->name),
+                              capture_fields(c, place, at, 0)};
+    return shape_with_fields(c, (struct shape){SHAPE_VARIANT}, &(field_list){&link, 1});
 }
 
 uint32_t capture_variants(struct capture *c, struct place place, struct position at)
 {
-    AUTO_VEC link_list choices = {0};
+    AUTO_VEC field_list choices = {0};
     const struct ir *selector = variant_selector(c->cx, place);
     if (ir_failed(selector))
         return store_missing(c->store, selector->text);
@@ -37,10 +37,10 @@ uint32_t capture_variants(struct capture *c, struct place place, struct position
         uint32_t shape = capture_variant(c, place, variant, at);
         emit_end_if(c->emitter, guard);
         vec_push(&choices,
-                 (struct plan_link){variant->is_default
-                                        ? 0
-                                        : plan_add_string(c->store->plan, variant->name ?: "?"),
-                                    shape, variant_discriminant(place.type, variant)});
+                 (struct plan_field){variant->is_default
+                                         ? 0
+                                         : plan_add_string(c->store->plan, variant->name ?: "?"),
+                                     shape, variant_discriminant(place.type, variant)});
     }
-    return capture_links(c, (struct shape){SHAPE_CHOICE, .slot = slot}, &choices);
+    return shape_with_fields(c, (struct shape){SHAPE_CHOICE, .slot = slot}, &choices);
 }

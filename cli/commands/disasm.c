@@ -39,7 +39,7 @@ static void list_instruction(void *context, const struct instruction *insn)
     }
     table_file(listing, insn->path);
     if (d->entry != insn->entry)
-        table_heading(listing, "%s:", insn->routine);
+        table_heading(listing, "%s:", insn->subprogram);
     bool is_new_line =
         d->entry != insn->entry || d->at.file != insn->at.file || d->at.line != insn->at.line;
     d->entry = insn->entry;

@@ -10,7 +10,7 @@
  * A tail call that can't be followed looks at its return address. If a site waits there, it leaves
  * that address as a note on its frame, and the hit is reported there instead. The function's entry
  * drops that note too. */
-#include "symdb/plan/planning.h"
+#include "symdb/compile/planning.h"
 #include "symdb/sites/entry.h"
 #include "symdb/sites/exits.h"
 
@@ -43,17 +43,17 @@ static void put_note(struct program *program, uint32_t tag, uint64_t value)
     program_put_note(program, tag, ir_constant(&program->planner->arena, value));
 }
 
-/* Whether a jump is taken, and for an indirect one, whether it leaves the routine. */
+/* Whether a jump is taken, and for an indirect one, whether it leaves the subprogram. */
 static void stop_unless_taken(struct program *program, const struct insn *jump)
 {
     struct arena *arena = &program->planner->arena;
-    const struct routine *routine = program->draft.site.routine;
-    const struct arch *arch = routine->module->arch;
+    const struct subprogram *subprogram = program->draft.site.subprogram;
+    const struct arch *arch = subprogram->module->arch;
     if (jump->flow == FLOW_BRANCH)
         program_stop_unless(program, arch->branch_taken(arena, jump));
-    for (size_t i = 0; jump->flow == FLOW_INDIRECT_JUMP && i < routine->range_count; i++) {
-        struct range range = routine->ranges[i];
-        link_addr low = range.low + (range.low == routine->entry);
+    for (size_t i = 0; jump->flow == FLOW_INDIRECT_JUMP && i < subprogram->range_count; i++) {
+        struct range range = subprogram->ranges[i];
+        link_addr low = range.low + (range.low == subprogram->entry);
         const struct ir *distance =
             ir_binary(arena, FETCH_SUB, arch->jump_target(arena, jump), ir_address(arena, low));
         program_stop_unless(program,
@@ -61,10 +61,11 @@ static void stop_unless_taken(struct program *program, const struct insn *jump)
     }
 }
 
-void gate_open_at_jump(struct program *program, struct planner *planner, struct routine *routine,
-                       const struct insn *jump, const struct exit *exit)
+void gate_open_at_jump(struct program *program, struct planner *planner,
+                       struct subprogram *subprogram, const struct insn *jump,
+                       const struct exit *exit)
 {
-    struct site site = site_at(routine, jump->address, SITE_INSTRUCTION);
+    struct site site = site_at(subprogram, jump->address, SITE_INSTRUCTION);
     site.exit = exit;
     program_open_bare(program, planner, &site, PHASE_LEAVE);
     stop_unless_taken(program, jump);
@@ -74,19 +75,19 @@ void gate_open_at_jump(struct program *program, struct planner *planner, struct 
 static void open_on_edge(struct program *program, struct planner *planner, const struct site *site,
                          const struct insn *last)
 {
-    struct routine *routine = site->routine;
+    struct subprogram *subprogram = site->subprogram;
     if (last->flow != FLOW_BRANCH || !site->insn ||
-        code_next(routine->code, last) !=
-            &routine->code->insns[routine->code->blocks[site->insn->block].first]) {
-        gate_open_at_jump(program, planner, routine, last, NULL);
+        code_next(subprogram->code, last) !=
+            &subprogram->code->insns[subprogram->code->blocks[site->insn->block].first]) {
+        gate_open_at_jump(program, planner, subprogram, last, NULL);
         return;
     }
 
     struct arena *arena = &planner->arena;
-    struct site branch = site_at(routine, last->address, SITE_INSTRUCTION);
+    struct site branch = site_at(subprogram, last->address, SITE_INSTRUCTION);
     program_open_bare(program, planner, &branch, PHASE_LEAVE);
     emit_with(&program->emitter, (struct fetch_op){FETCH_STOP_UNLESS},
-              ir_not(arena, routine->module->arch->branch_taken(arena, last)));
+              ir_not(arena, subprogram->module->arch->branch_taken(arena, last)));
 }
 
 static void prepare_loops(struct planner *planner, const struct site *site)
@@ -113,10 +114,10 @@ static void plan_tail_jump(struct planner *planner, const struct exit *exit, uin
     program_close(&program);
 }
 
-static void plan_tail_entry(struct planner *planner, struct routine *routine, bool is_own,
+static void plan_tail_entry(struct planner *planner, struct subprogram *subprogram, bool is_own,
                             uint32_t tag)
 {
-    struct site site = call_site(routine);
+    struct site site = call_site(subprogram);
     struct program program;
     program_open(&program, planner, &site, PHASE_ARRIVE);
     emit_key(&program.emitter, program_call_key(&program));
@@ -141,9 +142,9 @@ static const struct ir *read_return_address(struct program *program)
 
 /* If the note has this call's return address, the tail call has led back into the function, or has
  * been ended by an exception. */
-static void plan_reentry(struct planner *planner, struct routine *routine, uint32_t tag)
+static void plan_reentry(struct planner *planner, struct subprogram *subprogram, uint32_t tag)
 {
-    struct site site = call_site(routine);
+    struct site site = call_site(subprogram);
     struct program program;
     program_open(&program, planner, &site, PHASE_ARRIVE);
     emit_key(&program.emitter, program_call_key(&program));

@@ -1,7 +1,8 @@
 #include <inttypes.h>
 
+#include "symdb/compile/planning.h"
 #include "symdb/files/inputs.h"
-#include "symdb/plan/planning.h"
+#include "symdb/plan/file.h"
 #include "symdb/sites/approximate.h"
 #include "symdb/sites/entry.h"
 #include "symdb/sites/moves.h"
@@ -151,9 +152,9 @@ static void plan_pauses(struct planner *planner)
         planner->plan->files.at[planned.file].has_late_semaphores = true;
         if (!elf_is_code(module->elf, first))
             continue;
-        struct routine *routine =
-            routine_at(module, first) ?: routine_of_instruction(module, first);
-        struct site site = site_at(routine, first, SITE_INSTRUCTION);
+        struct subprogram *subprogram =
+            subprogram_at(module, first) ?: subprogram_of_instruction(module, first);
+        struct site site = site_at(subprogram, first, SITE_INSTRUCTION);
         struct program program;
         planner->position = planned.probe;
         program_open_bare(&program, planner, &site, PHASE_ARRIVE);
@@ -165,7 +166,7 @@ static void plan_pauses(struct planner *planner)
 
 struct symdb_site site_summary(const struct site *site, frame_list *callers)
 {
-    const struct elf_file *elf = site->routine->module->elf;
+    const struct elf_file *elf = site->subprogram->module->elf;
     uint64_t offset = elf_offset_of(elf, site->address).bytes;
     site_callers(site, callers);
     return (struct symdb_site){elf->path,
@@ -242,7 +243,7 @@ struct symdb_error *plan_build(struct symdb *db, const struct plan_request *requ
     store_deinit(&planner.store);
     table_deinit(&planner.entry_tags);
     table_deinit(&planner.gate_tags);
-    table_deinit(&planner.counted_by_routine);
+    table_deinit(&planner.counted_by_subprogram);
     free(planner.counted.at);
     arena_deinit(&planner.arena);
     string_set_deinit(&planner.local_names);
@@ -261,6 +262,17 @@ struct symdb_error *symdb_resolve(struct symdb *db, const char *const *probes, s
     struct plan plan;
     struct symdb_error *error =
         plan_build(db, &(struct plan_request){probes, count, PLAN_EVENTS, visit, context}, &plan);
+    plan_deinit(&plan);
+    return error;
+}
+
+struct symdb_error *symdb_write_plan(struct symdb *db, const char *const *probes, size_t count,
+                                     const char *path)
+{
+    struct plan plan;
+    struct symdb_error *error =
+        plan_build(db, &(struct plan_request){probes, count, .is_portable = true}, &plan)
+            ?: plan_save(&plan, path);
     plan_deinit(&plan);
     return error;
 }

@@ -1,5 +1,5 @@
 /* A probe's values and condition at one site, and what became of them over all sites. */
-#include "symdb/plan/planning.h"
+#include "symdb/compile/planning.h"
 #include "symdb/sites/exits.h"
 #include "symdb/values/abi.h"
 #include "symdb/values/names.h"
@@ -48,7 +48,7 @@ static void add_value(struct program *program, size_t position, const char *labe
     uint32_t shape = capture_value(&planner->store, &program->emitter, &program->ev.cx, place,
                                    planner->probe.values[position].format, label);
     const char *failure = capture_failure(plan, shape);
-    vec_push(&program->values, (struct plan_link){name, shape, position});
+    vec_push(&program->values, (struct plan_field){name, shape, position});
     if (failure)
         note_gap(program, label, failure,
                  !expr_is_group(planner->probe.values[position].expr) &&
@@ -204,9 +204,9 @@ void program_report(struct program *program, const bool *at_start)
             read_measure(program, value->expr);
         } else if (at_start && at_start[i]) {
             uint32_t shape =
-                store_shape(&planner->store, (struct shape){SHAPE_ORIGIN, .first = (uint32_t)i});
+                store_shape(&planner->store, (struct shape){SHAPE_ORIGIN, .position = (uint32_t)i});
             vec_push(&program->values,
-                     (struct plan_link){plan_add_string(planner->plan, value->label), shape, i});
+                     (struct plan_field){plan_add_string(planner->plan, value->label), shape, i});
             if (planner->request->visit)
                 vec_push(&program->variables,
                          (struct symdb_variable){value->label, "", "expression", true,

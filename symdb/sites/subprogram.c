@@ -1,4 +1,4 @@
-#include "symdb/sites/routine.h"
+#include "symdb/sites/subprogram.h"
 
 #include <inttypes.h>
 
@@ -19,7 +19,7 @@ struct draft {
 };
 
 struct scope_reader {
-    struct routine *routine;
+    struct subprogram *subprogram;
     VEC(struct draft) drafts;
     range_list ranges;
 };
@@ -37,7 +37,8 @@ static void read_scope(struct scope_reader *reader, struct die die, size_t paren
     size_t position = reader->drafts.count;
     reader->ranges.count = 0;
     die_ranges(die, &reader->ranges);
-    struct scope scope = {die, .ranges = vec_keep(&reader->routine->module->arena, &reader->ranges),
+    struct scope scope = {die,
+                          .ranges = vec_keep(&reader->subprogram->module->arena, &reader->ranges),
                           .range_count = reader->ranges.count};
     if (die_tag(die) != DW_TAG_lexical_block) {
         scope.entry = die_entry(die, scope.ranges, scope.range_count);
@@ -50,22 +51,22 @@ static void read_scope(struct scope_reader *reader, struct die die, size_t paren
         if ((tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine) &&
             depth < DEEPEST_SCOPE)
             read_scope(reader, child, position, depth + 1);
-        if (child.abbrev->has_location && !reader->routine->is_optimized) {
+        if (child.abbrev->has_location && !reader->subprogram->is_optimized) {
             struct attr location = die_attr(child, DW_AT_location);
-            reader->routine->is_optimized = location.form && !attr_is_block(location);
+            reader->subprogram->is_optimized = location.form && !attr_is_block(location);
         }
     }
     reader->drafts.at[position].end = reader->drafts.count;
 }
 
-static void read_scopes(struct routine *routine, struct die die)
+static void read_scopes(struct subprogram *subprogram, struct die die)
 {
-    struct scope_reader reader = {routine};
+    struct scope_reader reader = {subprogram};
     read_scope(&reader, die, 0, 0);
-    struct scope *all = routine->scopes =
-        arena_alloc(&routine->module->arena, reader.drafts.count, sizeof(*all));
+    struct scope *all = subprogram->scopes =
+        arena_alloc(&subprogram->module->arena, reader.drafts.count, sizeof(*all));
     vec_each (draft, &reader.drafts) {
-        struct scope *scope = &all[routine->scope_count++];
+        struct scope *scope = &all[subprogram->scope_count++];
         *scope = draft->scope;
         scope->parent = scope == all ? NULL : all + draft->parent;
         scope->end = all + draft->end;
@@ -77,10 +78,10 @@ static void read_scopes(struct routine *routine, struct die die)
     free(reader.ranges.at);
 }
 
-/* Linkers leave a sequence for each copy of a shared function: the routine's own unit wins. */
-static size_t find_sequence(const struct routine *routine, link_addr address)
+/* Linkers leave a sequence for each copy of a shared function: the subprogram's own unit wins. */
+static size_t find_sequence(const struct subprogram *subprogram, link_addr address)
 {
-    const struct index *index = &routine->module->index;
+    const struct index *index = &subprogram->module->index;
     const struct ix_sequence *all = index->sequences.at;
     size_t end = count_below(all, index->sequences.count, sizeof(*all), address + 1),
            best = SIZE_MAX;
@@ -88,7 +89,7 @@ static size_t find_sequence(const struct routine *routine, link_addr address)
         if (all[i].range.high <= address)
             continue;
         best = i;
-        if (!routine->scopes || all[i].unit == routine->scopes->die.unit->number)
+        if (!subprogram->scopes || all[i].unit == subprogram->scopes->die.unit->number)
             break;
     }
     return best;
@@ -122,43 +123,45 @@ static bool has_statement_marks(const struct rows *rows)
 }
 
 /* So far, `is_optimized` says whether some variable has a location list. */
-static void detect_optimization(struct routine *routine)
+static void detect_optimization(struct subprogram *subprogram)
 {
-    const struct dw_unit *unit = routine->scopes ? routine->scopes->die.unit : NULL;
-    if (!unit || !unit->producer || routine->language == LANGUAGE_ASSEMBLY)
+    const struct dw_unit *unit = subprogram->scopes ? subprogram->scopes->die.unit : NULL;
+    if (!unit || !unit->producer || subprogram->language == LANGUAGE_ASSEMBLY)
         return;
 
     /* clang describes calls only when it optimizes. It has a few lists even when it does not. */
-    if (strstr(unit->producer, "clang") && routine->language != LANGUAGE_RUST) {
-        bool describes_calls = die_attr(routine->scopes->die, DW_AT_call_all_calls).form ||
-                               die_attr(routine->scopes->die, DW_AT_GNU_all_call_sites).form;
-        routine->is_optimized = describes_calls || (routine->is_optimized && unit->version < 5);
+    if (strstr(unit->producer, "clang") && subprogram->language != LANGUAGE_RUST) {
+        bool describes_calls = die_attr(subprogram->scopes->die, DW_AT_call_all_calls).form ||
+                               die_attr(subprogram->scopes->die, DW_AT_GNU_all_call_sites).form;
+        subprogram->is_optimized =
+            describes_calls || (subprogram->is_optimized && unit->version < 5);
     }
 
     /* Unoptimized code has rows that are no statements too, where one line has several blocks. */
     if (!starts_with(unit->producer, "GNU ") ||
-        (!routine->is_optimized && says_unoptimized(unit->producer)))
+        (!subprogram->is_optimized && says_unoptimized(unit->producer)))
         return;
-    vec_each (row, &routine->rows)
-        routine->is_optimized |= row->line && !row->is_stmt;
-    routine->marks_statements = routine->is_optimized && has_statement_marks(&routine->rows);
+    vec_each (row, &subprogram->rows)
+        subprogram->is_optimized |= row->line && !row->is_stmt;
+    subprogram->marks_statements =
+        subprogram->is_optimized && has_statement_marks(&subprogram->rows);
 }
 
-static void read_rows(struct routine *routine)
+static void read_rows(struct subprogram *subprogram)
 {
-    struct module *module = routine->module;
+    struct module *module = subprogram->module;
     AUTO_VEC VEC(struct row) own = {0};
-    for (const struct range *range = routine->ranges;
-         range < routine->ranges + routine->range_count; range++) {
-        size_t sequence = find_sequence(routine, range->low);
+    for (const struct range *range = subprogram->ranges;
+         range < subprogram->ranges + subprogram->range_count; range++) {
+        size_t sequence = find_sequence(subprogram, range->low);
         struct rows rows =
             sequence == SIZE_MAX ? (struct rows){0} : module_rows(module, (uint32_t)sequence);
         for (size_t i = count_below(rows.at, rows.count, sizeof(*rows.at), range->low);
              i < rows.count && rows.at[i].address < range->high; i++)
             vec_push(&own, rows.at[i]);
     }
-    routine->rows = (struct rows){vec_keep(&module->arena, &own), own.count};
-    detect_optimization(routine);
+    subprogram->rows = (struct rows){vec_keep(&module->arena, &own), own.count};
+    detect_optimization(subprogram);
 }
 
 /* A global name is the better known, and of those the one with the fewest underscores. */
@@ -190,45 +193,47 @@ static bool has_entry_symbol(const struct index *index, link_addr address)
 /* DWARF need not say which range of a split function has the entry. gcc lists it first, clang 14
  * and 19 last, and BOLT sorts by address. So the symbols decide, or else where
  * the prologue ends. */
-static link_addr entry_among_ranges(const struct routine *routine)
+static link_addr entry_among_ranges(const struct subprogram *subprogram)
 {
-    const struct index *index = &routine->module->index;
-    const struct range *end = routine->ranges + routine->range_count;
-    if (routine->range_count < 2 || has_entry_symbol(index, routine->entry))
-        return routine->entry;
+    const struct index *index = &subprogram->module->index;
+    const struct range *end = subprogram->ranges + subprogram->range_count;
+    if (subprogram->range_count < 2 || has_entry_symbol(index, subprogram->entry))
+        return subprogram->entry;
 
-    for (const struct range *range = routine->ranges; range < end; range++)
+    for (const struct range *range = subprogram->ranges; range < end; range++)
         if (has_entry_symbol(index, range->low))
             return range->low;
 
-    vec_each (row, &routine->rows)
-        for (const struct range *range = routine->ranges; row->prologue_end && range < end; range++)
+    vec_each (row, &subprogram->rows)
+        for (const struct range *range = subprogram->ranges; row->prologue_end && range < end;
+             range++)
             if (ranges_hold(range, 1, row->address))
                 return range->low;
-    return routine->entry;
+    return subprogram->entry;
 }
 
-static void name_by_symbol(struct routine *routine)
+static void name_by_symbol(struct subprogram *subprogram)
 {
-    struct module *module = routine->module;
+    struct module *module = subprogram->module;
     const struct ix_symbol *symbol =
-        best_symbol(&module->index, index_symbols_at(&module->index, routine->entry));
+        best_symbol(&module->index, index_symbols_at(&module->index, subprogram->entry));
     bool is_part = symbol && symbol->flags & SYMBOL_PART;
-    routine->symbol = index_string(&module->index, symbol ? symbol->name : 0);
-    routine->is_fragment = is_part || symbol_continues_call(routine->symbol);
-    if (routine->name && *routine->name)
+    subprogram->symbol = index_string(&module->index, symbol ? symbol->name : 0);
+    subprogram->is_fragment = is_part || symbol_continues_call(subprogram->symbol);
+    if (subprogram->name && *subprogram->name)
         return;
 
-    AUTO_FREE char *owner = must_strndup(
-        routine->symbol, is_part ? symbol_owner_length(routine->symbol) : strlen(routine->symbol));
+    AUTO_FREE char *owner =
+        must_strndup(subprogram->symbol, is_part ? symbol_owner_length(subprogram->symbol)
+                                                 : strlen(subprogram->symbol));
     AUTO_FREE char *name =
-        symbol ? symbol_plain_name(owner) : must_format("0x%" PRIx64, routine->entry);
-    routine->name = arena_strdup(&module->arena, name);
+        symbol ? symbol_plain_name(owner) : must_format("0x%" PRIx64, subprogram->entry);
+    subprogram->name = arena_strdup(&module->arena, name);
 }
 
-static void complete(struct routine *routine, const struct range *ranges, size_t count)
+static void complete(struct subprogram *subprogram, const struct range *ranges, size_t count)
 {
-    struct module *module = routine->module;
+    struct module *module = subprogram->module;
     AUTO_VEC range_list sorted = {0};
     for (size_t i = 0; i < count; i++)
         if (elf_is_code(module->elf, ranges[i].low) && ranges[i].low < ranges[i].high)
@@ -240,28 +245,28 @@ static void complete(struct routine *routine, const struct range *ranges, size_t
     vec_sort(&sorted, compare_leading_u64);
     for (size_t i = 1; i < sorted.count; i++)
         sorted.at[i - 1].high = MIN(sorted.at[i - 1].high, sorted.at[i].low);
-    routine->ranges = vec_keep(&module->arena, &sorted);
-    routine->range_count = sorted.count;
-    read_rows(routine);
+    subprogram->ranges = vec_keep(&module->arena, &sorted);
+    subprogram->range_count = sorted.count;
+    read_rows(subprogram);
 
-    if (routine->scopes)
-        routine->entry = routine->scopes->entry = entry_among_ranges(routine);
-    name_by_symbol(routine);
+    if (subprogram->scopes)
+        subprogram->entry = subprogram->scopes->entry = entry_among_ranges(subprogram);
+    name_by_symbol(subprogram);
 }
 
-static struct routine *new_routine(struct module *module, uint64_t key, link_addr entry)
+static struct subprogram *new_subprogram(struct module *module, uint64_t key, link_addr entry)
 {
-    struct routine *routine = arena_new(&module->arena, struct routine);
-    *routine = (struct routine){.module = module, .entry = entry};
-    return table_slot(&module->routines, key)->pointer = routine;
+    struct subprogram *subprogram = arena_new(&module->arena, struct subprogram);
+    *subprogram = (struct subprogram){.module = module, .entry = entry};
+    return table_slot(&module->subprograms, key)->pointer = subprogram;
 }
 
-struct routine *routine_of_range(struct module *module, struct range range, const char *name)
+struct subprogram *subprogram_of_range(struct module *module, struct range range, const char *name)
 {
     uint64_t key = range.low | UINT64_C(1) << 63;
-    struct routine *routine = table_get(&module->routines, key).pointer;
-    if (routine)
-        return routine;
+    struct subprogram *subprogram = table_get(&module->subprograms, key).pointer;
+    if (subprogram)
+        return subprogram;
 
     AUTO_VEC range_list ranges = {0};
     ix_parts parts = index_parts(&module->index, range.low);
@@ -269,22 +274,22 @@ struct routine *routine_of_range(struct module *module, struct range range, cons
     vec_each (part, &parts)
         vec_push(&ranges, part->range);
 
-    routine = new_routine(module, key, range.low);
-    routine->name = name;
-    complete(routine, ranges.at, ranges.count);
-    return routine;
+    subprogram = new_subprogram(module, key, range.low);
+    subprogram->name = name;
+    complete(subprogram, ranges.at, ranges.count);
+    return subprogram;
 }
 
-struct routine *routine_of_instruction(struct module *module, link_addr address)
+struct subprogram *subprogram_of_instruction(struct module *module, link_addr address)
 {
     struct insn insn;
     bool decodes =
         decoder_decode(&module->decoder, elf_bytes_at(module->elf, address), address, &insn);
-    return routine_of_range(module, (struct range){address, address + (decodes ? insn.length : 0)},
-                            NULL);
+    return subprogram_of_range(
+        module, (struct range){address, address + (decodes ? insn.length : 0)}, NULL);
 }
 
-struct routine *routine_of_body(struct module *module, const struct ix_body *body)
+struct subprogram *subprogram_of_body(struct module *module, const struct ix_body *body)
 {
     const struct index *index = &module->index;
     const char *name = body->function < index->functions.count
@@ -292,22 +297,22 @@ struct routine *routine_of_body(struct module *module, const struct ix_body *bod
                            : NULL;
     struct die die = dwarf_die(&module->dwarf, body->die);
     if (die_tag(die) != DW_TAG_subprogram) {
-        struct routine *routine =
-            routine_of_range(module, (struct range){body->low, body->low + body->size}, name);
-        routine->language = body->die.offset ? LANGUAGE_UNKNOWN : LANGUAGE_GO;
-        return routine;
+        struct subprogram *subprogram =
+            subprogram_of_range(module, (struct range){body->low, body->low + body->size}, name);
+        subprogram->language = body->die.offset ? LANGUAGE_UNKNOWN : LANGUAGE_GO;
+        return subprogram;
     }
-    struct routine *routine = table_get(&module->routines, die_key(die)).pointer;
-    if (!routine) {
-        routine = new_routine(module, die_key(die), 0);
-        routine->name = name;
-        routine->language = unit_language(die.unit);
-        read_scopes(routine, die);
-        routine->entry = routine->scopes->entry;
-        routine->scopes->name = name;
-        complete(routine, routine->scopes->ranges, routine->scopes->range_count);
+    struct subprogram *subprogram = table_get(&module->subprograms, die_key(die)).pointer;
+    if (!subprogram) {
+        subprogram = new_subprogram(module, die_key(die), 0);
+        subprogram->name = name;
+        subprogram->language = unit_language(die.unit);
+        read_scopes(subprogram, die);
+        subprogram->entry = subprogram->scopes->entry;
+        subprogram->scopes->name = name;
+        complete(subprogram, subprogram->scopes->ranges, subprogram->scopes->range_count);
     }
-    return routine;
+    return subprogram;
 }
 
 /* Hand-written code often has no size: it then reaches to whatever comes next. */
@@ -329,7 +334,7 @@ static link_addr guessed_end(struct module *module, ix_symbols symbols)
                                                                 : end;
 }
 
-static struct routine *routine_by_symbol(struct module *module, link_addr address)
+static struct subprogram *subprogram_by_symbol(struct module *module, link_addr address)
 {
     ix_symbols symbols = index_symbols_before(&module->index, address);
     if (!symbols.count)
@@ -341,39 +346,39 @@ static struct routine *routine_by_symbol(struct module *module, link_addr addres
     if (address >= end)
         return NULL;
 
-    struct routine *routine = routine_of_range(module, (struct range){start, end}, NULL);
-    routine->is_end_guessed = !size;
-    return routine;
+    struct subprogram *subprogram = subprogram_of_range(module, (struct range){start, end}, NULL);
+    subprogram->is_end_guessed = !size;
+    return subprogram;
 }
 
-struct routine *routine_at(struct module *module, link_addr address)
+struct subprogram *subprogram_at(struct module *module, link_addr address)
 {
     const struct index *index = &module->index;
     ix_bodies bodies = index_bodies_at(index, address);
     if (bodies.count)
-        return routine_of_body(module, bodies.at);
+        return subprogram_of_body(module, bodies.at);
 
-    struct routine *routine = routine_by_symbol(module, address);
-    if (routine)
-        return routine;
+    struct subprogram *subprogram = subprogram_by_symbol(module, address);
+    if (subprogram)
+        return subprogram;
 
     const struct range *extent = index_extent_at(index, address);
-    return extent ? routine_of_range(module, *extent, NULL) : NULL;
+    return extent ? subprogram_of_range(module, *extent, NULL) : NULL;
 }
 
 link_addr copy_entry(struct module *module, const struct ix_instance *copy)
 {
     if (has_entry_symbol(&module->index, copy->entry))
         return copy->entry;
-    const struct routine *routine = routine_at(module, copy->entry);
-    return routine && routine->scopes ? routine->entry : copy->entry;
+    const struct subprogram *subprogram = subprogram_at(module, copy->entry);
+    return subprogram && subprogram->scopes ? subprogram->entry : copy->entry;
 }
 
-const struct row *routine_row_at(const struct routine *routine, link_addr address)
+const struct row *subprogram_row_at(const struct subprogram *subprogram, link_addr address)
 {
     size_t end =
-        count_below(routine->rows.at, routine->rows.count, sizeof(struct row), address + 1);
-    return end && routine->rows.at[end - 1].line ? &routine->rows.at[end - 1] : NULL;
+        count_below(subprogram->rows.at, subprogram->rows.count, sizeof(struct row), address + 1);
+    return end && subprogram->rows.at[end - 1].line ? &subprogram->rows.at[end - 1] : NULL;
 }
 
 struct scope *scope_descend(struct scope *from, link_addr address, bool into_inlined)

@@ -5,7 +5,7 @@
  * chunk of its own. */
 #pragma once
 
-#include "symdb/plan/capture.h"
+#include "symdb/compile/capture.h"
 
 struct capture {
     struct shape_store *store;
@@ -35,5 +35,5 @@ uint32_t capture_fields(struct capture *c, struct place place, struct position a
 bool window_holds(struct position at, struct place place, uint64_t size, uint32_t *bit_offset);
 /* Whether a value of the type is all in its own bytes. */
 bool is_flat(struct capture *c, struct type *type, unsigned depth);
-uint32_t capture_links(struct capture *c, struct shape shape, const link_list *links);
+uint32_t shape_with_fields(struct capture *c, struct shape shape, const field_list *links);
 uint32_t capture_word(struct capture *c, enum shape_kind kind, const char *word);

@@ -3,7 +3,7 @@
  * An entry leaves a note on the frame, and an exit counts only if it can take that note. After an
  * exception or a longjmp the note is left over, so the ways that lead to an exit past the entries
  * drop it. */
-#include "symdb/plan/planning.h"
+#include "symdb/compile/planning.h"
 #include "symdb/sites/entry.h"
 #include "symdb/sites/inlined_exits.h"
 
@@ -22,19 +22,19 @@ static void plan_drop(struct planner *planner, const struct site *site, enum pha
     struct program program;
     program_open_bare(&program, planner, site, phase);
     emit_key(&program.emitter, program_call_key(&program));
-    emit_with(&program.emitter, (struct fetch_op){FETCH_NOTE_DROP, .tag = tag}, NULL);
+    emit_with(&program.emitter, (struct fetch_op){FETCH_FORGET, .tag = tag}, NULL);
     program_close(&program);
 }
 
 static void plan_bypasses(struct planner *planner, const struct inlined_call *call, uint32_t tag)
 {
     for (size_t i = 0; call->makes_calls && i < call->bypass_count; i++) {
-        struct site site = site_at(call->routine, call->bypasses[i]->address, SITE_INSTRUCTION);
+        struct site site = site_at(call->subprogram, call->bypasses[i]->address, SITE_INSTRUCTION);
         plan_drop(planner, &site, PHASE_LEAVE, tag);
     }
-    /* The routine's other tail calls may end at the same places. */
+    /* The subprogram's other tail calls may end at the same places. */
     if (call->tail_exits && exits_go_elsewhere(call->tail_exits)) {
-        struct site site = call_site(call->routine);
+        struct site site = call_site(call->subprogram);
         if (!site.back_edge_count)
             plan_drop(planner, &site, PHASE_COUNT, tag);
     }
@@ -67,18 +67,18 @@ static const struct ir *is_in_ranges(struct arena *arena, const struct ir *addre
                      is_in_ranges(arena, address, ranges + half, count - half));
 }
 
-/* A target outside the routine makes it a tail call, which has sites of its own. */
+/* A target outside the subprogram makes it a tail call, which has sites of its own. */
 static void stop_unless_table_leaves(struct program *program, const struct insn *jump)
 {
     struct arena *arena = &program->planner->arena;
     const struct inlined_call *call = program->draft.site.inlined_call;
-    const struct routine *routine = call->routine;
+    const struct subprogram *subprogram = call->subprogram;
     const struct ir *target =
         emit_keep(&program->emitter,
-                  ir_binary(arena, FETCH_SUB, routine->module->arch->jump_target(arena, jump),
+                  ir_binary(arena, FETCH_SUB, subprogram->module->arch->jump_target(arena, jump),
                             ir_cell(arena, FETCH_BIAS)));
     program_stop_unless(program,
-                        is_in_ranges(arena, target, routine->ranges, routine->range_count));
+                        is_in_ranges(arena, target, subprogram->ranges, subprogram->range_count));
     program_stop_unless(
         program, ir_not(arena, is_in_ranges(arena, target, call->region, call->region_count)));
 }

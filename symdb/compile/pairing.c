@@ -3,20 +3,20 @@
  * Where both are in one function that is the call's frame, which is right whatever recursion and
  * exceptions do. Otherwise it is the thread. Coroutines take turns on both, so there it is the
  * address of Rust's future, and any other span that might cross a suspension is refused. */
-#include "symdb/plan/planning.h"
+#include "symdb/compile/planning.h"
 #include "symdb/sites/coroutines.h"
 #include "symdb/sites/entry.h"
 #include "symdb/sites/inlined_exits.h"
 
 static bool shares_frames(const site_list *these, const site_list *those)
 {
-    struct table routines = {0};
+    struct table subprograms = {0};
     bool all = true;
     vec_each (site, those)
-        table_slot(&routines, (uintptr_t)site_frame_owner(site))->number = 1;
+        table_slot(&subprograms, (uintptr_t)site_frame_owner(site))->number = 1;
     vec_each (site, these)
-        all &= table_get(&routines, (uintptr_t)site_frame_owner(site)).number != 0;
-    table_deinit(&routines);
+        all &= table_get(&subprograms, (uintptr_t)site_frame_owner(site)).number != 0;
+    table_deinit(&subprograms);
     return all;
 }
 
@@ -29,12 +29,12 @@ static const struct site *find_in_coroutine(const site_list *sites)
     return NULL;
 }
 
-/* Whether each belongs to the future that its routine polls, and not to one inlined in that. */
+/* Whether each belongs to the future that its subprogram polls, and not to one inlined in that. */
 static bool all_have_futures(struct planner *planner, const site_list *sites)
 {
     vec_each (site, sites) {
-        struct routine *routine = site_frame_owner(site);
-        if (site_is_in_nested_coroutine(site) || !future_is_readable(planner, routine))
+        struct subprogram *subprogram = site_frame_owner(site);
+        if (site_is_in_nested_coroutine(site) || !future_is_readable(planner, subprogram))
             return false;
     }
     return true;

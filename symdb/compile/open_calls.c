@@ -11,7 +11,7 @@
  * Frames on a thread's own stack are not counted. A call that seems open there was ended by longjmp
  * or an exception, and would spoil its frame for good. So coroutines that share that very stack,
  * as greenlet's do, are not told apart. */
-#include "symdb/plan/planning.h"
+#include "symdb/compile/planning.h"
 #include "symdb/sites/entry.h"
 #include "symdb/sites/inlined_exits.h"
 
@@ -22,48 +22,49 @@ static const uint64_t LOWEST_MAIN_STACK = 0x7ffbfe000000;
 /* Another thread's stack starts just below its thread pointer, and has 8 MiB by default. */
 static const uint64_t THREAD_STACK_REACH = 8 << 20;
 
-static bool makes_calls(struct routine *routine)
+static bool makes_calls(struct subprogram *subprogram)
 {
-    const struct code *code = routine_code(routine);
+    const struct code *code = subprogram_code(subprogram);
     for (size_t i = 0; i < code->count; i++)
         if (code->insns[i].flow == FLOW_CALL)
             return true;
     return false;
 }
 
-static struct counted_routine *find_counted(struct planner *planner, struct routine *routine)
+static struct counted_subprogram *find_counted(struct planner *planner,
+                                               struct subprogram *subprogram)
 {
-    return table_get(&planner->counted_by_routine, (uintptr_t)routine).pointer;
+    return table_get(&planner->counted_by_subprogram, (uintptr_t)subprogram).pointer;
 }
 
-static bool other_call_may_intervene(struct routine *routine, const struct site *reader)
+static bool other_call_may_intervene(struct subprogram *subprogram, const struct site *reader)
 {
-    if (routine->language == LANGUAGE_GO)
+    if (subprogram->language == LANGUAGE_GO)
         return false; /* its notes are filed under the goroutine */
     if (reader->role == SITE_ENTRY && !site_is_inlined(reader))
         return false;
     if (reader->inlined_call && !reader->inlined_call->makes_calls && !reader->exits)
         return false;
-    return (reader->exits && exits_go_elsewhere(reader->exits)) || makes_calls(routine);
+    return (reader->exits && exits_go_elsewhere(reader->exits)) || makes_calls(subprogram);
 }
 
 bool open_calls_watch(struct planner *planner, const struct site *writer, const struct site *reader)
 {
-    struct routine *routine = site_frame_owner(writer);
-    if (!other_call_may_intervene(routine, reader))
+    struct subprogram *subprogram = site_frame_owner(writer);
+    if (!other_call_may_intervene(subprogram, reader))
         return false;
 
-    struct counted_routine *counted = find_counted(planner, routine);
+    struct counted_subprogram *counted = find_counted(planner, subprogram);
     if (!counted) {
-        counted = arena_new(&planner->arena, struct counted_routine);
-        *counted = (struct counted_routine){
-            .routine = routine, .tag = ++planner->tags, .probe = planner->position};
-        table_slot(&planner->counted_by_routine, (uintptr_t)routine)->pointer = counted;
+        counted = arena_new(&planner->arena, struct counted_subprogram);
+        *counted = (struct counted_subprogram){
+            .subprogram = subprogram, .tag = ++planner->tags, .probe = planner->position};
+        table_slot(&planner->counted_by_subprogram, (uintptr_t)subprogram)->pointer = counted;
         vec_push(&planner->counted, counted);
     }
     counted->follows_tail_calls |= reader->exits && exits_go_elsewhere(reader->exits);
     counted->ends_in_callers |= reader->exits && reader->exits->callers.count;
-    counted->is_needed_in_prologue |= writer->address < routine_body(routine);
+    counted->is_needed_in_prologue |= writer->address < subprogram_body(subprogram);
     return true;
 }
 
@@ -72,7 +73,7 @@ enum frame_guard open_calls_guard(struct planner *planner, const struct site *re
     struct site writer = call_site(site_frame_owner(reader));
     if (reader->exits)
         return open_calls_watch(planner, &writer, reader) ? GUARD_COUNT : GUARD_NONE;
-    return other_call_may_intervene(reader->routine, reader) ? GUARD_OWN_STACK : GUARD_NONE;
+    return other_call_may_intervene(reader->subprogram, reader) ? GUARD_OWN_STACK : GUARD_NONE;
 }
 
 /* Leaves the program's key at the frame. */
@@ -84,10 +85,10 @@ static const struct ir *read_count(struct program *program, uint32_t tag)
     return emit_keep(&program->emitter, ir_and(arena, ir_unary(arena, IR_KNOWN, note), note));
 }
 
-const struct ir *open_calls_share_frame(struct program *program, struct routine *routine)
+const struct ir *open_calls_share_frame(struct program *program, struct subprogram *subprogram)
 {
     struct arena *arena = &program->planner->arena;
-    const struct counted_routine *counted = find_counted(program->planner, routine);
+    const struct counted_subprogram *counted = find_counted(program->planner, subprogram);
     if (!counted)
         return ir_constant(arena, 0);
     return ir_binary(arena, FETCH_LT_U, ir_constant(arena, 1), read_count(program, counted->tag));
@@ -128,7 +129,7 @@ static void finish_counting(struct program *program, uint32_t tag, int64_t chang
     const struct ir *count = read_count(program, tag);
     if (change < 0)
         emit_with(e, (struct fetch_op){FETCH_STOP_UNLESS}, count);
-    emit_with(e, (struct fetch_op){FETCH_NOTE_PUT, .tag = tag},
+    emit_with(e, (struct fetch_op){FETCH_SAVE, .tag = tag},
               ir_with(arena, FETCH_ADD, count, (uint64_t)change));
     program_close(program);
 }
@@ -145,9 +146,9 @@ static void count_returns(struct planner *planner, const struct site *entry, uin
 }
 
 /* Where nothing is read after a tail call, the jump can stand for the end of the call. */
-static void count_own_exits(struct planner *planner, struct routine *routine, uint32_t tag)
+static void count_own_exits(struct planner *planner, struct subprogram *subprogram, uint32_t tag)
 {
-    const struct exits *exits = routine_exits(routine, false);
+    const struct exits *exits = subprogram_exits(subprogram, false);
     vec_each (exit, exits) {
         /* A site that can't stay on its instruction would keep the others there from moving. */
         if (exit->is_shared || exit->insn->hazard)
@@ -158,11 +159,11 @@ static void count_own_exits(struct planner *planner, struct routine *routine, ui
     }
 }
 
-static void count_calls(struct planner *planner, const struct counted_routine *counted)
+static void count_calls(struct planner *planner, const struct counted_subprogram *counted)
 {
     /* Sharing the writer's instruction saves a trap. */
-    struct site entry =
-        counted->is_needed_in_prologue ? call_site(counted->routine) : entry_site(counted->routine);
+    struct site entry = counted->is_needed_in_prologue ? call_site(counted->subprogram)
+                                                       : entry_site(counted->subprogram);
     struct program program;
     planner->position = counted->probe;
     program_open(&program, planner, &entry, PHASE_COUNT);
@@ -172,7 +173,7 @@ static void count_calls(struct planner *planner, const struct counted_routine *c
     if (counted->follows_tail_calls)
         count_returns(planner, &entry, counted->tag);
     else
-        count_own_exits(planner, counted->routine, counted->tag);
+        count_own_exits(planner, counted->subprogram, counted->tag);
 }
 
 void plan_open_calls(struct planner *planner)

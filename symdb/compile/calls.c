@@ -1,7 +1,7 @@
 /* Takes a finished plan's sites off calls. It needs no DWARF, so it works on saved plans too. */
 #include <inttypes.h>
 
-#include "symdb/plan/planner.h"
+#include "symdb/compile/planner.h"
 #include "symdb/sites/moves.h"
 
 static const char ON_A_CALL[] =
@@ -17,8 +17,8 @@ static struct module *module_of(struct symdb *db, int descriptor)
 
 static const struct insn *insn_at(struct module *module, link_addr address)
 {
-    struct routine *routine = routine_at(module, address);
-    const struct insn *insn = routine ? code_find(routine_code(routine), address) : NULL;
+    struct subprogram *subprogram = subprogram_at(module, address);
+    const struct insn *insn = subprogram ? code_find(subprogram_code(subprogram), address) : NULL;
     return insn && insn->is_proven ? insn : NULL;
 }
 
@@ -37,8 +37,8 @@ static const struct insn *place_before_call(const struct plan *plan, struct modu
     if (own && !is_call(own) && !own->hazard && own->address >= lowest)
         return own;
 
-    struct site site = site_at(routine_at(module, planned->attach_address), planned->attach_address,
-                               SITE_STATEMENT);
+    struct site site = site_at(subprogram_at(module, planned->attach_address),
+                               planned->attach_address, SITE_STATEMENT);
     struct leeway leeway = {.site = &site, .lowest = lowest, .highest = site.address};
     leeway_narrow(&leeway, &site, plan->ops.at + planned->first_op, planned->op_count);
     return leeway_earlier(&leeway);

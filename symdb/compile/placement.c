@@ -2,7 +2,7 @@
  * together, and never past other sites, so their order holds. */
 #include <inttypes.h>
 
-#include "symdb/plan/planning.h"
+#include "symdb/compile/planning.h"
 #include "symdb/sites/moves.h"
 
 /* The sites of one instruction. */
@@ -30,7 +30,7 @@ static void place_group(struct group *group, bool exact, bool is_portable)
     }
 
     for (struct draft *draft = group->first; insn && draft < group->end; draft++) {
-        const struct elf_file *elf = draft->site.routine->module->elf;
+        const struct elf_file *elf = draft->site.subprogram->module->elf;
         draft->attach = attach;
         draft->planned.address = insn->address;
         draft->planned.offset = elf_offset_of(elf, insn->address);
@@ -62,7 +62,7 @@ static void place_groups(struct planner *planner)
         /* Without unwind information, a stripped copy can prove no more than a function's start. */
         bool may_be_stripped =
             planner->request->is_portable &&
-            !index_extent_at(&first->site.routine->module->index, first->site.address);
+            !index_extent_at(&first->site.subprogram->module->index, first->site.address);
         place_group(&group, planner->db->env.options.exact || may_be_stripped,
                     planner->request->is_portable);
     }

@@ -1,11 +1,11 @@
-/* A routine is a function as it lies in the binary: its ranges, what is inlined in it, its line
+/* A subprogram is a function as it lies in the binary: its ranges, what is inlined in it, its line
  * rows and its instructions. Each is read on first use and belongs to its module. */
 #pragma once
 
 #include "symdb/dwarf/names.h"
 #include "symdb/index/module.h"
 
-/* The routine itself, an inlined instance, or a block. They are stored in preorder. */
+/* The subprogram itself, an inlined instance, or a block. They are stored in preorder. */
 struct scope {
     struct die die;
     struct scope *parent;
@@ -20,7 +20,7 @@ struct scope {
     const char *name; /* use scope_name */
 };
 
-struct routine {
+struct subprogram {
     struct module *module;
     link_addr entry;
     const char *name;
@@ -44,26 +44,26 @@ struct routine {
     struct outlines *outlines;
     struct frame_stores *frame_stores;
     const struct c_signature *c_signature;
-    link_addr body;      /* use routine_body */
+    link_addr body;      /* use subprogram_body */
     int64_t frame_depth; /* of the stack pointer below the CFA, after the prologue */
 };
 
-/* The routine that holds the address, by DWARF, else by symbol, else by .eh_frame; or NULL. */
-struct routine *routine_at(struct module *module, link_addr address);
-struct routine *routine_of_body(struct module *module, const struct ix_body *body);
+/* The subprogram that holds the address, by DWARF, else by symbol, else by .eh_frame; or NULL. */
+struct subprogram *subprogram_at(struct module *module, link_addr address);
+struct subprogram *subprogram_of_body(struct module *module, const struct ix_body *body);
 /* For code that is no function: a PLT stub. */
-struct routine *routine_of_range(struct module *module, struct range range, const char *name);
+struct subprogram *subprogram_of_range(struct module *module, struct range range, const char *name);
 /* For an instruction outside any known function, which the file's headers or a marker vouch for. */
-struct routine *routine_of_instruction(struct module *module, link_addr address);
+struct subprogram *subprogram_of_instruction(struct module *module, link_addr address);
 /* Where calls enter a copy of a function. */
 link_addr copy_entry(struct module *module, const struct ix_instance *copy);
 bool ranges_hold(const struct range *ranges, size_t count, link_addr address);
 /* The row that covers the address, or NULL. */
-const struct row *routine_row_at(const struct routine *routine, link_addr address);
+const struct row *subprogram_row_at(const struct subprogram *subprogram, link_addr address);
 
-static inline bool routine_holds(const struct routine *routine, link_addr address)
+static inline bool subprogram_holds(const struct subprogram *subprogram, link_addr address)
 {
-    return ranges_hold(routine->ranges, routine->range_count, address);
+    return ranges_hold(subprogram->ranges, subprogram->range_count, address);
 }
 
 static inline bool scope_holds(const struct scope *scope, link_addr address)

@@ -14,7 +14,7 @@ struct emitter {
     struct arena *arena;
     unsigned next_cell; /* those below it are kept */
     uint32_t slots, payload;
-    struct note_key pair_key; /* for IR_NOTE */
+    struct note_key pair_key; /* for IR_SAVED */
     /* For IR_AT_ENTRY: arranges for the value to be noted at the entry, and says where. */
     uint32_t (*note_at_entry)(void *context, const struct ir *value, struct note_key *key);
     void *context;

@@ -1,4 +1,4 @@
-#include "symdb/plan/emit.h"
+#include "symdb/compile/emit.h"
 
 /* Two cells are left over, for saying that an expression needs more than there are. */
 enum {
@@ -72,10 +72,10 @@ static uint8_t compute_selection(struct emitter *e, const struct ir *node, unsig
 static uint8_t compute_note(struct emitter *e, const struct ir *node, unsigned dst)
 {
     struct note_key key = e->pair_key;
-    uint32_t tag =
-        node->kind == IR_NOTE ? (uint32_t)node->value : e->note_at_entry(e->context, node->a, &key);
+    uint32_t tag = node->kind == IR_SAVED ? (uint32_t)node->value
+                                          : e->note_at_entry(e->context, node->a, &key);
     add_binary(e, operation(FETCH_FRAME, dst, 0, 0), key.owner, key.frame);
-    return add_tagged(e, FETCH_NOTE_GET, dst, tag);
+    return add_tagged(e, FETCH_RECALL, dst, tag);
 }
 
 /* Returns the cell with the result. Cells from `dst` on are free to use. */
@@ -108,7 +108,7 @@ static uint8_t compute(struct emitter *e, const struct ir *node, unsigned dst)
     case IR_SELECT:
         return compute_selection(e, node, dst);
     case IR_AT_ENTRY:
-    case IR_NOTE:
+    case IR_SAVED:
         return compute_note(e, node, dst);
     default:
         return add_tagged(e, FETCH_FAIL, dst, plan_add_string(e->plan, node->text));
@@ -149,12 +149,12 @@ void emit_key(struct emitter *e, struct note_key key)
 
 const struct ir *emit_note_get(struct emitter *e, uint32_t tag)
 {
-    return keep_cell(e, add_tagged(e, FETCH_NOTE_GET, free_cell(e), tag));
+    return keep_cell(e, add_tagged(e, FETCH_RECALL, free_cell(e), tag));
 }
 
 const struct ir *emit_unstash(struct emitter *e, uint32_t tag)
 {
-    return keep_cell(e, add_tagged(e, FETCH_UNSTASH, free_cell(e), tag));
+    return keep_cell(e, add_tagged(e, FETCH_RESTORE_CHUNKS, free_cell(e), tag));
 }
 
 size_t emit_if(struct emitter *e, const struct ir *condition)

@@ -1,5 +1,5 @@
 /* Scalars and records. */
-#include "symdb/plan/capturing.h"
+#include "symdb/compile/capturing.h"
 #include "symdb/values/location.h"
 #include "symdb/values/members.h"
 #include "symdb/values/view.h"
@@ -28,9 +28,9 @@ bool window_holds(struct position at, struct place place, uint64_t size, uint32_
     return offset <= at.window_size && size <= at.window_size - offset;
 }
 
-uint32_t capture_links(struct capture *c, struct shape shape, const link_list *links)
+uint32_t shape_with_fields(struct capture *c, struct shape shape, const field_list *links)
 {
-    shape.first = store_links(c->store, links);
+    shape.first_field = store_fields(c->store, links);
     shape.count = (uint32_t)links->count;
     return store_shape(c->store, shape);
 }
@@ -38,7 +38,7 @@ uint32_t capture_links(struct capture *c, struct shape shape, const link_list *l
 uint32_t capture_word(struct capture *c, enum shape_kind kind, const char *word)
 {
     return store_shape(c->store,
-                       (struct shape){kind, .first = plan_add_string(c->store->plan, word)});
+                       (struct shape){kind, .string = plan_add_string(c->store->plan, word)});
 }
 
 static bool is_string(const struct capture *c, struct place place, unsigned depth)
@@ -71,13 +71,14 @@ bool is_flat(struct capture *c, struct type *type, unsigned depth)
 
 static struct shape enum_shape(struct capture *c, struct type *type)
 {
-    AUTO_VEC link_list names = {0};
+    AUTO_VEC field_list names = {0};
     die_each_child (child, type->die)
         if (die_tag(child) == DW_TAG_enumerator)
-            vec_push(&names, (struct plan_link){plan_add_string(c->store->plan, die_name(child)), 0,
-                                                enumerator_value(type, child)});
+            vec_push(&names, (struct plan_field){plan_add_string(c->store->plan, die_name(child)),
+                                                 0, enumerator_value(type, child)});
     return (struct shape){SHAPE_ENUM, type->is_signed ? SHAPE_IS_SIGNED : 0,
-                          .first = store_links(c->store, &names), .count = (uint32_t)names.count};
+                          .first_field = store_fields(c->store, &names),
+                          .count = (uint32_t)names.count};
 }
 
 static struct shape scalar_shape(struct capture *c, struct type *type)
@@ -146,19 +147,19 @@ static uint32_t capture_string(struct capture *c, struct place place, struct pos
 
 static uint32_t capture_complex(struct capture *c, struct place place, struct position at)
 {
-    AUTO_VEC link_list parts = {0};
+    AUTO_VEC field_list parts = {0};
     struct type *half = arena_copy(c->cx->arena, place.type, 1, sizeof(*half));
     half->kind = TYPE_FLOAT;
     half->size /= 2;
     for (uint64_t i = 0; i < 2; i++) {
         uint32_t shape = capture_part(c, place_part(c->cx, place, i * half->size * 8, 0, half), at);
         vec_push(&parts,
-                 (struct plan_link){plan_add_string(c->store->plan, i ? "imag" : "real"), shape});
+                 (struct plan_field){plan_add_string(c->store->plan, i ? "imag" : "real"), shape});
     }
-    return capture_links(c, (struct shape){SHAPE_STRUCT}, &parts);
+    return shape_with_fields(c, (struct shape){SHAPE_STRUCT}, &parts);
 }
 
-static bool has_link(const link_list *links, uint32_t name)
+static bool has_link(const field_list *links, uint32_t name)
 {
     vec_each (link, links)
         if (link->name == name)
@@ -169,15 +170,15 @@ static bool has_link(const link_list *links, uint32_t name)
 /* Anonymous members and base classes add their fields to the record around them. A base's field
  * that the derived class hides is shown as Base::field. */
 static void add_fields(struct capture *c, struct place record, struct position at,
-                       link_list *fields, const link_list *hiding, int nesting)
+                       field_list *fields, const field_list *hiding, int nesting)
 {
     struct plan *plan = c->store->plan;
     const struct members *members = &type_record(record.type)->members;
-    AUTO_VEC link_list taken = {0};
+    AUTO_VEC field_list taken = {0};
     vec_each (link, hiding)
         vec_push(&taken, *link);
     vec_each (member, members)
-        vec_push(&taken, (struct plan_link){plan_add_string(plan, member->name)});
+        vec_push(&taken, (struct plan_field){plan_add_string(plan, member->name)});
     vec_each (member, members) {
         bool is_inner = !member->name && member->type->kind == TYPE_RECORD;
         if (member->is_static || (!member->name && !is_inner) ||
@@ -198,35 +199,36 @@ static void add_fields(struct capture *c, struct place record, struct position a
         if (member->type->kind != TYPE_INTEGER)
             inner.path = arena_format(c->cx->arena, "%s.%s", at.path, own);
         if (!nesting || !has_link(fields, name))
-            vec_push(fields, (struct plan_link){name, capture_part(c, place, inner)});
+            vec_push(fields, (struct plan_field){name, capture_part(c, place, inner)});
     }
 }
 
 uint32_t capture_fields(struct capture *c, struct place place, struct position at, uint32_t slot)
 {
-    AUTO_VEC link_list fields = {0};
+    AUTO_VEC field_list fields = {0};
     const struct members *members = &type_record(place.type)->members;
     bool is_tuple =
         members->count ? equal(members->at->name, "__0") : equal(die_name(place.type->die), "()");
-    add_fields(c, place, at, &fields, &(link_list){0}, 0);
-    return capture_links(c,
-                         (struct shape){is_tuple ? SHAPE_TUPLE : SHAPE_STRUCT,
-                                        c->budget < 0 ? SHAPE_IS_CUT : 0, .slot = slot},
-                         &fields);
+    add_fields(c, place, at, &fields, &(field_list){0}, 0);
+    return shape_with_fields(c,
+                             (struct shape){is_tuple ? SHAPE_TUPLE : SHAPE_STRUCT,
+                                            c->budget < 0 ? SHAPE_IS_CUT : 0, .slot = slot},
+                             &fields);
 }
 
 static uint32_t capture_optional(struct capture *c, struct view view, struct position at)
 {
     if (ir_failed(view.present))
         return store_missing(c->store, view.present->text);
-    struct plan_link choices[2] = {
+    struct plan_field choices[2] = {
         {plan_add_string(c->store->plan, "nullopt"), capture_word(c, SHAPE_LABEL, "nullopt")}};
     uint32_t slot = emit_words(c->emitter, view.present, NULL);
     size_t guard = emit_if(c->emitter, view.present);
     at.window = NULL;
     choices[1].shape = capture_part(c, view.inner, at);
     emit_end_if(c->emitter, guard);
-    return capture_links(c, (struct shape){SHAPE_CHOICE, .slot = slot}, &(link_list){choices, 2});
+    return shape_with_fields(c, (struct shape){SHAPE_CHOICE, .slot = slot},
+                             &(field_list){choices, 2});
 }
 
 static uint32_t capture_record(struct capture *c, struct place place, struct position at)
@@ -309,12 +311,12 @@ uint32_t capture_value(struct shape_store *store, struct emitter *emitter, struc
 /* A shape is lost if it is missing, or has parts and all of them are lost. */
 static const char *shape_failure(const struct plan *plan, const struct shape *shape)
 {
-    const char *failure = shape->kind == SHAPE_MISSING ? plan_string(plan, shape->first) : NULL;
+    const char *failure = shape->kind == SHAPE_MISSING ? plan_string(plan, shape->string) : NULL;
     bool has_parts = shape->kind == SHAPE_STRUCT || shape->kind == SHAPE_TUPLE ||
                      (shape->kind == SHAPE_LIST && !shape->slot);
     for (uint32_t i = 0; has_parts && i < shape->count; i++)
-        if (!(failure =
-                  shape_failure(plan, &plan->shapes.at[plan->links.at[shape->first + i].shape])))
+        if (!(failure = shape_failure(
+                  plan, &plan->shapes.at[plan->fields.at[shape->first_field + i].shape])))
             break;
     return failure;
 }

@@ -2,7 +2,7 @@
 #include <fcntl.h>
 
 #include "symdb/base/path.h"
-#include "symdb/plan/planning.h"
+#include "symdb/compile/planning.h"
 #include "symdb/sites/entry.h"
 #include "symdb/sites/exits.h"
 #include "symdb/values/abi.h"
@@ -29,13 +29,13 @@ void program_stop_unless(struct program *program, const struct ir *condition)
 
 void program_put_note(struct program *program, uint32_t tag, const struct ir *value)
 {
-    emit_with(&program->emitter, (struct fetch_op){FETCH_NOTE_PUT, .tag = tag}, value);
+    emit_with(&program->emitter, (struct fetch_op){FETCH_SAVE, .tag = tag}, value);
 }
 
 const struct ir *program_take_note(struct program *program, uint32_t tag)
 {
     const struct ir *note = emit_note_get(&program->emitter, tag);
-    emit_with(&program->emitter, (struct fetch_op){FETCH_NOTE_DROP, .tag = tag}, NULL);
+    emit_with(&program->emitter, (struct fetch_op){FETCH_FORGET, .tag = tag}, NULL);
     return note;
 }
 
@@ -43,19 +43,19 @@ static uint32_t note_at_entry(void *context, const struct ir *value, struct note
 {
     struct program *program = context;
     struct planner *planner = program->planner;
-    struct routine *routine = site_frame_owner(&program->draft.site);
+    struct subprogram *subprogram = site_frame_owner(&program->draft.site);
     enum frame_guard guard = open_calls_guard(planner, &program->draft.site);
     *key = program_call_key(program);
 
-    for (uint64_t hash = hash_mix(ir_hash(value), (uintptr_t)routine);; hash++) {
+    for (uint64_t hash = hash_mix(ir_hash(value), (uintptr_t)subprogram);; hash++) {
         union table_value *slot = table_slot(&planner->entry_tags, hash);
         if (!slot->number) {
-            vec_push(&planner->entry_notes, (struct entry_note){routine, value, ++planner->tags,
+            vec_push(&planner->entry_notes, (struct entry_note){subprogram, value, ++planner->tags,
                                                                 planner->position, guard});
             slot->number = planner->entry_notes.count;
         }
         const struct entry_note *note = &planner->entry_notes.at[slot->number - 1];
-        if (note->routine == routine && note->guard == guard &&
+        if (note->subprogram == subprogram && note->guard == guard &&
             (note->value == value || ir_same(note->value, value)))
             return note->tag;
     }
@@ -128,7 +128,7 @@ void program_open_bare(struct program *program, struct planner *planner, const s
                                         .note_at_entry = note_at_entry, .context = program};
     program->ev = planner_evaluator(planner, &program->draft.site);
     struct plan_site *planned = &program->draft.planned;
-    planned->file = file_position(planner, site->routine->module);
+    planned->file = file_position(planner, site->subprogram->module);
     planned->probe = planner->position;
     planned->function = plan_add_string(plan, site->function);
     planned->source = plan_add_string(plan, site->file);
@@ -140,7 +140,7 @@ void program_open_bare(struct program *program, struct planner *planner, const s
             plan_add_string(plan, arena_format(&planner->arena, "%s:%s", site->marker->provider,
                                                site->marker->name));
     if (site->marker && site->marker->semaphore)
-        planned->semaphore = elf_offset_of(site->routine->module->elf, site->marker->semaphore);
+        planned->semaphore = elf_offset_of(site->subprogram->module->elf, site->marker->semaphore);
 }
 
 void program_open(struct program *program, struct planner *planner, const struct site *site,
@@ -151,11 +151,12 @@ void program_open(struct program *program, struct planner *planner, const struct
     gate_open(program);
 }
 
-/* Unwinding starts above the routine that was hit, which here is the caller of the site's call. */
+/* Unwinding starts above the subprogram that was hit, which here is the caller of the site's call.
+ */
 static void add_frames_of_call(const struct site *return_address, frame_list *callers)
 {
     struct site call =
-        site_at(return_address->routine, return_address->insn[-1].address, SITE_INSTRUCTION);
+        site_at(return_address->subprogram, return_address->insn[-1].address, SITE_INSTRUCTION);
     vec_push(callers, (struct symdb_frame){call.function, call.file, call.line});
     site_callers(&call, callers);
 }
@@ -184,7 +185,7 @@ void program_close(struct program *program)
     struct planner *planner = program->planner;
     struct plan_site *planned = &program->draft.planned;
     planned->op_count = (uint32_t)planner->plan->ops.count - planned->first_op;
-    planned->first_value = store_links(&planner->store, &program->values);
+    planned->first_value = store_fields(&planner->store, &program->values);
     planned->value_count = (uint32_t)program->values.count;
     planned->payload = program->emitter.payload;
     planned->slots = program->emitter.slots;
@@ -201,7 +202,7 @@ void program_close(struct program *program)
 static int compare_notes(const void *a, const void *b)
 {
     const struct entry_note *x = a, *y = b;
-    return ORDER(x->routine->entry, y->routine->entry) ?: ORDER(x->tag, y->tag);
+    return ORDER(x->subprogram->entry, y->subprogram->entry) ?: ORDER(x->tag, y->tag);
 }
 
 static void put_entry_note(struct program *program, struct entry_note note,
@@ -213,7 +214,7 @@ static void put_entry_note(struct program *program, struct entry_note note,
     else if (note.guard == GUARD_COUNT)
         note.value =
             ir_select(arena, is_shared, ir_unavailable(arena, FRAME_IS_SHARED), note.value);
-    emit_with(&program->emitter, (struct fetch_op){FETCH_NOTE_PUT, .tag = note.tag}, note.value);
+    emit_with(&program->emitter, (struct fetch_op){FETCH_SAVE, .tag = note.tag}, note.value);
 }
 
 void plan_entry_notes(struct planner *planner)
@@ -222,13 +223,13 @@ void plan_entry_notes(struct planner *planner)
     size_t count = planner->entry_notes.count;
     vec_sort(&planner->entry_notes, compare_notes);
     for (size_t i = 0; i < count;) {
-        struct site site = call_site(planner->entry_notes.at[i].routine);
+        struct site site = call_site(planner->entry_notes.at[i].subprogram);
         struct program program;
         planner->position = planner->entry_notes.at[i].probe;
         program_open(&program, planner, &site, PHASE_ARRIVE);
-        const struct ir *is_shared = open_calls_share_frame(&program, site.routine);
+        const struct ir *is_shared = open_calls_share_frame(&program, site.subprogram);
         emit_key(&program.emitter, program_call_key(&program));
-        for (; i < count && planner->entry_notes.at[i].routine == site.routine; i++)
+        for (; i < count && planner->entry_notes.at[i].subprogram == site.subprogram; i++)
             put_entry_note(&program, planner->entry_notes.at[i], is_shared);
         program_close(&program);
     }
