@@ -8,7 +8,7 @@
 #include "symdb/sites/coroutines.h"
 #include "symdb/sites/entry.h"
 #include "symdb/sites/exits.h"
-#include "symdb/values/rust_futures.h"
+#include "symdb/values/lang/rust_futures.h"
 
 static struct future future_of(struct planner *planner, const struct site *entry)
 {

@@ -2,8 +2,8 @@
 
 #include "symdb/sites/inlined_exits.h"
 #include "symdb/sites/results.h"
-#include "symdb/values/convention.h"
-#include "symdb/values/go_goroutines.h"
+#include "symdb/values/lang/convention.h"
+#include "symdb/values/lang/go_goroutines.h"
 #include "symdb/values/location.h"
 #include "symdb/values/marker_values.h"
 #include "symdb/values/names.h"

@@ -4,8 +4,8 @@
 #include "symdb/sites/entry.h"
 #include "symdb/sites/exits.h"
 #include "symdb/sites/producer.h"
-#include "symdb/values/convention.h"
 #include "symdb/values/expression.h"
+#include "symdb/values/lang/convention.h"
 #include "symdb/values/location_lists.h"
 
 const char NO_FRAME[] = "not live here: the function's frame is not in place";

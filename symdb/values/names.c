@@ -4,8 +4,8 @@
 #include "symdb/dwarf/lines.h"
 #include "symdb/sites/entry.h"
 #include "symdb/sites/inlined_exits.h"
+#include "symdb/values/lang/rust_futures.h"
 #include "symdb/values/location.h"
-#include "symdb/values/rust_futures.h"
 
 static enum variable_kind kind_of(struct die die)
 {

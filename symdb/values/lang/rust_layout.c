@@ -1,4 +1,4 @@
-#include "symdb/values/rust_layout.h"
+#include "symdb/values/lang/rust_layout.h"
 
 enum {
     MOST_VISITS = 512,

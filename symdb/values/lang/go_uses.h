@@ -5,7 +5,7 @@
  * assignment may not have happened yet on the lines after it. */
 #pragma once
 
-#include "symdb/values/go_witness.h"
+#include "symdb/values/lang/go_witness.h"
 
 /* Whether code that is still to run uses the value, or the line above has just done so, and no
  * earlier line seems to have made a newer one from it, or has still to. */

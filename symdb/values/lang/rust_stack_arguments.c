@@ -1,13 +1,13 @@
 /* Rust passes a large value by its address. If that goes on the stack, LLVM describes the slot as
  * the value itself, which it is only in an `extern "C"` function. */
-#include "symdb/values/rust_stack_arguments.h"
+#include "symdb/values/lang/rust_stack_arguments.h"
 
 #include "symdb/sites/entry.h"
 #include "symdb/sites/producer.h"
+#include "symdb/values/lang/rust_layout.h"
+#include "symdb/values/lang/rust_parameters.h"
 #include "symdb/values/location.h"
 #include "symdb/values/origins.h"
-#include "symdb/values/rust_layout.h"
-#include "symdb/values/rust_parameters.h"
 #include "symdb/values/stack_arguments.h"
 
 /* Whether a parameter is described in a way that no `extern "C"` function would have: as an address

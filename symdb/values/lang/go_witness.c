@@ -1,6 +1,6 @@
-#include "symdb/values/go_witness.h"
+#include "symdb/values/lang/go_witness.h"
 
-#include "symdb/values/go_code.h"
+#include "symdb/values/lang/go_code.h"
 
 bool go_storage_overlaps(struct go_storage a, struct go_storage b)
 {

@@ -1,7 +1,7 @@
-#include "symdb/values/go_signature.h"
+#include "symdb/values/lang/go_signature.h"
 
-#include "symdb/values/go_arrival.h"
-#include "symdb/values/go_code.h"
+#include "symdb/values/lang/go_arrival.h"
+#include "symdb/values/lang/go_code.h"
 #include "symdb/values/location.h"
 
 enum {

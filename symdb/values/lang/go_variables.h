@@ -2,7 +2,7 @@
  * the instructions bear it out. */
 #pragma once
 
-#include "symdb/values/go_signature.h"
+#include "symdb/values/lang/go_signature.h"
 
 /* `parameter` is its entry in the signature of the physical function, or NULL. */
 struct place go_variable_place(struct context *cx, struct die variable,

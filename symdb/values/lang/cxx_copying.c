@@ -1,4 +1,4 @@
-#include "symdb/values/cxx_copying.h"
+#include "symdb/values/lang/cxx_copying.h"
 
 #include "symdb/base/text.h"
 #include "symdb/dwarf/names.h"

@@ -1,4 +1,4 @@
-#include "symdb/values/go_parts.h"
+#include "symdb/values/lang/go_parts.h"
 
 enum {
     MOST_STEPS = 1024

@@ -1,6 +1,6 @@
-#include "symdb/values/c_passing.h"
+#include "symdb/values/lang/c_passing.h"
 
-#include "symdb/values/cxx_copying.h"
+#include "symdb/values/lang/cxx_copying.h"
 
 enum {
     MOST_PARTS = 256,

@@ -1,7 +1,7 @@
 /* Two witnesses of where one Go parameter arrives, neither of which needs the other parameters. */
 #pragma once
 
-#include "symdb/values/go_signature.h"
+#include "symdb/values/lang/go_signature.h"
 
 /* The fields are those of struct go_value. */
 struct go_arrival {

@@ -5,7 +5,7 @@
  * runtime's table gives, and agrees with what DWARF says of the entry. */
 #pragma once
 
-#include "symdb/values/go_parts.h"
+#include "symdb/values/lang/go_parts.h"
 
 enum go_passing {
     GO_NOT_KNOWN,

@@ -1,10 +1,10 @@
 /* Rust promises no convention. The rust_*.c files have what rustc does. */
-#include "symdb/values/convention.h"
+#include "symdb/values/lang/convention.h"
+#include "symdb/values/lang/rust_doubts.h"
+#include "symdb/values/lang/rust_parameters.h"
+#include "symdb/values/lang/rust_results.h"
+#include "symdb/values/lang/rust_stack_arguments.h"
 #include "symdb/values/released_frame.h"
-#include "symdb/values/rust_doubts.h"
-#include "symdb/values/rust_parameters.h"
-#include "symdb/values/rust_results.h"
-#include "symdb/values/rust_stack_arguments.h"
 #include "symdb/values/unwritten_slots.h"
 
 static struct place result(struct context *cx, struct subprogram *function)

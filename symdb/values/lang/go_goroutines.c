@@ -1,4 +1,4 @@
-#include "symdb/values/go_goroutines.h"
+#include "symdb/values/lang/go_goroutines.h"
 
 #include "symdb/values/names.h"
 

@@ -1,8 +1,8 @@
-#include "symdb/values/c_doubts.h"
+#include "symdb/values/lang/c_doubts.h"
 
 #include "symdb/dwarf/lists.h"
 #include "symdb/sites/producer.h"
-#include "symdb/values/c_signature.h"
+#include "symdb/values/lang/c_signature.h"
 #include "symdb/values/line_order.h"
 #include "symdb/values/location_lists.h"
 #include "symdb/values/names.h"

@@ -1,4 +1,4 @@
-#include "symdb/values/go_code.h"
+#include "symdb/values/lang/go_code.h"
 
 #include <limits.h>
 

@@ -1,19 +1,19 @@
 /* LLVM often gives a parameter no location until the code has copied it somewhere. Following such
  * a copy back finds what was passed, whatever the convention and whatever the optimizer has made of
  * the signature. */
-#include "symdb/values/rust_parameters.h"
+#include "symdb/values/lang/rust_parameters.h"
 
 #include "symdb/dwarf/lists.h"
 #include "symdb/sites/entry.h"
 #include "symdb/sites/producer.h"
 #include "symdb/sites/register_flow.h"
 #include "symdb/sites/results.h"
+#include "symdb/values/lang/rust_layout.h"
+#include "symdb/values/lang/rust_stack_arguments.h"
 #include "symdb/values/location.h"
 #include "symdb/values/names.h"
 #include "symdb/values/origins.h"
 #include "symdb/values/released_frame.h"
-#include "symdb/values/rust_layout.h"
-#include "symdb/values/rust_stack_arguments.h"
 
 enum {
     LARGEST_BY_VALUE = 32, /* bytes: a pair of 128-bit integers */

@@ -1,7 +1,7 @@
-#include "symdb/values/go_uses.h"
+#include "symdb/values/lang/go_uses.h"
 
-#include "symdb/values/go_code.h"
-#include "symdb/values/go_signature.h"
+#include "symdb/values/lang/go_code.h"
+#include "symdb/values/lang/go_signature.h"
 
 enum {
     MOST_COPIES = 32,

@@ -1,4 +1,4 @@
-#include "symdb/values/c_signature.h"
+#include "symdb/values/lang/c_signature.h"
 
 #include "symdb/index/frames.h"
 #include "symdb/index/spelling.h"

@@ -6,7 +6,7 @@
  * there. */
 #pragma once
 
-#include "symdb/values/c_passing.h"
+#include "symdb/values/lang/c_passing.h"
 #include "symdb/values/place.h"
 
 struct c_argument {

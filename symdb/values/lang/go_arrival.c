@@ -1,7 +1,7 @@
-#include "symdb/values/go_arrival.h"
+#include "symdb/values/lang/go_arrival.h"
 
 #include "symdb/dwarf/lists.h"
-#include "symdb/values/go_code.h"
+#include "symdb/values/lang/go_code.h"
 
 static struct bytes first_location(const struct subprogram *subprogram, struct die parameter)
 {

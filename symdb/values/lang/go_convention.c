@@ -1,8 +1,8 @@
 /* Go's ABIInternal, and ABI0, which has everything on the stack. */
 #include "symdb/sites/entry.h"
-#include "symdb/values/convention.h"
-#include "symdb/values/go_code.h"
-#include "symdb/values/go_variables.h"
+#include "symdb/values/lang/convention.h"
+#include "symdb/values/lang/go_code.h"
+#include "symdb/values/lang/go_variables.h"
 #include "symdb/values/location.h"
 #include "symdb/values/names.h"
 

@@ -1,4 +1,4 @@
-#include "symdb/values/rust_doubts.h"
+#include "symdb/values/lang/rust_doubts.h"
 
 #include "symdb/dwarf/lists.h"
 #include "symdb/sites/producer.h"

@@ -1,4 +1,4 @@
-#include "symdb/values/rust_futures.h"
+#include "symdb/values/lang/rust_futures.h"
 
 #include "symdb/values/location.h"
 

@@ -1,9 +1,9 @@
-#include "symdb/values/go_variables.h"
+#include "symdb/values/lang/go_variables.h"
 
 #include "symdb/dwarf/lists.h"
 #include "symdb/values/expression.h"
-#include "symdb/values/go_code.h"
-#include "symdb/values/go_uses.h"
+#include "symdb/values/lang/go_code.h"
+#include "symdb/values/lang/go_uses.h"
 #include "symdb/values/location.h"
 
 enum {

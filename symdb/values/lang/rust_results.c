@@ -3,16 +3,16 @@
  * rustc returns a scalar or a pair in registers, other types of up to 8 bytes as one integer, and
  * the rest in memory. But DWARF shows neither `extern "C"` nor `repr(C)`. Where these would change
  * the answer, the machine code decides, or the result is withheld. */
-#include "symdb/values/rust_results.h"
+#include "symdb/values/lang/rust_results.h"
 
 #include "symdb/sites/exits.h"
 #include "symdb/sites/producer.h"
 #include "symdb/sites/register_flow.h"
 #include "symdb/sites/results.h"
-#include "symdb/values/convention.h"
+#include "symdb/values/lang/convention.h"
+#include "symdb/values/lang/rust_layout.h"
+#include "symdb/values/lang/rust_parameters.h"
 #include "symdb/values/location.h"
-#include "symdb/values/rust_layout.h"
-#include "symdb/values/rust_parameters.h"
 
 enum {
     OLDEST_KNOWN_RUSTC = 63,
