@@ -96,6 +96,9 @@ static bool never_returns(struct module *module, const struct insn *call, int ju
 
     if (die_inherited(callee->scopes->die, DW_AT_noreturn).value)
         return true;
+    /* Go 1.26's is written by hand, and ends in a return that is never reached. */
+    if (equal(callee->name, "runtime.panicBounds"))
+        return true;
     /* Code by hand may come back by another way, or run on into the next function. */
     return callee->language != LANGUAGE_ASSEMBLY && has_no_way_out(callee, jumps_left);
 }

@@ -35,17 +35,38 @@ static const struct step *step_in(const struct search *search, const struct bloc
     return NULL;
 }
 
+/* A loop's body may go through a jump table, and then only its address shows the way back. */
+static bool is_back_edge(const struct search *search, const struct block *from,
+                         const struct block *to)
+{
+    bool is_from_case = search->subprogram->code->has_indirect_jump &&
+                        from->order < search->entry_order && to->order >= search->entry_order;
+    return from->order >= to->order || (is_from_case && from > to);
+}
+
+/* Whether it only seems to run on into the next block, after a call that never returns. */
+static bool is_dead_end(const struct search *search, uint32_t block)
+{
+    const struct steps *steps = search->subprogram->steps;
+    uint32_t end = steps->block_starts[block + 1];
+    return end > steps->block_starts[block] && steps->at[end - 1].kind == STEP_DEAD_END;
+}
+
 static unsigned state_at_start(const struct search *search, const struct block *block)
 {
     const struct code *code = search->subprogram->code;
     unsigned state = 0;
     for (uint32_t i = 0; i < block->predecessor_count; i++) {
         const struct block *before = &code->blocks[block->predecessors[i]];
-        if (search->ignores_unreached && before->order < search->entry_order)
+        if (is_dead_end(search, block->predecessors[i]) ||
+            (search->ignores_unreached && before->order < search->entry_order))
             continue;
+        if (is_back_edge(search, before, block))
+            continue;
+
         if (before->order < search->first_order)
             state |= LINE_NOT_MET;
-        else if (before->order < block->order)
+        else
             state |= search->states[before->order - search->first_order];
     }
     return state ?: LINE_NOT_MET;
@@ -77,9 +98,11 @@ static bool heads_loop(const struct search *search, const struct step *step)
 {
     const struct code *code = search->subprogram->code;
     const struct block *block = block_of(search, step);
-    for (uint32_t i = 0; i < block->predecessor_count; i++)
-        if (code->blocks[block->predecessors[i]].order >= block->order)
+    for (uint32_t i = 0; i < block->predecessor_count; i++) {
+        const struct block *before = &code->blocks[block->predecessors[i]];
+        if (is_back_edge(search, before, block))
             return is_first_in_block(search, step);
+    }
     return false;
 }
 
@@ -119,7 +142,7 @@ static void add_loop_test(struct search *search, const struct step *step)
     AUTO_VEC VEC(const struct insn *) ways_in = {0};
     for (uint32_t i = 0; i < block->predecessor_count; i++) {
         const struct block *before = &code->blocks[block->predecessors[i]];
-        if (before->order < block->order)
+        if (!is_back_edge(search, before, block) && !is_dead_end(search, block->predecessors[i]))
             vec_push(&ways_in, &code->insns[before->end - 1]);
     }
     vec_each (way_in, &ways_in)
@@ -129,6 +152,15 @@ static void add_loop_test(struct search *search, const struct step *step)
     start.quiet_edges = vec_keep(&module->arena, &ways_in);
     start.quiet_edge_count = search->result.doubt ? 0 : ways_in.count;
     vec_push(&search->result.starts, start);
+}
+
+/* gcc gives a `break` a nop, to which the statements before it jump. */
+static void move_start_to_join(struct search *search, const struct step *step)
+{
+    struct run_start *last = &search->result.starts.at[search->result.starts.count - 1];
+    if (leads_straight_to(search->subprogram->code, block_of(search, last->step),
+                          block_of(search, step)))
+        *last = (struct run_start){.step = step, .insn = step->insn};
 }
 
 static void visit(struct search *search, const struct block *block)
@@ -143,6 +175,8 @@ static void visit(struct search *search, const struct block *block)
         vec_push(&search->result.starts, (struct run_start){.step = step, .insn = step->insn});
     else if (state == LINE_MET && heads_loop(search, step))
         add_loop_test(search, step);
+    else if (state != LINE_MET && step->insn->is_padding)
+        move_start_to_join(search, step);
 }
 
 /* Code that cleans up after an exception has the lines of the variables that it destroys, and is no
