@@ -4,38 +4,71 @@ VERSION := 0.1.0
 BUILD ?= build
 CFLAGS ?= -O2 -g
 CLANG ?= clang
+PKG_CONFIG ?= pkg-config
 BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin:/sbin" command -v bpftool)
+
+# Each step prints one short line, such as "CC cli/main.c". With V=1 it prints its commands instead,
+# and under `make -s` nothing. So a recipe starts with $(call step,TAG,FILE), and each of its
+# commands with $(Q).
+SILENT := $(findstring s,$(firstword -$(MAKEFLAGS)))
+ifneq ($(V),1)
+Q := @
+ifeq ($(SILENT),)
+step = @printf '  %-7s %s\n' '$(1)' '$(2)'
+endif
+endif
+
 CORES := $(shell nproc)
 ifeq ($(MAKELEVEL)$(filter clean,$(MAKECMDGOALS)),0)
 MAKEFLAGS += -j$(CORES)
 endif
 MAKEFLAGS += --no-print-directory
 
+# Libraries. These stay quiet about a missing one, which have-packages names before any compiling.
+cflags_of = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(1) 2>/dev/null))
+libs_of = $(strip $(shell $(PKG_CONFIG) --libs $(1) 2>/dev/null))
+SYMDB_PACKAGES := libdw libelf capstone libdeflate libzstd liblzma
+# libdebuginfod is loaded at run time if it is there, so the build takes only its header.
+LIBRARY_CFLAGS := $(call cflags_of,$(SYMDB_PACKAGES) libbpf libdebuginfod)
+# libiberty has no .pc file.
+SYMDB_LIBS := $(call libs_of,$(SYMDB_PACKAGES)) -liberty -pthread
+LIBS := $(call libs_of,libbpf) $(SYMDB_LIBS)
+
+# Flags.
+if_accepted = $(shell $(CC) -Werror $(1) -E -x c /dev/null >/dev/null 2>&1 && echo $(1))
+# Since gcc 15, {0} clears only the first member of a union, unless this is given.
+CLEAR_UNIONS := $(call if_accepted,-fzero-init-padding-bits=unions)
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wundef \
 	-Wvla -Wwrite-strings -Wpointer-arith -Wno-missing-field-initializers
-DEFINES := -std=gnu11 -D_GNU_SOURCE -DSYMTAP_VERSION='"$(VERSION)"' -I. -isystem $(BUILD)/generated
-BPF_FLAGS = -target bpf -mcpu=v3 -I. -idirafter /usr/include/$(shell $(CC) -print-multiarch)
-SYMDB_LIBS := -ldw -lelf -lcapstone -ldeflate -lzstd -llzma -liberty -pthread
-LIBS := -lbpf $(SYMDB_LIBS)
+DEFINES := -std=gnu11 -D_GNU_SOURCE -DSYMTAP_VERSION='"$(VERSION)"' -I. \
+	-isystem $(BUILD)/generated $(LIBRARY_CFLAGS)
+# For BPF, clang leaves out the host's folders, one of which has the kernel's <asm/types.h>.
+HOST_INCLUDES = $(shell $(CLANG) -v -E -x c /dev/null 2>&1 | \
+	sed -n '/<\.\.\.> search starts/,/^End of search/s/^ /-idirafter /p')
+BPF_FLAGS = -target bpf -mcpu=v3 -I. $(call cflags_of,libbpf) $(HOST_INCLUDES)
 
+# Files.
+files_in = $(sort $(shell find $(1) -name '$(2)' ! -name '.*'))
 objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
-SYMDB_SOURCES := $(wildcard symdb/*/*.c symdb/*/*/*.c)
-ATTACH_SOURCES := $(wildcard attach/*.c)
-CLI_SOURCES := $(wildcard cli/*.c cli/*/*.c)
+SYMDB_SOURCES := $(call files_in,symdb,*.c)
+ATTACH_SOURCES := $(call files_in,attach,*.c)
+CLI_SOURCES := $(call files_in,cli,*.c)
 SOURCES := $(SYMDB_SOURCES) $(ATTACH_SOURCES) $(CLI_SOURCES)
-HEADERS := $(wildcard bpf/*.h symdb/*.h symdb/*/*.h symdb/*/*/*.h attach/*.h cli/*.h cli/*/*.h)
+BPF_HEADERS := $(call files_in,bpf,*.h)
+HEADERS := $(BPF_HEADERS) $(call files_in,symdb attach cli,*.h)
 SKELETON := $(BUILD)/generated/probe.skel.h
 
 .PHONY: all help demo clean have-packages
 .DELETE_ON_ERROR:
 
-all: $(BUILD)/symtap ## build build/symtap
+all: $(BUILD)/symtap ## build build/symtap; V=1 shows the commands
 
 help: ## list the targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' $(MAKEFILE_LIST) | expand -t 16
 
 have-packages:
-	@CC='$(CC)' CLANG='$(CLANG)' BPFTOOL='$(BPFTOOL)' .ci/packages check
+	@CC='$(CC) $(CPPFLAGS)' CLANG='$(CLANG)' BPFTOOL='$(BPFTOOL)' PKG_CONFIG='$(PKG_CONFIG)' \
+		.ci/packages check
 
 $(BUILD)/layers.ok: .ci/layers $(SOURCES) $(HEADERS) bpf/probe.bpf.c
 	@mkdir -p $(@D)
@@ -43,21 +76,26 @@ $(BUILD)/layers.ok: .ci/layers $(SOURCES) $(HEADERS) bpf/probe.bpf.c
 	@touch $@
 
 $(BUILD)/symtap: $(call objects,$(SOURCES)) | $(BUILD)/layers.ok
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+	$(call step,LD,$@)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
 $(BUILD)/%.o: %.c | have-packages
+	$(call step,CC,$<)
 	@mkdir -p $(@D)
-	$(CC) $(DEFINES) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+	$(Q)$(CC) $(DEFINES) $(WARNINGS) $(CLEAR_UNIONS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
-$(BUILD)/probe.bpf.o: bpf/probe.bpf.c $(wildcard bpf/*.h) | have-packages
+$(BUILD)/probe.bpf.o: bpf/probe.bpf.c $(BPF_HEADERS) | have-packages
+	$(call step,BPF,$<)
 	@mkdir -p $(@D)
-	$(CLANG) $(BPF_FLAGS) -Wall -Wextra -O2 -g -fdebug-prefix-map=$(CURDIR)=. -c -o $@ $<
+	$(Q)$(CLANG) $(BPF_FLAGS) -Wall -Wextra -O2 -g -fdebug-prefix-map=$(CURDIR)=. -c -o $@ $<
 
 $(SKELETON): $(BUILD)/probe.bpf.o
+	$(call step,GEN,$@)
 	@mkdir -p $(@D)
-	$(BPFTOOL) gen skeleton $< name probe_bpf > $@
+	$(Q)$(BPFTOOL) gen skeleton $< name probe_bpf > $@
 
-$(BUILD)/attach/loader.o: $(SKELETON)
+# The skeleton counts as a system header, so the compiler's lists of dependencies leave it out.
+$(call objects,$(shell grep -l 'probe\.skel\.h' $(ATTACH_SOURCES))): $(SKELETON)
 
 demo: ## install what the build needs, build, and trace a small program
 	@.ci/packages install build
@@ -65,9 +103,10 @@ demo: ## install what the build needs, build, and trace a small program
 	@CC='$(CC)' fixtures/server/demo.sh $(BUILD)
 
 clean: ## remove what was built
-	rm -rf $(BUILD)
+	$(call step,RM,$(BUILD))
+	$(Q)rm -rf $(BUILD)
 
-include cli/package.mk
+include .packaging/package.mk
 include tests/tests.mk
 
--include $(wildcard $(BUILD)/*/*.d $(BUILD)/*/*/*.d $(BUILD)/*/*/*/*.d)
+-include $(wildcard $(patsubst %.c,$(BUILD)/%.d,$(SOURCES) $(TEST_SOURCES)))

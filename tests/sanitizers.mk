@@ -33,6 +33,6 @@ fuzz: ## run each fuzzer for FUZZ_SECONDS, or briefly if that is 0; FUZZ='NAME..
 fuzzers: $(FUZZERS)
 
 $(BUILD)/fuzz_index: override LDFLAGS += -Wl,--wrap=index_build
-$(FUZZERS): $(BUILD)/%: $(BUILD)/tests/fuzz/%.o \
-		$(call objects,$(FUZZ_SHARED) $(SYMDB_SOURCES) $(ATTACH_SOURCES))
-	$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -o $@ $^ -lyajl $(LIBS)
+$(FUZZERS): $(BUILD)/%: $(BUILD)/tests/fuzz/%.o $(call objects,$(FUZZ_SHARED)) $(INTERNALS)
+	$(call step,LD,$@)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -o $@ $^ $(call libs_of,yajl) $(LIBS)

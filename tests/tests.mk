@@ -1,5 +1,8 @@
-# Tests and lint. Included by GNUmakefile.
+# Tests. Included by GNUmakefile.
 
+TEST_SOURCES := $(wildcard tests/*/*.c)
+# Any other source in tests/unit has helpers that the suites share.
+UNIT_SHARED := $(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c))
 UNITS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 # Kernels and new compilers are unpacked once, for the plain build and the sanitized ones.
 UNPACKED := $(BUILD)
@@ -20,7 +23,7 @@ PYTEST_FLAGS ?= -n $(shell expr $(CORES) + 2)
 E2E := tests/e2e
 KERNELS ?= 6.1 6.12 6.18 newest
 
-.PHONY: test unit e2e stress sweep kernels bench lint lint-scripts lint-format format
+.PHONY: test unit e2e stress sweep kernels bench
 .PHONY: truth truth-values truth-counts
 .SECONDARY: $(UNITS:=.o)
 
@@ -30,8 +33,17 @@ test: ## install what the tests need, and run them all
 	@$(MAKE) unit
 	@$(MAKE) e2e
 
-$(UNITS): %: %.o $(call objects,$(SYMDB_SOURCES) $(ATTACH_SOURCES))
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -lcmocka $(LIBS)
+# All of the program but its main. From an archive, a test links only what it uses.
+INTERNALS := $(BUILD)/internals.a
+$(INTERNALS): $(call objects,$(filter-out cli/main.c,$(SOURCES)))
+	$(call step,AR,$@)
+	$(Q)rm -f $@
+	$(Q)$(AR) rcsT $@ $^
+
+$(UNITS:=.o) $(call objects,$(UNIT_SHARED)): DEFINES += $(call cflags_of,cmocka)
+$(UNITS): %: %.o $(call objects,$(UNIT_SHARED)) $(INTERNALS)
+	$(call step,LD,$@)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(call libs_of,cmocka) $(LIBS)
 
 unit: $(UNITS) ## run the cmocka tests
 	@set -e; for test in $^; do $$test; done
@@ -47,7 +59,7 @@ stress: ## run the load tests at full size
 sweep: ## index and list every ELF file of the installed packages, and all of libjvm's variables
 	@.ci/packages install test
 	@$(MAKE) -j$(CORES) all
-	$(AS_TESTER) $(PYTHON) tests/sweep/run.py
+	$(Q)$(AS_TESTER) $(PYTHON) tests/sweep/run.py
 
 kernels: ## probe all of self-checking programs under qemu; KERNELS='7.0 7.1' picks other kernels
 	@.ci/packages install test
@@ -55,7 +67,8 @@ kernels: ## probe all of self-checking programs under qemu; KERNELS='7.0 7.1' pi
 	@$(AS_TESTER) $(PYTHON) tests/kernels/run.py $(KERNELS_FLAGS) $(KERNELS); $(RETURN_BUILD)
 
 $(call kernel_images,%):
-	.ci/kernel $* $@
+	$(call step,FETCH,$@)
+	$(Q).ci/kernel $* $@
 
 truth: ## check values and then counts, on every toolchain
 	@$(MAKE) -k -j1 truth-values truth-counts
@@ -73,42 +86,8 @@ truth-counts: ## compare hits with the times that lines ran, in generated and re
 bench: ## measure speed beside the peers, and compare values with gdb at full size
 	@.ci/packages install bench
 	@$(MAKE) -j$(CORES) all
-	$(AS_TESTER) $(PYTHON) tests/bench/run.py
-	$(AS_TESTER) $(PYTHON) tests/differential/run.py --full
+	$(Q)$(AS_TESTER) $(PYTHON) tests/bench/run.py
+	$(Q)$(AS_TESTER) $(PYTHON) tests/differential/run.py --full
 
 include tests/sanitizers.mk
-
-LINTED := $(SOURCES) $(wildcard tests/*/*.c) docs/example/count.c
-FORMATTED := $(LINTED) $(HEADERS) bpf/probe.bpf.c $(wildcard tests/*/*.h)
-SCRIPTS := $(wildcard .ci/* fixtures/*/*.sh) tests/truth/unpacked-rustc \
-	cli/completion/candidates cli/completion/symtap.bash
-
-lint: ## check format, warnings, clang-tidy, shellcheck and flake8
-	@.ci/packages install lint
-	@$(MAKE) -j$(CORES) lint-format lint-scripts $(patsubst %,$(BUILD)/lint/%.ok,$(LINTED) bpf/probe.bpf.c)
-
-# The example includes the header by its installed name.
-$(BUILD)/lint/docs/example/count.c.ok: DEFINES += -Isymdb
-FORMATTED += docs/example/count.bpf.c
-
-lint-format:
-	@clang-format --dry-run --Werror $(FORMATTED)
-
-lint-scripts:
-	@shellcheck $(SCRIPTS)
-	@$(PYTHON) -m flake8 --max-line-length 100 tests
-
-$(BUILD)/lint/%.c.ok: %.c .clang-tidy $(SKELETON) $(filter %.h,$(FORMATTED))
-	@mkdir -p $(@D)
-	@$(CC) $(DEFINES) $(WARNINGS) -Werror -O1 -S -o /dev/null $<
-	@clang-tidy --quiet $< -- $(DEFINES) > $@.log 2>&1 || { cat $@.log; exit 1; }
-	@touch $@
-
-$(BUILD)/lint/bpf/probe.bpf.c.ok: bpf/probe.bpf.c .clang-tidy $(wildcard bpf/*.h)
-	@mkdir -p $(@D)
-	@$(CLANG) $(BPF_FLAGS) -Wall -Wextra -Werror -O2 -g -fsyntax-only $<
-	@clang-tidy --quiet $< -- $(BPF_FLAGS) -O2 -g > $@.log 2>&1 || { cat $@.log; exit 1; }
-	@touch $@
-
-format: ## rewrite the C sources in the project's format
-	clang-format -i $(FORMATTED)
+include tests/lint.mk

@@ -1,7 +1,7 @@
 /* All that differs between processors, as one table each. Registers go by their DWARF numbers. */
 #pragma once
 
-#include <capstone/capstone.h>
+#include <capstone.h>
 
 #include "symdb/base/cursor.h"
 #include "symdb/base/text.h"

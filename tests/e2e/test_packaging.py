@@ -98,7 +98,7 @@ def test_the_library_neither_prints_nor_exits_nor_attaches(out):
     ("symdb/index/index.c", '"symdb/sites/site.h"'), ("symdb/plan/plan.c", "<bpf/libbpf.h>"),
     ("cli/vars.c", '"symdb/files/../values/type.h"')])
 def test_the_build_refuses_an_include_against_the_flow(tmp_path, file, header):
-    for name in (".ci", "symdb", "attach", "bpf", "cli", "tests"):
+    for name in (".ci", ".packaging", "symdb", "attach", "bpf", "cli", "tests"):
         shutil.copytree(ROOT / name, tmp_path / name)
     shutil.copy(ROOT / "GNUmakefile", tmp_path)
     with open(tmp_path / file, "a") as source:
