@@ -1,8 +1,8 @@
 /* Scalars and records. */
 #include "symdb/compile/capturing.h"
+#include "symdb/values/lang/type_view.h"
 #include "symdb/values/location.h"
 #include "symdb/values/members.h"
-#include "symdb/values/view.h"
 
 enum {
     LARGEST_WINDOW = 2048,
@@ -57,7 +57,7 @@ bool is_flat(struct capture *c, struct type *type, unsigned depth)
 {
     struct place sample = place_memory(type, ir_constant(c->cx->arena, 0), NULL);
     if (--c->budget < 0 || depth > DEEPEST_BASE || is_string(c, sample, 1) ||
-        view_of(c->cx, sample).kind != VIEW_PLAIN || type_record(type)->variants.count ||
+        type_view_of(c->cx, sample).kind != VIEW_PLAIN || type_record(type)->variants.count ||
         type->size > LARGEST_WINDOW)
         return false;
     if (type->kind == TYPE_ARRAY)
@@ -216,7 +216,7 @@ uint32_t capture_fields(struct capture *c, struct place place, struct position a
                              &fields);
 }
 
-static uint32_t capture_optional(struct capture *c, struct view view, struct position at)
+static uint32_t capture_optional(struct capture *c, struct type_view view, struct position at)
 {
     if (ir_failed(view.present))
         return store_missing(c->store, view.present->text);
@@ -252,9 +252,9 @@ static uint32_t capture_record(struct capture *c, struct place place, struct pos
 
 static uint32_t capture_viewed(struct capture *c, struct place place, struct position at)
 {
-    struct view view = c->format == 'p' && place.type->kind != TYPE_RECORD
-                           ? (struct view){VIEW_PLAIN}
-                           : view_of(c->cx, place);
+    struct type_view view = c->format == 'p' && place.type->kind != TYPE_RECORD
+                                ? (struct type_view){VIEW_PLAIN}
+                                : type_view_of(c->cx, place);
     if (view.kind == VIEW_OPTIONAL)
         return capture_optional(c, view, at);
     if (view.kind != VIEW_PLAIN) {

@@ -1,10 +1,10 @@
 /* Members, indexes, slices, pointers and casts. */
 #include "symdb/values/evaluate.h"
 
+#include "symdb/values/lang/type_view.h"
 #include "symdb/values/location.h"
 #include "symdb/values/members.h"
 #include "symdb/values/names.h"
-#include "symdb/values/view.h"
 
 enum {
     MOST_INDIRECTIONS = 8,
@@ -38,7 +38,7 @@ static struct symdb_error *unfit(struct evaluator *ev, const struct expr *expr, 
 struct place operand_of(struct context *cx, struct place place)
 {
     for (int i = 0; i < MOST_INDIRECTIONS; i++) {
-        struct view view = view_of(cx, place);
+        struct type_view view = type_view_of(cx, place);
         if (view.kind != VIEW_REFERENT && view.kind != VIEW_POINTER)
             break;
         place = view.inner;
@@ -50,7 +50,7 @@ struct place operand_of(struct context *cx, struct place place)
 static bool follow(struct evaluator *ev, const struct expr *subject, struct place *place)
 {
     struct context *cx = &ev->cx;
-    struct view view = view_of(cx, *place);
+    struct type_view view = type_view_of(cx, *place);
     if (view.kind == VIEW_POINTER)
         *place = view.inner;
     if (view.kind == VIEW_OPTIONAL)
@@ -166,7 +166,7 @@ static struct symdb_error *evaluate_array(struct evaluator *ev, const struct exp
     struct context *cx = &ev->cx;
     TRY(evaluate(ev, expr, array));
     *array = operand_of(cx, *array);
-    struct view view = view_of(cx, *array);
+    struct type_view view = type_view_of(cx, *array);
     *limit = NULL;
     if (view.kind == VIEW_TEXT || view.kind == VIEW_SEQUENCE) {
         *array = view.inner;

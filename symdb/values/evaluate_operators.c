@@ -1,9 +1,9 @@
 /* Arithmetic, comparisons and logic. Integers convert as in C. */
 #include "symdb/values/arrays.h"
 #include "symdb/values/evaluate.h"
+#include "symdb/values/lang/type_view.h"
 #include "symdb/values/members.h"
 #include "symdb/values/names.h"
-#include "symdb/values/view.h"
 
 /* One side of an operator. */
 struct operand {
@@ -59,7 +59,7 @@ static struct symdb_error *compare_text(struct evaluator *ev, const struct expr 
                      NULL);
     TRY(evaluate(ev, other, &text));
     text = operand_of(cx, text);
-    struct view view = view_of(cx, text);
+    struct type_view view = type_view_of(cx, text);
     text = view.kind == VIEW_TEXT || view.kind == VIEW_SEQUENCE ? view.inner : text;
     struct type *type = text.type;
     if (type->kind == TYPE_ARRAY && type_target(type)->size == 1) {
@@ -304,7 +304,7 @@ struct symdb_error *evaluate_condition(struct evaluator *ev, const struct expr *
 {
     struct place place;
     TRY(evaluate(ev, expr, &place));
-    struct view view = view_of(&ev->cx, operand_of(&ev->cx, place));
+    struct type_view view = type_view_of(&ev->cx, operand_of(&ev->cx, place));
     if (view.kind == VIEW_OPTIONAL)
         *truth = view.present;
     else if (place.type->kind == TYPE_BOOL && expr->kind >= EXPR_NOT && place.kind == PLACE_VALUE)

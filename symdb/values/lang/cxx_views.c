@@ -1,11 +1,11 @@
 /* C++ references, and the types of libstdc++. */
+#include "symdb/values/lang/type_view.h"
 #include "symdb/values/members.h"
-#include "symdb/values/view.h"
 
-static const struct view PLAIN = {VIEW_PLAIN};
+static const struct type_view PLAIN = {VIEW_PLAIN};
 
-static struct view text_of(struct context *cx, struct place place, const char *data_name,
-                           const char *length_name)
+static struct type_view text_of(struct context *cx, struct place place, const char *data_name,
+                                const char *length_name)
 {
     struct place data, length;
     if (!find_inner_pointer(cx, place, data_name, &data) ||
@@ -14,9 +14,9 @@ static struct view text_of(struct context *cx, struct place place, const char *d
     return view_of_elements(cx, VIEW_TEXT, NULL, data, place_number(cx, length));
 }
 
-static struct view string_view(struct context *cx, struct place place)
+static struct type_view string_view(struct context *cx, struct place place)
 {
-    struct view view = text_of(cx, place, "_M_p", "_M_string_length");
+    struct type_view view = text_of(cx, place, "_M_p", "_M_string_length");
     if (view.kind != VIEW_PLAIN || (!place.type->is_incomplete && place.type->size != 32))
         return view;
     /* clang leaves some or all of the definition to libstdc++'s own debug file. The name fixes the
@@ -25,7 +25,7 @@ static struct view string_view(struct context *cx, struct place place)
     return view_of_elements(cx, VIEW_TEXT, NULL, data, place_bits(cx, place, 64, 64));
 }
 
-static struct view vector_view(struct context *cx, struct place place)
+static struct type_view vector_view(struct context *cx, struct place place)
 {
     struct place start, finish;
     if (!find_inner_pointer(cx, place, "_M_start", &start) ||
@@ -45,15 +45,15 @@ static struct view vector_view(struct context *cx, struct place place)
                             ir_with(cx->arena, FETCH_DIV_U, bytes, size));
 }
 
-static struct view pointer_view(struct context *cx, struct place place, const char *name)
+static struct type_view pointer_view(struct context *cx, struct place place, const char *name)
 {
-    struct view view = {VIEW_POINTER};
+    struct type_view view = {VIEW_POINTER};
     return find_inner_pointer(cx, place, name, &view.inner) ? view : PLAIN;
 }
 
-static struct view optional_view(struct context *cx, struct place place)
+static struct type_view optional_view(struct context *cx, struct place place)
 {
-    struct view view = {VIEW_OPTIONAL};
+    struct type_view view = {VIEW_OPTIONAL};
     struct place engaged;
     if (!find_inner_member(cx, place, "_M_engaged", &engaged) ||
         !find_inner_member(cx, place, "_M_value", &view.inner))
@@ -62,12 +62,12 @@ static struct view optional_view(struct context *cx, struct place place)
     return view;
 }
 
-struct view cxx_view(struct context *cx, struct place place)
+struct type_view cxx_view(struct context *cx, struct place place)
 {
     if (place.type->kind == TYPE_REFERENCE)
-        return (struct view){VIEW_REFERENT, place_dereference(cx, place, NULL)};
+        return (struct type_view){VIEW_REFERENT, place_dereference(cx, place, NULL)};
     const char *name = place.type->kind == TYPE_RECORD ? type_core_name(place.type) : "";
-    struct view view = {VIEW_REFERENT};
+    struct type_view view = {VIEW_REFERENT};
     if (starts_with(name, "std::__cxx11::basic_string<char,"))
         return string_view(cx, place);
     if (starts_with(name, "std::basic_string_view<char,"))

@@ -1,10 +1,10 @@
 /* Rust's references, boxes, strings, slices and vectors. Its enums are plain DWARF variants. */
+#include "symdb/values/lang/type_view.h"
 #include "symdb/values/members.h"
-#include "symdb/values/view.h"
 
-static const struct view PLAIN = {VIEW_PLAIN};
+static const struct type_view PLAIN = {VIEW_PLAIN};
 
-static struct view vector_view(struct context *cx, struct place place, enum view_kind kind)
+static struct type_view vector_view(struct context *cx, struct place place, enum view_kind kind)
 {
     struct place buffer, data, length;
     struct type *element = type_parameter(place.type, "T");
@@ -14,7 +14,7 @@ static struct view vector_view(struct context *cx, struct place place, enum view
     return view_of_elements(cx, kind, element, data, place_number(cx, length));
 }
 
-static struct view slice_view(struct context *cx, struct place place, const char *name)
+static struct type_view slice_view(struct context *cx, struct place place, const char *name)
 {
     struct place data, length;
     bool is_text = is_among(name, (const char *[]){"&str", "&mut str", "*const str", NULL}) ||
@@ -28,13 +28,14 @@ static struct view slice_view(struct context *cx, struct place place, const char
                             place_number(cx, length));
 }
 
-struct view rust_view(struct context *cx, struct place place)
+struct type_view rust_view(struct context *cx, struct place place)
 {
     const char *name = type_core_name(place.type);
     struct place inner;
     if (place.type->kind == TYPE_POINTER) {
         bool refers = *name == '&' || starts_with(name, "alloc::boxed::Box<");
-        return refers ? (struct view){VIEW_REFERENT, place_dereference(cx, place, NULL)} : PLAIN;
+        return refers ? (struct type_view){VIEW_REFERENT, place_dereference(cx, place, NULL)}
+                      : PLAIN;
     }
     if (equal(name, "alloc::string::String"))
         return find_member(cx, place, "vec", &inner) ? vector_view(cx, inner, VIEW_TEXT) : PLAIN;

@@ -13,17 +13,17 @@ enum view_kind {
     VIEW_OPTIONAL, /* `inner`, if `present` */
 };
 
-struct view {
+struct type_view {
     enum view_kind kind;
     struct place inner;
     const struct ir *present;
 };
 
-struct view view_of(struct context *cx, struct place place);
+struct type_view type_view_of(struct context *cx, struct place place);
 /* For the languages: `length` elements from where `pointer` points. */
-struct view view_of_elements(struct context *cx, enum view_kind kind, struct type *element,
-                             struct place pointer, const struct ir *length);
+struct type_view view_of_elements(struct context *cx, enum view_kind kind, struct type *element,
+                                  struct place pointer, const struct ir *length);
 
-struct view cxx_view(struct context *cx, struct place place);
-struct view rust_view(struct context *cx, struct place place);
-struct view go_view(struct context *cx, struct place place);
+struct type_view cxx_view(struct context *cx, struct place place);
+struct type_view rust_view(struct context *cx, struct place place);
+struct type_view go_view(struct context *cx, struct place place);

@@ -1,11 +1,11 @@
-#include "symdb/values/view.h"
+#include "symdb/values/lang/type_view.h"
 
-struct view view_of(struct context *cx, struct place place)
+struct type_view type_view_of(struct context *cx, struct place place)
 {
     const struct type *type = place.type;
     if (!type->die.unit ||
         (type->kind != TYPE_RECORD && type->kind != TYPE_POINTER && type->kind != TYPE_REFERENCE))
-        return (struct view){VIEW_PLAIN};
+        return (struct type_view){VIEW_PLAIN};
     /* The units that dwz makes have no language. */
     switch (unit_language(type->die.unit) ?: cx->site->subprogram->language) {
     case LANGUAGE_CXX:
@@ -15,16 +15,16 @@ struct view view_of(struct context *cx, struct place place)
     case LANGUAGE_GO:
         return go_view(cx, place);
     default:
-        return (struct view){VIEW_PLAIN};
+        return (struct type_view){VIEW_PLAIN};
     }
 }
 
-struct view view_of_elements(struct context *cx, enum view_kind kind, struct type *element,
-                             struct place pointer, const struct ir *length)
+struct type_view view_of_elements(struct context *cx, enum view_kind kind, struct type *element,
+                                  struct place pointer, const struct ir *length)
 {
     struct type *slice =
         type_slice_of(kind == VIEW_TEXT ? type_builtin(cx->module, "char") : element, length);
     if (pointer.kind == PLACE_POINTER_TO)
-        return (struct view){kind, place_part(cx, *pointer.pointee, 0, 0, slice)};
-    return (struct view){kind, place_memory(slice, place_bits(cx, pointer, 0, 64), NULL)};
+        return (struct type_view){kind, place_part(cx, *pointer.pointee, 0, 0, slice)};
+    return (struct type_view){kind, place_memory(slice, place_bits(cx, pointer, 0, 64), NULL)};
 }
