@@ -86,6 +86,32 @@ struct register_list {
     size_t count;
 };
 
+/* The rules by which C's convention sorts a value into registers. */
+enum classification {
+    CLASSIFY_SYSTEM_V, /* each 8 bytes have a class of their own */
+    CLASSIFY_AAPCS64,  /* a value goes into one kind of register as a whole */
+};
+
+/* What C's convention says beside the lists of registers. */
+struct c_abi {
+    enum classification classification;
+    unsigned vector_arguments; /* how many vector registers take arguments */
+    /* The register that has the address of a result in memory, which the callee need not keep.
+     * 0 if the address is a hidden first argument instead, which the callee returns. */
+    unsigned result_address_register;
+    bool aligns_register_pairs;     /* a value aligned to 16 bytes starts in an even register */
+    bool has_known_stack_arguments; /* symdb knows where those that find no register go */
+    /* gcc offers others, such as ms_abi, and does not mention them in DWARF. */
+    bool has_unmarked_conventions;
+};
+
+/* The same for Go's ABIInternal. */
+struct go_abi {
+    unsigned float_arguments; /* how many floating-point registers take arguments */
+    /* Before Go had a register ABI, the goroutine was in the last thread-local word. */
+    bool had_goroutine_in_tls;
+};
+
 struct arch {
     const char *name;
     uint16_t machine;
@@ -98,9 +124,12 @@ struct arch {
     /* Why a probe can't read the register of a higher number. NULL if all are vector registers. */
     const char *(*unreadable_register)(uint64_t number);
     unsigned stack_pointer, frame_pointer, program_counter, goroutine;
+    unsigned link_register;    /* has the return address at an entry; 0 if the stack has it */
     unsigned entry_frame_size; /* the CFA less the stack pointer, at a function's entry */
     uint64_t callee_saved;
     struct register_list arguments, results, go_arguments;
+    struct c_abi c_abi;
+    struct go_abi go_abi;
     struct {
         uint32_t relative, global_data, jump_slot, indirect, thread_offset, thread_module;
     } relocations;

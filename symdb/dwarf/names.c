@@ -5,17 +5,6 @@ enum {
     NO_PARENT = -1
 };
 
-/* Codes that dwarf.h of elfutils 0.188 lacks. */
-enum {
-    LANG_CXX_17 = 0x2a,
-    LANG_CXX_20 = 0x2b,
-    LANG_C17 = 0x2c,
-    LANG_FORTRAN_18 = 0x2d,
-    LANG_ASSEMBLY = 0x31,
-    LANG_CXX_23 = 0x3a,
-    LANG_C23 = 0x3e
-};
-
 struct container {
     uint64_t start;
     uint32_t end, depth;
@@ -27,54 +16,6 @@ struct containers {
     struct container *at;
     size_t count;
 };
-
-enum language unit_language(const struct dw_unit *unit)
-{
-    switch (unit->language) {
-    case 0:
-        return LANGUAGE_UNKNOWN;
-    case DW_LANG_C_plus_plus:
-    case DW_LANG_C_plus_plus_03:
-    case DW_LANG_C_plus_plus_11:
-    case DW_LANG_C_plus_plus_14:
-    case LANG_CXX_17:
-    case LANG_CXX_20:
-    case LANG_CXX_23:
-        return LANGUAGE_CXX;
-
-    case DW_LANG_Rust:
-        return LANGUAGE_RUST;
-    case DW_LANG_Go:
-        return LANGUAGE_GO;
-    case DW_LANG_Mips_Assembler:
-    case LANG_ASSEMBLY:
-        return LANGUAGE_ASSEMBLY;
-
-    case DW_LANG_C89:
-    case DW_LANG_C:
-    case DW_LANG_C99:
-    case DW_LANG_C11:
-    case LANG_C17:
-    case LANG_C23:
-    case DW_LANG_ObjC:
-        return LANGUAGE_C;
-    case DW_LANG_Fortran77:
-    case DW_LANG_Fortran90:
-    case DW_LANG_Fortran95:
-    case DW_LANG_Fortran03:
-    case DW_LANG_Fortran08:
-    case LANG_FORTRAN_18:
-        return LANGUAGE_FORTRAN;
-    default:
-        return LANGUAGE_OTHER;
-    }
-}
-
-bool unit_has_scopes(const struct dw_unit *unit)
-{
-    enum language language = unit_language(unit);
-    return language != LANGUAGE_C && language != LANGUAGE_FORTRAN && language != LANGUAGE_OTHER;
-}
 
 bool tag_is_record(unsigned tag)
 {
@@ -117,8 +58,7 @@ static struct containers *list_containers(struct dw_unit *unit)
 static struct container *container_of(struct die die)
 {
     struct dw_unit *unit = die.unit;
-    if (!unit || !unit_has_scopes(unit) || unit_language(unit) == LANGUAGE_GO ||
-        unit_language(unit) == LANGUAGE_ASSEMBLY)
+    if (!unit || !unit_language(unit)->qualifies_by_nesting)
         return NULL;
     if (!unit->containers)
         unit->containers = list_containers(unit);

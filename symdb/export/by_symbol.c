@@ -70,7 +70,7 @@ static const char *check_first_instruction(const struct site *site)
     if (!site->exit)
         return NULL;
 
-    if (subprogram->language == LANGUAGE_GO)
+    if (subprogram->language->has_movable_stacks)
         return "it uses the kernel's return probe, which crashes Go programs";
     for (const struct insn *insn = code->insns; insn < code->insns + code->count; insn++)
         if (insn->target == subprogram->entry &&

@@ -73,7 +73,7 @@ static const struct ir *register_rule(struct context *cx, Dwarf_Frame *frame, un
 static void read_rules(struct module *module, link_addr address, struct step *step)
 {
     AUTO_FREE Dwarf_Frame *frame = module_frame(module, address);
-    struct subprogram nowhere = {module};
+    struct subprogram nowhere = {.module = module, .language = &UNSTATED_LANGUAGE};
     struct context cx = context_at(&(struct site){&nowhere}, &module->arena);
     Dwarf_Op *ops;
     size_t count;

@@ -149,7 +149,7 @@ static void decode_range(struct subprogram *subprogram, struct range range, insn
         .low = range.low,
         .size = size,
         .evidence = evidence,
-        .is_compiled = subprogram->scopes && subprogram->language != LANGUAGE_ASSEMBLY,
+        .is_compiled = subprogram->scopes && !subprogram->language->is_handwritten,
         .is_reached = true,
     };
     decode_all(&sweep, subprogram->code, insns);
@@ -217,7 +217,7 @@ static void prove(struct subprogram *subprogram, struct code *code)
 
 static void mark_targets(struct subprogram *subprogram, struct code *code)
 {
-    code->has_unknown_targets = !code->is_whole || subprogram->language == LANGUAGE_ASSEMBLY;
+    code->has_unknown_targets = !code->is_whole || subprogram->language->is_handwritten;
     for (struct insn *insn = code->insns; insn < code->insns + code->count; insn++) {
         struct insn *target =
             insn->target && insn->flow != FLOW_CALL ? code_find(code, insn->target) : NULL;

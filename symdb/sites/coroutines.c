@@ -24,7 +24,7 @@ static bool declares(const struct scope *instance, const char *prefix)
 
 static bool is_cxx(const struct subprogram *subprogram)
 {
-    return subprogram->language == LANGUAGE_CXX ||
+    return subprogram->language->has_coroutines ||
            (!subprogram->scopes && starts_with(subprogram->symbol, "_Z"));
 }
 
@@ -89,7 +89,7 @@ static bool is_wrapped_body(const struct instance *instance)
 
 bool subprogram_polls_future(struct subprogram *subprogram)
 {
-    return subprogram->language == LANGUAGE_RUST && subprogram->scopes &&
+    return subprogram->language->has_futures && subprogram->scopes &&
            (is_async_body(subprogram->scopes) || is_poll_wrapper(subprogram->scopes));
 }
 

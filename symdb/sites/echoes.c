@@ -56,11 +56,11 @@ bool line_is_echo(struct subprogram *subprogram, const struct outline *outline,
     if (!instance)
         return false;
     if (instance_resumes(&(struct instance){subprogram, outline->instance}))
-        return subprogram->language == LANGUAGE_CXX && is_heading(subprogram, instance, line->line);
+        return subprogram->language->has_coroutines && is_heading(subprogram, instance, line->line);
     if (instance->parent)
         return false;
 
-    if (subprogram->language == LANGUAGE_GO)
+    if (subprogram->language->has_goroutines)
         return is_go_wrapper(subprogram);
     return is_cxx_helper(subprogram->symbol) && calls_own_function(subprogram);
 }

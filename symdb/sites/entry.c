@@ -50,7 +50,7 @@ static link_addr after_stack_check(struct subprogram *subprogram)
 
 static bool keeps_variables_in_frame(const struct subprogram *subprogram)
 {
-    if (subprogram->language == LANGUAGE_RUST)
+    if (subprogram->language->optimization_sign == OPTIMIZATION_BY_PARAMETERS)
         return subprogram_is_unoptimized_rust(subprogram);
     if (!subprogram->scopes || subprogram->is_optimized)
         return false;
@@ -125,7 +125,7 @@ link_addr subprogram_body(struct subprogram *subprogram)
     if (subprogram->body)
         return subprogram->body;
 
-    if (subprogram->language == LANGUAGE_GO)
+    if (subprogram->language->checks_stack_at_entry)
         subprogram->body = after_stack_check(subprogram);
     else if (keeps_variables_in_frame(subprogram))
         subprogram->body = prologue_end(subprogram);
@@ -213,7 +213,7 @@ struct site entry_site(struct subprogram *subprogram)
 
 struct site call_site(struct subprogram *subprogram)
 {
-    return subprogram_site(subprogram, subprogram->language == LANGUAGE_GO
+    return subprogram_site(subprogram, subprogram->language->checks_stack_at_entry
                                            ? subprogram_body(subprogram)
                                            : subprogram->entry);
 }

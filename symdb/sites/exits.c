@@ -145,7 +145,7 @@ static bool has_unfollowed(const struct search *search)
 /* The jump's site reads the return address from the stack, which must stay where it is. */
 static bool can_end_in_callers(const struct subprogram *subprogram)
 {
-    return subprogram->module->arch->entry_frame_size && subprogram->language != LANGUAGE_GO;
+    return subprogram->module->arch->entry_frame_size && !subprogram->language->has_movable_stacks;
 }
 
 static void keep_callees(const struct search *search, struct exits *exits)

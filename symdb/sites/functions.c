@@ -54,9 +54,8 @@ static char *mangled_parameters(const struct instance *instance)
 /* The same by DWARF, which knows typedefs, and functions that gcc gives no mangled name. */
 static char *declared_parameters(const struct instance *instance, bool keeps_typedefs)
 {
-    enum language language = instance->subprogram->language;
     if (!instance->scope || instance->is_foreign ||
-        (language != LANGUAGE_CXX && language != LANGUAGE_C))
+        !instance->subprogram->language->has_parameter_lists)
         return NULL;
     return cxx_declared_parameters(instance->scope->die, keeps_typedefs);
 }

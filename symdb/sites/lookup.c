@@ -24,7 +24,7 @@ struct lookup {
 
 const char *described_name(struct die function, const char *qualified)
 {
-    if (!function.abbrev || unit_language(function.unit) != LANGUAGE_RUST)
+    if (!function.abbrev || !unit_language(function.unit)->has_impl_blocks)
         return qualified;
     AUTO_FREE char *readable = rust_readable_name(function, qualified);
     return readable ? arena_strdup(&function.unit->dwarf->arena, readable) : qualified;

@@ -113,7 +113,7 @@ static bool is_of_other_function(const struct subprogram *subprogram,
 
     if (describes_symbol(subprogram->scopes->die, name))
         return false;
-    return subprogram->language == LANGUAGE_RUST || is_defined_apart(subprogram->module, name);
+    return subprogram->language->merges_functions || is_defined_apart(subprogram->module, name);
 }
 
 /* Each unit that uses an inline function describes it, and the linker keeps one copy. */
@@ -146,7 +146,7 @@ static const char *other_at_entry(const struct subprogram *subprogram, const cha
     struct module *module = subprogram->module;
     ix_symbols symbols = index_symbols_at(&module->index, subprogram->entry);
     /* The assembler describes each alias as a function of its own. */
-    if (subprogram->language == LANGUAGE_ASSEMBLY || subprogram->language == LANGUAGE_GO)
+    if (subprogram->language->is_never_folded)
         return NULL;
 
     const char *other = other_by_dwarf(subprogram);
@@ -261,11 +261,11 @@ void warn_if_merged(struct subprogram *subprogram, const char *name)
         return;
 
     /* In one order, so that a probe on both gets one warning. */
-    bool is_rust = subprogram->language == LANGUAGE_RUST;
-    bool is_first = is_rust || strcmp(name, other) < 0;
+    bool is_merged = subprogram->language->merges_functions;
+    bool is_first = is_merged || strcmp(name, other) < 0;
     env_warn(subprogram->module->env,
              "%s shares its address with %s: they were %s into one, and a probe fires for both",
-             is_first ? name : other, is_first ? other : name, is_rust ? "merged" : "folded");
+             is_first ? name : other, is_first ? other : name, is_merged ? "merged" : "folded");
 }
 
 /* gcc describes a function that it has merged, but gives it neither code nor DW_AT_inline. */

@@ -100,7 +100,7 @@ static bool never_returns(struct module *module, const struct insn *call, int ju
     if (equal(callee->name, "runtime.panicBounds"))
         return true;
     /* Code by hand may come back by another way, or run on into the next function. */
-    return callee->language != LANGUAGE_ASSEMBLY && has_no_way_out(callee, jumps_left);
+    return !callee->language->is_handwritten && has_no_way_out(callee, jumps_left);
 }
 
 bool call_never_returns(struct module *module, const struct insn *call)

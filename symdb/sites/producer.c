@@ -95,7 +95,8 @@ static void sample_parameters(struct die parent, struct sample *sample, int dept
 
 bool subprogram_is_unoptimized_rust(const struct subprogram *subprogram)
 {
-    if (subprogram->language != LANGUAGE_RUST || !subprogram->scopes)
+    if (subprogram->language->optimization_sign != OPTIMIZATION_BY_PARAMETERS ||
+        !subprogram->scopes)
         return false;
 
     /* The walk may cross the whole unit, so each unit has its sample kept. */

@@ -45,7 +45,7 @@ static bool is_exported(const struct subprogram *subprogram)
 
 static bool may_be_optimized(const struct subprogram *subprogram)
 {
-    if (subprogram->language == LANGUAGE_RUST)
+    if (subprogram->language->optimization_sign == OPTIMIZATION_BY_PARAMETERS)
         return !subprogram_is_unoptimized_rust(subprogram);
     return subprogram->is_optimized;
 }
@@ -55,7 +55,7 @@ static bool is_beyond_optimizer(const struct subprogram *subprogram)
 {
     if (symbol_is_clone(subprogram->symbol))
         return false;
-    return subprogram_is_by_gcc(subprogram) || subprogram->language == LANGUAGE_GO ||
+    return subprogram_is_by_gcc(subprogram) || subprogram->language->keeps_signatures ||
            is_exported(subprogram) || !may_be_optimized(subprogram);
 }
 

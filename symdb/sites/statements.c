@@ -105,7 +105,7 @@ static bool is_opening(const struct subprogram *subprogram, const struct outline
         return true;
 
     const struct row *first = subprogram_row_at(subprogram, subprogram->entry);
-    bool has_prologue = subprogram->language != LANGUAGE_ASSEMBLY && !subprogram->marks_statements;
+    bool has_prologue = !subprogram->language->is_handwritten && !subprogram->marks_statements;
     return has_prologue && first && line->line == subprogram_first_line(subprogram) &&
            line->file == first->file;
 }

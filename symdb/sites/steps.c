@@ -19,9 +19,9 @@ struct reader {
 bool subprogram_is_rearranged(const struct subprogram *subprogram)
 {
     const char *producer = subprogram->scopes ? subprogram->scopes->die.unit->producer : NULL;
-    if (subprogram->language == LANGUAGE_GO)
+    if (subprogram->language->optimization_sign == OPTIMIZATION_BY_PRODUCER)
         return !producer || !strstr(producer, " -N");
-    if (subprogram->language == LANGUAGE_RUST)
+    if (subprogram->language->optimization_sign == OPTIMIZATION_BY_PARAMETERS)
         return !subprogram_is_unoptimized_rust(subprogram);
     return subprogram->is_optimized;
 }
@@ -189,7 +189,7 @@ static bool ends_path(const struct subprogram *subprogram, const struct insn *in
     const struct insn *next = insn->flow == FLOW_CALL ? code_next(subprogram->code, insn) : NULL;
     bool may_be_entered =
         next && (next->is_target || next->is_padding || subprogram->code->has_indirect_jump ||
-                 subprogram->language == LANGUAGE_RUST);
+                 subprogram->language->has_landing_pads_after_calls);
     return may_be_entered && call_never_returns(subprogram->module, insn);
 }
 
@@ -204,8 +204,8 @@ static bool read_block(struct reader *reader, const struct block *block)
         const struct row *row = reader->next_row;
         read_rows(reader, insn);
         /* Go gives a line that has no other code a nop. Any other nop is alignment. */
-        bool is_alignment =
-            insn->is_padding && (row == reader->next_row || subprogram->language == LANGUAGE_RUST);
+        bool is_alignment = insn->is_padding &&
+                            (row == reader->next_row || subprogram->language->has_rows_on_padding);
         if (!is_alignment && insn->flow != FLOW_STOP)
             add_instruction(reader, insn);
 

@@ -126,11 +126,12 @@ static bool has_statement_marks(const struct rows *rows)
 static void detect_optimization(struct subprogram *subprogram)
 {
     const struct dw_unit *unit = subprogram->scopes ? subprogram->scopes->die.unit : NULL;
-    if (!unit || !unit->producer || subprogram->language == LANGUAGE_ASSEMBLY)
+    if (!unit || !unit->producer || subprogram->language->is_handwritten)
         return;
 
     /* clang describes calls only when it optimizes. It has a few lists even when it does not. */
-    if (strstr(unit->producer, "clang") && subprogram->language != LANGUAGE_RUST) {
+    if (strstr(unit->producer, "clang") &&
+        subprogram->language->optimization_sign != OPTIMIZATION_BY_PARAMETERS) {
         bool describes_calls = die_attr(subprogram->scopes->die, DW_AT_call_all_calls).form ||
                                die_attr(subprogram->scopes->die, DW_AT_GNU_all_call_sites).form;
         subprogram->is_optimized =
@@ -257,7 +258,8 @@ static void complete(struct subprogram *subprogram, const struct range *ranges, 
 static struct subprogram *new_subprogram(struct module *module, uint64_t key, link_addr entry)
 {
     struct subprogram *subprogram = arena_new(&module->arena, struct subprogram);
-    *subprogram = (struct subprogram){.module = module, .entry = entry};
+    *subprogram =
+        (struct subprogram){.module = module, .entry = entry, .language = &UNSTATED_LANGUAGE};
     return table_slot(&module->subprograms, key)->pointer = subprogram;
 }
 
@@ -299,7 +301,8 @@ struct subprogram *subprogram_of_body(struct module *module, const struct ix_bod
     if (die_tag(die) != DW_TAG_subprogram) {
         struct subprogram *subprogram =
             subprogram_of_range(module, (struct range){body->low, body->low + body->size}, name);
-        subprogram->language = body->die.offset ? LANGUAGE_UNKNOWN : LANGUAGE_GO;
+        /* A body with no entry at all comes from Go's own table of functions. */
+        subprogram->language = body->die.offset ? &UNSTATED_LANGUAGE : &GO_LANGUAGE;
         return subprogram;
     }
     struct subprogram *subprogram = table_get(&module->subprograms, die_key(die)).pointer;

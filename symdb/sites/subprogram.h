@@ -24,9 +24,9 @@ struct subprogram {
     struct module *module;
     link_addr entry;
     const char *name;
-    const char *symbol; /* at the entry; "" if there is none */
-    enum language language;
-    const struct range *ranges; /* sorted */
+    const char *symbol;              /* at the entry; "" if there is none */
+    const struct language *language; /* never NULL */
+    const struct range *ranges;      /* sorted */
     size_t range_count;
     struct scope *scopes; /* NULL without DWARF */
     size_t scope_count;

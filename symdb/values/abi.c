@@ -3,29 +3,14 @@
 #include "symdb/sites/inlined_exits.h"
 #include "symdb/sites/results.h"
 #include "symdb/values/lang/convention.h"
-#include "symdb/values/lang/go_goroutines.h"
 #include "symdb/values/location.h"
 #include "symdb/values/marker_values.h"
 #include "symdb/values/names.h"
 
-const char NO_RESULT[] = "the function returns nothing";
-
-const struct convention *convention_of(const struct subprogram *subprogram)
-{
-    switch (subprogram->language) {
-    case LANGUAGE_GO:
-        return &GO_CONVENTION;
-    case LANGUAGE_RUST:
-        return &RUST_CONVENTION;
-    default:
-        return &C_CONVENTION;
-    }
-}
-
 /* DWARF does not say where the result of an inlined call is. Go does not even give it a type. */
 static struct place inlined_result(struct context *cx, const struct inlined_call *call)
 {
-    struct type *type = call->subprogram->language == LANGUAGE_GO
+    struct type *type = convention_of(call->subprogram)->has_untyped_results
                             ? type_unknown(cx->module)
                             : type_of(cx->module, call->instance->die);
     if (type->kind == TYPE_VOID)
@@ -42,13 +27,12 @@ struct place abi_result(struct context *cx)
 
     struct subprogram *function = site->exits->of;
     bool is_described =
-        function->scopes && !site->is_foreign && function->language != LANGUAGE_ASSEMBLY;
+        function->scopes && !site->is_foreign && !function->language->is_handwritten;
     struct place place = is_described ? convention_of(function)->result(cx, function)
                                       : c_result(cx, function, type_builtin(cx->module, "long"));
     if (place.type->kind == TYPE_VOID || site->exit->kind != EXIT_UNFOLLOWED)
         return place;
-    /* Rust's convention checks that such a result is complete at a tail call. */
-    if (function->language == LANGUAGE_RUST && place.kind == PLACE_MEMORY &&
+    if (convention_of(function)->checks_results_at_tail_calls && place.kind == PLACE_MEMORY &&
         !subprogram_keeps_signature(function))
         return place;
     return place_missing(cx, place.type, site->exit->unseen);
@@ -67,17 +51,6 @@ static bool inlined_argument(struct context *cx, uint64_t number, struct place *
     return true;
 }
 
-static const struct ir *c_argument(struct context *cx, uint64_t index)
-{
-    const struct arch *arch = cx->module->arch;
-    if (index < arch->arguments.count)
-        return ir_cell(cx->arena, arch->arguments.at[index]);
-
-    uint64_t offset = arch->entry_frame_size + 8 * (index - arch->arguments.count);
-    const struct ir *stack_pointer = ir_cell(cx->arena, arch->stack_pointer);
-    return ir_load(cx->arena, ir_with(cx->arena, FETCH_ADD, stack_pointer, offset), 8, NULL);
-}
-
 bool abi_argument(struct context *cx, uint64_t number, struct place *place)
 {
     const struct site *site = cx->site;
@@ -88,9 +61,7 @@ bool abi_argument(struct context *cx, uint64_t number, struct place *place)
     if (site_is_inlined(site))
         return inlined_argument(cx, number, place);
 
-    const struct convention *convention = convention_of(site->subprogram);
-    const struct ir *value =
-        convention->argument ? convention->argument(cx, number - 1) : c_argument(cx, number - 1);
+    const struct ir *value = convention_of(site->subprogram)->argument(cx, number - 1);
     *place = place_value(type_builtin(cx->module, "long"), value_at_entry(cx, value));
     return true;
 }
@@ -103,15 +74,8 @@ const struct ir *abi_thread_key(struct context *cx)
 
 const struct ir *abi_goroutine_id(struct context *cx)
 {
-    if (cx->site->subprogram->language != LANGUAGE_GO)
-        return NULL;
-    const struct ir *id = go_goroutine_id(cx, abi_thread_key(cx));
-    if (!id)
-        env_warn(cx->module->env,
-                 "%s does not say where a goroutine's id is, so a span may start in a goroutine "
-                 "that has ended",
-                 cx->module->elf->path);
-    return id;
+    const struct convention *convention = convention_of(cx->site->subprogram);
+    return convention->task_id ? convention->task_id(cx) : NULL;
 }
 
 void abi_call_key(struct context *cx, const struct ir **owner, const struct ir **frame)

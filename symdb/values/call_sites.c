@@ -6,8 +6,7 @@
 #include "symdb/values/location.h"
 
 enum {
-    MOST_CALLS = 128,
-    AARCH64_LINK_REGISTER = 30
+    MOST_CALLS = 128
 };
 
 static const char NOT_PASSED[] = "optimized out: it is not passed, and its caller does not have it";
@@ -164,8 +163,8 @@ static const struct ir *argument_value(struct context *cx, const struct argument
 static const struct ir *return_address_at_entry(struct context *cx)
 {
     const struct arch *arch = cx->module->arch;
-    if (arch->machine == EM_AARCH64)
-        return ir_cell(cx->arena, AARCH64_LINK_REGISTER);
+    if (arch->link_register)
+        return ir_cell(cx->arena, arch->link_register);
     return ir_load(cx->arena, ir_cell(cx->arena, arch->stack_pointer), 8, NULL);
 }
 

@@ -317,12 +317,11 @@ static struct place real_place(struct context *cx, const struct expr *expr)
 /* A character is an int with the value that a char would have. Go's and Rust's have no sign. */
 static struct place number_place(struct context *cx, const struct expr *expr)
 {
-    enum language language = cx->site->subprogram->language;
     struct place place =
         place_value(type_builtin(cx->module, expr->type), ir_constant(cx->arena, expr->number));
     if (!place.type->character)
         return place;
-    if (language != LANGUAGE_GO && language != LANGUAGE_RUST)
+    if (!cx->site->subprogram->language->has_unsigned_characters)
         place.ir = place_number(cx, place);
     return place_value(type_builtin(cx->module, "int"), place.ir);
 }

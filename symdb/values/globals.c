@@ -162,9 +162,15 @@ static bool find_declared(struct context *cx, struct dw_unit *unit, const char *
 /* A Rust method is shown under its type, but sees the names of the module that has its impl. */
 static const char *scoped_name(const struct site *site)
 {
-    if (!site->scope || site->subprogram->language != LANGUAGE_RUST)
+    if (!site->scope || !site->subprogram->language->has_impl_blocks)
         return site->function;
     return die_qualified_name(site->scope->instance->die) ?: site->function;
+}
+
+static bool follows_separator(const char *name, size_t position, const char *separator)
+{
+    size_t length = strlen(separator);
+    return position >= length && starts_with(name + position - length, separator);
 }
 
 /* The name as seen from inside the site's namespaces or package, innermost first. NULL after the
@@ -173,12 +179,11 @@ static const char *next_spelling(struct arena *arena, const struct site *site, c
                                  size_t *length)
 {
     const char *function = site ? scoped_name(site) : "";
-    bool is_go = site && site->subprogram->language == LANGUAGE_GO;
+    const char *separator = site ? site->subprogram->language->scope_separator : "";
     if (!*length)
         return NULL;
     *length = starts_with(name, "::") ? 0 : MIN(*length - 1, strlen(function));
-    while (*length && !(is_go ? function[*length - 1] == '.'
-                              : *length > 1 && starts_with(function + *length - 2, "::")))
+    while (*length && !follows_separator(function, *length, separator))
         --*length;
     return arena_format(arena, "%.*s%s", (int)*length, function,
                         name + (starts_with(name, "::") ? 2 : 0));

@@ -13,8 +13,8 @@ const char NO_FRAME[] = "not live here: the function's frame is not in place";
 static bool is_at_call(const struct site *site)
 {
     struct subprogram *subprogram = site->subprogram;
-    link_addr call =
-        subprogram->language == LANGUAGE_GO ? subprogram_body(subprogram) : subprogram->entry;
+    link_addr call = subprogram->language->checks_stack_at_entry ? subprogram_body(subprogram)
+                                                                 : subprogram->entry;
     return site->address == call &&
            (site->role == SITE_ENTRY
                 ? !site_is_inlined(site) || !site->insn || !site->insn->is_target

@@ -106,7 +106,7 @@ void scope_variables(const struct scope *scope, variable_list *variables)
 
 const char *site_lacks_variables(const struct site *site)
 {
-    if (!site->scope || site->subprogram->language == LANGUAGE_ASSEMBLY)
+    if (!site->scope || site->subprogram->language->is_handwritten)
         return "there is no debug information on its variables";
     if (site->subprogram->module->files.missing_alt)
         return "part of the debug information was not found";
@@ -170,7 +170,7 @@ static void add_visible(const struct site *site, const struct scope *scope,
     hide_by_externs(site, attr_die(die_attr(scope->die, DW_AT_abstract_origin)), variables);
 
     scope_variables(scope, &own);
-    if (site->subprogram->language == LANGUAGE_CXX)
+    if (site->subprogram->language->has_parameter_packs)
         number_pack(site->subprogram->module, &own);
     vec_each (variable, &own) {
         if (!variable->name || strchr("~.", *variable->name) ||
@@ -203,7 +203,8 @@ static struct die child_around(struct die parent, struct die inner)
 static void add_enclosing(const struct site *site, variable_list *variables)
 {
     struct die function = die_declaration(site_instance(site)->die);
-    if (site->subprogram->language != LANGUAGE_C || die_attr(function, DW_AT_external).value)
+    if (!site->subprogram->language->has_nested_functions ||
+        die_attr(function, DW_AT_external).value)
         return;
 
     size_t own_count = variables->count;

@@ -119,7 +119,7 @@ static void read_fortran_array(struct type *type, int depth)
 static void read_whole_array(struct type *type, int depth)
 {
     uint64_t stated_size = type->size;
-    if (unit_language(type->die.unit) == LANGUAGE_FORTRAN) {
+    if (unit_language(type->die.unit)->has_array_descriptors) {
         read_fortran_array(type, depth);
         return;
     }
@@ -269,7 +269,7 @@ static const char *owner_not_understood(struct die owner, const struct type *typ
     struct arena *arena = &type->module->arena;
     unsigned tag = die_tag(owner);
     /* The units that dwz makes have no language, so their arrays would be read as C's. */
-    if (owner.unit && unit_language(owner.unit) == LANGUAGE_FORTRAN && type->die.unit &&
+    if (owner.unit && unit_language(owner.unit)->has_array_descriptors && type->die.unit &&
         !type->die.unit->language && !type_is_scalar(type))
         return "unsupported: dwz has moved its Fortran type to a unit with no language";
     if (tag != DW_TAG_variable && tag != DW_TAG_formal_parameter && tag != DW_TAG_constant &&

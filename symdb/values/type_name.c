@@ -38,7 +38,7 @@ static const char *spell_array(struct speller *s, struct type *type, const char 
     const char *count =
         type->has_count ? arena_format(arena, "%llu", (unsigned long long)type->count) : "";
     struct type *element = type_target(type);
-    if (type->die.unit && unit_language(type->die.unit) == LANGUAGE_RUST)
+    if (type->die.unit && unit_language(type->die.unit)->has_bracketed_array_types)
         return arena_format(arena, "[%s; %s]", spell_type(s, element, ""), count);
     return spell_type(s, element, arena_format(arena, "%s[%s]", guard(s, inner), count));
 }
@@ -68,9 +68,9 @@ static const char *spell_tagged(struct speller *s, struct die die, const char *k
                                 const char *inner)
 {
     const char *name = die_qualified_name(die);
-    enum language language = unit_language(die.unit);
-    bool needs_keyword =
-        !name || language == LANGUAGE_C || (language == LANGUAGE_UNKNOWN && !strpbrk(name, ":<"));
+    enum tag_keyword rule = unit_language(die.unit)->tag_keyword;
+    bool needs_keyword = !name || rule == TAG_KEYWORD_ALWAYS ||
+                         (rule == TAG_KEYWORD_UNLESS_QUALIFIED && !strpbrk(name, ":<"));
     return join(s, needs_keyword ? join(s, keyword, name ?: "{...}") : name, inner);
 }
 

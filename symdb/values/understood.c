@@ -86,7 +86,7 @@ static bool is_handled(struct die die, unsigned name)
 {
     unsigned tag = die_tag(die);
     bool is_number = tag == DW_TAG_base_type || tag == DW_TAG_enumeration_type;
-    bool is_fortran = unit_language(die.unit) == LANGUAGE_FORTRAN;
+    bool has_descriptors = unit_language(die.unit)->has_array_descriptors;
 
     switch (name) {
     case DW_AT_type:
@@ -118,14 +118,15 @@ static bool is_handled(struct die die, unsigned name)
         return tag == DW_TAG_subrange_type;
 
     case DW_AT_lower_bound:
-        return is_fortran || (attr_is_constant(die_attr(die, name)) && !die_attr(die, name).value);
+        return has_descriptors ||
+               (attr_is_constant(die_attr(die, name)) && !die_attr(die, name).value);
     case DW_AT_byte_stride:
-        return is_fortran && tag == DW_TAG_subrange_type;
+        return has_descriptors && tag == DW_TAG_subrange_type;
     case DW_AT_ordering:
     case DW_AT_data_location:
     case DW_AT_allocated:
     case DW_AT_associated:
-        return is_fortran && tag == DW_TAG_array_type;
+        return has_descriptors && tag == DW_TAG_array_type;
     default:
         return false;
     }
@@ -133,7 +134,7 @@ static bool is_handled(struct die die, unsigned name)
 
 const char *language_not_understood(struct arena *arena, const struct dw_unit *unit)
 {
-    if (!unit || unit_language(unit) != LANGUAGE_OTHER)
+    if (!unit || !unit_language(unit)->withholds_values)
         return NULL;
     return reason(arena, "its language is", LANGUAGES, unit->language);
 }

@@ -14,6 +14,8 @@
 #include "symdb/values/stale_registers.h"
 #include "symdb/values/unwritten_slots.h"
 
+const char NO_RESULT[] = "the function returns nothing";
+
 static const char UNKNOWN_RESULT[] = "unsupported: it is not known how this type is returned";
 static const char DROPPED_RESULT[] = "optimized out: no caller uses the result";
 
@@ -23,12 +25,6 @@ static bool keeps_signature(struct subprogram *function)
     return !function->is_fragment &&
            !die_inherited(function->scopes->die, DW_AT_calling_convention).form &&
            subprogram_keeps_signature(function);
-}
-
-static bool is_c_family(const struct subprogram *function)
-{
-    return function->scopes &&
-           (function->language == LANGUAGE_C || function->language == LANGUAGE_CXX);
 }
 
 static bool is_in_register(struct place place, unsigned number)
@@ -59,9 +55,13 @@ static struct place result_in_memory(struct context *cx, struct subprogram *func
                                      struct type *type)
 {
     const struct arch *arch = cx->module->arch;
-    if (arch == &ARCH_AARCH64)
-        return place_missing(cx, type,
-                             "unsupported: the result's address came in x8, which is not kept");
+    unsigned own_register = arch->c_abi.result_address_register;
+    if (own_register)
+        return place_missing(
+            cx, type,
+            arena_format(&cx->module->arena,
+                         "unsupported: the result's address came in %s, which is not kept",
+                         arch->register_names[own_register]));
     if (function->scopes && keeps_signature(function))
         return place_memory(type, ir_cell(cx->arena, arch->results.at[0]), NULL);
 
@@ -118,15 +118,21 @@ static bool is_one_word(const struct type *type)
            (type_is_integral(type) || type->kind == TYPE_POINTER || type->kind == TYPE_REFERENCE);
 }
 
-static struct place result(struct context *cx, struct subprogram *function)
+static struct place one_word_result(struct context *cx, struct subprogram *function)
 {
     struct type *type = type_of(cx->module, function->scopes->die);
     if (type->kind == TYPE_VOID)
         return place_missing(cx, type, NO_RESULT);
     if (is_one_word(type))
         return c_result(cx, function, type);
-    if (!is_c_family(function))
-        return place_missing(cx, type, UNKNOWN_RESULT);
+    return place_missing(cx, type, UNKNOWN_RESULT);
+}
+
+static struct place result(struct context *cx, struct subprogram *function)
+{
+    struct type *type = type_of(cx->module, function->scopes->die);
+    if (type->kind == TYPE_VOID || is_one_word(type))
+        return one_word_result(cx, function);
 
     const struct c_signature *signature = c_signature(function);
     if (signature->is_foreign)
@@ -187,7 +193,7 @@ static bool prefers_dwarf(const struct site *site, struct place by_dwarf)
     bool is_readable = !place_failure(by_dwarf);
     if (!subprogram_is_by_gcc(function))
         return (is_readable && !lacks_last_word(by_dwarf)) ||
-               (!function->is_optimized && function->language == LANGUAGE_CXX);
+               (!function->is_optimized && function->language == &CXX_LANGUAGE);
     /* After a prologue, the convention costs another probe. */
     return is_readable && site->address != function->entry && type_is_scalar(by_dwarf.type) &&
            by_dwarf.type->size <= 8;
@@ -263,7 +269,7 @@ static bool has_use_for(struct subprogram *function, unsigned number)
 static bool may_be_unconstructed(struct subprogram *function, struct die parameter,
                                  const struct type *type)
 {
-    if (!function->is_optimized || function->language != LANGUAGE_CXX ||
+    if (!function->is_optimized || function->language != &CXX_LANGUAGE ||
         type->kind != TYPE_RECORD || !keeps_signature(function))
         return false;
     const struct c_argument *argument = find_argument(function, parameter);
@@ -274,8 +280,6 @@ static bool may_be_unconstructed(struct subprogram *function, struct die paramet
 
 static struct place variable(struct context *cx, struct die die, struct place by_dwarf)
 {
-    if (!is_c_family(cx->site->subprogram))
-        return by_dwarf;
     if (die_tag(die) == DW_TAG_formal_parameter &&
         may_be_unconstructed(cx->site->subprogram, die, by_dwarf.type))
         return place_missing(cx, by_dwarf.type, UNUSED_ARGUMENT);
@@ -289,4 +293,32 @@ static struct place variable(struct context *cx, struct die die, struct place by
     return place;
 }
 
-const struct convention C_CONVENTION = {.result = result, .variable = variable};
+static struct place believe_dwarf(struct context *cx, struct die die, struct place by_dwarf)
+{
+    (void)cx;
+    (void)die;
+    return by_dwarf;
+}
+
+const struct ir *c_argument_word(struct context *cx, uint64_t index)
+{
+    const struct arch *arch = cx->module->arch;
+    if (index < arch->arguments.count)
+        return ir_cell(cx->arena, arch->arguments.at[index]);
+
+    uint64_t offset = arch->entry_frame_size + 8 * (index - arch->arguments.count);
+    const struct ir *stack_pointer = ir_cell(cx->arena, arch->stack_pointer);
+    return ir_load(cx->arena, ir_with(cx->arena, FETCH_ADD, stack_pointer, offset), 8, NULL);
+}
+
+const struct convention C_CONVENTION = {
+    .result = result,
+    .variable = variable,
+    .argument = c_argument_word,
+};
+
+const struct convention MINIMAL_CONVENTION = {
+    .result = one_word_result,
+    .variable = believe_dwarf,
+    .argument = c_argument_word,
+};

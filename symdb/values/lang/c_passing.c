@@ -152,7 +152,7 @@ struct passing c_passing(struct type *type, bool is_gcc)
         .is_unknown = parts.is_unknown,
     };
 
-    if (type->module->arch == &ARCH_AARCH64)
+    if (type->module->arch->c_abi.classification == CLASSIFY_AAPCS64)
         classify_for_arm64(&passing, type, &parts);
     else
         classify_for_x86_64(&passing, type, &parts, is_gcc);

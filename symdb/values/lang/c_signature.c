@@ -9,7 +9,6 @@
 #include "symdb/values/names.h"
 
 enum {
-    VECTOR_ARGUMENTS = 8,
     FOURTH_ARGUMENT = 3, /* rcx, which is the first on Windows */
 };
 
@@ -27,9 +26,9 @@ struct assignment {
     bool is_scalar_misplaced; /* with no record before it that could be to blame */
 };
 
-static bool is_arm64(const struct subprogram *function)
+static const struct c_abi *abi_of(const struct subprogram *function)
 {
-    return function->module->arch == &ARCH_AARCH64;
+    return &function->module->arch->c_abi;
 }
 
 /* A push of a register that holds nothing is a short way to align the stack. */
@@ -83,13 +82,13 @@ static bool assign(struct assignment *all, struct c_argument *argument, const st
     size_t available = all->function->module->arch->arguments.count;
     if (passing->is_unknown || passing->may_be_by_address)
         return false;
-    all->registers += is_arm64(all->function) && passing->alignment == 16 &&
+    all->registers += abi_of(all->function)->aligns_register_pairs && passing->alignment == 16 &&
                       passing_integers(passing) && all->registers % 2;
     all->is_tentative |= passing->is_empty && subprogram_is_by_gcc(all->function);
 
-    argument->is_on_stack = passing->on_stack ||
-                            all->registers + passing_integers(passing) > available ||
-                            all->vectors + passing->vectors > VECTOR_ARGUMENTS;
+    argument->is_on_stack =
+        passing->on_stack || all->registers + passing_integers(passing) > available ||
+        all->vectors + passing->vectors > abi_of(all->function)->vector_arguments;
     if (!argument->is_on_stack) {
         argument->first_register = all->registers;
         all->registers += passing_integers(passing);
@@ -101,7 +100,8 @@ static bool assign(struct assignment *all, struct c_argument *argument, const st
     bool is_wide =
         type->kind == TYPE_INTEGER && type->size == 16 && !subprogram_is_by_gcc(all->function);
     uint64_t padding = -all->stack % passing->alignment;
-    if (is_arm64(all->function) || is_wide || (passing->is_alignment_guessed && all->stack % 16))
+    if (!abi_of(all->function)->has_known_stack_arguments || is_wide ||
+        (passing->is_alignment_guessed && all->stack % 16))
         return false;
     argument->stack_offset = all->stack + padding;
     all->stack = argument->stack_offset + (passing->by_address ? 8 : (type->size + 7) / 8 * 8);
@@ -146,7 +146,8 @@ static struct assignment assign_all(struct context *cx, bool has_result_address)
     AUTO_VEC variable_list variables = {0};
     /* On arm64 that address has a register of its own. */
     struct assignment all = {.function = function,
-                             .registers = has_result_address && !is_arm64(function),
+                             .registers =
+                                 has_result_address && !abi_of(function)->result_address_register,
                              .is_complete = true};
     scope_variables(function->scopes, &variables);
     vec_each (variable, &variables) {
@@ -189,7 +190,8 @@ static void decide_on_result_address(struct context *cx, struct c_signature *sig
     free(with.arguments.at);
 
     signature->has_result_address = needs_address && !needs_none;
-    signature->result.may_be_by_address = needs_address == needs_none || is_arm64(function);
+    signature->result.may_be_by_address =
+        needs_address == needs_none || abi_of(function)->result_address_register;
 }
 
 static bool has_other_convention(const struct assignment *all, bool is_result_open)
@@ -198,7 +200,7 @@ static bool has_other_convention(const struct assignment *all, bool is_result_op
     uint64_t stated = die_inherited(function->scopes->die, DW_AT_calling_convention).value;
     if (stated && stated != DW_CC_normal && stated != DW_CC_nocall)
         return true;
-    if (is_arm64(function) || !subprogram_is_by_gcc(function))
+    if (!abi_of(function)->has_unmarked_conventions || !subprogram_is_by_gcc(function))
         return false;
     if (saves_argument_register(function) ||
         (all->is_scalar_misplaced && !symbol_is_clone(function->symbol) && !is_result_open))

@@ -1,4 +1,5 @@
-/* How one language passes arguments and results. Each has a file of its own. */
+/* How one language passes arguments and results, and how far its compilers' DWARF is believed. Each
+ * `struct language` points to one of these. Places and trees belong to the context's arena. */
 #pragma once
 
 #include "symdb/values/place.h"
@@ -7,22 +8,40 @@ struct convention {
     /* $return, at a return instruction of a function that DWARF describes. Its type is void if the
      * function has none. */
     struct place (*result)(struct context *cx, struct subprogram *function);
-    /* Where a variable is at the site. It gets what DWARF says, and may know better,
-     * or doubt it. */
+    /* Where a variable is at the site. It gets what DWARF says, and may correct or withhold that.
+     */
     struct place (*variable)(struct context *cx, struct die variable, struct place by_dwarf);
-
-    /* The rest is NULL where a language does as C does. */
-
     /* The word that is passed at that position, from 0, by the registers of the entry. */
     const struct ir *(*argument)(struct context *cx, uint64_t index);
-    /* What runs the code, if that moves between threads, and what tells its frames apart. */
+
+    /* These three are NULL where code runs on the stack of a thread. */
+
+    /* What runs the code, if that moves between threads. */
     const struct ir *(*task)(struct context *cx);
+    /* What tells a task from an earlier one that had its address. Warns and returns NULL if it
+     * can't be read. */
+    const struct ir *(*task_id)(struct context *cx);
+    /* What tells the frames of one task apart. */
     const struct ir *(*frame_key)(struct context *cx);
+
+    /* A function's entry has no DW_AT_type, even if it returns something. */
+    bool has_untyped_results;
+    /* At a tail call, `result` gives a result in memory only if that is complete already. */
+    bool checks_results_at_tail_calls;
 };
 
-extern const char NO_RESULT[];
 extern const struct convention C_CONVENTION, GO_CONVENTION, RUST_CONVENTION;
+/* For a language of which little is known: believes DWARF, and reads only results of one word. */
+extern const struct convention MINIMAL_CONVENTION;
 
-const struct convention *convention_of(const struct subprogram *subprogram);
+extern const char NO_RESULT[];
+
+static inline const struct convention *convention_of(const struct subprogram *subprogram)
+{
+    return subprogram->language->convention;
+}
+
 /* A result of that type, as C returns it. */
 struct place c_result(struct context *cx, struct subprogram *function, struct type *type);
+/* C's `argument`. */
+const struct ir *c_argument_word(struct context *cx, uint64_t index);

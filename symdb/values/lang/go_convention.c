@@ -2,6 +2,7 @@
 #include "symdb/sites/entry.h"
 #include "symdb/values/lang/convention.h"
 #include "symdb/values/lang/go_code.h"
+#include "symdb/values/lang/go_goroutines.h"
 #include "symdb/values/lang/go_variables.h"
 #include "symdb/values/location.h"
 #include "symdb/values/names.h"
@@ -116,11 +117,22 @@ static const struct ir *argument(struct context *cx, uint64_t index)
 static const struct ir *goroutine(struct context *cx)
 {
     const struct arch *arch = cx->module->arch;
-    if (arch != &ARCH_X86_64 || go_compiler_of(cx->site->subprogram).has_register_abi)
+    if (!arch->go_abi.had_goroutine_in_tls || go_compiler_of(cx->site->subprogram).has_register_abi)
         return ir_cell(cx->arena, arch->goroutine);
 
     const struct ir *thread = ir_leaf(cx->arena, IR_CONTEXT, FETCH_THREAD_POINTER);
     return ir_load(cx->arena, ir_with(cx->arena, FETCH_SUB, thread, 8), 8, NULL);
+}
+
+static const struct ir *goroutine_id(struct context *cx)
+{
+    const struct ir *id = go_goroutine_id(cx, goroutine(cx));
+    if (!id)
+        env_warn(cx->module->env,
+                 "%s does not say where a goroutine's id is, so a span may start in a goroutine "
+                 "that has ended",
+                 cx->module->elf->path);
+    return id;
 }
 
 /* Go moves stacks, but a frame keeps its distance from the top. */
@@ -138,5 +150,7 @@ const struct convention GO_CONVENTION = {
     .variable = variable,
     .argument = argument,
     .task = goroutine,
+    .task_id = goroutine_id,
     .frame_key = frame_key,
+    .has_untyped_results = true,
 };

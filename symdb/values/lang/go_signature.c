@@ -49,7 +49,7 @@ static void give_home(struct layout *layout, struct go_value *value)
 static size_t assign(struct layout *layout, struct go_values values)
 {
     const struct arch *arch = layout->subprogram->module->arch;
-    size_t float_registers = arch == &ARCH_X86_64 ? 15 : 16;
+    size_t float_registers = arch->go_abi.float_arguments;
     size_t integers = 0, floats = 0;
     bool is_lost = false;
 
@@ -411,7 +411,7 @@ const struct go_signature *go_signature_of(struct subprogram *subprogram)
         return signature;
 
     signature = arena_new(&module->arena, struct go_signature);
-    if (subprogram->scopes && subprogram->language == LANGUAGE_GO) {
+    if (subprogram->scopes && subprogram->language == &GO_LANGUAGE) {
         AUTO_VEC value_list parameters = {0}, results = {0};
         read_values(subprogram, &parameters, &results);
         signature->parameters =

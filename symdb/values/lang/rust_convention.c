@@ -25,4 +25,9 @@ static struct place variable(struct context *cx, struct die die, struct place by
     return rust_parameter(cx, die, place);
 }
 
-const struct convention RUST_CONVENTION = {.result = result, .variable = variable};
+const struct convention RUST_CONVENTION = {
+    .result = result,
+    .variable = variable,
+    .argument = c_argument_word,
+    .checks_results_at_tail_calls = true,
+};

@@ -1,30 +1,139 @@
 #include "symdb/values/lang/type_view.h"
 
-struct type_view type_view_of(struct context *cx, struct place place)
+enum {
+    MOST_TYPEDEFS = 16 /* broken DWARF may have a cycle of them */
+};
+
+/* The linker defines these at the two ends of the section that TYPE_VIEWER fills. */
+extern const struct type_viewer *const __start_symdb_type_viewers[]
+    __attribute__((visibility("hidden")));
+extern const struct type_viewer *const __stop_symdb_type_viewers[]
+    __attribute__((visibility("hidden")));
+
+/* The type for which a viewer is sought. */
+struct subject {
+    const struct type *type;
+    const struct language *language;
+    const char *name; /* use subject_name: it is slow to make, and most types never need it */
+};
+
+/* The name that `typedef struct { ... } name` gives, or "". */
+static const char *innermost_typedef_name(const struct type *type)
 {
-    const struct type *type = place.type;
-    if (!type->die.unit ||
-        (type->kind != TYPE_RECORD && type->kind != TYPE_POINTER && type->kind != TYPE_REFERENCE))
-        return (struct type_view){VIEW_PLAIN};
-    /* The units that dwz makes have no language. */
-    switch (unit_language(type->die.unit) ?: cx->site->subprogram->language) {
-    case LANGUAGE_CXX:
-        return cxx_view(cx, place);
-    case LANGUAGE_RUST:
-        return rust_view(cx, place);
-    case LANGUAGE_GO:
-        return go_view(cx, place);
-    default:
-        return (struct type_view){VIEW_PLAIN};
+    struct die innermost = {0};
+    struct die die = type->declared;
+    for (int i = 0; i < MOST_TYPEDEFS && die.abbrev && !die_same(die, type->die); i++) {
+        if (die_tag(die) == DW_TAG_typedef)
+            innermost = die;
+        die = attr_die(die_attr(die, DW_AT_type));
     }
+
+    if (!innermost.abbrev)
+        return "";
+    return die_qualified_name(innermost) ?: "";
 }
 
-struct type_view view_of_elements(struct context *cx, enum view_kind kind, struct type *element,
-                                  struct place pointer, const struct ir *length)
+static const char *subject_name(struct subject *subject)
 {
-    struct type *slice =
-        type_slice_of(kind == VIEW_TEXT ? type_builtin(cx->module, "char") : element, length);
+    if (!subject->name) {
+        const char *own = type_core_name(subject->type);
+        subject->name = *own ? own : innermost_typedef_name(subject->type);
+    }
+    return subject->name;
+}
+
+static bool fits(const struct type_viewer *viewer, struct subject *subject)
+{
+    if (viewer->kind != subject->type->kind)
+        return false;
+    if (viewer->language && viewer->language != subject->language)
+        return false;
+
+    if (viewer->name)
+        return equal(subject_name(subject), viewer->name);
+    return !viewer->prefix || starts_with(subject_name(subject), viewer->prefix);
+}
+
+/* How much of a type's name the viewer fixes. */
+static size_t specificity(const struct type_viewer *viewer)
+{
+    if (viewer->name)
+        return SIZE_MAX;
+    return viewer->prefix ? strlen(viewer->prefix) : 0;
+}
+
+static bool is_preferred(const struct type_viewer *viewer, const struct type_viewer *other)
+{
+    if (specificity(viewer) != specificity(other))
+        return specificity(viewer) > specificity(other);
+    if (viewer->language != other->language)
+        return viewer->language != NULL;
+    return strcmp(viewer->id, other->id) < 0;
+}
+
+static const struct type_viewer *best_viewer(struct subject *subject)
+{
+    const struct type_viewer *best = NULL;
+    const struct type_viewer *const *entry = __start_symdb_type_viewers;
+    for (; entry < __stop_symdb_type_viewers; entry++)
+        if (fits(*entry, subject) && (!best || is_preferred(*entry, best)))
+            best = *entry;
+    return best;
+}
+
+struct type_view type_view_of(struct context *cx, struct place place)
+{
+    const struct dw_unit *unit = place.type->die.unit;
+    if (!unit)
+        return view_plain();
+
+    /* The units that dwz makes have no language, so the site's stands in. */
+    struct subject subject = {.type = place.type, .language = unit_language(unit)};
+    if (subject.language == &UNSTATED_LANGUAGE)
+        subject.language = cx->site->subprogram->language;
+
+    const struct type_viewer *viewer = best_viewer(&subject);
+    return viewer ? viewer->view(cx, place) : view_plain();
+}
+
+struct type_view view_plain(void)
+{
+    return (struct type_view){.kind = VIEW_PLAIN};
+}
+
+static struct place slice_at(struct context *cx, struct type *element, struct place pointer,
+                             const struct ir *count)
+{
+    struct type *slice = type_slice_of(element, count);
     if (pointer.kind == PLACE_POINTER_TO)
-        return (struct type_view){kind, place_part(cx, *pointer.pointee, 0, 0, slice)};
-    return (struct type_view){kind, place_memory(slice, place_bits(cx, pointer, 0, 64), NULL)};
+        return place_part(cx, *pointer.pointee, 0, 0, slice);
+    return place_memory(slice, place_bits(cx, pointer, 0, 64), NULL);
+}
+
+struct type_view view_text(struct context *cx, struct place pointer, const struct ir *length)
+{
+    struct type *byte = type_builtin(cx->module, "char");
+    return (struct type_view){.kind = VIEW_TEXT, .inner = slice_at(cx, byte, pointer, length)};
+}
+
+struct type_view view_sequence(struct context *cx, struct type *element, struct place pointer,
+                               const struct ir *count)
+{
+    struct place elements = slice_at(cx, element, pointer, count);
+    return (struct type_view){.kind = VIEW_SEQUENCE, .inner = elements};
+}
+
+struct type_view view_pointer(struct place pointer)
+{
+    return (struct type_view){.kind = VIEW_POINTER, .inner = pointer};
+}
+
+struct type_view view_referent(struct place referent)
+{
+    return (struct type_view){.kind = VIEW_REFERENT, .inner = referent};
+}
+
+struct type_view view_optional(struct place value, const struct ir *present)
+{
+    return (struct type_view){.kind = VIEW_OPTIONAL, .inner = value, .present = present};
 }
