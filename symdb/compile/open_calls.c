@@ -39,7 +39,7 @@ static struct counted_subprogram *find_counted(struct planner *planner,
 
 static bool other_call_may_intervene(struct subprogram *subprogram, const struct site *reader)
 {
-    if (subprogram->language == LANGUAGE_GO)
+    if (subprogram->language->has_goroutines)
         return false; /* its notes are filed under the goroutine */
     if (reader->role == SITE_ENTRY && !site_is_inlined(reader))
         return false;

@@ -10,7 +10,3 @@ bool tag_is_record(unsigned tag);
 const char *die_name_prefix(struct die die);
 /* NULL if the entry has no name. Owned by the handle. */
 const char *die_qualified_name(struct die die);
-
-#define LANGUAGE_GO (&GO_LANGUAGE)
-#define LANGUAGE_RUST (&RUST_LANGUAGE)
-#define unit_has_scopes(unit) (unit_language(unit)->has_qualified_names)

@@ -32,7 +32,7 @@ static uint32_t add_function(struct scan *scan, struct die die)
 
     const char *file = attr_path(die_inherited(die, DW_AT_decl_file));
     uint32_t line = (uint32_t)die_inherited(die, DW_AT_decl_line).value;
-    uint32_t flags = unit_language(die.unit) == LANGUAGE_RUST ? FUNCTION_RUST : 0;
+    uint32_t flags = unit_language(die.unit)->has_impl_blocks ? FUNCTION_RUST : 0;
     uint32_t number = findings_function(scan->found, name, file, line, flags);
     function_add_die(&scan->found->functions.at[number], die_ref_of(die));
     return number;
@@ -198,7 +198,7 @@ static bool holds_nothing(const struct scan *scan, struct die die)
 
 void scan_entries(struct findings *found, struct dw_unit *unit, const struct elf_file *binary)
 {
-    struct scan scan = {found, binary, .has_scopes = unit_has_scopes(unit)};
+    struct scan scan = {found, binary, .has_scopes = unit_language(unit)->has_qualified_names};
     AUTO_VEC VEC(struct level) levels = {0};
     struct die die = unit_root(unit);
     uint32_t next;
