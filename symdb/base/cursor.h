@@ -25,14 +25,14 @@ static inline struct bytes bytes_part(struct bytes whole, uint64_t offset, uint6
 {
     if (!whole.data || offset > whole.size || size > whole.size - offset)
         return (struct bytes){0};
-    return (struct bytes){whole.data + offset, size};
+    return (struct bytes){.data = whole.data + offset, .size = size};
 }
 
 static inline struct cursor cursor_at(struct bytes bytes, uint64_t offset)
 {
     if (!bytes.data || offset > bytes.size)
         return (struct cursor){.failed = true};
-    return (struct cursor){bytes.data + offset, bytes.data + bytes.size, false};
+    return (struct cursor){.at = bytes.data + offset, .end = bytes.data + bytes.size};
 }
 
 static inline size_t cursor_left(const struct cursor *c)
@@ -52,19 +52,24 @@ static inline struct bytes cursor_take(struct cursor *c, uint64_t size)
         cursor_fail(c);
         return (struct bytes){0};
     }
+
+    struct bytes taken = {.data = c->at, .size = size};
     c->at += size;
-    return (struct bytes){c->at - size, size};
+    return taken;
 }
 
 /* An unsigned integer of at most 8 bytes. */
 static inline uint64_t cursor_uint(struct cursor *c, unsigned size)
 {
     uint64_t value = 0;
-    if (cursor_left(c) >= 8 && size - 1 < 8) {
+
+    /* With 8 bytes left, one load and a mask are quicker than a copy of variable size. */
+    if (cursor_left(c) >= 8 && size >= 1 && size <= 8) {
         memcpy(&value, c->at, 8);
         c->at += size;
         return value & (UINT64_MAX >> (64 - 8 * size));
     }
+
     struct bytes bytes = cursor_take(c, size);
     if (bytes.size && bytes.size <= 8)
         memcpy(&value, bytes.data, bytes.size);
@@ -75,6 +80,7 @@ static inline uint8_t cursor_u8(struct cursor *c)
 {
     if (c->at && c->at < c->end)
         return *c->at++;
+
     c->failed = true;
     return 0;
 }
@@ -97,15 +103,20 @@ static inline int64_t cursor_int(struct cursor *c, unsigned size)
     return sign_extend(cursor_uint(c, size), 8 * size);
 }
 
+/* LEB128: seven bits a byte, lowest first; a clear top bit ends it. Bits past 64 are dropped. */
 static inline uint64_t cursor_leb(struct cursor *c, bool is_signed)
 {
     uint64_t value = 0;
-    for (unsigned shift = 0;; shift += shift < 64 ? 7 : 0) {
+    unsigned shift = 0;
+
+    for (;;) {
         uint8_t byte = cursor_u8(c);
         if (shift < 64)
             value |= (uint64_t)(byte & 0x7f) << shift;
         if (byte < 0x80)
             return is_signed ? (uint64_t)sign_extend(value, shift + 7) : value;
+        if (shift < 64)
+            shift += 7;
     }
 }
 
@@ -127,6 +138,7 @@ static inline const char *cursor_string(struct cursor *c)
         cursor_fail(c);
         return "";
     }
+
     const char *text = (const char *)c->at;
     c->at = nul + 1;
     return text;
@@ -137,7 +149,9 @@ static inline const char *bytes_string(struct bytes table, uint64_t offset)
 {
     if (offset >= table.size)
         return NULL;
-    if (table.data[table.size - 1] && !memchr(table.data + offset, 0, table.size - offset))
+
+    bool table_ends_in_nul = table.data[table.size - 1] == 0;
+    if (!table_ends_in_nul && !memchr(table.data + offset, 0, table.size - offset))
         return NULL;
     return (const char *)table.data + offset;
 }

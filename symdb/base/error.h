@@ -10,6 +10,7 @@ struct symdb_error {
     const char *probe; /* the caller's own text of the probe that is at fault, or NULL */
 };
 
+/* Returns from the calling function with the error of `call`, if there is one. */
 #define TRY(call)                                                                                  \
     do {                                                                                           \
         struct symdb_error *failure_ = (call);                                                     \

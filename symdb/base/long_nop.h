@@ -8,5 +8,5 @@ enum {
     LONG_NOP_LENGTH = 5
 };
 
-/* `instruction` is a whole one. Running a long nop changes nothing, so anyone may. */
+/* `instruction` is a whole one. A long nop changes nothing, so it is always safe to run. */
 bool is_long_nop(struct bytes instruction);

@@ -29,6 +29,7 @@ NEVER_NULL char *must_strndup(const char *text, size_t length);
 NEVER_NULL char *must_vformat(const char *format, va_list args) PRINTF(1, 0);
 NEVER_NULL char *must_format(const char *format, ...) PRINTF(1, 2);
 
+/* A variable marked AUTO_FREE or AUTO_CLOSE is released when it goes out of scope. */
 void free_pointee(void *pointer_to_pointer);
 void close_pointee(const int *fd);
 #define AUTO_FREE __attribute__((cleanup(free_pointee)))
@@ -67,10 +68,12 @@ void arena_deinit(struct arena *arena);
 /* A copy of the items that lives as long as the arena. */
 #define vec_keep(arena, v) arena_copy(arena, (v)->at, (v)->count, sizeof(*(v)->at))
 
+/* `items`, moved if need be to have room for `need` of them. Updates `room`. */
 NEVER_NULL static inline void *vec_grow(void *items, size_t need, size_t *room, size_t size)
 {
     if (items && need <= *room)
         return items;
+
     *room = MAX(need, *room * 2 + 8);
     return must_realloc(items, *room, size);
 }

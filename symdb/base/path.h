@@ -7,6 +7,7 @@
 char *path_join(const char *directory, const char *name);
 /* `name` under `directory` even if it is absolute; no ".." in it leads out. */
 char *path_beneath(const char *directory, const char *name);
+/* All but the last component; "." if there is only one. */
 char *path_directory(const char *path);
 /* Points into `path`. */
 const char *path_base(const char *path);

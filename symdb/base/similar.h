@@ -15,6 +15,7 @@ struct similar {
     size_t count;
 };
 
+/* Keeps `name` if it is among the closest so far. */
 void similar_offer(struct similar *similar, const char *name);
 /* "did you mean 'a' or 'b'?" for the caller to free, or NULL if nothing came close. */
 char *similar_question(const struct similar *similar);

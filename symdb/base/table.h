@@ -10,10 +10,13 @@ static inline uint64_t hash_string(const char *string, uint64_t seed)
     return hash_bytes(string, strlen(string), seed);
 }
 
+/* An odd constant whose bits look random: 2^64 divided by the golden ratio. */
+#define HASH_GOLDEN_RATIO 0x9e3779b97f4a7c15
+
 static inline uint64_t hash_mix(uint64_t a, uint64_t b)
 {
     unsigned __int128 product =
-        (unsigned __int128)(a ^ 0x9e3779b97f4a7c15) * (b ^ 0xd1b54a32d192ed03);
+        (unsigned __int128)(a ^ HASH_GOLDEN_RATIO) * (b ^ 0xd1b54a32d192ed03);
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 

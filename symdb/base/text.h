@@ -15,6 +15,7 @@ static inline void text_add_bytes(struct text *text, const void *bytes, size_t l
     text->at = vec_grow(text->at, text->length + length + 1, &text->room, 1);
     if (length)
         memcpy(text->at + text->length, bytes, length);
+
     text->length += length;
 }
 
@@ -57,6 +58,7 @@ static inline bool starts_with(const char *string, const char *prefix)
     return strncmp(string, prefix, strlen(prefix)) == 0;
 }
 
+/* NULL equals nothing, not even NULL. */
 static inline bool equal(const char *a, const char *b)
 {
     return a && b && strcmp(a, b) == 0;
