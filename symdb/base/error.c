@@ -11,6 +11,7 @@ static void add_line(struct symdb_error *error, const char *line)
     if (error->message)
         text_format(&text, "%s\n  ", error->message);
     text_add_printable(&text, line);
+
     free(error->message);
     error->message = text_release(&text);
 }
@@ -21,6 +22,7 @@ struct symdb_error *error_new(enum symdb_code code, const char *format, ...)
     va_start(args, format);
     AUTO_FREE char *line = must_vformat(format, args);
     va_end(args);
+
     struct symdb_error *error = must_calloc(1, sizeof(*error));
     error->code = code;
     add_line(error, line);
@@ -34,6 +36,7 @@ struct symdb_error *error_errno(const char *format, ...)
     va_start(args, format);
     AUTO_FREE char *line = must_vformat(format, args);
     va_end(args);
+
     return error_new(SYMDB_FAILED, "%s: %s", line, strerror(cause));
 }
 
@@ -43,6 +46,7 @@ struct symdb_error *error_hint(struct symdb_error *error, const char *format, ..
     va_start(args, format);
     AUTO_FREE char *line = must_vformat(format, args);
     va_end(args);
+
     add_line(error, line);
     return error;
 }
@@ -51,24 +55,30 @@ struct symdb_error *error_underline(struct symdb_error *error, const char *input
                                     size_t length, const char *remark)
 {
     enum {
-        CONTEXT = 60
+        CONTEXT = 60 /* the most bytes that are shown before, of and after the wrong part */
     };
     size_t skip = start > CONTEXT ? start - CONTEXT : 0;
-    AUTO_TEXT struct text marks = {0};
     length = MIN(MAX(length, 1), CONTEXT);
-    for (size_t i = skip; i < start; i++)
-        if ((input[i] & 0xc0) != 0x80)
-            text_add_char(&marks, ' ');
-    text_repeat(&marks, '^', length);
     error_hint(error, "%.*s", (int)(start - skip + length + CONTEXT), input + skip);
-    return error_hint(error, "%s%s%s", text_string(&marks), remark ? " " : "",
-                      remark ? remark : "");
+
+    AUTO_TEXT struct text marks = {0};
+    for (size_t i = skip; i < start; i++) {
+        bool continues_character = (input[i] & 0xc0) == 0x80;
+        if (!continues_character)
+            text_add_char(&marks, ' ');
+    }
+    text_repeat(&marks, '^', length);
+    if (remark)
+        text_format(&marks, " %s", remark);
+
+    return error_hint(error, "%s", text_string(&marks));
 }
 
 bool error_discard(struct symdb_error *error)
 {
     if (!error)
         return false;
+
     free(error->message);
     free(error);
     return true;
@@ -76,9 +86,11 @@ bool error_discard(struct symdb_error *error)
 
 struct symdb_error *error_first(struct symdb_error *first, struct symdb_error *second)
 {
-    if (first)
-        error_discard(second);
-    return first ?: second;
+    if (!first)
+        return second;
+
+    error_discard(second);
+    return first;
 }
 
 enum symdb_code symdb_error_code(const struct symdb_error *error)

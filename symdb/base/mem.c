@@ -18,7 +18,7 @@ enum {
     FIRST_BLOCK = 4096,
     LARGEST_BLOCK = 256 * 1024,
     HUGE_PAGE = 2 << 20,
-    HUGE_FROM = 8 << 20,
+    HUGE_FROM = 8 << 20, /* an arena that has reached this size takes blocks of huge pages */
     HUGE_BLOCK = 32 << 20
 };
 
@@ -86,33 +86,51 @@ void close_pointee(const int *fd)
         close(*fd);
 }
 
+static char *add_block(struct arena *arena, size_t size)
+{
+    struct arena_block *block = must_calloc(1, sizeof(*block) + size);
+    block->next = arena->blocks;
+    arena->blocks = block;
+    arena->total += size;
+    return block->data;
+}
+
+/* Allocates `need` bytes that don't fit into what is left of the current block. */
+static void *alloc_in_new_block(struct arena *arena, size_t need)
+{
+    bool is_huge = arena->total >= HUGE_FROM;
+    size_t size = is_huge ? HUGE_BLOCK : MIN(arena->total + FIRST_BLOCK, LARGEST_BLOCK);
+
+    /* A large request gets a block to itself, and the current block stays in use. */
+    if (need > size / 4 || !SHARES_BLOCKS)
+        return add_block(arena, need);
+
+    char *data = add_block(arena, size);
+    if (is_huge) {
+        /* A large arena would spend much of its time on page faults. */
+        size_t to_boundary = -(uintptr_t)data % HUGE_PAGE;
+        madvise(data + to_boundary, size - HUGE_PAGE, MADV_HUGEPAGE);
+    }
+
+    arena->next = data + need;
+    arena->left = size - need;
+    return data;
+}
+
 void *arena_alloc(struct arena *arena, size_t count, size_t size)
 {
     size_t need;
     if (__builtin_mul_overflow(count, size, &need) || need > SIZE_MAX / 2)
         return checked(NULL);
+
     need = (MAX(need, 1) + ARENA_ALIGN - 1) & ~(size_t)(ARENA_ALIGN - 1);
-    if (need > arena->left) {
-        /* A large arena would spend much of its time on page faults. */
-        bool is_huge = arena->total >= HUGE_FROM;
-        size_t usual = is_huge ? HUGE_BLOCK : MIN(arena->total + FIRST_BLOCK, LARGEST_BLOCK);
-        bool alone = need > usual / 4 || !SHARES_BLOCKS;
-        size_t room = alone ? need : usual;
-        struct arena_block *block = must_calloc(1, sizeof(*block) + room);
-        if (is_huge && !alone)
-            madvise(block->data + -(uintptr_t)block->data % HUGE_PAGE, room - HUGE_PAGE,
-                    MADV_HUGEPAGE);
-        block->next = arena->blocks;
-        arena->blocks = block;
-        arena->total += room;
-        if (alone)
-            return block->data;
-        arena->next = block->data;
-        arena->left = room;
-    }
+    if (need > arena->left)
+        return alloc_in_new_block(arena, need);
+
+    char *memory = arena->next;
     arena->next += need;
     arena->left -= need;
-    return arena->next - need;
+    return memory;
 }
 
 void *arena_copy(struct arena *arena, const void *items, size_t count, size_t size)
@@ -137,6 +155,7 @@ char *arena_format(struct arena *arena, const char *format, ...)
     va_start(args, format);
     char *text = must_vformat(format, args);
     va_end(args);
+
     char *kept = arena_strdup(arena, text);
     free(text);
     return kept;
@@ -162,21 +181,29 @@ size_t unique_items(void *items, size_t count, size_t size, compare_fn *compare)
 {
     char *base = items;
     size_t kept = 0;
-    for (size_t i = 0; i < count; i++)
-        if (!kept || compare(base + (kept - 1) * size, base + i * size) != 0)
-            memmove(base + kept++ * size, base + i * size, size);
+
+    for (size_t i = 0; i < count; i++) {
+        const char *item = base + i * size;
+        if (kept && compare(base + (kept - 1) * size, item) == 0)
+            continue;
+        memmove(base + kept * size, item, size);
+        kept++;
+    }
     return kept;
 }
 
 size_t count_below(const void *items, size_t count, size_t size, uint64_t key)
 {
     size_t low = 0;
-    while (low < count) {
-        size_t middle = low + (count - low) / 2;
-        if (*(const uint64_t *)((const char *)items + middle * size) < key)
+    size_t high = count;
+
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        const uint64_t *middle_key = (const uint64_t *)((const char *)items + middle * size);
+        if (*middle_key < key)
             low = middle + 1;
         else
-            count = middle;
+            high = middle;
     }
     return low;
 }

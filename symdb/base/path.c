@@ -4,38 +4,63 @@
 
 #include "symdb/base/text.h"
 
-/* `floor` is the length of the leading "/" or "../../", which ".." cannot take away. */
-static void add_components(struct text *out, size_t *floor, const char *path)
+/* A path that is being put together. Each of its components is followed by a slash. */
+struct path_builder {
+    struct text text;
+    bool is_absolute;
+    size_t floor; /* the length of the leading "/" or "../../", which ".." cannot take away */
+};
+
+static void go_up(struct path_builder *path)
 {
-    for (size_t length; *path; path += length + (path[length] == '/')) {
-        length = strcspn(path, "/");
-        bool up = length == 2 && starts_with(path, "..");
-        if (length == 0 || (length == 1 && *path == '.'))
-            continue;
-        if (up && out->length > *floor) {
-            do
-                out->length--;
-            while (out->length > *floor && out->at[out->length - 1] != '/');
-        } else if (!up || *floor != 1) {
-            text_add_bytes(out, path, length);
-            text_add_char(out, '/');
-            *floor = up ? out->length : *floor;
+    struct text *text = &path->text;
+
+    if (text->length > path->floor) {
+        text->length--;
+        while (text->length > path->floor && text->at[text->length - 1] != '/')
+            text->length--;
+    } else if (!path->is_absolute) {
+        text_add(text, "../");
+        path->floor = text->length;
+    }
+}
+
+static void add_components(struct path_builder *path, const char *rest)
+{
+    while (*rest) {
+        size_t length = strcspn(rest, "/");
+        bool stays_here = length == 0 || (length == 1 && *rest == '.');
+
+        if (length == 2 && starts_with(rest, "..")) {
+            go_up(path);
+        } else if (!stays_here) {
+            text_add_bytes(&path->text, rest, length);
+            text_add_char(&path->text, '/');
         }
+
+        rest += length;
+        if (*rest == '/')
+            rest++;
     }
 }
 
 char *path_join(const char *directory, const char *name)
 {
-    struct text out = {0};
     if (!directory || *name == '/')
         directory = "";
-    size_t floor = *name == '/' || *directory == '/';
-    text_repeat(&out, '/', floor);
-    add_components(&out, &floor, directory);
-    add_components(&out, &floor, name);
-    if (out.length > 1)
-        out.length--;
-    return text_release(&out);
+
+    struct path_builder path = {.is_absolute = *name == '/' || *directory == '/'};
+    if (path.is_absolute) {
+        text_add_char(&path.text, '/');
+        path.floor = 1;
+    }
+    add_components(&path, directory);
+    add_components(&path, name);
+
+    /* Drop the last slash, unless it is the root. */
+    if (path.text.length > 1)
+        path.text.length--;
+    return text_release(&path.text);
 }
 
 char *path_beneath(const char *directory, const char *name)
@@ -59,11 +84,15 @@ const char *path_base(const char *path)
 bool path_matches(const char *pattern, const char *path)
 {
     bool glob = is_glob(pattern);
-    for (const char *tail = path;; tail++) {
+
+    for (const char *tail = path;;) {
         if (equal(pattern, tail) || (glob && glob_matches(pattern, tail)))
             return true;
-        if (!(tail = strchr(tail, '/')))
+
+        const char *slash = strchr(tail, '/');
+        if (!slash)
             return false;
+        tail = slash + 1;
     }
 }
 

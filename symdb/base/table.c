@@ -1,22 +1,30 @@
 #include "symdb/base/table.h"
 
+enum {
+    FIRST_ROOM = 32 /* a power of two, as every room is */
+};
+
 uint64_t hash_bytes(const void *bytes, size_t size, uint64_t seed)
 {
     const uint8_t *at = bytes;
-    uint64_t hash = hash_mix(seed, size), word = 0;
+    uint64_t hash = hash_mix(seed, size);
+
     for (; size >= 8; at += 8, size -= 8) {
+        uint64_t word;
         memcpy(&word, at, 8);
         hash += hash_mix(hash, word);
     }
-    for (word = 0; size; size--)
-        word = word << 8 | *at++;
-    return hash + hash_mix(hash, word);
+
+    uint64_t tail = 0;
+    for (size_t i = 0; i < size; i++)
+        tail = tail << 8 | at[i];
+    return hash + hash_mix(hash, tail);
 }
 
-static struct table_entry *probe(const struct table *table, uint64_t key)
+/* The key's entry, or the empty one where it belongs. */
+static struct table_entry *find_entry(const struct table *table, uint64_t key)
 {
-    size_t i = (key * 0x9e3779b97f4a7c15) >> 32;
-    for (;; i++) {
+    for (size_t i = (key * HASH_GOLDEN_RATIO) >> 32;; i++) {
         struct table_entry *entry = &table->entries[i & (table->room - 1)];
         if (!entry->value.number || entry->key == key)
             return entry;
@@ -25,17 +33,18 @@ static struct table_entry *probe(const struct table *table, uint64_t key)
 
 union table_value table_get(const struct table *table, uint64_t key)
 {
-    return table->room ? probe(table, key)->value : (union table_value){0};
+    return table->room ? find_entry(table, key)->value : (union table_value){0};
 }
 
 static void grow(struct table *table)
 {
     struct table old = *table;
-    table->room = MAX(old.room * 2, 32);
+    table->room = MAX(old.room * 2, FIRST_ROOM);
     table->entries = must_calloc(table->room, sizeof(*table->entries));
+
     for (size_t i = 0; i < old.room; i++)
         if (old.entries[i].value.number)
-            *probe(table, old.entries[i].key) = old.entries[i];
+            *find_entry(table, old.entries[i].key) = old.entries[i];
     free(old.entries);
 }
 
@@ -43,8 +52,10 @@ union table_value *table_slot(struct table *table, uint64_t key)
 {
     if (table->count * 3 >= table->room * 2)
         grow(table);
-    struct table_entry *entry = probe(table, key);
-    table->count += !entry->value.number;
+
+    struct table_entry *entry = find_entry(table, key);
+    if (!entry->value.number)
+        table->count++;
     entry->key = key;
     return &entry->value;
 }
@@ -57,15 +68,17 @@ void table_deinit(struct table *table)
 
 uint32_t string_set_number(struct string_set *set, const char *string)
 {
+    /* A slot holds the string's number plus one. Strings with one hash take the keys after it. */
     for (uint64_t key = hash_string(string, 0);; key++) {
         union table_value *slot = table_slot(&set->numbers, key);
         if (!slot->number) {
             vec_push(&set->strings, arena_strdup(&set->arena, string));
             slot->number = set->strings.count;
-        } else if (strcmp(set->strings.at[slot->number - 1], string) != 0) {
-            continue;
+            return (uint32_t)(slot->number - 1);
         }
-        return (uint32_t)(slot->number - 1);
+
+        if (strcmp(set->strings.at[slot->number - 1], string) == 0)
+            return (uint32_t)(slot->number - 1);
     }
 }
 

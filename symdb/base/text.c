@@ -5,6 +5,14 @@
 
 static const char HEX_DIGITS[] = "0123456789abcdef";
 
+enum {
+    MOST_DECIMAL_DIGITS = 20, /* of 64 bits */
+    MOST_HEX_DIGITS = 16,
+    LONGEST_UTF8 = 4,
+    ASCII_END = 0x80,
+    LAST_CODE_POINT = 0x10ffff,
+};
+
 void text_repeat(struct text *text, char c, size_t times)
 {
     while (times--)
@@ -22,12 +30,13 @@ void text_format(struct text *text, const char *format, ...)
 
 void text_add_unsigned(struct text *text, uint64_t value, unsigned digits)
 {
-    char buffer[20];
+    char buffer[MOST_DECIMAL_DIGITS];
     size_t length = 0;
     do {
         buffer[sizeof(buffer) - ++length] = (char)('0' + value % 10);
         value /= 10;
     } while (value || length < MIN(digits, sizeof(buffer)));
+
     text_add_bytes(text, buffer + sizeof(buffer) - length, length);
 }
 
@@ -40,12 +49,13 @@ void text_add_signed(struct text *text, int64_t value)
 
 void text_add_hex(struct text *text, uint64_t value)
 {
-    char buffer[16];
+    char buffer[MOST_HEX_DIGITS];
     size_t length = 0;
     do {
         buffer[sizeof(buffer) - ++length] = HEX_DIGITS[value & 15];
         value >>= 4;
     } while (value);
+
     text_add(text, "0x");
     text_add_bytes(text, buffer + sizeof(buffer) - length, length);
 }
@@ -56,68 +66,123 @@ void text_separate(struct text *text, const char *separator)
         text_add(text, separator);
 }
 
+/* The length of the multi-byte character that starts with `lead`, or 0 if none does. */
+static size_t utf8_length(uint8_t lead)
+{
+    if ((lead & 0xe0) == 0xc0)
+        return 2;
+    if ((lead & 0xf0) == 0xe0)
+        return 3;
+    if ((lead & 0xf8) == 0xf0)
+        return 4;
+    return 0;
+}
+
 /* The length of the multi-byte UTF-8 character at `at`, or 0 if there is none. */
 static size_t decode_utf8(const uint8_t *at, size_t left, uint32_t *point)
 {
-    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
-    size_t length = *at >= 0xf8 ? 0 : *at >= 0xf0 ? 4 : *at >= 0xe0 ? 3 : *at >= 0xc0 ? 2 : 0;
+    static const uint32_t smallest_of_length[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
+    size_t length = utf8_length(*at);
     if (!length || length > left)
         return 0;
+
     *point = *at & (0x7fU >> length);
     for (size_t i = 1; i < length; i++) {
         if ((at[i] & 0xc0) != 0x80)
             return 0;
         *point = *point << 6 | (at[i] & 0x3f);
     }
-    bool surrogate = *point >= 0xd800 && *point <= 0xdfff;
-    return *point >= smallest[length] && *point <= 0x10ffff && !surrogate ? length : 0;
+
+    bool is_overlong = *point < smallest_of_length[length];
+    bool is_surrogate = *point >= 0xd800 && *point <= 0xdfff;
+    if (is_overlong || is_surrogate || *point > LAST_CODE_POINT)
+        return 0;
+    return length;
 }
 
-/* C0 and C1 controls, line separators, and the marks that reorder a line. */
 static bool is_control(uint32_t point)
 {
-    return point < 0x20 || (point >= 0x7f && point < 0xa0) || point == 0x61c || point == 0x200e ||
-           point == 0x200f || (point >= 0x2028 && point <= 0x202e) ||
-           (point >= 0x2066 && point <= 0x2069);
+    switch (point) {
+    case 0x00 ... 0x1f:     /* C0 controls */
+    case 0x7f ... 0x9f:     /* delete, and C1 controls */
+    case 0x2028 ... 0x2029: /* line and paragraph separators */
+    case 0x061c:            /* from here on, the marks that reorder a line */
+    case 0x200e ... 0x200f:
+    case 0x202a ... 0x202e:
+    case 0x2066 ... 0x2069:
+        return true;
+    default:
+        return false;
+    }
 }
 
 bool starts_with_control(const char *string, size_t *length)
 {
     uint32_t point;
-    *length = decode_utf8((const uint8_t *)string, strnlen(string, 4), &point);
+    *length = decode_utf8((const uint8_t *)string, strnlen(string, LONGEST_UTF8), &point);
     if (*length)
         return is_control(point);
+
     *length = 1;
     return is_control((uint8_t)*string);
 }
 
 static void add_escape(struct text *text, uint32_t point, bool json)
 {
-    if (point == '\n' || point == '\t' || point == '\r')
-        text_add(text, point == '\n' ? "\\n" : point == '\t' ? "\\t" : "\\r");
+    if (point == '\n')
+        text_add(text, "\\n");
+    else if (point == '\t')
+        text_add(text, "\\t");
+    else if (point == '\r')
+        text_add(text, "\\r");
+    else if (json || point >= ASCII_END)
+        text_format(text, "\\u%04x", point);
     else
-        text_format(text, json || point >= 0x80 ? "\\u%04x" : "\\x%02x", point);
+        text_format(text, "\\x%02x", point);
+}
+
+/* Whether the byte is ASCII that needs no escape between `quote`s; 0 stands for no quotes. */
+static bool is_plain(uint8_t byte, char quote)
+{
+    if (byte < ' ' || byte > '~')
+        return false;
+    return !quote || (byte != (uint8_t)quote && byte != '\\');
+}
+
+/* Adds the character at `at`, which is not plain, and returns its length. */
+static size_t add_special(struct text *text, const uint8_t *at, size_t left, bool json)
+{
+    uint32_t point = *at;
+    size_t length = *at < ASCII_END ? 1 : decode_utf8(at, left, &point);
+    if (!length) {
+        text_format(text, json ? "\\\\x%02x" : "\\x%02x", *at);
+        return 1;
+    }
+
+    if (is_control(point)) {
+        add_escape(text, point, json);
+        return length;
+    }
+
+    bool is_quote_or_backslash = point < ASCII_END;
+    if (is_quote_or_backslash)
+        text_add_char(text, '\\');
+    text_add_bytes(text, at, length);
+    return length;
 }
 
 static void add_escaped(struct text *text, const uint8_t *at, size_t left, char quote, bool json)
 {
     while (left) {
         size_t length = 0;
-        while (length < left && at[length] >= 0x20 && at[length] < 0x7f &&
-               !(quote && (at[length] == (uint8_t)quote || at[length] == '\\')))
+        while (length < left && is_plain(at[length], quote))
             length++;
-        uint32_t point = *at;
-        if (length) {
+
+        if (length)
             text_add_bytes(text, at, length);
-        } else if (!(length = *at < 0x80 ? 1 : decode_utf8(at, left, &point))) {
-            text_format(text, json ? "\\\\x%02x" : "\\x%02x", *at);
-            length = 1;
-        } else if (is_control(point)) {
-            add_escape(text, point, json);
-        } else {
-            text_repeat(text, '\\', length == 1);
-            text_add_bytes(text, at, length);
-        }
+        else
+            length = add_special(text, at, left, json);
+
         at += length;
         left -= length;
     }
@@ -180,10 +245,11 @@ bool is_among(const char *string, const char *const *list)
 
 bool parse_number(const char *string, uint64_t *value)
 {
-    bool hex = string[0] == '0' && (string[1] | 0x20) == 'x';
-    char *end;
     if (!isdigit((uint8_t)string[0]))
         return false;
+
+    bool hex = starts_with(string, "0x") || starts_with(string, "0X");
+    char *end;
     errno = 0;
     *value = strtoull(string, &end, hex ? 16 : 10);
     return !*end && !errno;
