@@ -23,6 +23,8 @@ ifeq ($(MAKELEVEL)$(filter clean,$(MAKECMDGOALS)),0)
 MAKEFLAGS += -j$(CORES)
 endif
 MAKEFLAGS += --no-print-directory
+# For a make within a recipe, which shares its parent's jobs if there are any.
+JOBS = $(if $(filter --jobserver%,$(MAKEFLAGS)),,-j$(CORES))
 
 # Libraries. These stay quiet about a missing one, which have-packages names before any compiling.
 cflags_of = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(1) 2>/dev/null))
@@ -99,7 +101,7 @@ $(call objects,$(shell grep -l 'probe\.skel\.h' $(ATTACH_SOURCES))): $(SKELETON)
 
 demo: ## install what the build needs, build, and trace a small program
 	@.ci/packages install build
-	@$(MAKE) -j$(CORES) all
+	@$(MAKE) $(JOBS) all
 	@CC='$(CC)' fixtures/server/demo.sh $(BUILD)
 
 clean: ## remove what was built

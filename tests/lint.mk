@@ -13,7 +13,7 @@ LINT_STAMPS := $(patsubst %,$(BUILD)/lint/%.ok,$(LINTED) bpf/probe.bpf.c)
 
 lint: ## check format, columns, warnings, call cycles, clang-tidy, shellcheck and flake8
 	@.ci/packages install lint
-	@$(MAKE) -j$(CORES) lint-format lint-columns lint-scripts lint-cycles $(LINT_STAMPS)
+	@$(MAKE) $(JOBS) lint-format lint-columns lint-scripts lint-cycles $(LINT_STAMPS)
 
 lint-format:
 	$(call step,LINT,format)

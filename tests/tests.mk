@@ -29,7 +29,7 @@ KERNELS ?= 6.1 6.12 6.18 newest
 
 test: ## install what the tests need, and run them all
 	@.ci/packages install test
-	@$(MAKE) -j$(CORES) all $(UNITS) $(E2E_NEEDS)
+	@$(MAKE) $(JOBS) all $(UNITS) $(E2E_NEEDS)
 	@$(MAKE) unit
 	@$(MAKE) e2e
 
@@ -54,16 +54,16 @@ e2e: all $(E2E_NEEDS) ## run the end-to-end tests; PYTEST_FLAGS='-k NAME' picks 
 
 stress: ## run the load tests at full size
 	@.ci/packages install test
-	@$(MAKE) -j$(CORES) e2e E2E=tests/e2e/test_load.py TESTER_ENV=SYMTAP_FULL_LOAD=1
+	@$(MAKE) $(JOBS) e2e E2E=tests/e2e/test_load.py TESTER_ENV=SYMTAP_FULL_LOAD=1
 
 sweep: ## index and list every ELF file of the installed packages, and all of libjvm's variables
 	@.ci/packages install test
-	@$(MAKE) -j$(CORES) all
+	@$(MAKE) $(JOBS) all
 	$(Q)$(AS_TESTER) $(PYTHON) tests/sweep/run.py
 
 kernels: ## probe all of self-checking programs under qemu; KERNELS='7.0 7.1' picks other kernels
 	@.ci/packages install test
-	@$(MAKE) -j$(CORES) all $(call kernel_images,$(KERNELS)) $(NEW_GO)
+	@$(MAKE) $(JOBS) all $(call kernel_images,$(KERNELS)) $(NEW_GO)
 	@$(AS_TESTER) $(PYTHON) tests/kernels/run.py $(KERNELS_FLAGS) $(KERNELS); $(RETURN_BUILD)
 
 $(call kernel_images,%):
@@ -75,17 +75,17 @@ truth: ## check values and then counts, on every toolchain
 
 truth-values: ## compare values with those of generated programs
 	@.ci/packages install test
-	@$(MAKE) -j$(CORES) all $(TOOLCHAINS)
+	@$(MAKE) $(JOBS) all $(TOOLCHAINS)
 	@$(AS_TESTER) $(PYTHON) tests/truth/run.py $(TRUTH_FLAGS); $(RETURN_BUILD)
 
 truth-counts: ## compare hits with the times that lines ran, in generated and real programs
 	@.ci/packages install test
-	@$(MAKE) -j$(CORES) all $(TOOLCHAINS) $(REAL_SOURCES)
+	@$(MAKE) $(JOBS) all $(TOOLCHAINS) $(REAL_SOURCES)
 	@$(AS_TESTER) $(PYTHON) tests/truth/run_counts.py $(TRUTH_FLAGS); $(RETURN_BUILD)
 
 bench: ## measure speed beside the peers, and compare values with gdb at full size
 	@.ci/packages install bench
-	@$(MAKE) -j$(CORES) all
+	@$(MAKE) $(JOBS) all
 	$(Q)$(AS_TESTER) $(PYTHON) tests/bench/run.py
 	$(Q)$(AS_TESTER) $(PYTHON) tests/differential/run.py --full
 
