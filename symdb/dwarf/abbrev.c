@@ -1,28 +1,50 @@
 #include "symdb/dwarf/abbrev.h"
 
-/* Compilers number from 1 with next to no gaps, so a code is an index. */
 enum {
+    /* Compilers number from 1 with next to no gaps, so a code can be an index into an array. */
     MOST_UNUSED_CODES = 4096,
     MOST_SPECS = 1024
 };
 
-static void note_spec(struct dw_abbrev *abbrev, const struct dw_spec *spec)
+/* Sums up what a walk wants to know of an entry without reading it. */
+static void summarize_spec(struct dw_abbrev *abbrev, const struct dw_spec *spec)
 {
-    abbrev->size = abbrev->size < 0 || spec->size < 0 ? -1 : abbrev->size + spec->size;
-    abbrev->has_sibling |= spec->name == DW_AT_sibling;
-    abbrev->has_code |=
-        spec->name == DW_AT_low_pc || spec->name == DW_AT_ranges || spec->name == DW_AT_entry_pc;
-    abbrev->has_location |= spec->name == DW_AT_location || spec->name == DW_AT_const_value;
-    abbrev->is_declaration |= spec->name == DW_AT_declaration;
+    if (abbrev->size == VARYING_SIZE || spec->size == VARYING_SIZE)
+        abbrev->size = VARYING_SIZE;
+    else
+        abbrev->size += spec->size;
+
+    switch (spec->name) {
+    case DW_AT_sibling:
+        abbrev->has_sibling = true;
+        break;
+    case DW_AT_low_pc:
+    case DW_AT_ranges:
+    case DW_AT_entry_pc:
+        abbrev->has_code = true;
+        break;
+    case DW_AT_location:
+    case DW_AT_const_value:
+        abbrev->has_location = true;
+        break;
+    case DW_AT_declaration:
+        abbrev->is_declaration = true;
+        break;
+    default:
+        break;
+    }
 }
 
 static struct dw_abbrev read_abbrev(struct dw_unit *unit, struct cursor *c)
 {
-    struct dw_spec specs[MOST_SPECS];
-    struct dw_abbrev abbrev = {.tag = (uint16_t)cursor_uleb(c)};
+    struct dw_abbrev abbrev = {0};
+    abbrev.tag = (uint16_t)cursor_uleb(c);
     abbrev.has_children = cursor_u8(c);
+
+    struct dw_spec specs[MOST_SPECS];
     for (;;) {
-        struct dw_spec spec = {.name = (uint16_t)cursor_uleb(c)};
+        struct dw_spec spec = {0};
+        spec.name = (uint16_t)cursor_uleb(c);
         spec.form = (uint16_t)cursor_uleb(c);
         if (!spec.name && !spec.form)
             break;
@@ -30,35 +52,72 @@ static struct dw_abbrev read_abbrev(struct dw_unit *unit, struct cursor *c)
             cursor_fail(c);
             break;
         }
-        spec.implicit = spec.form == DW_FORM_implicit_const ? cursor_sleb(c) : 0;
+
+        if (spec.form == DW_FORM_implicit_const)
+            spec.implicit = cursor_sleb(c);
         spec.size = (int8_t)form_size(unit, spec.form);
-        note_spec(&abbrev, &spec);
+        summarize_spec(&abbrev, &spec);
         specs[abbrev.spec_count++] = spec;
     }
+
     abbrev.specs = arena_copy(&unit->dwarf->arena, specs, abbrev.spec_count, sizeof(*specs));
     return abbrev;
 }
 
-const struct dw_abbrevs *abbrevs_read(struct dw_unit *unit, uint64_t offset)
+static struct dw_abbrevs *read_table(struct dw_unit *unit, struct cursor c)
 {
-    struct dwarf *dwarf = unit->dwarf;
-    struct cursor c = cursor_at(unit_section(unit, SECTION_ABBREV), offset);
-    uint64_t key = (uintptr_t)c.at * 4 + (unit->offset_size == 8 ? 2 : 0) + (unit->version == 2);
-    struct dw_abbrevs *table = table_get(&dwarf->abbreviations, key).pointer;
-    if (table || c.failed)
-        return table;
-
     AUTO_VEC VEC(struct dw_abbrev) by_code = {0};
-    for (uint64_t code, count = 1; cursor_left(&c) && (code = cursor_uleb(&c)); count++) {
+    for (uint64_t count = 1; cursor_left(&c); count++) {
+        uint64_t code = cursor_uleb(&c);
+        if (!code)
+            break;
+
         struct dw_abbrev abbrev = read_abbrev(unit, &c);
         if (c.failed || code > count + MOST_UNUSED_CODES)
             return NULL;
+
         while (by_code.count <= code)
             vec_push(&by_code, (struct dw_abbrev){0});
         by_code.at[code] = abbrev;
     }
-    table = arena_new(&dwarf->arena, struct dw_abbrevs);
-    *table = (struct dw_abbrevs){vec_keep(&dwarf->arena, &by_code), by_code.count};
-    table_slot(&dwarf->abbreviations, key)->pointer = table;
+
+    struct dw_abbrevs *table = arena_new(&unit->dwarf->arena, struct dw_abbrevs);
+    table->by_code = vec_keep(&unit->dwarf->arena, &by_code);
+    table->count = by_code.count;
+    return table;
+}
+
+/* Units share what was parsed of a table only if their forms have the same sizes. */
+static uint64_t cache_key(const struct dw_unit *unit, const uint8_t *start)
+{
+    enum {
+        IS_VERSION_2 = 1 << 0,
+        HAS_LONG_OFFSETS = 1 << 1,
+        FLAG_BITS = 2
+    };
+
+    uint64_t key = (uint64_t)(uintptr_t)start << FLAG_BITS;
+    if (unit->version == 2)
+        key |= IS_VERSION_2;
+    if (unit->offset_size == 8)
+        key |= HAS_LONG_OFFSETS;
+    return key;
+}
+
+const struct dw_abbrevs *abbrevs_read(struct dw_unit *unit, uint64_t offset)
+{
+    struct cursor c = cursor_at(unit_section(unit, SECTION_ABBREV), offset);
+    if (c.failed)
+        return NULL;
+
+    struct table *cache = &unit->dwarf->abbreviations;
+    uint64_t key = cache_key(unit, c.at);
+    struct dw_abbrevs *table = table_get(cache, key).pointer;
+    if (table)
+        return table;
+
+    table = read_table(unit, c);
+    if (table)
+        table_slot(cache, key)->pointer = table;
     return table;
 }

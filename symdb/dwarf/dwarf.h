@@ -4,7 +4,11 @@
  * libdw. A dw_source is immutable and may be shared. A struct dwarf caches what it has parsed and
  * belongs to one thread; all that is reached through it lives until dwarf_forget.
  *
- * Damaged input never fails a call. It reads as "no such entry" and is counted in `damage`. */
+ * Damaged input never fails a call. It reads as "no such entry" and is counted in `damage`.
+ *
+ * Each of these files uses only those before it: die.c walks a unit's entries and reads their
+ * attributes, attr.c finds the strings and addresses that attributes stand for, unit.c opens units,
+ * and references.c follows references from entry to entry. */
 #pragma once
 
 #include <dwarf.h>
@@ -17,6 +21,13 @@
 enum {
     FORM_LLVM_ADDRX_OFFSET = 0x2001,
     LLE_GNU_VIEW_PAIR = 9
+};
+
+enum {
+    OLDEST_DWARF = 2,
+    NEWEST_DWARF = 5,
+    ADDRESS_SIZE = 8, /* only 64-bit programs are read */
+    VARYING_SIZE = -1
 };
 
 enum dw_section {
@@ -45,6 +56,7 @@ struct dw_sections {
 /* Marks an offset as one in .debug_types. */
 #define DW_IN_TYPES (UINT64_C(1) << 62)
 
+/* Where a unit is in its file. */
 struct dw_place {
     uint64_t offset;    /* of a unit's header */
     uint64_t signature; /* of a type unit, else 0 */
@@ -58,6 +70,7 @@ struct dw_object {
     size_t unit_count;
 };
 
+/* All the DWARF of one binary. */
 struct dw_source {
     struct dw_object main, alt; /* alt is dwz's common file */
     struct dw_sections package; /* a .dwp */
@@ -70,9 +83,12 @@ struct dw_source {
 struct dwarf {
     const struct dw_source *source;
     struct arena arena;
-    struct table units, abbreviations, signatures;
+    struct table units;         /* by the address of their header */
+    struct table abbreviations; /* tables of them, which units may share */
+    struct table signatures;    /* type units */
     struct string_set paths;
     size_t damage;
+
     /* These may be NULL. The second is called for a skeleton whose split unit is not found. */
     void (*on_damage)(void *context);
     void (*on_lost_split)(void *context, const char *dwo_name);
@@ -89,16 +105,17 @@ static inline void dwarf_note_damage(struct dwarf *dwarf)
 /* Whether what is left at the end of a unit or line program is only there to align the next. */
 bool dwarf_is_padding(struct cursor rest);
 
+/* What an abbreviation says of one attribute. */
 struct dw_spec {
     uint16_t name, form;
-    int8_t size; /* or -1 if it varies */
-    int64_t implicit;
+    int8_t size;      /* or VARYING_SIZE */
+    int64_t implicit; /* the value of a DW_FORM_implicit_const */
 };
 
 struct dw_abbrev {
     const struct dw_spec *specs;
     uint32_t spec_count;
-    int32_t size; /* of all attributes, or -1 if it varies */
+    int32_t size; /* of all attributes, or VARYING_SIZE */
     uint16_t tag;
     bool has_children, has_sibling;
     bool has_code, has_location, is_declaration; /* by the attributes that it has */
@@ -112,19 +129,27 @@ struct dw_abbrevs {
 struct dw_unit {
     struct dwarf *dwarf;
     const struct dw_object *object;
-    struct bytes bytes; /* from the header on */
-    uint32_t number;    /* main's units, then alt's; a split unit has its skeleton's */
-    uint32_t root, type_offset;
-    uint8_t version, kind, offset_size;
+    struct bytes bytes;   /* from the header on */
+    uint32_t number;      /* main's units, then alt's; a split unit has its skeleton's */
+    uint32_t root;        /* the offset of its first entry */
+    uint32_t type_offset; /* in a type unit, that of the type */
+    uint8_t version;
+    uint8_t kind; /* a DW_UT_* */
+    uint8_t offset_size;
     uint16_t language;
     uint64_t id; /* pairs a skeleton with its split unit */
     const struct dw_abbrevs *abbrevs;
+
+    /* Where its parts of other sections start. */
     uint64_t str_offsets_base, addr_base, rnglists_base, loclists_base, split_ranges_base;
-    link_addr base;
+
+    link_addr base; /* what its range and location lists count from */
     const char *directory, *producer, *dwo_name;
     bool has_lines, looked_for_split;
     uint64_t lines_offset;
-    struct dw_unit *skeleton, *split;
+    struct dw_unit *skeleton, *split; /* the other of a pair, or NULL */
+
+    /* Made on first use, by lines.c and names.c. */
     struct line_table *lines;
     struct containers *containers;
 };
@@ -145,19 +170,20 @@ struct die_ref {
 struct attr {
     struct dw_unit *unit;
     uint16_t name, form;
-    uint64_t value;
-    struct bytes block;
+    uint64_t value;     /* a constant, address, offset or index, as the form says */
+    struct bytes block; /* for DW_FORM_string, only `data` is set */
 };
 
 /* Appends the places of all units. False if the sections hold something else too. */
 bool dwarf_list_units(const struct dw_sections *sections, dw_places *places);
-/* Also releases everything; the handle stays usable. */
+/* Frees all that was parsed; the handle stays usable. */
 void dwarf_forget(struct dwarf *dwarf);
 /* For a skeleton this is its split unit, if that can be found. NULL if it is damaged. */
 struct dw_unit *dwarf_unit(struct dwarf *dwarf, uint32_t number);
 struct die dwarf_die(struct dwarf *dwarf, struct die_ref ref);
 /* The entry at an offset in .debug_info, as seen from `unit`, or in the alt file. */
 struct die unit_follow(struct dw_unit *unit, uint64_t offset, bool in_alt);
+/* The type of the type unit that has this signature. */
 struct die unit_find_type(struct dw_unit *unit, uint64_t signature);
 /* Slot `index` of the unit's part of .debug_addr. */
 link_addr unit_address(struct dw_unit *unit, uint64_t index);
@@ -166,6 +192,18 @@ link_addr unit_address(struct dw_unit *unit, uint64_t index);
 static inline bool is_tombstone(link_addr address)
 {
     return address <= 1 || address >= UINT64_MAX - 1;
+}
+
+/* Reads the length that starts a unit or a line program, and returns the size of the offsets in
+ * it: 8 in DWARF's 64-bit format, else 4. */
+static inline uint8_t read_initial_length(struct cursor *c, uint64_t *length)
+{
+    *length = cursor_uint(c, 4);
+    if (*length != UINT32_MAX)
+        return 4;
+
+    *length = cursor_uint(c, 8);
+    return 8;
 }
 
 static inline struct bytes unit_section(const struct dw_unit *unit, enum dw_section section)
@@ -197,7 +235,7 @@ static inline uint64_t die_key(struct die die)
 
 static inline struct die_ref die_ref_of(struct die die)
 {
-    return (struct die_ref){die.unit->number, die.offset};
+    return (struct die_ref){.unit = die.unit->number, .offset = die.offset};
 }
 
 /* None at the null entry that ends a list of siblings; `attributes` is then just past it, or 0
@@ -206,16 +244,24 @@ static inline struct die die_at(struct dw_unit *unit, uint64_t offset)
 {
     if (offset < unit->root || offset >= unit->bytes.size)
         return (struct die){0};
+
     struct cursor c = cursor_at(unit->bytes, offset);
     uint64_t code = cursor_uleb(&c);
     uint32_t attributes = (uint32_t)(c.at - unit->bytes.data);
     if (!code)
         return (struct die){.attributes = attributes};
+
     if (code >= unit->abbrevs->count || !unit->abbrevs->by_code[code].tag) {
         dwarf_note_damage(unit->dwarf);
         return (struct die){0};
     }
-    return (struct die){unit, &unit->abbrevs->by_code[code], (uint32_t)offset, attributes};
+
+    return (struct die){
+        .unit = unit,
+        .abbrev = &unit->abbrevs->by_code[code],
+        .offset = (uint32_t)offset,
+        .attributes = attributes,
+    };
 }
 
 static inline struct die unit_root(struct dw_unit *unit)
@@ -223,15 +269,19 @@ static inline struct die unit_root(struct dw_unit *unit)
     return die_at(unit, unit->root);
 }
 
-/* The size of a form's value, or -1 if it varies. */
+/* The size of a form's value, or VARYING_SIZE. */
 int form_size(const struct dw_unit *unit, unsigned form);
+/* Absent if the bytes are damaged, and the cursor has then failed. */
 struct attr attr_read(struct dw_unit *unit, const struct dw_spec *spec, struct cursor *c);
+/* As die_end, by reading every attribute. */
 uint32_t die_measure(struct die die);
 
 /* The offset just past the entry's attributes. */
 static inline uint32_t die_end(struct die die)
 {
-    return die.abbrev->size >= 0 ? die.attributes + (uint32_t)die.abbrev->size : die_measure(die);
+    if (die.abbrev->size == VARYING_SIZE)
+        return die_measure(die);
+    return die.attributes + (uint32_t)die.abbrev->size;
 }
 
 /* The offset just past the entry and all its descendants. */
@@ -257,3 +307,18 @@ struct die attr_die(struct attr attr);
 bool attr_is_address(struct attr attr);
 bool attr_is_constant(struct attr attr);
 bool attr_is_block(struct attr attr);
+
+/* Whether it refers to an entry by its offset in the same unit. */
+static inline bool attr_is_local_reference(struct attr attr)
+{
+    switch (attr.form) {
+    case DW_FORM_ref1:
+    case DW_FORM_ref2:
+    case DW_FORM_ref4:
+    case DW_FORM_ref8:
+    case DW_FORM_ref_udata:
+        return true;
+    default:
+        return false;
+    }
+}

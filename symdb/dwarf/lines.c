@@ -2,18 +2,34 @@
 
 #include "symdb/base/path.h"
 
+enum {
+    EXTENDED_OPCODE = 0, /* the byte before a DW_LNE_* operation */
+    LAST_SPECIAL_OPCODE = 255
+};
+
 typedef VEC(struct line_file) file_list;
 
-static void read_old_entries(struct cursor *c, file_list *entries, bool are_files)
+/* Before DWARF 5, both lists end at an empty name, and leave out their entry 0. */
+static void read_old_directories(const struct dw_unit *unit, struct cursor *c,
+                                 file_list *directories)
 {
-    for (const char *name; *(name = cursor_string(c));) {
-        vec_push(entries,
-                 (struct line_file){.name = name, .directory = are_files ? cursor_uleb(c) : 0});
-        for (int unused = 0; are_files && unused < 2; unused++)
-            cursor_uleb(c);
+    vec_push(directories, (struct line_file){.name = unit->directory});
+    for (const char *name = cursor_string(c); *name; name = cursor_string(c))
+        vec_push(directories, (struct line_file){.name = name});
+}
+
+static void read_old_files(struct cursor *c, file_list *files)
+{
+    vec_push(files, (struct line_file){0});
+    for (const char *name = cursor_string(c); *name; name = cursor_string(c)) {
+        uint64_t directory = cursor_uleb(c);
+        cursor_uleb(c); /* the time of its last change */
+        cursor_uleb(c); /* its size */
+        vec_push(files, (struct line_file){.name = name, .directory = directory});
     }
 }
 
+/* Since DWARF 5, a list of directories or files starts with the format of its entries. */
 static void read_entries(struct dw_unit *unit, struct cursor *c, file_list *entries)
 {
     struct dw_spec specs[UINT8_MAX];
@@ -23,10 +39,12 @@ static void read_entries(struct dw_unit *unit, struct cursor *c, file_list *entr
         specs[i].form = (uint16_t)cursor_uleb(c);
         specs[i].size = (int8_t)form_size(unit, specs[i].form);
     }
+
     uint64_t count = cursor_uleb(c);
     if (count > cursor_left(c))
         cursor_fail(c);
-    while (count-- && !c->failed) {
+
+    for (; count && !c->failed; count--) {
         struct line_file entry = {0};
         for (unsigned i = 0; i < spec_count; i++) {
             struct attr attr = attr_read(unit, &specs[i], c);
@@ -39,23 +57,22 @@ static void read_entries(struct dw_unit *unit, struct cursor *c, file_list *entr
     }
 }
 
-static void read_files(struct line_table *table, unsigned offset_size, struct cursor *c)
+static void read_files(struct line_table *table, uint8_t offset_size, struct cursor *c)
 {
-    /* A 64-bit unit may have a 32-bit line table. */
-    struct dw_unit sized = *table->unit;
-    sized.offset_size = (uint8_t)offset_size;
-    struct arena *arena = &table->unit->dwarf->arena;
     AUTO_VEC file_list directories = {0};
     AUTO_VEC file_list files = {0};
     if (table->version >= 5) {
-        read_entries(&sized, c, &directories);
-        read_entries(&sized, c, &files);
+        /* A 64-bit unit may have a 32-bit line table. */
+        struct dw_unit resized = *table->unit;
+        resized.offset_size = offset_size;
+        read_entries(&resized, c, &directories);
+        read_entries(&resized, c, &files);
     } else {
-        vec_push(&directories, (struct line_file){.name = table->unit->directory});
-        vec_push(&files, (struct line_file){0});
-        read_old_entries(c, &directories, false);
-        read_old_entries(c, &files, true);
+        read_old_directories(table->unit, c, &directories);
+        read_old_files(c, &files);
     }
+
+    struct arena *arena = &table->unit->dwarf->arena;
     table->files = vec_keep(arena, &files);
     table->file_count = files.count;
     table->directories = arena_alloc(arena, directories.count, sizeof(char *));
@@ -63,40 +80,57 @@ static void read_files(struct line_table *table, unsigned offset_size, struct cu
         table->directories[table->directory_count++] = directory->name;
 }
 
+/* Moves past the next `size` bytes, and returns a cursor that reads only those. */
+static struct cursor take_part(struct cursor *c, uint64_t size)
+{
+    return cursor_at(cursor_take(c, size), 0);
+}
+
 static bool read_header(struct line_table *table)
 {
-    struct cursor c = cursor_at(unit_section(table->unit, SECTION_LINE), table->unit->lines_offset);
-    uint64_t length = cursor_uint(&c, 4);
-    unsigned offset_size = length == UINT32_MAX ? 8 : 4;
-    c = cursor_at(cursor_take(&c, offset_size == 8 ? cursor_uint(&c, 8) : length), 0);
-    table->version = (uint8_t)cursor_uint(&c, 2);
-    cursor_take(&c, table->version >= 5 ? 2 : 0);
-    struct cursor header = cursor_at(cursor_take(&c, cursor_uint(&c, offset_size)), 0);
-    table->program = cursor_take(&c, cursor_left(&c));
+    struct dw_unit *unit = table->unit;
+    struct cursor section = cursor_at(unit_section(unit, SECTION_LINE), unit->lines_offset);
+    uint64_t length;
+    uint8_t offset_size = read_initial_length(&section, &length);
+    struct cursor whole = take_part(&section, length);
+
+    table->version = (uint8_t)cursor_uint(&whole, 2);
+    if (table->version >= 5)
+        cursor_take(&whole, 2); /* address_size and segment_selector_size */
+    uint64_t header_length = cursor_uint(&whole, offset_size);
+    struct cursor header = take_part(&whole, header_length);
+    table->program = cursor_take(&whole, cursor_left(&whole));
+
     table->address_step = cursor_u8(&header);
-    cursor_take(&header, table->version >= 4);
+    if (table->version >= 4)
+        cursor_u8(&header); /* maximum_operations_per_instruction */
     table->default_is_stmt = cursor_u8(&header);
     table->line_base = (int8_t)cursor_u8(&header);
     table->line_range = cursor_u8(&header);
     table->opcode_base = cursor_u8(&header);
     table->operand_counts = cursor_take(&header, table->opcode_base - 1U);
     read_files(table, offset_size, &header);
-    return !c.failed && !header.failed && table->line_range && table->version >= 2 &&
-           table->version <= 5;
+
+    bool is_known_version = table->version >= OLDEST_DWARF && table->version <= NEWEST_DWARF;
+    return !whole.failed && !header.failed && table->line_range && is_known_version;
 }
 
 struct line_table *unit_lines(struct dw_unit *unit)
 {
     unit = unit_home(unit);
-    if (unit->has_lines && !unit->lines) {
-        struct line_table *table = arena_new(&unit->dwarf->arena, struct line_table);
-        table->unit = unit;
-        unit->has_lines = read_header(table);
-        unit->lines = unit->has_lines ? table : NULL;
-        if (!unit->has_lines)
-            dwarf_note_damage(unit->dwarf);
+    if (unit->lines || !unit->has_lines)
+        return unit->lines;
+
+    struct line_table *table = arena_new(&unit->dwarf->arena, struct line_table);
+    table->unit = unit;
+    if (!read_header(table)) {
+        unit->has_lines = false;
+        dwarf_note_damage(unit->dwarf);
+        return NULL;
     }
-    return unit->lines;
+
+    unit->lines = table;
+    return table;
 }
 
 const char *line_file_path(struct line_table *table, uint64_t index)
@@ -104,13 +138,17 @@ const char *line_file_path(struct line_table *table, uint64_t index)
     if (!table || index >= table->file_count)
         return NULL;
     struct line_file *file = &table->files[index];
-    if (!file->path && file->name && file->directory < table->directory_count) {
-        /* Directory 0 is the compiler's own, and the others are relative to it. */
-        const char *named = file->directory ? table->directories[file->directory] : NULL;
-        AUTO_FREE char *directory = path_join(table->directories[0], named ? named : "");
-        AUTO_FREE char *path = path_join(directory, file->name);
-        file->path = string_set_keep(&table->unit->dwarf->paths, path);
-    }
+    if (file->path)
+        return file->path;
+    if (!file->name || file->directory >= table->directory_count)
+        return NULL;
+
+    /* Directory 0 is the one that the compiler ran in, and the others are relative to it. */
+    const char *relative = file->directory ? table->directories[file->directory] : NULL;
+    AUTO_FREE char *directory = path_join(table->directories[0], relative ?: "");
+    AUTO_FREE char *path = path_join(directory, file->name);
+
+    file->path = string_set_keep(&table->unit->dwarf->paths, path);
     return file->path;
 }
 
@@ -126,7 +164,11 @@ static struct line_row first_state(const struct line_table *table)
 
 struct line_reader lines_open(const struct line_table *table, uint64_t position)
 {
-    return (struct line_reader){table, cursor_at(table->program, position), first_state(table)};
+    return (struct line_reader){
+        .table = table,
+        .program = cursor_at(table->program, position),
+        .state = first_state(table),
+    };
 }
 
 uint64_t lines_position(const struct line_reader *reader)
@@ -144,13 +186,16 @@ static void advance(struct line_reader *reader, uint64_t steps)
 /* This and the next return whether the operation makes a row. */
 static bool run_extended(struct line_reader *reader)
 {
-    struct cursor c = cursor_at(cursor_take(&reader->program, cursor_uleb(&reader->program)), 0);
+    uint64_t length = cursor_uleb(&reader->program);
+    struct cursor c = take_part(&reader->program, length);
     unsigned opcode = cursor_u8(&c);
-    /* Zeros have taken the place of operations. Every row after them would be off. */
+
+    /* No operation has code 0. If zeros have overwritten some, every later row would be wrong. */
     if (!opcode)
         cursor_fail(&reader->program);
+
     if (opcode == DW_LNE_set_address) {
-        reader->state.address = cursor_uint(&c, 8);
+        reader->state.address = cursor_uint(&c, ADDRESS_SIZE);
         reader->state.view = 0;
     }
     reader->state.ends_sequence = opcode == DW_LNE_end_sequence;
@@ -162,8 +207,9 @@ static bool run_standard(struct line_reader *reader, unsigned opcode)
     const struct line_table *table = reader->table;
     struct cursor *c = &reader->program;
     struct line_row *state = &reader->state;
+
     switch (opcode) {
-    case 0:
+    case EXTENDED_OPCODE:
         return run_extended(reader);
     case DW_LNS_copy:
         return true;
@@ -183,7 +229,7 @@ static bool run_standard(struct line_reader *reader, unsigned opcode)
         state->is_stmt = !state->is_stmt;
         break;
     case DW_LNS_const_add_pc:
-        advance(reader, (255U - table->opcode_base) / table->line_range);
+        advance(reader, (unsigned)(LAST_SPECIAL_OPCODE - table->opcode_base) / table->line_range);
         break;
     case DW_LNS_fixed_advance_pc:
         state->address += cursor_uint(c, 2);
@@ -192,10 +238,32 @@ static bool run_standard(struct line_reader *reader, unsigned opcode)
         state->prologue_end = true;
         break;
     default:
+        /* The header says how many operands to skip. */
         for (unsigned i = 0; i < table->operand_counts.data[opcode - 1]; i++)
             cursor_uleb(c);
     }
     return false;
+}
+
+/* A special opcode moves both the address and the line, and always makes a row. */
+static void run_special(struct line_reader *reader, unsigned opcode)
+{
+    const struct line_table *table = reader->table;
+    unsigned adjusted = opcode - table->opcode_base;
+    int line_step = table->line_base + (int)(adjusted % table->line_range);
+
+    advance(reader, adjusted / table->line_range);
+    reader->state.line += (uint32_t)line_step;
+}
+
+static void make_row(struct line_reader *reader, struct line_row *row)
+{
+    *row = reader->state;
+
+    reader->state.view++;
+    reader->state.prologue_end = false;
+    if (row->ends_sequence)
+        reader->state = first_state(reader->table);
 }
 
 bool lines_next(struct line_reader *reader, struct line_row *row)
@@ -203,18 +271,12 @@ bool lines_next(struct line_reader *reader, struct line_row *row)
     const struct line_table *table = reader->table;
     while (cursor_left(&reader->program)) {
         unsigned opcode = cursor_u8(&reader->program);
-        if (opcode >= table->opcode_base) {
-            opcode -= table->opcode_base;
-            advance(reader, opcode / table->line_range);
-            reader->state.line += (uint32_t)(table->line_base + (int)(opcode % table->line_range));
-        } else if (!run_standard(reader, opcode)) {
+        if (opcode >= table->opcode_base)
+            run_special(reader, opcode);
+        else if (!run_standard(reader, opcode))
             continue;
-        }
-        *row = reader->state;
-        reader->state.view++;
-        reader->state.prologue_end = false;
-        if (row->ends_sequence)
-            reader->state = first_state(table);
+
+        make_row(reader, row);
         return true;
     }
     return false;

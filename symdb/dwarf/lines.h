@@ -4,16 +4,21 @@
 #include "symdb/dwarf/dwarf.h"
 
 struct line_file {
-    const char *name, *path;
-    uint64_t directory;
+    const char *name;
+    const char *path;   /* made on first use */
+    uint64_t directory; /* an index */
 };
 
+/* The header of a line program. */
 struct line_table {
     struct dw_unit *unit;
     struct bytes program, operand_counts;
-    uint8_t version, address_step, line_range, opcode_base;
+    uint8_t version;
+    uint8_t address_step; /* minimum_instruction_length */
+    uint8_t line_range, opcode_base;
     int8_t line_base;
     bool default_is_stmt;
+
     const char **directories;
     struct line_file *files;
     size_t directory_count, file_count;
@@ -21,7 +26,8 @@ struct line_table {
 
 struct line_row {
     link_addr address;
-    uint32_t file, line, column, view;
+    uint32_t file, line, column;
+    uint32_t view; /* its location view: how many rows came before it at this address */
     bool is_stmt, prologue_end, ends_sequence;
 };
 
@@ -42,4 +48,5 @@ const char *attr_path(struct attr attr);
 struct line_reader lines_open(const struct line_table *table, uint64_t position);
 uint64_t lines_position(const struct line_reader *reader);
 
+/* False at the end of the program. If that is damaged, `reader->program` has failed. */
 bool lines_next(struct line_reader *reader, struct line_row *row);

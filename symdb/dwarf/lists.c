@@ -1,143 +1,198 @@
 #include "symdb/dwarf/lists.h"
 
-enum step {
-    STEP_END,
-    STEP_RANGE,
-    STEP_BASE,
-    STEP_VIEWS,
-    STEP_DEFAULT
+/* What one item of a list turned out to be. */
+enum item {
+    ITEM_END,
+    ITEM_RANGE,
+    ITEM_BASE,
+    ITEM_VIEWS,
+    ITEM_DEFAULT
 };
 
-static enum step set_base(struct list_reader *r, link_addr base)
+static enum item set_base(struct list_reader *reader, link_addr base)
 {
-    r->base = base;
-    r->dropped = is_tombstone(base);
-    return STEP_BASE;
+    reader->base = base;
+    reader->dropped = is_tombstone(base);
+    return ITEM_BASE;
 }
 
-static enum step set_offsets(struct list_reader *r, struct range *range, uint64_t low,
-                             uint64_t high)
+static struct range range_from_base(const struct list_reader *reader, uint64_t low, uint64_t high)
 {
-    *range = r->dropped ? (struct range){0} : (struct range){r->base + low, r->base + high};
-    return STEP_RANGE;
+    if (reader->dropped)
+        return (struct range){0};
+    return (struct range){.low = reader->base + low, .high = reader->base + high};
 }
 
-static enum step read_pair(struct list_reader *r, struct range *range)
+static void read_views(struct cursor *c, struct location_entry *entry)
 {
-    uint64_t low = cursor_uint(&r->entries, 8), high = cursor_uint(&r->entries, 8);
+    entry->low_view = (uint32_t)cursor_uleb(c);
+    entry->high_view = (uint32_t)cursor_uleb(c);
+}
+
+/* Before DWARF 5, every item is a pair of addresses. */
+static enum item read_pair(struct list_reader *reader, struct range *range)
+{
+    uint64_t low = cursor_uint(&reader->entries, ADDRESS_SIZE);
+    uint64_t high = cursor_uint(&reader->entries, ADDRESS_SIZE);
     if (low == UINT64_MAX)
-        return set_base(r, high);
+        return set_base(reader, high);
+
     /* gcc 12 writes an empty range at the start of a unit just like the end of the list. Only a
-     * view that is left over tells them apart. */
-    return low || high || cursor_left(&r->views) ? set_offsets(r, range, low, high) : STEP_END;
+     * location view that is left over tells them apart. */
+    if (!low && !high && !cursor_left(&reader->views))
+        return ITEM_END;
+
+    *range = range_from_base(reader, low, high);
+    return ITEM_RANGE;
+}
+
+/* As a DW_LLE_*. The DW_RLE_* are the same but lack DW_LLE_default_location, so the codes that
+ * follow it are lower by one. */
+static unsigned read_kind(struct list_reader *reader)
+{
+    unsigned kind = cursor_u8(&reader->entries);
+    if (!reader->has_expressions && kind >= DW_LLE_default_location)
+        return kind + 1;
+    return kind;
 }
 
 /* DWARF 5's lists, and the location lists of split DWARF 4, whose first kinds are the same. */
-static enum step read_tagged(struct list_reader *r, struct location_entry *entry)
+static enum item read_tagged(struct list_reader *reader, struct location_entry *entry)
 {
+    struct dw_unit *unit = reader->unit;
+    struct cursor *c = &reader->entries;
     struct range *range = &entry->range;
-    struct cursor *c = &r->entries;
-    unsigned kind = cursor_u8(c);
-    if (!r->has_expressions && kind > DW_RLE_offset_pair)
-        kind++; /* range lists have no default entry */
 
-    switch (kind) {
+    switch (read_kind(reader)) {
     case DW_LLE_base_addressx:
-        return set_base(r, unit_address(r->unit, cursor_uleb(c)));
+        return set_base(reader, unit_address(unit, cursor_uleb(c)));
     case DW_LLE_base_address:
-        return set_base(r, cursor_uint(c, 8));
-    case DW_LLE_offset_pair:
-        range->low = cursor_uleb(c);
-        return set_offsets(r, range, range->low, cursor_uleb(c));
+        return set_base(reader, cursor_uint(c, ADDRESS_SIZE));
+
+    case DW_LLE_offset_pair: {
+        uint64_t low = cursor_uleb(c);
+        uint64_t high = cursor_uleb(c);
+        *range = range_from_base(reader, low, high);
+        return ITEM_RANGE;
+    }
     case DW_LLE_startx_endx:
-        range->low = unit_address(r->unit, cursor_uleb(c));
-        range->high = unit_address(r->unit, cursor_uleb(c));
-        return STEP_RANGE;
-    case DW_LLE_startx_length:
-        range->low = unit_address(r->unit, cursor_uleb(c));
-        range->high = range->low + (r->unit->version < 5 ? cursor_uint(c, 4) : cursor_uleb(c));
-        return STEP_RANGE;
+        range->low = unit_address(unit, cursor_uleb(c));
+        range->high = unit_address(unit, cursor_uleb(c));
+        return ITEM_RANGE;
+    case DW_LLE_startx_length: {
+        range->low = unit_address(unit, cursor_uleb(c));
+        uint64_t length = unit->version >= 5 ? cursor_uleb(c) : cursor_uint(c, 4);
+        range->high = range->low + length;
+        return ITEM_RANGE;
+    }
     case DW_LLE_start_end:
+        range->low = cursor_uint(c, ADDRESS_SIZE);
+        range->high = cursor_uint(c, ADDRESS_SIZE);
+        return ITEM_RANGE;
     case DW_LLE_start_length:
-        range->low = cursor_uint(c, 8);
-        range->high = kind == DW_LLE_start_end ? cursor_uint(c, 8) : range->low + cursor_uleb(c);
-        return STEP_RANGE;
+        range->low = cursor_uint(c, ADDRESS_SIZE);
+        range->high = range->low + cursor_uleb(c);
+        return ITEM_RANGE;
+
     case DW_LLE_default_location:
-        return STEP_DEFAULT;
+        return ITEM_DEFAULT;
     case LLE_GNU_VIEW_PAIR: /* gcc's -gvariable-location-views=incompat5 */
-        entry->low_view = (uint32_t)cursor_uleb(c);
-        entry->high_view = (uint32_t)cursor_uleb(c);
-        r->has_views = true;
-        return STEP_VIEWS;
+        read_views(c, entry);
+        reader->has_views = true;
+        return ITEM_VIEWS;
+    case DW_LLE_end_of_list:
+        return ITEM_END;
     default:
-        if (kind != DW_LLE_end_of_list)
-            cursor_fail(c);
-        return STEP_END;
+        cursor_fail(c);
+        return ITEM_END;
     }
 }
 
-/* The next entry that has a range or is the default, with the views that stand before it. */
-static enum step read_entry(struct list_reader *r, struct location_entry *entry)
+/* The next entry that has a range or is the default, with its location views. */
+static enum item read_entry(struct list_reader *reader, struct location_entry *entry)
 {
-    struct cursor *c = &r->entries;
-    bool is_modern = r->unit->version >= 5;
-    bool is_tagged = is_modern || (r->unit->skeleton && r->has_expressions);
-    enum step step;
+    struct cursor *c = &reader->entries;
+    bool is_dwarf5 = reader->unit->version >= 5;
+    bool is_tagged = is_dwarf5 || (reader->unit->skeleton && reader->has_expressions);
 
+    enum item item;
     *entry = (struct location_entry){0};
     do
-        step = is_tagged ? read_tagged(r, entry) : read_pair(r, &entry->range);
-    while (!c->failed && (step == STEP_BASE || step == STEP_VIEWS));
+        item = is_tagged ? read_tagged(reader, entry) : read_pair(reader, &entry->range);
+    while (!c->failed && (item == ITEM_BASE || item == ITEM_VIEWS));
 
-    entry->is_default = step == STEP_DEFAULT;
-    if (step != STEP_END && r->has_expressions)
-        entry->expression = cursor_take(c, is_modern ? cursor_uleb(c) : cursor_uint(c, 2));
-    if (step == STEP_RANGE && cursor_left(&r->views)) {
-        entry->low_view = (uint32_t)cursor_uleb(&r->views);
-        entry->high_view = (uint32_t)cursor_uleb(&r->views);
+    entry->is_default = item == ITEM_DEFAULT;
+    if (item != ITEM_END && reader->has_expressions) {
+        uint64_t size = is_dwarf5 ? cursor_uleb(c) : cursor_uint(c, 2);
+        entry->expression = cursor_take(c, size);
     }
+    if (item == ITEM_RANGE && cursor_left(&reader->views))
+        read_views(&reader->views, entry);
 
-    if (c->failed)
-        dwarf_note_damage(r->unit->dwarf);
-    return c->failed ? STEP_END : step;
+    if (c->failed) {
+        dwarf_note_damage(reader->unit->dwarf);
+        return ITEM_END;
+    }
+    return item;
 }
 
-bool list_next(struct list_reader *r, struct location_entry *entry)
+static bool is_real_code(struct range range)
 {
-    while (read_entry(r, entry) != STEP_END)
-        if (entry->is_default ||
-            (!is_tombstone(entry->range.low) && entry->range.low <= entry->range.high))
+    return !is_tombstone(range.low) && range.low <= range.high;
+}
+
+bool list_next(struct list_reader *reader, struct location_entry *entry)
+{
+    while (read_entry(reader, entry) != ITEM_END)
+        if (entry->is_default || is_real_code(entry->range))
             return true;
     return false;
 }
 
+/* At the list that an attribute names: by its offset, or by an index into the offsets at `table`.
+ */
+static struct cursor find_list(struct attr attr, struct bytes section, uint64_t table)
+{
+    if (attr.form != DW_FORM_rnglistx && attr.form != DW_FORM_loclistx)
+        return cursor_at(section, attr.value);
+
+    unsigned offset_size = attr.unit->offset_size;
+    struct cursor slot = cursor_at(section, table + attr.value * offset_size);
+    uint64_t offset = table + cursor_uint(&slot, offset_size);
+    if (slot.failed)
+        return (struct cursor){.failed = true};
+    return cursor_at(section, offset);
+}
+
 static struct list_reader open_list(struct attr attr, struct bytes section, uint64_t table)
 {
-    struct dw_unit *unit = attr.unit;
-    uint64_t offset = attr.value;
-    if (attr.form == DW_FORM_rnglistx || attr.form == DW_FORM_loclistx) {
-        struct cursor c = cursor_at(section, table + attr.value * unit->offset_size);
-        offset = table + cursor_uint(&c, unit->offset_size);
-        offset = c.failed ? UINT64_MAX : offset;
-    }
     return (struct list_reader){
-        .unit = unit, .entries = cursor_at(section, offset), .base = unit_home(unit)->base};
+        .unit = attr.unit,
+        .entries = find_list(attr, section, table),
+        .base = unit_home(attr.unit)->base,
+    };
 }
 
 struct list_reader locations_open(struct die die, struct attr attr)
 {
-    struct bytes section =
-        unit_section(attr.unit, attr.unit->version >= 5 ? SECTION_LOCLISTS : SECTION_LOC);
-    struct list_reader reader = open_list(attr, section, attr.unit->loclists_base);
-    struct attr views = die_attr(die, DW_AT_GNU_locviews);
+    struct dw_unit *unit = attr.unit;
+    struct bytes section = unit_section(unit, unit->version >= 5 ? SECTION_LOCLISTS : SECTION_LOC);
+    struct list_reader reader = open_list(attr, section, unit->loclists_base);
     reader.has_expressions = true;
+
+    struct attr views = die_attr(die, DW_AT_GNU_locviews);
+    if (!views.form || attr.name != DW_AT_location || reader.entries.failed)
+        return reader;
+
     /* In a .dwo, gcc counts from the end of the section's header. */
-    views.value += attr.unit->skeleton ? attr.unit->loclists_base : 0;
-    /* The views stand just before their list. */
-    if (views.form && attr.name == DW_AT_location && !reader.entries.failed)
-        reader.views = cursor_at(
-            bytes_part(section, 0, (uint64_t)(reader.entries.at - section.data)), views.value);
-    reader.has_views = reader.views.at;
+    uint64_t views_start = views.value;
+    if (unit->skeleton)
+        views_start += unit->loclists_base;
+
+    /* The location views stand just before their list. */
+    uint64_t views_end = (uint64_t)(reader.entries.at - section.data);
+    reader.views = cursor_at(bytes_part(section, 0, views_end), views_start);
+    reader.has_views = !reader.views.failed;
     return reader;
 }
 
@@ -146,9 +201,17 @@ static struct list_reader ranges_open(struct attr attr)
     struct dw_unit *unit = attr.unit;
     if (unit->version >= 5)
         return open_list(attr, unit_section(unit, SECTION_RNGLISTS), unit->rnglists_base);
+
+    /* Split DWARF 4 keeps its ranges in the skeleton's file. */
     if (unit->skeleton)
         attr.value += unit->skeleton->split_ranges_base;
     return open_list(attr, unit_section(unit_home(unit), SECTION_RANGES), 0);
+}
+
+/* The attribute is an address, or else a distance from `base`. */
+static link_addr address_or_distance(struct attr attr, link_addr base)
+{
+    return attr_is_address(attr) ? attr_address(attr) : base + attr.value;
 }
 
 void die_ranges(struct die die, range_list *ranges)
@@ -156,21 +219,22 @@ void die_ranges(struct die die, range_list *ranges)
     struct attr list = die_attr(die, DW_AT_ranges);
     if (list.form) {
         struct list_reader reader = ranges_open(list);
-        for (struct location_entry entry; list_next(&reader, &entry);)
+        struct location_entry entry;
+        while (list_next(&reader, &entry))
             vec_push(ranges, entry.range);
         return;
     }
-    link_addr low = attr_address(die_attr(die, DW_AT_low_pc));
-    struct attr size = die_attr(die, DW_AT_high_pc);
-    link_addr high = attr_is_address(size) ? attr_address(size) : low + size.value;
-    if (!is_tombstone(low) && low <= high)
-        vec_push(ranges, (struct range){low, high});
+
+    struct range range;
+    range.low = attr_address(die_attr(die, DW_AT_low_pc));
+    range.high = address_or_distance(die_attr(die, DW_AT_high_pc), range.low);
+    if (is_real_code(range))
+        vec_push(ranges, range);
 }
 
 link_addr die_entry(struct die die, const struct range *ranges, size_t count)
 {
-    struct attr entry = die_attr(die, DW_AT_entry_pc);
     link_addr first = count ? ranges[0].low : 0;
-    link_addr address = attr_is_address(entry) ? attr_address(entry) : first + entry.value;
-    return is_tombstone(address) ? 0 : address;
+    link_addr entry = address_or_distance(die_attr(die, DW_AT_entry_pc), first);
+    return is_tombstone(entry) ? 0 : entry;
 }

@@ -3,7 +3,7 @@
 
 #include "symdb/dwarf/dwarf.h"
 
-/* Narrows a package's sections to the parts of one unit. `index` is SECTION_CU_INDEX or
+/* Narrows a package's sections to the parts of one unit. `index_section` is SECTION_CU_INDEX or
  * SECTION_TU_INDEX. */
-bool package_find(const struct dw_sections *package, enum dw_section index, uint64_t id,
+bool package_find(const struct dw_sections *package, enum dw_section index_section, uint64_t id,
                   struct dw_sections *parts);

@@ -6,9 +6,11 @@ enum {
     LONGEST_PADDING = 16
 };
 
+/* The offset of a dw_place also says which of two sections it is in. */
 static struct bytes section_of(const struct dw_sections *sections, uint64_t offset)
 {
-    return sections->at[offset & DW_IN_TYPES ? SECTION_TYPES : SECTION_INFO];
+    enum dw_section section = offset & DW_IN_TYPES ? SECTION_TYPES : SECTION_INFO;
+    return sections->at[section];
 }
 
 static bool is_type_unit(const struct dw_unit *unit)
@@ -16,19 +18,35 @@ static bool is_type_unit(const struct dw_unit *unit)
     return unit->kind == DW_UT_type || unit->kind == DW_UT_split_type;
 }
 
+static bool has_known_kind(const struct dw_unit *unit)
+{
+    switch (unit->kind) {
+    case DW_UT_compile:
+    case DW_UT_type:
+    case DW_UT_partial:
+    case DW_UT_skeleton:
+    case DW_UT_split_compile:
+    case DW_UT_split_type:
+        return true;
+    default:
+        return false;
+    }
+}
+
 static bool read_header(const struct dw_sections *sections, uint64_t offset, struct dw_unit *unit,
                         uint64_t *abbrev_offset)
 {
     struct cursor c = cursor_at(section_of(sections, offset), offset & ~DW_IN_TYPES);
     const uint8_t *start = c.at;
-    uint64_t length = cursor_uint(&c, 4), address_size;
-    unit->offset_size = length == UINT32_MAX ? 8 : 4;
-    if (length == UINT32_MAX)
-        length = cursor_uint(&c, 8);
+
+    uint64_t length;
+    unit->offset_size = read_initial_length(&c, &length);
     if (c.failed || length > cursor_left(&c) || length > INT32_MAX)
         return false;
     c.end = c.at + length;
-    unit->bytes = (struct bytes){start, (size_t)(c.end - start)};
+    unit->bytes = (struct bytes){.data = start, .size = (size_t)(c.end - start)};
+
+    unsigned address_size;
     unit->version = (uint8_t)cursor_uint(&c, 2);
     if (unit->version >= 5) {
         unit->kind = cursor_u8(&c);
@@ -39,45 +57,56 @@ static bool read_header(const struct dw_sections *sections, uint64_t offset, str
         *abbrev_offset = cursor_uint(&c, unit->offset_size);
         address_size = cursor_u8(&c);
     }
+
     if (unit->kind != DW_UT_compile && unit->kind != DW_UT_partial)
-        unit->id = cursor_uint(&c, 8);
+        unit->id = cursor_uint(&c, sizeof(unit->id));
     if (is_type_unit(unit))
         unit->type_offset = (uint32_t)cursor_uint(&c, unit->offset_size);
     unit->root = (uint32_t)(c.at - start);
-    return !c.failed && unit->version >= 2 && unit->version <= 5 && address_size == 8;
+
+    bool is_known_version = unit->version >= OLDEST_DWARF && unit->version <= NEWEST_DWARF;
+    return !c.failed && is_known_version && address_size == ADDRESS_SIZE;
 }
 
 /* The size of the unit at `offset`, or 0 if none seems to be there. */
-static uint64_t likely_unit(const struct dw_sections *sections, uint64_t offset)
+static uint64_t likely_unit_size(const struct dw_sections *sections, uint64_t offset)
 {
     struct dw_unit unit = {0};
     uint64_t abbrev_offset;
-    return read_header(sections, offset, &unit, &abbrev_offset) && unit.kind &&
-                   unit.kind <= DW_UT_split_type &&
-                   abbrev_offset < sections->at[SECTION_ABBREV].size
-               ? unit.bytes.size
-               : 0;
+    if (!read_header(sections, offset, &unit, &abbrev_offset))
+        return 0;
+
+    if (!has_known_kind(&unit) || abbrev_offset >= sections->at[SECTION_ABBREV].size)
+        return 0;
+    return unit.bytes.size;
 }
 
-/* After a damaged header: the next that leads to another, or to the end of the section. */
-static uint64_t find_next_unit(const struct dw_sections *sections, uint64_t offset, uint64_t end)
+/* Searches on from a damaged header. Other bytes may look like a header by chance, so one is taken
+ * only if its unit ends at another header, or at the end of the section. */
+static uint64_t find_next_unit(const struct dw_sections *sections, uint64_t damaged, uint64_t end)
 {
-    while (++offset < end) {
-        uint64_t size = likely_unit(sections, offset);
-        if (size && (offset + size == end || likely_unit(sections, offset + size)))
-            break;
+    for (uint64_t offset = damaged + 1; offset < end; offset++) {
+        uint64_t size = likely_unit_size(sections, offset);
+        if (size && (offset + size == end || likely_unit_size(sections, offset + size)))
+            return offset;
     }
-    return offset;
+    return end;
 }
 
-static bool list_section(const struct dw_sections *sections, uint64_t first, dw_places *places)
+/* False if a header is damaged. */
+static bool list_section(const struct dw_sections *sections, enum dw_section section,
+                         dw_places *places)
 {
+    uint64_t offset = section == SECTION_TYPES ? DW_IN_TYPES : 0;
+    uint64_t end = offset + sections->at[section].size;
     bool sound = true;
-    for (uint64_t offset = first, end = first + section_of(sections, first).size; offset < end;) {
+
+    while (offset < end) {
         struct dw_unit unit = {0};
         uint64_t abbrev_offset;
         if (read_header(sections, offset, &unit, &abbrev_offset)) {
-            vec_push(places, (struct dw_place){offset, is_type_unit(&unit) ? unit.id : 0});
+            uint64_t signature = is_type_unit(&unit) ? unit.id : 0;
+            vec_push(places, (struct dw_place){.offset = offset, .signature = signature});
             offset += unit.bytes.size;
         } else {
             sound = false;
@@ -89,37 +118,57 @@ static bool list_section(const struct dw_sections *sections, uint64_t first, dw_
 
 bool dwarf_is_padding(struct cursor rest)
 {
-    while (cursor_left(&rest) < LONGEST_PADDING && cursor_left(&rest) && !*rest.at)
-        rest.at++;
-    return !rest.failed && !cursor_left(&rest);
+    if (rest.failed || cursor_left(&rest) >= LONGEST_PADDING)
+        return false;
+
+    while (cursor_left(&rest))
+        if (cursor_u8(&rest))
+            return false;
+    return true;
 }
 
 bool dwarf_list_units(const struct dw_sections *sections, dw_places *places)
 {
-    bool sound = list_section(sections, 0, places);
-    return list_section(sections, DW_IN_TYPES, places) && sound;
+    bool info_is_sound = list_section(sections, SECTION_INFO, places);
+    bool types_are_sound = list_section(sections, SECTION_TYPES, places);
+    return info_is_sound && types_are_sound;
 }
 
-/* The bases come first: other attributes of the root entry may depend on them. */
+/* A split unit names no bases. Since DWARF 5, each of its tables starts just after a header. */
+static void imply_bases(struct dw_unit *unit)
+{
+    if (unit->version < 5)
+        return;
+
+    /* A length, a version and padding: 4 + 2 + 2 bytes, or 12 + 2 + 2. */
+    uint64_t header_size = 2 * (uint64_t)unit->offset_size;
+    unit->str_offsets_base = header_size;
+
+    /* The header of lists also counts their offsets. */
+    unit->rnglists_base = header_size + sizeof(uint32_t);
+    unit->loclists_base = header_size + sizeof(uint32_t);
+}
+
 static void read_bases(struct dw_unit *unit, struct die root)
 {
-    if (unit->skeleton && unit->version >= 5) {
-        unit->str_offsets_base = 2 * (uint64_t)unit->offset_size;
-        unit->rnglists_base = unit->loclists_base = unit->str_offsets_base + 4;
-    }
-    if (unit->skeleton)
-        return;
     unit->str_offsets_base = die_attr(root, DW_AT_str_offsets_base).value;
-    unit->addr_base =
-        die_attr(root, DW_AT_addr_base).value | die_attr(root, DW_AT_GNU_addr_base).value;
     unit->rnglists_base = die_attr(root, DW_AT_rnglists_base).value;
     unit->loclists_base = die_attr(root, DW_AT_loclists_base).value;
     unit->split_ranges_base = die_attr(root, DW_AT_GNU_ranges_base).value;
+
+    /* A unit has at most one of these, and the other reads as 0. */
+    unit->addr_base = die_attr(root, DW_AT_addr_base).value;
+    unit->addr_base |= die_attr(root, DW_AT_GNU_addr_base).value;
 }
 
 static void read_root(struct dw_unit *unit, struct die root)
 {
-    read_bases(unit, root);
+    /* The bases come first: other attributes of the root entry may depend on them. */
+    if (unit->skeleton)
+        imply_bases(unit);
+    else
+        read_bases(unit, root);
+
     struct cursor c = cursor_at(unit->bytes, root.attributes);
     for (uint32_t i = 0; i < root.abbrev->spec_count; i++) {
         struct attr attr = attr_read(unit, &root.abbrev->specs[i], &c);
@@ -153,21 +202,31 @@ static void read_root(struct dw_unit *unit, struct die root)
     }
 }
 
+static uint32_t unit_number(const struct dw_unit *unit, size_t index)
+{
+    const struct dw_source *source = unit->dwarf->source;
+    uint32_t number = unit->skeleton ? unit->skeleton->number : (uint32_t)index;
+    if (unit->object == &source->alt)
+        number += (uint32_t)source->main.unit_count;
+    return number;
+}
+
+/* NULL if it is damaged. It then stays in the table with no `abbrevs`, and is counted only once. */
 static struct dw_unit *open_unit(struct dwarf *dwarf, const struct dw_object *object, size_t index,
                                  struct dw_unit *skeleton)
 {
-    uint64_t offset = object->units[index].offset, abbrev_offset = 0;
+    uint64_t offset = object->units[index].offset;
     uint64_t key = (uintptr_t)section_of(&object->sections, offset).data + (offset & ~DW_IN_TYPES);
     struct dw_unit *unit = table_get(&dwarf->units, key).pointer;
     if (unit)
         return unit->abbrevs ? unit : NULL;
 
     unit = arena_new(&dwarf->arena, struct dw_unit);
-    table_slot(&dwarf->units, key)->pointer = unit;
     *unit = (struct dw_unit){.dwarf = dwarf, .object = object, .skeleton = skeleton};
-    unit->number = skeleton ? skeleton->number : (uint32_t)index;
-    if (object == &dwarf->source->alt)
-        unit->number += (uint32_t)dwarf->source->main.unit_count;
+    unit->number = unit_number(unit, index);
+    table_slot(&dwarf->units, key)->pointer = unit;
+
+    uint64_t abbrev_offset = 0;
     if (read_header(&object->sections, offset, unit, &abbrev_offset))
         unit->abbrevs = abbrevs_read(unit, abbrev_offset);
     if (!unit->abbrevs || !unit_root(unit).abbrev) {
@@ -175,6 +234,7 @@ static struct dw_unit *open_unit(struct dwarf *dwarf, const struct dw_object *ob
         dwarf_note_damage(dwarf);
         return NULL;
     }
+
     read_root(unit, unit_root(unit));
     return unit;
 }
@@ -184,35 +244,42 @@ static const struct dw_object *new_object(struct dwarf *dwarf, const struct dw_s
     AUTO_VEC dw_places places = {0};
     if (!dwarf_list_units(sections, &places))
         dwarf_note_damage(dwarf);
+
     struct dw_object *object = arena_new(&dwarf->arena, struct dw_object);
-    *object = (struct dw_object){*sections, vec_keep(&dwarf->arena, &places), places.count};
+    object->sections = *sections;
+    object->units = vec_keep(&dwarf->arena, &places);
+    object->unit_count = places.count;
     return object;
 }
 
 /* A .dwo that was rebuilt has another id, and is not taken. */
-static struct dw_unit *split_in(struct dw_unit *skeleton, const struct dw_sections *sections)
+static struct dw_unit *split_unit_in(struct dw_unit *skeleton, const struct dw_sections *sections)
 {
     const struct dw_object *object = new_object(skeleton->dwarf, sections);
     for (size_t i = 0; i < object->unit_count; i++) {
-        struct dw_unit *unit =
-            object->units[i].signature ? NULL : open_unit(skeleton->dwarf, object, i, skeleton);
+        if (object->units[i].signature)
+            continue;
+
+        struct dw_unit *unit = open_unit(skeleton->dwarf, object, i, skeleton);
         if (unit && unit->id == skeleton->id)
             return unit;
     }
     return NULL;
 }
 
-static struct dw_unit *find_split(struct dw_unit *skeleton)
+/* In the package if that lists it, else in a .dwo. */
+static struct dw_unit *find_split_unit(struct dw_unit *skeleton)
 {
     const struct dw_source *source = skeleton->dwarf->source;
     struct dw_sections parts;
     if (package_find(&source->package, SECTION_CU_INDEX, skeleton->id, &parts))
-        return split_in(skeleton, &parts);
+        return split_unit_in(skeleton, &parts);
+    if (!source->open_dwo)
+        return NULL;
+
     const struct dw_sections *dwo =
-        source->open_dwo
-            ? source->open_dwo(source->context, skeleton->directory, skeleton->dwo_name)
-            : NULL;
-    return dwo ? split_in(skeleton, dwo) : NULL;
+        source->open_dwo(source->context, skeleton->directory, skeleton->dwo_name);
+    return dwo ? split_unit_in(skeleton, dwo) : NULL;
 }
 
 struct dw_unit *dwarf_unit(struct dwarf *dwarf, uint32_t number)
@@ -222,32 +289,48 @@ struct dw_unit *dwarf_unit(struct dwarf *dwarf, uint32_t number)
         return NULL;
     if (number >= source->main.unit_count)
         return open_unit(dwarf, &source->alt, number - source->main.unit_count, NULL);
+
     struct dw_unit *unit = open_unit(dwarf, &source->main, number, NULL);
-    if (unit && unit->dwo_name && !unit->looked_for_split) {
+    if (!unit)
+        return NULL;
+
+    if (unit->dwo_name && !unit->looked_for_split) {
         unit->looked_for_split = true;
-        unit->split = find_split(unit);
+        unit->split = find_split_unit(unit);
         if (!unit->split && dwarf->on_lost_split)
             dwarf->on_lost_split(dwarf->context, unit->dwo_name);
     }
-    return unit && unit->split ? unit->split : unit;
+    return unit->split ?: unit;
 }
 
 struct die dwarf_die(struct dwarf *dwarf, struct die_ref ref)
 {
-    struct dw_unit *unit = ref.offset ? dwarf_unit(dwarf, ref.unit) : NULL;
-    /* The index may have seen a split unit that is gone now. */
-    return unit && !unit->dwo_name ? die_at(unit, ref.offset) : (struct die){0};
+    if (!ref.offset)
+        return (struct die){0};
+
+    /* A skeleton won't do: the index saw a split unit that is gone now. */
+    struct dw_unit *unit = dwarf_unit(dwarf, ref.unit);
+    if (!unit || unit->dwo_name)
+        return (struct die){0};
+    return die_at(unit, ref.offset);
 }
 
 struct die unit_follow(struct dw_unit *unit, uint64_t offset, bool in_alt)
 {
-    const struct dw_source *source = unit->dwarf->source;
-    const struct dw_object *object = in_alt ? &source->alt : unit->object;
-    size_t after =
+    const struct dw_object *object = in_alt ? &unit->dwarf->source->alt : unit->object;
+    struct dw_unit *skeleton = in_alt ? NULL : unit->skeleton;
+
+    /* The entry is in the last unit that starts at or before it. */
+    size_t started =
         count_below(object->units, object->unit_count, sizeof(*object->units), offset + 1);
-    struct dw_unit *holder =
-        after ? open_unit(unit->dwarf, object, after - 1, in_alt ? NULL : unit->skeleton) : NULL;
-    return holder ? die_at(holder, offset - object->units[after - 1].offset) : (struct die){0};
+    if (!started)
+        return (struct die){0};
+    size_t index = started - 1;
+
+    struct dw_unit *holder = open_unit(unit->dwarf, object, index, skeleton);
+    if (!holder)
+        return (struct die){0};
+    return die_at(holder, offset - object->units[index].offset);
 }
 
 static struct dw_unit *type_unit_in(struct dw_unit *from, const struct dw_object *object,
@@ -262,26 +345,18 @@ static struct dw_unit *type_unit_in(struct dw_unit *from, const struct dw_object
 struct die unit_find_type(struct dw_unit *unit, uint64_t signature)
 {
     struct dwarf *dwarf = unit->dwarf;
-    struct dw_unit *holder = table_get(&dwarf->signatures, signature).pointer;
     struct dw_sections parts;
+
+    struct dw_unit *holder = table_get(&dwarf->signatures, signature).pointer;
     if (!holder)
         holder = type_unit_in(unit, unit->object, signature);
     if (!holder && package_find(&dwarf->source->package, SECTION_TU_INDEX, signature, &parts))
         holder = type_unit_in(unit, new_object(dwarf, &parts), signature);
     if (!holder)
         return (struct die){0};
+
     table_slot(&dwarf->signatures, signature)->pointer = holder;
     return die_at(holder, holder->type_offset);
-}
-
-link_addr unit_address(struct dw_unit *unit, uint64_t index)
-{
-    struct dw_unit *home = unit_home(unit);
-    struct cursor c = cursor_at(unit_section(home, SECTION_ADDR), home->addr_base + index * 8);
-    link_addr address = cursor_uint(&c, 8);
-    if (c.failed)
-        dwarf_note_damage(unit->dwarf);
-    return address;
 }
 
 void dwarf_forget(struct dwarf *dwarf)

@@ -12,26 +12,45 @@ struct totals {
     size_t entries, ranges, locations, rows;
 };
 
+/* Linkers move the code that they drop to 0 or 1. libdw lists it, and this reader does not. */
+static bool is_dropped(Dwarf_Addr low)
+{
+    return low <= 1;
+}
+
+/* Whether it has an address and no size, as a label or a call site does. */
+static bool is_point(Dwarf_Die *die, Dwarf_Addr *address)
+{
+    if (dwarf_hasattr(die, DW_AT_high_pc) || dwarf_hasattr(die, DW_AT_ranges))
+        return false;
+    return dwarf_hasattr(die, DW_AT_low_pc) && dwarf_lowpc(die, address) == 0;
+}
+
+static void assert_range(const range_list *ranges, size_t index, Dwarf_Addr low, Dwarf_Addr high)
+{
+    assert_true(index < ranges->count);
+    assert_int_equal(ranges->at[index].low, low);
+    assert_int_equal(ranges->at[index].high, high);
+}
+
 static void compare_ranges(struct die ours, Dwarf_Die *theirs, struct totals *totals)
 {
     AUTO_VEC range_list ranges = {0};
+    die_ranges(ours, &ranges);
+
+    /* A point is an empty range here, and none in libdw. */
     Dwarf_Addr base, low, high;
     size_t count = 0;
-    die_ranges(ours, &ranges);
-    /* A label or a call site is an empty range here, and none in libdw. */
-    if (!dwarf_hasattr(theirs, DW_AT_high_pc) && !dwarf_hasattr(theirs, DW_AT_ranges) &&
-        dwarf_hasattr(theirs, DW_AT_low_pc) && !dwarf_lowpc(theirs, &low) && low > 1) {
-        assert_int_equal(ranges.count, ++count);
-        assert_memory_equal(ranges.at, (&(struct range){low, low}), sizeof(struct range));
+    if (is_point(theirs, &low) && !is_dropped(low))
+        assert_range(&ranges, count++, low, low);
+
+    ptrdiff_t next = dwarf_ranges(theirs, 0, &base, &low, &high);
+    while (next > 0) {
+        if (!is_dropped(low))
+            assert_range(&ranges, count++, low, high);
+        next = dwarf_ranges(theirs, next, &base, &low, &high);
     }
-    for (ptrdiff_t at = 0; (at = dwarf_ranges(theirs, at, &base, &low, &high)) > 0;) {
-        /* Code that the linker dropped. */
-        if (low <= 1)
-            continue;
-        assert_true(count < ranges.count);
-        assert_int_equal(ranges.at[count].low, low);
-        assert_int_equal(ranges.at[count++].high, high);
-    }
+
     assert_int_equal(ranges.count, count);
     totals->ranges += count;
 }
@@ -42,12 +61,15 @@ static void compare_expression(struct dw_unit *unit, struct bytes ours, const Dw
     AUTO_VEC operation_list ops = {0};
     assert_true(operations_decode(ours, unit->offset_size, &ops));
     assert_int_equal(ops.count, count);
+
     for (size_t i = 0; i < count; i++) {
         const struct operation *op = &ops.at[i];
         assert_int_equal(op->offset, theirs[i].offset);
+
         /* gcc 12 puts these two the wrong way round, and the decoder puts them right. */
         if (theirs[i].atom == DW_OP_form_tls_address && op->code == DW_OP_const8u) {
-            assert_int_equal(op->first, theirs[++i].number);
+            i++;
+            assert_int_equal(op->first, theirs[i].number);
             continue;
         }
 
@@ -83,10 +105,13 @@ static void compare_locations(struct die ours, Dwarf_Die *theirs, struct totals 
     Dwarf_Op *ops;
     size_t count;
     ptrdiff_t at = 0;
-    while ((at = dwarf_getlocations(&attribute, at, &base, &low, &high, &ops, &count)) > 0) {
-        /* Code that the linker dropped. */
-        if (low <= 1)
+    for (;;) {
+        at = dwarf_getlocations(&attribute, at, &base, &low, &high, &ops, &count);
+        if (at <= 0)
+            break;
+        if (is_dropped(low))
             continue;
+
         assert_true(list_next(&reader, &entry));
         assert_int_equal(entry.range.low, low);
         assert_int_equal(entry.range.high, high);
@@ -94,19 +119,23 @@ static void compare_locations(struct die ours, Dwarf_Die *theirs, struct totals 
         totals->locations++;
     }
 
-    assert_int_equal(list_next(&reader, &entry), at < 0);
-    assert_true(at == 0 || has_uninit(ours.unit, entry.expression));
+    bool libdw_gave_up = at < 0;
+    assert_int_equal(list_next(&reader, &entry), libdw_gave_up);
+    if (libdw_gave_up)
+        assert_true(has_uninit(ours.unit, entry.expression));
 }
 
 static void compare_tree(struct die ours, Dwarf_Die *theirs, struct totals *totals)
 {
-    Dwarf_Die child;
     assert_int_equal(ours.offset, dwarf_cuoffset(theirs));
     assert_int_equal(die_tag(ours), dwarf_tag(theirs));
     assert_string_equal(die_name(ours) ?: "(none)", dwarf_diename(theirs) ?: "(none)");
     compare_ranges(ours, theirs, totals);
     compare_locations(ours, theirs, totals);
     totals->entries++;
+
+    /* libdw returns 0 for an entry, and 1 after the last. */
+    Dwarf_Die child;
     int ended = dwarf_child(theirs, &child);
     die_each_child (our_child, ours) {
         assert_int_equal(ended, 0);
@@ -125,8 +154,9 @@ struct numbered_row {
 static int compare_rows(const void *left, const void *right)
 {
     const struct numbered_row *a = left, *b = right;
-    return ORDER(a->row.address, b->row.address)
-               ?: ORDER(b->row.ends_sequence, a->row.ends_sequence) ?: ORDER(a->number, b->number);
+    if (a->row.address != b->row.address)
+        return ORDER(a->row.address, b->row.address);
+    return ORDER(b->row.ends_sequence, a->row.ends_sequence) ?: ORDER(a->number, b->number);
 }
 
 static void compare_row(struct line_table *table, const struct line_row *ours, Dwarf_Line *theirs)
@@ -134,9 +164,12 @@ static void compare_row(struct line_table *table, const struct line_row *ours, D
     Dwarf_Addr address;
     int line, column;
     bool is_stmt, prologue_end;
-    assert_false(dwarf_lineaddr(theirs, &address) | dwarf_lineno(theirs, &line) |
-                 dwarf_linecol(theirs, &column) | dwarf_linebeginstatement(theirs, &is_stmt) |
-                 dwarf_lineprologueend(theirs, &prologue_end));
+    assert_int_equal(dwarf_lineaddr(theirs, &address), 0);
+    assert_int_equal(dwarf_lineno(theirs, &line), 0);
+    assert_int_equal(dwarf_linecol(theirs, &column), 0);
+    assert_int_equal(dwarf_linebeginstatement(theirs, &is_stmt), 0);
+    assert_int_equal(dwarf_lineprologueend(theirs, &prologue_end), 0);
+
     assert_int_equal(ours->address, address);
     assert_int_equal(ours->line, line);
     assert_int_equal(ours->column, column);
@@ -148,17 +181,19 @@ static void compare_row(struct line_table *table, const struct line_row *ours, D
 
 static void compare_lines(struct dw_unit *unit, Dwarf_Die *root, struct totals *totals)
 {
-    AUTO_VEC VEC(struct numbered_row) rows = {0};
     struct line_table *table = unit_lines(unit);
     Dwarf_Lines *lines;
     size_t count;
     assert_int_equal(table != NULL, dwarf_getsrclines(root, &lines, &count) == 0);
     if (!table)
         return;
+
+    AUTO_VEC VEC(struct numbered_row) rows = {0};
     struct line_reader reader = lines_open(table, 0);
     for (struct line_row row; lines_next(&reader, &row);)
-        vec_push(&rows, (struct numbered_row){row, rows.count});
+        vec_push(&rows, (struct numbered_row){.row = row, .number = rows.count});
     vec_sort(&rows, compare_rows);
+
     assert_int_equal(rows.count, count);
     for (size_t i = 0; i < count; i++)
         compare_row(table, &rows.at[i].row, dwarf_onesrcline(lines, i));
@@ -171,8 +206,8 @@ static void compare_file(const char *path)
     struct elf_file *elf;
     struct module *module;
     struct totals totals = {0};
-    env_init(&env, &(struct symdb_options){sizeof(struct symdb_options), .offline = true,
-                                           .no_cache = true});
+    env_init(&env, &(struct symdb_options){
+                       .size = sizeof(struct symdb_options), .offline = true, .no_cache = true});
     assert_null(elf_file_open(path, &elf));
     assert_null(module_create(&env, elf, HOST_ROOT, &module));
     module_load(module);
@@ -188,10 +223,12 @@ static void compare_file(const char *path)
         compare_tree(unit_root(unit), &root, &totals);
         compare_lines(unit, &root, &totals);
     }
+
     assert_int_equal(number, module->source.main.unit_count);
     assert_int_equal(module->dwarf.damage, 0);
     assert_true(totals.entries > 100000 && totals.ranges > 10000 && totals.rows > 100000);
     assert_true(totals.locations > 10000);
+
     dwarf_end(libdw);
     module_destroy(module);
     env_deinit(&env);
