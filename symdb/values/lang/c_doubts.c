@@ -11,6 +11,7 @@
 #include "symdb/values/stack_arguments.h"
 
 enum {
+    WORD = 8,
     FIRST_X87_REGISTER = 33, /* DWARF's number for st(0) */
     X87_REGISTERS = 8
 };
@@ -29,8 +30,9 @@ static struct place with_object_loaded(struct context *cx, struct die variable, 
         return place;
 
     if (c_passing(place.type, false).by_address)
-        return place_memory(place.type, ir_load(cx->arena, place.ir, 8, NULL), NULL);
-    bool is_one_word = type_is_scalar(place.type) && place.type->size <= 8;
+        return place_memory(place.type, ir_load(cx->arena, place.ir, WORD, NULL), NULL);
+
+    bool is_one_word = type_is_scalar(place.type) && place.type->size <= WORD;
     if (!is_one_word && c_signature(function)->is_foreign)
         return place_missing(cx, place.type, OTHER_CONVENTION);
     return place;
@@ -44,6 +46,7 @@ static bool may_be_early_constant(const struct site *site, struct die variable, 
     bool is_const = die_tag(place.type->declared) == DW_TAG_const_type;
     if (!is_of_own_unit || is_const || place.kind != PLACE_VALUE || place.ir->kind != IR_CONSTANT)
         return false;
+
     return !die_attr(variable, DW_AT_location).form ||
            (die_tag(variable) == DW_TAG_formal_parameter && !site_is_inlined(site));
 }
@@ -52,6 +55,7 @@ static bool only_selects_bits(const struct ir *node)
 {
     if (node->kind != IR_ARITHMETIC)
         return true;
+
     bool selects =
         node->code == FETCH_AND || node->code == FETCH_SHR || node->code == FETCH_SIGN_EXTEND;
     return selects && node->b->kind == IR_CONSTANT && only_selects_bits(node->a);
@@ -60,18 +64,23 @@ static bool only_selects_bits(const struct ir *node)
 /* Whether some of the value is the result of arithmetic, and not just bits of a register. */
 static bool has_computed_part(struct place place)
 {
-    for (size_t i = 0; i < place.piece_count; i++)
-        if (place.pieces[i].place.kind == PLACE_VALUE &&
-            !only_selects_bits(place.pieces[i].place.ir))
+    for (size_t i = 0; i < place.piece_count; i++) {
+        const struct place *part = &place.pieces[i].place;
+        if (part->kind == PLACE_VALUE && !only_selects_bits(part->ir))
             return true;
-    return place.kind == PLACE_VALUE && type_is_scalar(place.type) &&
-           place.ir->kind == IR_ARITHMETIC && ir_cells(place.ir) & low_mask(FETCH_BIAS) &&
-           ir_computes(place.ir);
+    }
+
+    if (place.kind != PLACE_VALUE || !type_is_scalar(place.type) || place.ir->kind != IR_ARITHMETIC)
+        return false;
+
+    /* The registers are the cells before the load bias. */
+    bool reads_register = ir_cells(place.ir) & low_mask(FETCH_BIAS);
+    return reads_register && ir_computes(place.ir);
 }
 
-/* Where a parameter is assigned before any instruction has run, DWARF without views keeps only the
- * new value. An inlined function's argument that is computed looks the same, and if it points to an
- * object it is mostly a member's address. */
+/* Where a parameter is assigned before any instruction has run, DWARF without location views keeps
+ * only the new value. An inlined function's argument that is computed looks the same, and if it
+ * points to an object it is mostly a member's address. */
 static bool may_be_reassigned(const struct site *site, struct die variable, struct place place)
 {
     bool is_const = die_tag(place.type->declared) == DW_TAG_const_type;
@@ -98,8 +107,10 @@ static bool masks_below(const struct ir *node, uint64_t bits)
 {
     if (node->kind != IR_ARITHMETIC || node->code != FETCH_AND || node->b->kind != IR_CONSTANT)
         return false;
-    return (node->b->value != 1 && node->b->value < low_mask((unsigned)MIN(bits, 64))) ||
-           masks_below(node->a, bits);
+
+    uint64_t mask = node->b->value;
+    bool is_narrower = mask != 1 && mask < low_mask((unsigned)MIN(bits, 64));
+    return is_narrower || masks_below(node->a, bits);
 }
 
 /* Where a struct is packed into a word and taken apart again, LLVM drops the members from the word
@@ -107,11 +118,15 @@ static bool masks_below(const struct ir *node, uint64_t bits)
 static struct place without_repacked_members(struct context *cx, struct place place)
 {
     struct piece *pieces = arena_copy(cx->arena, place.pieces, place.piece_count, sizeof(*pieces));
-    for (size_t i = 0; i < place.piece_count; i++)
-        if (pieces[i].place.kind == PLACE_VALUE &&
-            (shifts_up(pieces[i].place.ir) || masks_below(pieces[i].place.ir, pieces[i].bits)))
-            pieces[i].place = place_missing(
-                cx, place.type, "optimized out: DWARF cuts it out of a word that may lack it");
+    for (size_t i = 0; i < place.piece_count; i++) {
+        struct place *part = &pieces[i].place;
+        if (part->kind != PLACE_VALUE)
+            continue;
+        if (shifts_up(part->ir) || masks_below(part->ir, pieces[i].bits))
+            *part = place_missing(cx, place.type,
+                                  "optimized out: DWARF cuts it out of a word that may lack it");
+    }
+
     place.pieces = pieces;
     return place;
 }
@@ -122,14 +137,26 @@ static struct place checked_for_llvm(struct context *cx, struct die variable, st
         return place_missing(
             cx, place.type,
             "optimized out: DWARF has one constant for it, and not from where on that holds");
-    bool is_wide = place.type->kind == TYPE_INTEGER && place.type->size > 8;
+
+    bool is_wide = place.type->kind == TYPE_INTEGER && place.type->size > WORD;
     if (is_wide && place.kind == PLACE_MEMORY && is_ever_in_one_register(variable))
         return place_missing(cx, place.type, "optimized out: DWARF follows only a part of it");
+
     if (place.kind == PLACE_PIECES)
         place = without_repacked_members(cx, place);
     place = without_released_frame(cx, variable, place);
     place = with_object_loaded(cx, variable, place);
     return cx->site->subprogram->is_optimized ? without_unused_arguments(cx, place) : place;
+}
+
+static bool names_x87_register(struct bytes expression)
+{
+    struct cursor cursor = cursor_at(expression, 0);
+    if (cursor_u8(&cursor) != DW_OP_regx)
+        return false;
+
+    uint64_t number = cursor_uleb(&cursor);
+    return number >= FIRST_X87_REGISTER && number < FIRST_X87_REGISTER + X87_REGISTERS;
 }
 
 static bool is_ever_in_x87_register(struct die variable)
@@ -139,11 +166,9 @@ static bool is_ever_in_x87_register(struct die variable)
         return false;
 
     struct list_reader reader = locations_open(variable, location);
-    for (struct location_entry entry; list_next(&reader, &entry);) {
-        struct cursor c = cursor_at(entry.expression, 0);
-        if (cursor_u8(&c) == DW_OP_regx && cursor_uleb(&c) - FIRST_X87_REGISTER < X87_REGISTERS)
+    for (struct location_entry entry; list_next(&reader, &entry);)
+        if (names_x87_register(entry.expression))
             return true;
-    }
     return false;
 }
 
@@ -174,6 +199,7 @@ struct place without_compilers_mistakes(struct context *cx, struct die variable,
 {
     if (may_be_reassigned(cx->site, variable, place))
         return place_missing(cx, place.type, DATED_EARLY);
-    return subprogram_is_by_gcc(cx->site->subprogram) ? checked_for_gcc(cx, variable, place)
-                                                      : checked_for_llvm(cx, variable, place);
+    if (subprogram_is_by_gcc(cx->site->subprogram))
+        return checked_for_gcc(cx, variable, place);
+    return checked_for_llvm(cx, variable, place);
 }

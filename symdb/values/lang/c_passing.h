@@ -20,7 +20,18 @@ struct passing {
 /* The compilers differ on unnamed bit-fields. */
 struct passing c_passing(struct type *type, bool is_gcc);
 
+/* How many general registers it takes, if it finds them. */
 static inline unsigned passing_integers(const struct passing *passing)
 {
-    return passing->by_address ? 1 : (unsigned)passing->integer[0] + passing->integer[1];
+    if (passing->by_address)
+        return 1;
+    if (passing->integer[0] && passing->integer[1])
+        return 2;
+    return passing->integer[0] || passing->integer[1] ? 1 : 0;
+}
+
+/* Whether a result of the type goes to an address that the caller gives. */
+static inline bool passing_returns_in_memory(const struct passing *passing)
+{
+    return passing->by_address || (passing->on_stack && !passing->is_x87);
 }

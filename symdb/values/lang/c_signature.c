@@ -5,25 +5,33 @@
 #include "symdb/sites/entry.h"
 #include "symdb/sites/producer.h"
 #include "symdb/sites/register_flow.h"
+#include "symdb/sites/results.h"
 #include "symdb/values/location.h"
 #include "symdb/values/names.h"
 
 enum {
+    WORD = 8,
+    TWO_WORDS = 2 * WORD,
     FOURTH_ARGUMENT = 3, /* rcx, which is the first on Windows */
+    LONGEST_RULE = 3     /* the room that dwarf_frame_register asks for */
 };
 
 /* The convention as it goes through the parameters. */
 struct assignment {
     struct subprogram *function;
     VEC(struct c_argument) arguments;
-    size_t registers, vectors; /* taken so far */
+
+    /* What is taken so far: */
+    size_t registers, vectors;
     uint64_t stack;
-    size_t sure;       /* how many of the arguments are */
-    bool is_tentative; /* until DWARF confirms a later register */
-    bool is_complete, is_contradicted;
+
+    size_t sure;              /* the arguments up to the last that is not tentative */
     size_t confirmed;         /* the arguments up to the last whose register DWARF agrees with */
-    bool has_record;          /* so far */
-    bool is_scalar_misplaced; /* with no record before it that could be to blame */
+    bool is_tentative;        /* from an empty class on, until DWARF confirms a later register */
+    bool is_complete;         /* every parameter has a place */
+    bool is_contradicted;     /* DWARF has some parameter elsewhere */
+    bool has_record;          /* among the parameters so far; or a scalar of more than a word */
+    bool is_scalar_misplaced; /* with no record before it that could explain that */
 };
 
 static const struct c_abi *abi_of(const struct subprogram *function)
@@ -43,28 +51,36 @@ static bool reads_at_entry(struct subprogram *function, unsigned number)
     AUTO_VEC insn_refs consumers = {0};
     register_consumers(function, code_find(subprogram_code(function), function->entry), number,
                        &consumers);
+
     vec_each (consumer, &consumers)
         if (insn_reads(function, *consumer, number) && !is_push(*consumer))
             return true;
     return false;
 }
 
+static const struct insn *first_call(struct subprogram *function)
+{
+    const struct code *code = subprogram_code(function);
+    for (const struct insn *insn = code->insns; insn < code->insns + code->count; insn++)
+        if (insn->flow == FLOW_CALL)
+            return insn;
+    return NULL;
+}
+
 /* As ms_abi, preserve_most and interrupt handlers do before they call anything. */
 static bool saves_argument_register(struct subprogram *function)
 {
-    const struct code *code = subprogram_code(function);
-    const struct insn *call = code->insns;
-    while (call < code->insns + code->count && call->flow != FLOW_CALL)
-        call++;
-    AUTO_FREE Dwarf_Frame *frame =
-        call < code->insns + code->count ? module_frame(function->module, call->address) : NULL;
+    const struct insn *call = first_call(function);
+    AUTO_FREE Dwarf_Frame *frame = call ? module_frame(function->module, call->address) : NULL;
+    if (!frame)
+        return false;
 
-    Dwarf_Op room[3], *rule;
-    size_t length;
-    return frame &&
-           !dwarf_frame_register(frame, function->module->arch->arguments.at[1], room, &rule,
-                                 &length) &&
-           length;
+    unsigned second_argument = function->module->arch->arguments.at[1];
+    Dwarf_Op room[LONGEST_RULE], *rule;
+    size_t rule_length;
+    if (dwarf_frame_register(frame, second_argument, room, &rule, &rule_length) != 0)
+        return false;
+    return rule_length > 0;
 }
 
 static bool is_variadic(const struct subprogram *function)
@@ -75,37 +91,86 @@ static bool is_variadic(const struct subprogram *function)
     return false;
 }
 
+/* False if it is not known where on the stack the argument goes. */
+static bool assign_stack_slot(struct assignment *all, struct c_argument *argument,
+                              const struct type *type)
+{
+    const struct passing *passing = &argument->passing;
+    if (!abi_of(all->function)->has_known_stack_arguments)
+        return false;
+    /* Before version 18, clang splits a 128-bit integer, and does not align it. */
+    if (type->kind == TYPE_INTEGER && type->size == TWO_WORDS &&
+        !subprogram_is_by_gcc(all->function))
+        return false;
+    if (passing->is_alignment_guessed && all->stack % TWO_WORDS)
+        return false;
+
+    uint64_t padding = -all->stack % passing->alignment;
+    uint64_t size = passing->by_address ? WORD : (type->size + WORD - 1) / WORD * WORD;
+    argument->stack_offset = all->stack + padding;
+    all->stack = argument->stack_offset + size;
+    return true;
+}
+
 /* False if it is not known where this argument goes, nor then the later ones. */
 static bool assign(struct assignment *all, struct c_argument *argument, const struct type *type)
 {
     const struct passing *passing = &argument->passing;
-    size_t available = all->function->module->arch->arguments.count;
     if (passing->is_unknown || passing->may_be_by_address)
         return false;
-    all->registers += abi_of(all->function)->aligns_register_pairs && passing->alignment == 16 &&
-                      passing_integers(passing) && all->registers % 2;
+
+    const struct c_abi *abi = abi_of(all->function);
+    unsigned integers = passing_integers(passing);
+    if (abi->aligns_register_pairs && passing->alignment == TWO_WORDS && integers)
+        all->registers += all->registers % 2;
     all->is_tentative |= passing->is_empty && subprogram_is_by_gcc(all->function);
 
-    argument->is_on_stack =
-        passing->on_stack || all->registers + passing_integers(passing) > available ||
-        all->vectors + passing->vectors > abi_of(all->function)->vector_arguments;
-    if (!argument->is_on_stack) {
-        argument->first_register = all->registers;
-        all->registers += passing_integers(passing);
-        all->vectors += passing->vectors;
-        return true;
-    }
+    size_t available = all->function->module->arch->arguments.count;
+    argument->is_on_stack = passing->on_stack || all->registers + integers > available ||
+                            all->vectors + passing->vectors > abi->vector_arguments;
+    if (argument->is_on_stack)
+        return assign_stack_slot(all, argument, type);
 
-    /* Before version 18, clang splits a 128-bit integer, and does not align it. */
-    bool is_wide =
-        type->kind == TYPE_INTEGER && type->size == 16 && !subprogram_is_by_gcc(all->function);
-    uint64_t padding = -all->stack % passing->alignment;
-    if (!abi_of(all->function)->has_known_stack_arguments || is_wide ||
-        (passing->is_alignment_guessed && all->stack % 16))
-        return false;
-    argument->stack_offset = all->stack + padding;
-    all->stack = argument->stack_offset + (passing->by_address ? 8 : (type->size + 7) / 8 * 8);
+    argument->first_register = all->registers;
+    all->registers += integers;
+    all->vectors += passing->vectors;
     return true;
+}
+
+static void record_contradiction(struct assignment *all)
+{
+    all->is_scalar_misplaced |= !all->has_record && !all->is_contradicted;
+    all->is_contradicted = true;
+}
+
+static void compare_register(struct assignment *all, const struct c_argument *argument,
+                             uint64_t by_dwarf)
+{
+    struct register_list registers = all->function->module->arch->arguments;
+    bool agrees = !argument->is_on_stack && passing_integers(&argument->passing) == 1 &&
+                  by_dwarf == registers.at[argument->first_register];
+
+    if (!agrees) {
+        record_contradiction(all);
+    } else if (!all->is_contradicted) {
+        all->confirmed = all->arguments.count + 1;
+        all->is_tentative = false;
+    }
+}
+
+static void compare_address(struct assignment *all, struct context *cx,
+                            const struct c_argument *argument, const struct ir *by_dwarf)
+{
+    uint64_t offset, cfa_offset;
+    const struct ir *base = ir_split(by_dwarf, &offset);
+    const struct ir *cfa_base = ir_split(context_cfa(cx), &cfa_offset);
+    bool is_in_callers_frame =
+        ir_same(base, cfa_base) && offset >= cfa_offset && (int64_t)offset >= 0;
+    if (!is_in_callers_frame)
+        return;
+
+    if (!argument->is_on_stack || offset - cfa_offset != argument->stack_offset)
+        record_contradiction(all);
 }
 
 /* Only a plain register, or a slot of the caller's, is a witness. gcc gets pairs of registers
@@ -113,57 +178,51 @@ static bool assign(struct assignment *all, struct c_argument *argument, const st
 static void compare_with_dwarf(struct assignment *all, struct context *cx,
                                const struct c_argument *argument)
 {
-    struct place said = variable_place_by_dwarf(cx, argument->die);
-    struct register_list registers = cx->module->arch->arguments;
-    uint64_t offset, cfa_offset;
-    if (!said.ir || ir_failed(said.ir) || !said.type->size)
+    struct place place = variable_place_by_dwarf(cx, argument->die);
+    if (!place.ir || ir_failed(place.ir) || !place.type->size)
         return;
 
-    const struct ir *base = ir_split(said.ir, &offset),
-                    *cfa = ir_split(context_cfa(cx), &cfa_offset);
-    bool is_in_register =
-        said.kind == PLACE_VALUE && said.ir->kind == IR_CELL && said.type->size <= 8;
-    bool is_in_callers_frame = said.kind == PLACE_MEMORY && ir_same(base, cfa) &&
-                               offset >= cfa_offset && (int64_t)offset >= 0;
-    if (!is_in_register && !is_in_callers_frame)
-        return;
-
-    bool agrees = is_in_register
-                      ? !argument->is_on_stack && passing_integers(&argument->passing) == 1 &&
-                            said.ir->value == registers.at[argument->first_register]
-                      : argument->is_on_stack && offset - cfa_offset == argument->stack_offset;
-    all->is_scalar_misplaced |= !agrees && !all->has_record && !all->is_contradicted;
-    all->is_contradicted |= !agrees;
-    if (agrees && is_in_register && !all->is_contradicted) {
-        all->confirmed = all->arguments.count + 1;
-        all->is_tentative = false;
-    }
+    if (place.kind == PLACE_VALUE && place.ir->kind == IR_CELL && place.type->size <= WORD)
+        compare_register(all, argument, place.ir->value);
+    else if (place.kind == PLACE_MEMORY)
+        compare_address(all, cx, argument, place.ir);
 }
 
+/* `cx` is at the entry. The caller frees the arguments. */
 static struct assignment assign_all(struct context *cx, bool has_result_address)
 {
     struct subprogram *function = cx->site->subprogram;
+    struct assignment all = {.function = function, .is_complete = true};
+    if (has_result_address && !abi_of(function)->result_address_register)
+        all.registers = 1;
+
     AUTO_VEC variable_list variables = {0};
-    /* On arm64 that address has a register of its own. */
-    struct assignment all = {.function = function,
-                             .registers =
-                                 has_result_address && !abi_of(function)->result_address_register,
-                             .is_complete = true};
     scope_variables(function->scopes, &variables);
+
     vec_each (variable, &variables) {
+        if (variable->kind != VARIABLE_PARAMETER)
+            break;
+
         struct type *type = type_of(cx->module, variable->die);
         struct c_argument argument = {.die = variable->die,
                                       .passing = c_passing(type, subprogram_is_by_gcc(function))};
-        if (variable->kind != VARIABLE_PARAMETER ||
-            !(all.is_complete = assign(&all, &argument, type)))
+        if (!assign(&all, &argument, type)) {
+            all.is_complete = false;
             break;
+        }
 
-        all.has_record |= type->kind == TYPE_RECORD || type->size > 8;
+        all.has_record |= type->kind == TYPE_RECORD || type->size > WORD;
         compare_with_dwarf(&all, cx, &argument);
         vec_push(&all.arguments, argument);
-        all.sure = all.is_tentative ? all.sure : all.arguments.count;
+        if (!all.is_tentative)
+            all.sure = all.arguments.count;
     }
     return all;
+}
+
+static bool dwarf_favors(const struct assignment *one, const struct assignment *other)
+{
+    return one->confirmed && !one->is_contradicted && other->is_contradicted;
 }
 
 /* Whether the code reads the argument register after the last one that was assigned. */
@@ -180,20 +239,23 @@ static bool reads_one_more(const struct assignment *all)
 static void decide_on_result_address(struct context *cx, struct c_signature *signature)
 {
     struct subprogram *function = cx->site->subprogram;
-    struct assignment without = assign_all(cx, false), with = assign_all(cx, true);
+    struct assignment without = assign_all(cx, false);
+    struct assignment with = assign_all(cx, true);
+
     bool reads_first = reads_at_entry(function, function->module->arch->arguments.at[0]);
-    bool needs_address = with.confirmed && !with.is_contradicted && without.is_contradicted;
-    bool needs_none =
-        !reads_first || (without.confirmed && !without.is_contradicted && with.is_contradicted);
-    needs_address |= !needs_none && reads_one_more(&without) && !without.registers;
+    bool needs_none = !reads_first || dwarf_favors(&without, &with);
+    bool needs_address = dwarf_favors(&with, &without) ||
+                         (!needs_none && reads_one_more(&without) && !without.registers);
     free(without.arguments.at);
     free(with.arguments.at);
 
+    /* An address that has a register of its own leaves no trace among the arguments. */
+    bool is_open = needs_address == needs_none || abi_of(function)->result_address_register;
     signature->has_result_address = needs_address && !needs_none;
-    signature->result.may_be_by_address =
-        needs_address == needs_none || abi_of(function)->result_address_register;
+    signature->result.may_be_by_address = is_open;
 }
 
+/* `is_result_open` says that a result's address may or may not take the first register. */
 static bool has_other_convention(const struct assignment *all, bool is_result_open)
 {
     struct subprogram *function = all->function;
@@ -202,45 +264,63 @@ static bool has_other_convention(const struct assignment *all, bool is_result_op
         return true;
     if (!abi_of(function)->has_unmarked_conventions || !subprogram_is_by_gcc(function))
         return false;
-    if (saves_argument_register(function) ||
-        (all->is_scalar_misplaced && !symbol_is_clone(function->symbol) && !is_result_open))
+
+    if (saves_argument_register(function))
+        return true;
+    /* gcc changes the parameters of a clone within the usual convention. */
+    if (symbol_is_clone(function->symbol))
+        return false;
+    if (all->is_scalar_misplaced && !is_result_open)
         return true;
 
     bool is_fourth_free = all->is_complete && !all->has_record &&
-                          all->registers <= FOURTH_ARGUMENT && !is_variadic(function) &&
-                          !symbol_is_clone(function->symbol);
+                          all->registers <= FOURTH_ARGUMENT && !is_variadic(function);
     return is_fourth_free &&
            reads_at_entry(function, function->module->arch->arguments.at[FOURTH_ARGUMENT]);
+}
+
+static void assign_result(struct context *cx, struct c_signature *signature)
+{
+    struct subprogram *function = cx->site->subprogram;
+    struct type *type = type_of(function->module, function->scopes->die);
+    signature->result = c_passing(type, subprogram_is_by_gcc(function));
+    signature->has_result_address = passing_returns_in_memory(&signature->result);
+
+    if (signature->has_result_address)
+        signature->result.may_be_by_address = false;
+    else if (signature->result.may_be_by_address)
+        decide_on_result_address(cx, signature);
+}
+
+static void assign_arguments(struct context *cx, struct c_signature *signature)
+{
+    const struct passing *result = &signature->result;
+    struct assignment all = assign_all(cx, signature->has_result_address);
+
+    /* An unknown result may or may not take the first register. */
+    bool is_result_open = result->may_be_by_address || (result->is_unknown && !all.confirmed);
+    signature->is_foreign = has_other_convention(&all, is_result_open);
+
+    if (!signature->is_foreign && !is_result_open) {
+        signature->arguments = vec_keep(cx->arena, &all.arguments);
+        signature->count = all.is_contradicted ? all.confirmed : all.sure;
+    }
+    free(all.arguments.at);
 }
 
 const struct c_signature *c_signature(struct subprogram *function)
 {
     if (function->c_signature)
         return function->c_signature;
+
     struct arena *arena = &function->module->arena;
     struct c_signature *signature = arena_new(arena, struct c_signature);
-    struct site entry = call_site(function);
-    struct context cx = context_at(&entry, arena);
     function->c_signature = signature;
 
-    struct passing *result = &signature->result;
-    *result =
-        c_passing(type_of(function->module, function->scopes->die), subprogram_is_by_gcc(function));
-    signature->has_result_address = result->by_address || (result->on_stack && !result->is_x87);
-    if (signature->has_result_address)
-        result->may_be_by_address = false;
-    else if (result->may_be_by_address)
-        decide_on_result_address(&cx, signature);
-
-    struct assignment all = assign_all(&cx, signature->has_result_address);
-    /* An unknown result may or may not take the first register. */
-    bool is_result_open = result->may_be_by_address || (result->is_unknown && !all.confirmed);
-    signature->is_foreign = has_other_convention(&all, is_result_open);
-    if (!signature->is_foreign && !is_result_open) {
-        signature->arguments = vec_keep(arena, &all.arguments);
-        signature->count = all.is_contradicted ? all.confirmed : all.sure;
-    }
-    free(all.arguments.at);
+    struct site entry = call_site(function);
+    struct context cx = context_at(&entry, arena);
+    assign_result(&cx, signature);
+    assign_arguments(&cx, signature);
     return signature;
 }
 
@@ -249,25 +329,37 @@ struct place c_in_registers(struct context *cx, struct type *type, const struct 
 {
     const struct ir *words[2];
     for (int i = 0; i < 2; i++) {
-        words[i] = passing->integer[i] ? ir_cell(cx->arena, *registers++)
-                                       : ir_unavailable(cx->arena, IN_VECTOR_REGISTER);
-        words[i] = at_entry ? value_at_entry(cx, words[i]) : words[i];
+        if (passing->integer[i])
+            words[i] = ir_cell(cx->arena, *registers++);
+        else
+            words[i] = ir_unavailable(cx->arena, IN_VECTOR_REGISTER);
+
+        if (at_entry)
+            words[i] = value_at_entry(cx, words[i]);
     }
-    return place_words(cx, type, words, type->size > 8 ? 2 : 1);
+    return place_words(cx, type, words, type->size > WORD ? 2 : 1);
 }
 
 struct place c_argument_place(struct context *cx, const struct c_argument *argument)
 {
     struct type *type = type_of(cx->module, argument->die);
-    const uint8_t *registers = cx->module->arch->arguments.at + argument->first_register;
-    const struct ir *slot = ir_with(cx->arena, FETCH_ADD, context_cfa(cx), argument->stack_offset);
-    if (!argument->passing.by_address)
-        return argument->is_on_stack
-                   ? place_memory(type, slot, NULL)
-                   : c_in_registers(cx, type, &argument->passing, registers, true);
+    bool by_address = argument->passing.by_address;
 
-    const struct ir *address = argument->is_on_stack
-                                   ? ir_load(cx->arena, slot, 8, NULL)
-                                   : value_at_entry(cx, ir_cell(cx->arena, *registers));
-    return place_memory(type, address, NULL);
+    if (argument->is_on_stack) {
+        const struct ir *slot =
+            ir_with(cx->arena, FETCH_ADD, context_cfa(cx), argument->stack_offset);
+        return place_memory(type, by_address ? ir_load(cx->arena, slot, WORD, NULL) : slot, NULL);
+    }
+
+    const uint8_t *registers = cx->module->arch->arguments.at + argument->first_register;
+    if (by_address)
+        return place_memory(type, value_at_entry(cx, ir_cell(cx->arena, *registers)), NULL);
+    return c_in_registers(cx, type, &argument->passing, registers, true);
+}
+
+bool c_keeps_signature(struct subprogram *function)
+{
+    return !function->is_fragment &&
+           !die_inherited(function->scopes->die, DW_AT_calling_convention).form &&
+           subprogram_keeps_signature(function);
 }

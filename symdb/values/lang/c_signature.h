@@ -27,8 +27,11 @@ struct c_signature {
 
 /* Of a function that DWARF describes. Owned by the module. */
 const struct c_signature *c_signature(struct subprogram *function);
+/* Whether the arguments are where the convention has them for the declared parameters. */
+bool c_keeps_signature(struct subprogram *function);
 /* `cx` is at a site of that function. The value is the one that was passed. */
 struct place c_argument_place(struct context *cx, const struct c_argument *argument);
-/* The words of a value, from the registers that start at `registers`. */
+/* The words of a value, from the registers that start at `registers`: as they are at the site, or
+ * if `at_entry` as they were when the function was entered. */
 struct place c_in_registers(struct context *cx, struct type *type, const struct passing *passing,
                             const uint8_t *registers, bool at_entry);

@@ -7,6 +7,7 @@ enum {
     MOST_CLASSES = 256
 };
 
+/* Of a copy or move constructor whose body the programmer has not written. */
 enum declaration {
     UNDECLARED,
     DEFAULTED,
@@ -23,8 +24,10 @@ enum special_member {
 struct declarations {
     enum declaration copy, move;
     bool has_move_assignment, has_copy_assignment, has_destructor;
-    unsigned provided, not_provided; /* a bit for each enum special_member */
-    enum copying copying;            /* as far as these alone decide */
+    /* A bit for each enum special_member. One is user-provided if it is neither deleted nor
+     * defaulted in the class. */
+    unsigned provided, not_provided;
+    enum copying copying; /* as far as these alone decide */
 };
 
 /* What a class's constructors come to, with those that are implicit. */
@@ -37,13 +40,27 @@ struct abilities {
 
 /* How a member function takes an object of its own class. */
 struct signature {
-    bool takes_self, takes_rvalue, has_more, is_template;
+    bool takes_self;   /* its first parameter is a reference to the class */
+    bool takes_rvalue; /* that is an rvalue reference */
+    bool has_more;     /* parameters */
+    bool is_template;
 };
+
+/* A class is passed by address if any one thing in it demands that. */
+static enum copying stricter(enum copying a, enum copying b)
+{
+    if (a == PASSED_BY_ADDRESS || b == PASSED_BY_ADDRESS)
+        return PASSED_BY_ADDRESS;
+    if (a == COPYING_UNSURE || b == COPYING_UNSURE)
+        return COPYING_UNSURE;
+    return COPIED_BY_BITS;
+}
 
 static struct signature signature_of(struct type *owner, struct die method)
 {
     struct signature signature = {0};
     bool is_first = true;
+
     die_each_child (child, method) {
         unsigned tag = die_tag(child);
         signature.is_template |= tag == DW_TAG_template_type_parameter ||
@@ -66,41 +83,76 @@ static struct signature signature_of(struct type *owner, struct die method)
 /* A class's name has its template arguments, and its constructor's does not. */
 static bool is_constructor_name(const char *name, const char *class_name)
 {
-    return *name && starts_with(class_name, name) && strchr("<", class_name[strlen(name)]);
+    if (!*name || !starts_with(class_name, name))
+        return false;
+
+    char next = class_name[strlen(name)];
+    return next == '\0' || next == '<';
+}
+
+static bool is_deleted(struct die method)
+{
+    return die_attr(method, DW_AT_deleted).value;
+}
+
+static bool is_user_provided(struct die method)
+{
+    return !is_deleted(method) && die_attr(method, DW_AT_defaulted).value != DW_DEFAULTED_in_class;
+}
+
+static void add_destructor(struct declarations *declared, struct die method)
+{
+    declared->has_destructor = true;
+    if (is_user_provided(method))
+        declared->provided |= DESTRUCTOR;
+    else
+        declared->not_provided |= DESTRUCTOR;
+}
+
+static void add_constructor(struct declarations *declared, struct die method,
+                            struct signature signature)
+{
+    /* It copies or moves only if the other parameters have defaults, which DWARF does not say. */
+    if (signature.has_more) {
+        declared->copying = stricter(declared->copying, COPYING_UNSURE);
+        return;
+    }
+
+    enum special_member kind = signature.takes_rvalue ? MOVE_CONSTRUCTOR : COPY_CONSTRUCTOR;
+    if (is_user_provided(method)) {
+        declared->provided |= kind;
+        return;
+    }
+
+    /* Of several overloads, one that is defaulted is enough. */
+    enum declaration *own = signature.takes_rvalue ? &declared->move : &declared->copy;
+    if (*own != DEFAULTED)
+        *own = is_deleted(method) ? DELETED : DEFAULTED;
+    declared->not_provided |= kind;
 }
 
 static void add_method(struct declarations *declared, struct type *owner, struct die method)
 {
     const char *name = die_name(method) ?: "";
-    bool is_deleted = die_attr(method, DW_AT_deleted).value;
-    bool is_provided =
-        !is_deleted && die_attr(method, DW_AT_defaulted).value != DW_DEFAULTED_in_class;
     if (*name == '~') {
-        declared->has_destructor = true;
-        *(is_provided ? &declared->provided : &declared->not_provided) |= DESTRUCTOR;
+        add_destructor(declared, method);
         return;
     }
 
     bool is_assignment = equal(name, "operator=");
     if (!is_assignment && !is_constructor_name(name, die_name(owner->die) ?: ""))
         return;
+
     struct signature signature = signature_of(owner, method);
     if (!signature.takes_self || signature.is_template)
         return;
 
-    enum special_member kind = signature.takes_rvalue ? MOVE_CONSTRUCTOR : COPY_CONSTRUCTOR;
-    if (is_assignment) {
-        *(signature.takes_rvalue ? &declared->has_move_assignment
-                                 : &declared->has_copy_assignment) = true;
-    } else if (signature.has_more) {
-        declared->copying = MAX(declared->copying, COPYING_UNSURE);
-    } else if (is_provided) {
-        declared->provided |= kind;
-    } else {
-        declared->not_provided |= kind;
-        enum declaration *own = signature.takes_rvalue ? &declared->move : &declared->copy;
-        *own = is_deleted && *own != DEFAULTED ? DELETED : DEFAULTED;
-    }
+    if (!is_assignment)
+        add_constructor(declared, method, signature);
+    else if (signature.takes_rvalue)
+        declared->has_move_assignment = true;
+    else
+        declared->has_copy_assignment = true;
 }
 
 static struct declarations declarations_of(struct type *type)
@@ -118,11 +170,29 @@ static struct declarations declarations_of(struct type *type)
     if (declared.provided & ~declared.not_provided)
         declared.copying = PASSED_BY_ADDRESS;
     else if (declared.provided && !starts_with(die_qualified_name(type->die) ?: "", "std::"))
-        declared.copying = MAX(declared.copying, COPYING_UNSURE);
+        declared.copying = stricter(declared.copying, COPYING_UNSURE);
     return declared;
 }
 
 static struct abilities abilities_of(struct type *type, int *budget);
+
+static struct abilities all_abilities(enum copying copying)
+{
+    return (struct abilities){
+        .copying = copying, .can_copy = true, .can_move = true, .has_constructor = true};
+}
+
+/* What the language declares where the class does not. */
+static void add_implicit_constructors(struct declarations *declared)
+{
+    if (declared->copy != UNDECLARED)
+        return;
+
+    if (declared->move != UNDECLARED || declared->has_move_assignment)
+        declared->copy = DELETED;
+    else if (!declared->has_copy_assignment && !declared->has_destructor)
+        declared->move = DEFAULTED;
+}
 
 static struct abilities abilities_of_members(struct type *type, int *budget)
 {
@@ -130,8 +200,9 @@ static struct abilities abilities_of_members(struct type *type, int *budget)
     vec_each (member, &type_record(type)->members) {
         if (member->is_static)
             continue;
+
         struct abilities own = abilities_of(member->type, budget);
-        all.copying = MAX(all.copying, own.copying);
+        all.copying = stricter(all.copying, own.copying);
         all.can_copy &= own.can_copy && die_tag(member->type->die) != DW_TAG_rvalue_reference_type;
         all.can_move &= own.can_move;
     }
@@ -142,23 +213,21 @@ static struct abilities abilities_of(struct type *type, int *budget)
 {
     while (type->kind == TYPE_ARRAY && --*budget > 0)
         type = type_target(type);
+
     if (type->kind != TYPE_RECORD)
-        return (struct abilities){COPIED_BY_BITS, true, true, true};
+        return all_abilities(COPIED_BY_BITS);
     if (--*budget < 0 || type->is_incomplete)
-        return (struct abilities){COPYING_UNSURE, true, true, true};
+        return all_abilities(COPYING_UNSURE);
 
     struct declarations declared = declarations_of(type);
     struct abilities members = abilities_of_members(type, budget);
-    if (!declared.copy && (declared.move || declared.has_move_assignment))
-        declared.copy = DELETED;
-    else if (!declared.copy && !declared.has_copy_assignment && !declared.has_destructor)
-        declared.move = DEFAULTED;
+    add_implicit_constructors(&declared);
 
     /* A defaulted move constructor that can't be defined is left out, and the copy serves. */
     bool has_copy = declared.copy != DELETED && members.can_copy;
     bool has_move = declared.move == DEFAULTED && members.can_move;
     return (struct abilities){
-        .copying = MAX(declared.copying, members.copying),
+        .copying = stricter(declared.copying, members.copying),
         .can_copy = has_copy,
         .can_move = has_move || (has_copy && declared.move != DELETED),
         .has_constructor = has_copy || has_move,
