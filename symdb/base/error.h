@@ -4,8 +4,15 @@
 #include "symdb/base/mem.h"
 #include "symdb/symdb.h"
 
+/* Tells apart the errors of one code that a caller inside symdb treats specially. */
+enum error_cause {
+    CAUSE_OTHER,
+    CAUSE_NO_SUCH_VARIABLE,
+};
+
 struct symdb_error {
     enum symdb_code code;
+    enum error_cause cause;
     char *message;     /* what failed; each further line gives a cause or something to try */
     const char *probe; /* the caller's own text of the probe that is at fault, or NULL */
 };

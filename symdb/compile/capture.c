@@ -130,7 +130,7 @@ static uint32_t capture_scalar(struct capture *c, struct place place, struct pos
 static uint32_t capture_string(struct capture *c, struct place place, struct position at)
 {
     const struct place *pointee = place.pointee;
-    if (place.kind == PLACE_POINTER_TO && pointee->kind == PLACE_BYTES &&
+    if (place.kind == PLACE_IMPLICIT_POINTER && pointee->kind == PLACE_BYTES &&
         pointee->bit_offset / 8 < pointee->bytes.size) {
         struct bytes rest = bytes_part(pointee->bytes, pointee->bit_offset / 8,
                                        pointee->bytes.size - pointee->bit_offset / 8);

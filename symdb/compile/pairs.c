@@ -147,7 +147,7 @@ static struct symdb_error *note_part(struct program *program, struct part *part,
         place = operand_of(cx, place);
         bool is_array = place.type->kind == TYPE_ARRAY && !is_at_entry(part->expr);
         if (!is_array && !type_is_scalar(place.type) && !place_failure(place))
-            error = blame(
+            error = underline_expr(
                 &program->ev, part->expr,
                 error_new(SYMDB_NO_MATCH, "only a number or a pointer can be kept for use later"),
                 must_strdup("put all of the expression inside @entry()"));

@@ -27,7 +27,7 @@ static void note_gap(struct program *program, const char *label, const char *why
 static const char *note_failure(struct planner *planner, struct outcome *outcome,
                                 struct symdb_error *error)
 {
-    bool is_name = starts_with(error->message, "there is no variable");
+    bool is_name = error->cause == CAUSE_NO_SUCH_VARIABLE;
     const char *why =
         is_name ? "no such variable here"
                 : arena_strndup(&planner->arena, error->message, strcspn(error->message, "\n"));
@@ -96,8 +96,8 @@ static struct symdb_error *read_group(struct program *program, size_t position,
         return NULL;
     struct symdb_error *error = error_new(SYMDB_NO_MATCH, "%s has no $%s: %s", cx->site->function,
                                           expr->text, site_lacks_variables(cx->site));
-    return module_explain_dwarf(cx->module,
-                                blame(&program->ev, expr, error, must_strdup("try $arg1, $arg2")));
+    return module_explain_dwarf(
+        cx->module, underline_expr(&program->ev, expr, error, must_strdup("try $arg1, $arg2")));
 }
 
 static void read_marker_arguments(struct program *program, size_t position)
@@ -160,7 +160,7 @@ static void read_measure(struct program *program, const struct expr *expr)
     program->ev.is_terse = planner->outcomes[0].first_error;
     struct symdb_error *error = evaluate_integer(&program->ev, expr, &value, &type);
     if (!error && type->kind == TYPE_POINTER)
-        error = blame(
+        error = underline_expr(
             &program->ev, expr,
             error_new(SYMDB_NO_MATCH, "a histogram needs a number, not a %s", type_name(type)),
             must_strdup("for the address, cast it to long"));

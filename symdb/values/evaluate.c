@@ -11,8 +11,8 @@ enum {
     MOST_LISTED = 12
 };
 
-struct symdb_error *blame(const struct evaluator *ev, const struct expr *expr,
-                          struct symdb_error *error, char *remark)
+struct symdb_error *underline_expr(const struct evaluator *ev, const struct expr *expr,
+                                   struct symdb_error *error, char *remark)
 {
     error_underline(error, ev->text, expr->word, expr->end - expr->word, remark);
     free(remark);
@@ -29,10 +29,10 @@ static struct symdb_error *unfit(struct evaluator *ev, const struct expr *expr, 
 {
     struct symdb_error *error = error_new(SYMDB_NO_MATCH, "%s is of type %s, not %s",
                                           text_of(ev, expr), type_name(type), need);
-    return blame(ev, expr, error,
-                 type->kind == TYPE_UNKNOWN || !type->declared.abbrev
-                     ? must_strdup("cast it, as in (struct T *)$arg1")
-                     : NULL);
+    return underline_expr(ev, expr, error,
+                          type->kind == TYPE_UNKNOWN || !type->declared.abbrev
+                              ? must_strdup("cast it, as in (struct T *)$arg1")
+                              : NULL);
 }
 
 struct place operand_of(struct context *cx, struct place place)
@@ -71,7 +71,7 @@ static struct symdb_error *no_such_member(struct evaluator *ev, const struct exp
     if (type->kind != TYPE_RECORD)
         return unfit(ev, expr->a, type, "a struct or a pointer to one");
     if (type->is_incomplete)
-        return blame(
+        return underline_expr(
             ev, expr,
             error_new(SYMDB_NO_MATCH,
                       "%s has no members here: the debug information has no one definition of it",
@@ -80,10 +80,10 @@ static struct symdb_error *no_such_member(struct evaluator *ev, const struct exp
     struct similar similar = {expr->text};
     offer_members(type, &similar);
     struct symdb_error *error =
-        blame(ev, expr,
-              error_new(SYMDB_NO_MATCH, "%s has no member '%s'",
-                        type_name(type_from_die(type->module, type->die)), expr->text),
-              similar_question(&similar));
+        underline_expr(ev, expr,
+                       error_new(SYMDB_NO_MATCH, "%s has no member '%s'",
+                                 type_name(type_from_die(type->module, type->die)), expr->text),
+                       similar_question(&similar));
     AUTO_TEXT struct text names = {0};
     const struct members *members = &type_record(type)->members;
     for (size_t i = 0; i < MIN(members->count, MOST_LISTED); i++)
@@ -235,9 +235,9 @@ static struct symdb_error *cast_type(struct evaluator *ev, const struct expr *ex
     struct expr name = *expr;
     name.end = name.word + (uint32_t)strlen(expr->text);
     if (expr->number > MOST_INDIRECTIONS)
-        return blame(ev, expr,
-                     error_new(SYMDB_USAGE, "a cast may have %d stars at most", MOST_INDIRECTIONS),
-                     NULL);
+        return underline_expr(
+            ev, expr, error_new(SYMDB_USAGE, "a cast may have %d stars at most", MOST_INDIRECTIONS),
+            NULL);
 
     TRY(find_type(ev->cx.module, ev->cx.site, expr->text, type));
     if (!*type) {
@@ -246,7 +246,7 @@ static struct symdb_error *cast_type(struct evaluator *ev, const struct expr *ex
                                                            : expr->text};
         vec_each (known, &index->types)
             similar_offer(&similar, index_string(index, known->name));
-        return blame(
+        return underline_expr(
             ev, &name,
             error_new(SYMDB_NO_MATCH, "%s has no type '%s'", ev->cx.module->elf->path, expr->text),
             similar_question(&similar));
@@ -281,16 +281,16 @@ static struct symdb_error *evaluate_cast(struct evaluator *ev, const struct expr
     TRY(evaluate(ev, expr->a, place));
     /* A symbol without a type is simply taken to have this one. */
     if (place->type->kind == TYPE_UNKNOWN ||
-        (place->kind == PLACE_POINTER_TO && type->kind == TYPE_POINTER) ||
+        (place->kind == PLACE_IMPLICIT_POINTER && type->kind == TYPE_POINTER) ||
         (place->type->kind == type->kind && type->kind == TYPE_FLOAT &&
          place->type->size == type->size)) {
         place->type = type;
         return NULL;
     }
     if ((!type_is_integral(type) && type->kind != TYPE_POINTER) || type->size > 8)
-        return blame(ev, expr,
-                     error_new(SYMDB_NO_MATCH, "a cast must give an integer or a pointer"),
-                     must_format("to read memory as that type, write *(%s *)&x", type_name(type)));
+        return underline_expr(
+            ev, expr, error_new(SYMDB_NO_MATCH, "a cast must give an integer or a pointer"),
+            must_format("to read memory as that type, write *(%s *)&x", type_name(type)));
     struct type *from;
     TRY(integer_of(ev, expr->a, *place, &value, &from));
     if (type->kind == TYPE_POINTER && from->kind == TYPE_POINTER)
@@ -388,8 +388,9 @@ struct symdb_error *evaluate(struct evaluator *ev, const struct expr *expr, stru
         return evaluate_address(ev, expr, place);
     case EXPR_AT_EXIT:
         if (!ev->duration)
-            return blame(ev, expr, error_new(SYMDB_USAGE, "@exit is for the end of a span"),
-                         must_strdup("probe FUNC%span or POINT ~~ POINT"));
+            return underline_expr(ev, expr,
+                                  error_new(SYMDB_USAGE, "@exit is for the end of a span"),
+                                  must_strdup("probe FUNC%span or POINT ~~ POINT"));
         return evaluate(ev, expr->a, place);
     case EXPR_AT_ENTRY:
         if (ev->is_start)

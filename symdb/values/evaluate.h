@@ -51,5 +51,5 @@ struct symdb_error *evaluate_integer(struct evaluator *ev, const struct expr *ex
 struct symdb_error *integer_of(struct evaluator *ev, const struct expr *expr, struct place place,
                                const struct ir **value, struct type **type);
 /* Adds the probe's text with the expression underlined. Frees `remark`. */
-NEVER_NULL struct symdb_error *blame(const struct evaluator *ev, const struct expr *expr,
-                                     struct symdb_error *error, char *remark);
+NEVER_NULL struct symdb_error *underline_expr(const struct evaluator *ev, const struct expr *expr,
+                                              struct symdb_error *error, char *remark);

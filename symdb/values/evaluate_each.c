@@ -33,11 +33,11 @@ static struct symdb_error *evaluate_element(struct evaluator *ev, const struct e
     TRY(error);
 
     if (!place->type->size)
-        return blame(ev, expr,
-                     error_new(SYMDB_NO_MATCH,
-                               "a list can't hold values of type %s, of no fixed size",
-                               type_name(place->type)),
-                     must_strdup("read one element, as in a[0].name"));
+        return underline_expr(ev, expr,
+                              error_new(SYMDB_NO_MATCH,
+                                        "a list can't hold values of type %s, of no fixed size",
+                                        type_name(place->type)),
+                              must_strdup("read one element, as in a[0].name"));
     if (place->bit_size)
         *place = place_value(place->type, place_number(&ev->cx, *place));
     return NULL;
@@ -58,8 +58,8 @@ struct symdb_error *evaluate_each(struct evaluator *ev, const struct expr *expr,
     struct context *cx = &ev->cx;
     struct place array;
     if (ev->element.expr)
-        return blame(ev, expr,
-                     error_new(SYMDB_USAGE, "a member of a slice is a list, not a number"), NULL);
+        return underline_expr(
+            ev, expr, error_new(SYMDB_USAGE, "a member of a slice is a list, not a number"), NULL);
     TRY(evaluate(ev, slice, &array));
 
     const struct ir *length = array.type->length;

@@ -68,7 +68,9 @@ static struct symdb_error *no_such_variable(struct evaluator *ev, const struct e
             ? error_new(SYMDB_NO_MATCH, "there is no static '%s' in %s", expr->text, expr->file)
             : error_new(SYMDB_NO_MATCH, "there is no variable '%s' in %s", expr->text,
                         site_describe(site));
-    blame(ev, expr, error, similar_question(&similar));
+    if (!expr->file)
+        error->cause = CAUSE_NO_SUCH_VARIABLE;
+    underline_expr(ev, expr, error, similar_question(&similar));
     if (names.length && !expr->file)
         error_hint(error, "variables there: %s%s", text_string(&names),
                    variables->count > MOST_LISTED ? ", ..." : "");
@@ -180,18 +182,18 @@ static struct symdb_error *evaluate_argument(struct evaluator *ev, const struct 
 {
     const struct site *site = ev->cx.site;
     if (!number || number > MOST_ARGUMENTS)
-        return blame(ev, expr,
-                     error_new(SYMDB_USAGE, "arguments count from $arg1 to $arg%d", MOST_ARGUMENTS),
-                     NULL);
+        return underline_expr(
+            ev, expr,
+            error_new(SYMDB_USAGE, "arguments count from $arg1 to $arg%d", MOST_ARGUMENTS), NULL);
     if (site_is_after_tail_call(site) || site_is_after_inlined_call(site))
         *place =
             place_missing(&ev->cx, type_builtin(ev->cx.module, "long"), site_lacks_variables(site));
     else if (!abi_argument(&ev->cx, number, place))
-        return blame(ev, expr,
-                     error_new(SYMDB_NO_MATCH, "%s has no argument %u",
-                               site->marker ? site->marker->name : site->function,
-                               (unsigned)number),
-                     NULL);
+        return underline_expr(ev, expr,
+                              error_new(SYMDB_NO_MATCH, "%s has no argument %u",
+                                        site->marker ? site->marker->name : site->function,
+                                        (unsigned)number),
+                              NULL);
     return NULL;
 }
 
@@ -205,23 +207,25 @@ struct symdb_error *evaluate_special(struct evaluator *ev, const struct expr *ex
         return evaluate_argument(ev, expr, number, place);
     if (equal(name, "return") || equal(name, "retval")) {
         if (!cx->site->exit)
-            return blame(ev, expr, error_new(SYMDB_USAGE, "there is no result yet at this point"),
-                         must_strdup("probe FUNC%return or FUNC%span"));
+            return underline_expr(ev, expr,
+                                  error_new(SYMDB_USAGE, "there is no result yet at this point"),
+                                  must_strdup("probe FUNC%return or FUNC%span"));
         *place = abi_result(cx);
         return place->type->kind == TYPE_VOID
-                   ? blame(ev, expr,
-                           error_new(SYMDB_NO_MATCH, "%s returns nothing", cx->site->function),
-                           NULL)
+                   ? underline_expr(
+                         ev, expr,
+                         error_new(SYMDB_NO_MATCH, "%s returns nothing", cx->site->function), NULL)
                    : NULL;
     }
     if (equal(name, "duration") && !ev->duration)
-        return blame(ev, expr, error_new(SYMDB_USAGE, "only a span has a duration"),
-                     must_strdup("probe FUNC%span or POINT ~~ POINT"));
+        return underline_expr(ev, expr, error_new(SYMDB_USAGE, "only a span has a duration"),
+                              must_strdup("probe FUNC%span or POINT ~~ POINT"));
     if (expr_is_group(expr))
-        return blame(ev, expr,
-                     error_new(SYMDB_USAGE,
-                               "$%s stands for several values, so it can only stand alone", name),
-                     NULL);
+        return underline_expr(ev, expr,
+                              error_new(SYMDB_USAGE,
+                                        "$%s stands for several values, so it can only stand alone",
+                                        name),
+                              NULL);
     if (equal(name, "duration"))
         *place = place_value(type_builtin(cx->module, "long"), ev->duration);
     else if (equal(name, "pid") || equal(name, "tid"))

@@ -55,8 +55,8 @@ static struct symdb_error *compare_text(struct evaluator *ev, const struct expr 
     uint64_t length = literal->number + 1;
     struct place text;
     if (expr->kind != EXPR_EQ && expr->kind != EXPR_NE)
-        return blame(ev, expr, error_new(SYMDB_USAGE, "strings are compared with == and != only"),
-                     NULL);
+        return underline_expr(
+            ev, expr, error_new(SYMDB_USAGE, "strings are compared with == and != only"), NULL);
     TRY(evaluate(ev, other, &text));
     text = operand_of(cx, text);
     struct type_view view = type_view_of(cx, text);
@@ -72,10 +72,11 @@ static struct symdb_error *compare_text(struct evaluator *ev, const struct expr 
     } else if (type->size == 8 && type->kind == TYPE_INTEGER && !type->declared.abbrev) {
         text = place_memory(type, place_number(cx, text), NULL); /* an argument or a register */
     } else if (!place_failure(text) || type->kind != TYPE_UNKNOWN) {
-        return blame(ev, other,
-                     error_new(SYMDB_NO_MATCH, "a value of type %s can't be compared with a string",
-                               type_name(type)),
-                     NULL);
+        return underline_expr(ev, other,
+                              error_new(SYMDB_NO_MATCH,
+                                        "a value of type %s can't be compared with a string",
+                                        type_name(type)),
+                              NULL);
     }
     *result = same_bytes(cx, possible, text, literal->text, length);
     *result = expr->kind == EXPR_NE ? ir_not(cx->arena, *result) : *result;
@@ -123,7 +124,7 @@ static struct symdb_error *compare_floats(struct evaluator *ev, const struct exp
     for (int i = 0; i < 2; i++) {
         const struct ir *bits = size == 4 || size == 8 ? float_bits(&ev->cx, sides[i], size) : NULL;
         if (!bits)
-            return blame(
+            return underline_expr(
                 ev, expr,
                 error_new(SYMDB_NO_MATCH,
                           "a float or double can be compared only with a number or its own kind"),
@@ -247,10 +248,11 @@ static struct symdb_error *subtract_pointers(struct evaluator *ev, const struct 
     struct context *cx = &ev->cx;
     const struct ir *stride = stride_of(cx, left.type), *other = stride_of(cx, right.type);
     if (stride->kind == IR_CONSTANT && other->kind == IR_CONSTANT && stride->value != other->value)
-        return blame(ev, expr,
-                     error_new(SYMDB_NO_MATCH, "%s and %s point to things of different sizes",
-                               type_name(left.type), type_name(right.type)),
-                     must_strdup("for the distance in bytes, cast both to (char *)"));
+        return underline_expr(ev, expr,
+                              error_new(SYMDB_NO_MATCH,
+                                        "%s and %s point to things of different sizes",
+                                        type_name(left.type), type_name(right.type)),
+                              must_strdup("for the distance in bytes, cast both to (char *)"));
 
     const struct ir *bytes = ir_binary(cx->arena, FETCH_SUB, left.value, right.value);
     *place = place_value(type_builtin(cx->module, "long"),
@@ -272,10 +274,11 @@ static struct symdb_error *calculate_with_pointer(struct evaluator *ev, const st
     else if (expr->kind == EXPR_ADD && !are_both_pointers)
         *place = moved_pointer(&ev->cx, FETCH_ADD, right, left);
     else
-        return blame(ev, expr,
-                     error_new(SYMDB_NO_MATCH, "a pointer can't be %s",
-                               are_both_pointers ? "added to a pointer" : "taken from a number"),
-                     must_strdup("for its address, cast it to long"));
+        return underline_expr(
+            ev, expr,
+            error_new(SYMDB_NO_MATCH, "a pointer can't be %s",
+                      are_both_pointers ? "added to a pointer" : "taken from a number"),
+            must_strdup("for its address, cast it to long"));
     return NULL;
 }
 

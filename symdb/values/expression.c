@@ -172,7 +172,7 @@ static struct place implicit_pointer(struct run *run, const struct operation *op
     if (place_failure(*pointee))
         return place_missing(run->cx, NULL, place_failure(*pointee));
     pointee->bit_offset += op->second * 8;
-    return (struct place){PLACE_POINTER_TO, .pointee = pointee};
+    return (struct place){PLACE_IMPLICIT_POINTER, .pointee = pointee};
 }
 
 static struct place computed_place(struct run *run, const struct procedure *piece,

@@ -161,7 +161,7 @@ const struct ir *place_bits(struct context *cx, struct place place, uint64_t off
         return constant_bits(cx, place.bytes, offset, bits);
     case PLACE_PIECES:
         return piece_bits(cx, place, offset, bits);
-    case PLACE_POINTER_TO:
+    case PLACE_IMPLICIT_POINTER:
         return ir_unavailable(cx->arena, "optimized out: only what it points to can be read");
     default:
         if (offset > 64 - bits)
@@ -195,7 +195,7 @@ struct place place_dereference(struct context *cx, struct place pointer, const c
     struct type *target = type_target(pointer.type);
     if (pointer.kind == PLACE_PIECES)
         pointer = place_part(cx, pointer, 0, 0, pointer.type);
-    if (pointer.kind != PLACE_POINTER_TO || withheld(pointer))
+    if (pointer.kind != PLACE_IMPLICIT_POINTER || withheld(pointer))
         return place_memory(target, place_bits(cx, pointer, 0, 64), name);
 
     /* All the pieces stay, since a subscript may lead from one to the next. */
@@ -251,7 +251,7 @@ void place_describe(const struct arch *arch, struct place place, struct text *ou
             place_describe(arch, place.pieces[i].place, out);
         }
         break;
-    case PLACE_POINTER_TO:
+    case PLACE_IMPLICIT_POINTER:
         text_add(out, "points to ");
         place_describe(arch, *place.pointee, out);
         break;

@@ -12,7 +12,7 @@ enum place_kind {
     PLACE_MEMORY, /* `ir` is its address */
     PLACE_BYTES,  /* a constant */
     PLACE_PIECES,
-    PLACE_POINTER_TO, /* a pointer that does not exist, to something that does */
+    PLACE_IMPLICIT_POINTER, /* DW_OP_implicit_pointer: only its `pointee` exists */
 };
 
 struct place {

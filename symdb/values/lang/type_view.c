@@ -105,7 +105,7 @@ static struct place slice_at(struct context *cx, struct type *element, struct pl
                              const struct ir *count)
 {
     struct type *slice = type_slice_of(element, count);
-    if (pointer.kind == PLACE_POINTER_TO)
+    if (pointer.kind == PLACE_IMPLICIT_POINTER)
         return place_part(cx, *pointer.pointee, 0, 0, slice);
     return place_memory(slice, place_bits(cx, pointer, 0, 64), NULL);
 }
