@@ -5,6 +5,7 @@
 
 #define FETCH_INLINE static inline __attribute__((always_inline))
 
+/* A word that may lie at any address, among bytes. */
 typedef __u64 fetch_loose_word __attribute__((aligned(1), may_alias));
 
 FETCH_INLINE __u64 fetch_least(__u64 x, __u64 y)
@@ -17,12 +18,26 @@ FETCH_INLINE __u64 fetch_magnitude(__u64 x)
     return (__s64)x < 0 ? -x : x;
 }
 
-FETCH_INLINE int fetch_divides(__u8 code)
+FETCH_INLINE bool fetch_divides(__u8 code)
 {
     return code == FETCH_DIV_U || code == FETCH_DIV_S || code == FETCH_MOD_U;
 }
 
-/* A divisor must not be zero. */
+/* Linux 6.1 has no signed division. */
+FETCH_INLINE __u64 fetch_divide_signed(__u64 x, __u64 y)
+{
+    __u64 quotient = y ? fetch_magnitude(x) / fetch_magnitude(y) : 0;
+    bool signs_differ = (__s64)(x ^ y) < 0;
+    return signs_differ ? -quotient : quotient;
+}
+
+FETCH_INLINE __u64 fetch_sign_extend(__u64 x, __u64 bits)
+{
+    __u64 spare_bits = -bits & 63; /* 64 - bits, as a shift that is always defined */
+    return (__u64)((__s64)(x << spare_bits) >> spare_bits);
+}
+
+/* `code` is one of the FETCH_ARITHMETIC operations. The caller deals with a divisor of zero. */
 FETCH_INLINE __u64 fetch_arithmetic(__u8 code, __u64 x, __u64 y)
 {
     switch (code) {
@@ -34,11 +49,8 @@ FETCH_INLINE __u64 fetch_arithmetic(__u8 code, __u64 x, __u64 y)
         return x * y;
     case FETCH_DIV_U:
         return y ? x / y : 0;
-    case FETCH_DIV_S: {
-        /* Linux 6.1 has no signed division. */
-        __u64 quotient = y ? fetch_magnitude(x) / fetch_magnitude(y) : 0;
-        return (__s64)(x ^ y) < 0 ? -quotient : quotient;
-    }
+    case FETCH_DIV_S:
+        return fetch_divide_signed(x, y);
     case FETCH_MOD_U:
         return y ? x % y : 0;
     case FETCH_AND:
@@ -62,7 +74,8 @@ FETCH_INLINE __u64 fetch_arithmetic(__u8 code, __u64 x, __u64 y)
     case FETCH_LT_S:
         return (__s64)x < (__s64)y;
     case FETCH_SIGN_EXTEND:
-        return (__u64)((__s64)(x << (-y & 63)) >> (-y & 63));
+        return fetch_sign_extend(x, y);
+    case FETCH_SECOND:
     default:
         return y;
     }
@@ -71,9 +84,13 @@ FETCH_INLINE __u64 fetch_arithmetic(__u8 code, __u64 x, __u64 y)
 /* How many bits the number needs. Without branches, which the verifier would follow one by one. */
 FETCH_INLINE __u32 fetch_bit_length(__u64 x)
 {
+    /* Set every bit below the highest. */
     for (int shift = 1; shift < 64; shift *= 2)
         x |= x >> shift;
+
+    /* Count the bits of each pair, nibble and byte. The product adds the bytes up in its top. */
     x -= (x >> 1) & 0x5555555555555555;
     x = (x & 0x3333333333333333) + ((x >> 2) & 0x3333333333333333);
-    return (__u32)((((x + (x >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101) >> 56);
+    x = (x + (x >> 4)) & 0x0f0f0f0f0f0f0f0f;
+    return (__u32)((x * 0x0101010101010101) >> 56);
 }

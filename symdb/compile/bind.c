@@ -3,8 +3,7 @@
 #include <inttypes.h>
 
 #include "symdb/base/path.h"
-#include "symdb/plan/file.h"
-#include "symdb/sites/targets.h"
+#include "symdb/compile/planner.h"
 
 static bool is_build(const struct plan *plan, const struct plan_file *file,
                      const struct elf_file *elf)

@@ -75,7 +75,7 @@ static struct shape enum_shape(struct capture *c, struct type *type)
     die_each_child (child, type->die)
         if (die_tag(child) == DW_TAG_enumerator)
             vec_push(&names, (struct plan_field){plan_add_string(c->store->plan, die_name(child)),
-                                                 0, enumerator_value(type, child)});
+                                                 0, .value = enumerator_value(type, child)});
     return (struct shape){SHAPE_ENUM, type->is_signed ? SHAPE_IS_SIGNED : 0,
                           .first_field = store_fields(c->store, &names),
                           .count = (uint32_t)names.count};

@@ -40,7 +40,7 @@ uint32_t capture_variants(struct capture *c, struct place place, struct position
                  (struct plan_field){variant->is_default
                                          ? 0
                                          : plan_add_string(c->store->plan, variant->name ?: "?"),
-                                     shape, variant_discriminant(place.type, variant)});
+                                     shape, .value = variant_discriminant(place.type, variant)});
     }
     return shape_with_fields(c, (struct shape){SHAPE_CHOICE, .slot = slot}, &choices);
 }

@@ -22,3 +22,7 @@ struct symdb_site site_summary(const struct site *site, frame_list *callers);
 /* Moves the sites of a built or bound plan off calls; see attach/shadow_stacks.h. One that can't
  * move is dropped with a warning, or an error if it is its probe's last. */
 struct symdb_error *plan_avoid_calls(struct symdb *db, struct plan *plan);
+/* Ties a plan from a file to this host: opens each of its files among the targets, the process or
+ * the command that `db` knows, by build-id, and proves its sites there. It uses no debug files,
+ * cache or network. */
+struct symdb_error *plan_bind(struct symdb *db, struct plan *plan);

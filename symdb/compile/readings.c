@@ -48,7 +48,8 @@ static void add_value(struct program *program, size_t position, const char *labe
     uint32_t shape = capture_value(&planner->store, &program->emitter, &program->ev.cx, place,
                                    planner->probe.values[position].format, label);
     const char *failure = capture_failure(plan, shape);
-    vec_push(&program->values, (struct plan_field){name, shape, position});
+    vec_push(&program->values,
+             (struct plan_field){.name = name, .shape = shape, .position = position});
     if (failure)
         note_gap(program, label, failure,
                  !expr_is_group(planner->probe.values[position].expr) &&
@@ -206,7 +207,8 @@ void program_report(struct program *program, const bool *at_start)
             uint32_t shape =
                 store_shape(&planner->store, (struct shape){SHAPE_ORIGIN, .position = (uint32_t)i});
             vec_push(&program->values,
-                     (struct plan_field){plan_add_string(planner->plan, value->label), shape, i});
+                     (struct plan_field){plan_add_string(planner->plan, value->label), shape,
+                                         .position = i});
             if (planner->request->visit)
                 vec_push(&program->variables,
                          (struct symdb_variable){value->label, "", "expression", true,

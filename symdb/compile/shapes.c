@@ -1,10 +1,36 @@
 #include "symdb/compile/capture.h"
 
+/* A shape without its padding, so that it can be hashed and compared as bytes. */
+struct shape_key {
+    uint32_t kind, flags, format, slot, offset, size, reference, count;
+};
+
+static struct shape_key key_of(const struct shape *shape)
+{
+    return (struct shape_key){.kind = shape->kind,
+                              .flags = shape->flags,
+                              .format = (uint8_t)shape->format,
+                              .slot = shape->slot,
+                              .offset = shape->offset,
+                              .size = shape->size,
+                              .reference =
+                                  shape->string, /* or whichever member of the union is in use */
+                              .count = shape->count};
+}
+
+static bool has_key(const struct shape *shape, const struct shape_key *key)
+{
+    struct shape_key own = key_of(shape);
+    return memcmp(&own, key, sizeof(own)) == 0;
+}
+
 uint32_t store_shape(struct shape_store *store, struct shape shape)
 {
     struct plan *plan = store->plan;
-    union table_value *slot = table_slot(&store->shapes, hash_bytes(&shape, sizeof(shape), 0));
-    if (!slot->number || memcmp(&plan->shapes.at[slot->number - 1], &shape, sizeof(shape)) != 0) {
+    struct shape_key key = key_of(&shape);
+
+    union table_value *slot = table_slot(&store->shapes, hash_bytes(&key, sizeof(key), 0));
+    if (!slot->number || !has_key(&plan->shapes.at[slot->number - 1], &key)) {
         vec_push(&plan->shapes, shape);
         slot->number = plan->shapes.count;
     }

@@ -12,7 +12,7 @@ enum {
     STRING_SIZE = 64,
 };
 
-static const char *const OPERATORS[FETCH_LAST_ARITHMETIC + 1] = {
+static const char *const OPERATORS[] = {
     [FETCH_ADD] = "+",   [FETCH_SUB] = "-",  [FETCH_MUL] = "*", [FETCH_DIV_U] = "/",
     [FETCH_MOD_U] = "%", [FETCH_AND] = "&",  [FETCH_OR] = "|",  [FETCH_XOR] = "^",
     [FETCH_SHL] = "<<",  [FETCH_SHR] = ">>", [FETCH_EQ] = "==", [FETCH_NE] = "!=",
@@ -74,7 +74,7 @@ static const char *spell_arithmetic(struct writer *w, const struct ir *node)
         code = FETCH_SUB;
         b = ir_constant(arena, -b->value);
     }
-    if (code > FETCH_LAST_ARITHMETIC || !OPERATORS[code])
+    if (code >= COUNT_OF(OPERATORS) || !OPERATORS[code])
         return refuse(w, "it takes an operation that bpftrace lacks, such as signed division");
     bool compares = code == FETCH_EQ || code == FETCH_NE || code == FETCH_LT_U;
     return arena_format(arena, compares ? "((%s %s %s) ? (uint64)1 : (uint64)0)" : "(%s %s %s)",

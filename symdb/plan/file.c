@@ -1,3 +1,5 @@
+/* Every version of the file has the magic, its version number, a body, and a checksum of all
+ * that. The body is left to the version's own reader and writer. */
 #include "symdb/plan/file.h"
 
 #include <elf.h>
@@ -7,128 +9,140 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "symdb/base/text.h"
 #include "symdb/files/open.h"
+#include "symdb/plan/validate.h"
+#include "symdb/plan/version1.h"
 
-static const char MAGIC[8] = "symtap\0P";
+static const char MAGIC[] = {'s', 'y', 'm', 't', 'a', 'p', '\0', 'P'};
 
-/* Records are stored as they lie in memory. Changing one needs a new version, and a reader of the
- * old. */
-_Static_assert(sizeof(struct plan_file) == 24 && sizeof(struct plan_probe) == 16 &&
-                   sizeof(struct plan_site) == 120 && sizeof(struct plan_caller) == 12 &&
-                   sizeof(struct fetch_op) == 24 && sizeof(struct shape) == 24 &&
-                   sizeof(struct plan_field) == 16,
-               "the records of version 1");
-
-#define EACH_TABLE(DO) DO(files) DO(probes) DO(sites) DO(callers) DO(ops) DO(shapes) DO(fields)
-
-static void add_word(struct text *out, size_t value)
+struct bytes plan_encode(const struct plan *plan)
 {
-    uint32_t word = (uint32_t)value;
-    text_add_bytes(out, &word, sizeof(word));
-}
-
-/* The same plan always gives the same bytes. They are from malloc. */
-static struct bytes plan_encode(const struct plan *plan)
-{
+    /* Always the oldest version that can hold the plan: its host may have an older symtap. */
+    const uint32_t version = 1;
     struct text out = {0};
     text_add_bytes(&out, MAGIC, sizeof(MAGIC));
-    add_word(&out, PLAN_VERSION);
-    add_word(&out, plan->mode);
-    add_word(&out, plan->strings.strings.count);
-    vec_each (string, &plan->strings.strings)
-        text_add_bytes(&out, *string, strlen(*string) + 1);
-#define WRITE(table)                                                                               \
-    add_word(&out, plan->table.count);                                                             \
-    text_add_bytes(&out, plan->table.at, plan->table.count * sizeof(*plan->table.at));
-    EACH_TABLE(WRITE)
-#undef WRITE
-    add_word(&out, libdeflate_crc32(0, out.at, out.length));
-    return (struct bytes){(const uint8_t *)out.at, out.length};
+    text_add_bytes(&out, &version, sizeof(version));
+    version1_write(plan, &out);
+
+    uint32_t checksum = libdeflate_crc32(0, out.at, out.length);
+    text_add_bytes(&out, &checksum, sizeof(checksum));
+    return (struct bytes){.data = (const uint8_t *)out.at, .size = out.length};
 }
 
-static void *read_table(struct cursor *c, size_t size, size_t *count, size_t *room)
+static struct bytes without_checksum(struct bytes file)
 {
-    struct bytes bytes = cursor_take(c, cursor_uint(c, 4) * size);
-    void *items = must_calloc(bytes.size, 1);
-    *room = *count = bytes.size / size;
-    return bytes.size ? memcpy(items, bytes.data, bytes.size) : items;
+    return bytes_part(file, 0, file.size - sizeof(uint32_t));
 }
 
-static const char *read_body(struct cursor *c, struct plan *plan)
+static bool checksum_holds(struct bytes file)
 {
-    uint64_t mode = cursor_uint(c, 4), strings = cursor_uint(c, 4);
-    plan->mode = (enum plan_mode)MIN(mode, PLAN_HISTOGRAM);
-    for (uint64_t i = 0; i < strings && !c->failed; i++)
-        if (plan_add_string(plan, cursor_string(c)) != i)
-            return "a string is there twice";
-#define READ(table)                                                                                \
-    plan->table.at = read_table(c, sizeof(*plan->table.at), &plan->table.count, &plan->table.room);
-    EACH_TABLE(READ)
-#undef READ
-    return c->failed || cursor_left(c) || mode > PLAN_HISTOGRAM ? "its tables don't add up"
-                                                                : plan_flaw(plan);
+    struct bytes covered = without_checksum(file);
+    struct cursor checksum = cursor_at(file, covered.size);
+    return cursor_uint(&checksum, sizeof(uint32_t)) ==
+           libdeflate_crc32(0, covered.data, covered.size);
+}
+
+static struct symdb_error *damaged(const char *name, const char *flaw)
+{
+    return error_hint(error_new(SYMDB_FAILED, "%s is damaged: %s", name, flaw),
+                      "copy it again as binary, or make it again with symtap plan");
 }
 
 struct symdb_error *plan_decode(struct bytes bytes, const char *name, struct plan *plan)
 {
-    struct bytes body = bytes_part(bytes, 0, bytes.size - 4);
-    struct cursor c = cursor_at(body, sizeof(MAGIC)), sum = cursor_at(bytes, body.size);
     plan_init(plan, PLAN_EVENTS);
-    if (c.failed || memcmp(bytes.data, MAGIC, sizeof(MAGIC)) != 0)
+
+    struct cursor body = cursor_at(without_checksum(bytes), sizeof(MAGIC));
+    if (body.failed || memcmp(bytes.data, MAGIC, sizeof(MAGIC)) != 0)
         return error_hint(error_new(SYMDB_FAILED, "%s is not a plan", name),
                           "symtap plan makes one; for a file of probes, use -f");
-    uint64_t version = cursor_uint(&c, 4);
+
+    uint64_t version = cursor_uint(&body, sizeof(uint32_t));
     if (version > PLAN_VERSION)
         return error_hint(error_new(SYMDB_FAILED,
                                     "%s is a plan of version %u, and this symtap reads up to %d",
                                     name, (unsigned)version, PLAN_VERSION),
                           "use a newer symtap here");
-    const char *flaw = !version || cursor_uint(&sum, 4) != libdeflate_crc32(0, body.data, body.size)
-                           ? "its checksum is wrong"
-                           : read_body(&c, plan);
-    return flaw ? error_hint(error_new(SYMDB_FAILED, "%s is damaged: %s", name, flaw),
-                             "copy it again as binary, or make it again with symtap plan")
-                : NULL;
+    if (!version || !checksum_holds(bytes))
+        return damaged(name, "its checksum is wrong");
+
+    const char *flaw = version1_read(&body, plan);
+    if (!flaw)
+        flaw = plan_flaw(plan);
+    return flaw ? damaged(name, flaw) : NULL;
 }
 
 struct symdb_error *plan_load(const char *path, struct plan *plan)
 {
-    AUTO_CLOSE int fd = equal(path, "-") ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                                         : open(path, O_RDONLY | O_CLOEXEC);
+    bool is_stdin = equal(path, "-");
+    AUTO_CLOSE int fd =
+        is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
     size_t size = 0;
-    AUTO_FREE char *bytes = fd < 0 ? NULL : read_counted(fd, &size);
-    if (!bytes)
+    AUTO_FREE char *content = fd < 0 ? NULL : read_counted(fd, &size);
+    if (!content)
         return error_errno("can't read the plan in %s", path);
-    return plan_decode((struct bytes){(const uint8_t *)bytes, size},
-                       equal(path, "-") ? "standard input" : path, plan);
+
+    struct bytes bytes = {.data = (const uint8_t *)content, .size = size};
+    return plan_decode(bytes, is_stdin ? "standard input" : path, plan);
+}
+
+static bool is_elf_file(const char *path)
+{
+    AUTO_CLOSE int fd = open_regular(HOST_ROOT, path);
+    char start[SELFMAG];
+    return fd >= 0 && read(fd, start, sizeof(start)) == sizeof(start) &&
+           memcmp(start, ELFMAG, sizeof(start)) == 0;
+}
+
+static struct symdb_error *write_failure(const char *path)
+{
+    return error_errno("can't write the plan to %s", path);
+}
+
+static struct symdb_error *write_in_place(const char *path, struct bytes bytes)
+{
+    AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    if (fd < 0 || !write_all(fd, bytes.data, bytes.size))
+        return write_failure(path);
+    return NULL;
+}
+
+static struct symdb_error *write_and_rename(const char *path, struct bytes bytes)
+{
+    AUTO_FREE char *temporary = must_format("%s.%d.partial", path, getpid());
+    AUTO_CLOSE int fd = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (fd < 0)
+        return write_failure(path);
+    if (write_all(fd, bytes.data, bytes.size) && rename(temporary, path) == 0)
+        return NULL;
+
+    struct symdb_error *error = write_failure(path);
+    unlink(temporary);
+    return error;
+}
+
+static struct symdb_error *write_plan(const char *path, struct bytes bytes)
+{
+    if (equal(path, "-")) {
+        bool is_written = write_all(STDOUT_FILENO, bytes.data, bytes.size);
+        return is_written ? NULL : error_errno("can't write the plan");
+    }
+    if (is_elf_file(path))
+        return error_hint(
+            error_new(SYMDB_USAGE, "%s is a program, and the plan would replace it", path),
+            "give -o another name");
+
+    /* A device or a symlink is written through, not replaced. */
+    struct stat status;
+    if (lstat(path, &status) == 0 && !S_ISREG(status.st_mode))
+        return write_in_place(path, bytes);
+    return write_and_rename(path, bytes);
 }
 
 struct symdb_error *plan_save(const struct plan *plan, const char *path)
 {
     struct bytes bytes = plan_encode(plan);
-    AUTO_FREE void *owner = (void *)bytes.data;
-    struct stat status;
-    if (equal(path, "-"))
-        return write_all(STDOUT_FILENO, owner, bytes.size) ? NULL
-                                                           : error_errno("can't write the plan");
-    AUTO_CLOSE int old = open_regular(HOST_ROOT, path);
-    char start[SELFMAG];
-    if (old >= 0 && read(old, start, sizeof(start)) == sizeof(start) &&
-        !memcmp(start, ELFMAG, sizeof(start)))
-        return error_hint(
-            error_new(SYMDB_USAGE, "%s is a program, and the plan would replace it", path),
-            "give -o another name");
-    /* A device or a link is written through, not replaced. */
-    bool in_place = !lstat(path, &status) && !S_ISREG(status.st_mode);
-    AUTO_FREE char *temporary =
-        in_place ? must_strdup(path) : must_format("%s.%d.partial", path, getpid());
-    AUTO_CLOSE int fd =
-        open(temporary, O_WRONLY | O_CREAT | O_CLOEXEC | (in_place ? O_TRUNC : O_EXCL), 0666);
-    if (fd >= 0 && write_all(fd, owner, bytes.size) && (in_place || !rename(temporary, path)))
-        return NULL;
-    struct symdb_error *error = error_errno("can't write the plan to %s", path);
-    if (fd >= 0 && !in_place)
-        unlink(temporary);
+    struct symdb_error *error = write_plan(path, bytes);
+    free((void *)bytes.data);
     return error;
 }

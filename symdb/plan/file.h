@@ -9,16 +9,15 @@
 #include "symdb/plan/plan.h"
 
 enum {
-    PLAN_VERSION = 1
+    PLAN_VERSION = 1 /* the newest that this symtap reads */
 };
 
+/* The same plan always gives the same bytes. The caller frees them. */
+struct bytes plan_encode(const struct plan *plan);
 /* `name` is for messages. The caller deinitializes the plan, also after a failure. */
 struct symdb_error *plan_decode(struct bytes bytes, const char *name, struct plan *plan);
-/* What is wrong with a plan's references and operations, or NULL. */
-const char *plan_flaw(const struct plan *plan);
+
 /* To a file, which appears whole or not at all, or for "-" to standard output. */
 struct symdb_error *plan_save(const struct plan *plan, const char *path);
+/* From a file, or for "-" from standard input. */
 struct symdb_error *plan_load(const char *path, struct plan *plan);
-/* Opens each of the plan's files among the targets, the process or the command that `db` knows,
- * by build-id, and proves its sites there. It uses no debug files, cache or network. */
-struct symdb_error *plan_bind(struct symdb *db, struct plan *plan);

@@ -8,9 +8,10 @@ void plan_init(struct plan *plan, enum plan_mode mode)
 
 void plan_deinit(struct plan *plan)
 {
-    string_set_deinit(&plan->strings);
     vec_each (fd, &plan->descriptors)
         close_pointee(fd);
+
+    string_set_deinit(&plan->strings);
     free(plan->descriptors.at);
     free(plan->files.at);
     free(plan->probes.at);

@@ -1,5 +1,10 @@
 /* The plan: all that passes from symdb to the runner. It is plain data with no need of DWARF.
- * Records refer to each other by position, and to strings by their number in `strings`. */
+ *
+ * Records refer to each other by position, and to strings by their number in `strings`. A pair such
+ * as `first_op` and `op_count` is a range of one of the plan's tables.
+ *
+ * This is the model in memory, and it may change: plan files have records and numbers of their own,
+ * which version1.c converts. */
 #pragma once
 
 #include "bpf/fetch.h"
@@ -7,9 +12,9 @@
 #include "symdb/base/table.h"
 
 enum plan_mode {
-    PLAN_EVENTS,
-    PLAN_COUNT,
-    PLAN_HISTOGRAM
+    PLAN_EVENTS,    /* each hit is reported */
+    PLAN_COUNT,     /* hits are counted by their values */
+    PLAN_HISTOGRAM, /* the same, and by the magnitude of the first value */
 };
 
 /* A shape says how to show a value. It reads from a window of bytes: the chunk in its own `slot`
@@ -19,37 +24,44 @@ enum shape_kind {
     SHAPE_ELIDED,  /* past a limit */
     SHAPE_LABEL,   /* `string` is a bare word */
     SHAPE_LITERAL, /* `string` is a constant string */
-    /* `size` bits at `offset`: */
+
+    /* Numbers, of `size` bits at `offset`. */
     SHAPE_SIGNED,
     SHAPE_UNSIGNED,
     SHAPE_BOOL,
     SHAPE_POINTER,
     SHAPE_FLOAT,
-    SHAPE_ENUM,    /* fields give the names of values; signed if SHAPE_IS_SIGNED */
-    SHAPE_CHARS,   /* at most `count` bytes at `offset`, up to a NUL */
-    SHAPE_TEXT,    /* the whole window, or `count` bytes of it if that is not 0 */
-    SHAPE_ARRAY,   /* at most `count` of shape `element`, `size` bytes apart from `offset` on */
-    SHAPE_STRUCT,  /* fields */
-    SHAPE_TUPLE,   /* fields */
-    SHAPE_LIST,    /* fields; with a slot, its chunk says how many there are */
+    SHAPE_ENUM, /* fields give the names of values; signed if SHAPE_IS_SIGNED */
+
+    SHAPE_CHARS, /* at most `count` bytes at `offset`, up to a NUL */
+    SHAPE_TEXT,  /* the whole window, or `count` bytes of it if that is not 0 */
+    SHAPE_ARRAY, /* at most `count` of shape `element`, `size` bytes apart from `offset` on */
+
+    /* Shapes with parts, which are `count` fields from `first_field` on. */
+    SHAPE_STRUCT,  /* its parts are shown with their names */
+    SHAPE_TUPLE,   /* and these without */
+    SHAPE_LIST,    /* elements; with a slot, its chunk says how many there are */
     SHAPE_CHOICE,  /* the field whose value is in the chunk, else one without a name */
     SHAPE_VARIANT, /* one field: its name, and what it holds */
-    SHAPE_ORIGIN,  /* the values of the pair's start whose field has this `position` as its value */
-    SHAPE_KINDS,
+
+    /* Stands for the values that the start of a pair has captured for the expression `position`. */
+    SHAPE_ORIGIN,
+
+    SHAPE_KINDS, /* how many there are; no kind itself */
 };
 
 enum shape_flag {
-    SHAPE_IS_CUT = 1,
-    SHAPE_IS_SIGNED = 2
+    SHAPE_IS_CUT = 1, /* the value has more parts than are shown */
+    SHAPE_IS_SIGNED = 2,
 };
 
 struct shape {
-    uint8_t kind, flags;
-    char format; /* 'x' or 'c' for a number, else 0 */
-    uint8_t unused;
+    enum shape_kind kind;
+    uint8_t flags;   /* a set of enum shape_flag */
+    char format;     /* 'x' or 'c' for a number, else 0 */
     uint32_t slot;   /* 0 for none */
     uint32_t offset; /* in bits */
-    uint32_t size;
+    uint32_t size;   /* in bits for a number, in bytes for an array's element */
     union {
         uint32_t string;
         uint32_t element;     /* the shape of each */
@@ -59,43 +71,70 @@ struct shape {
     uint32_t count;
 };
 
+static inline bool shape_is_number(enum shape_kind kind)
+{
+    return kind == SHAPE_SIGNED || kind == SHAPE_UNSIGNED || kind == SHAPE_BOOL ||
+           kind == SHAPE_POINTER || kind == SHAPE_FLOAT || kind == SHAPE_ENUM;
+}
+
+/* Whether it has fields that have shapes. An enum's fields have only names and values. */
+static inline bool shape_has_parts(enum shape_kind kind)
+{
+    return kind == SHAPE_STRUCT || kind == SHAPE_TUPLE || kind == SHAPE_LIST ||
+           kind == SHAPE_CHOICE || kind == SHAPE_VARIANT;
+}
+
+/* A part of a shape, an enumerator, or one of the values that a site shows. */
 struct plan_field {
     uint32_t name, shape;
-    uint64_t value;
+    union {
+        uint64_t value;    /* of an enumerator, or the one that selects a part of a SHAPE_CHOICE */
+        uint64_t position; /* of a site's value: that of its expression in the probe */
+    };
 };
 
 struct plan_file {
     uint32_t path, build_id; /* the build-id is "" if it has none */
     uint64_t code_hash;      /* then this stands in for it */
-    uint32_t machine;
+    uint32_t machine;        /* as in the ELF header */
     /* The semaphores' page is mapped twice until the file is relocated, and the kernel would raise
      * the wrong copy. They are attached when the process reaches the file's SITE_PAUSES site. */
-    uint32_t has_late_semaphores;
+    bool has_late_semaphores;
 };
 
 enum plan_site_flag {
-    SITE_REPORTS = 1, /* else it only prepares for another site */
+    SITE_REPORTS = 1, /* else it is a hidden site, which only prepares for another */
     SITE_ENDS_SPAN = 2,
     SITE_ENDS_CALL = 4,
-    SITE_PAUSES = 8,
-    SITE_MEASURES_TIME = 16,
-    SITE_ENDS_EARLY = 32, /* at a tail call that is not followed */
-    SITE_IN_CALLER = 64,  /* at a return address: its first caller has really called it */
+    SITE_PAUSES = 8,         /* see has_late_semaphores */
+    SITE_MEASURES_TIME = 16, /* its histogram is of $duration */
+    SITE_ENDS_EARLY = 32,    /* at a tail call that is not followed */
+    SITE_IN_CALLER = 64,     /* at a return address: its first caller has really called it */
+};
+
+enum {
+    PLAN_LONGEST_INSTRUCTION = 15
 };
 
 struct plan_site {
+    /* The site's own instruction, and the one that is attached to, which may be a cheaper one. */
     link_addr address, attach_address;
-    struct file_offset offset, attach_offset, semaphore;
-    uint8_t bytes[15], length; /* of the instruction that is attached to */
-    uint32_t file, probe, flags;
+    struct file_offset offset, attach_offset;
+    struct file_offset semaphore;                    /* of a USDT marker, or 0 */
+    uint8_t bytes[PLAN_LONGEST_INSTRUCTION], length; /* of the instruction that is attached to */
+
+    uint32_t file, probe;
+    uint32_t flags; /* a set of enum plan_site_flag */
+
     uint32_t function, source, line;
     uint32_t marker;                     /* "provider:name", or "" */
+    uint32_t approximate;                /* the reason, or "" */
     uint32_t first_caller, caller_count; /* that its function is inlined in, innermost first */
+
     uint32_t first_op, op_count;
-    uint32_t first_value, value_count; /* fields, whose values are their expressions' positions */
+    uint32_t first_value, value_count; /* among the fields */
     uint32_t payload;                  /* the most bytes that its chunks take */
     uint32_t slots;                    /* the highest that it uses */
-    uint32_t approximate;              /* the reason, or "". The first release ignores this word */
 };
 
 struct plan_caller {
@@ -105,7 +144,7 @@ struct plan_caller {
 struct plan_probe {
     uint32_t text, point; /* as typed: all of it, and its point */
     uint32_t measure;     /* what its histogram is of */
-    uint32_t is_by_line;
+    bool is_by_line;      /* its rows in a summary name the line, and not only the function */
 };
 
 struct plan {

@@ -15,8 +15,9 @@ struct stack_file {
 
 /* A thread at a hit. */
 struct stack_sample {
-    uint64_t registers[FETCH_FLAGS];
-    struct bytes stack; /* from the stack pointer up */
+    uint64_t registers[FETCH_REGISTERS]; /* by DWARF number */
+    struct bytes stack;                  /* from the stack pointer up */
+    /* The file that is mapped at an address, and where in it that is. NULL if there is none. */
     struct stack_file *(*locate)(void *context, struct run_addr address,
                                  struct file_offset *offset);
     void *context;

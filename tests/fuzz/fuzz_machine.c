@@ -1,6 +1,6 @@
 /* The fetch machine and the value printer, on any program, shapes and memory that a plan could
  * hold. References are folded into range, so that nearly every input runs. */
-#include "symdb/plan/file.h"
+#include "symdb/plan/validate.h"
 #include "tests/fuzz/fuzz.h"
 
 enum {
@@ -26,7 +26,7 @@ static void take_ops(struct cursor *c, struct plan *plan, struct plan_site *site
         op.slot = (uint16_t)take_below(c, SLOTS + 1);
         op.size = (uint16_t)cursor_uleb(c);
         op.size %= op.code == FETCH_LOAD    ? 9
-                   : op.code == FETCH_COUNT ? FETCH_LAST_COUNTER_IN_PLANS + 1
+                   : op.code == FETCH_COUNT ? FETCH_UNMEASURED + 1
                                             : UINT16_MAX;
         op.tag = take_below(c, STRINGS);
         op.span = take_below(c, left);

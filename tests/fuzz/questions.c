@@ -1,6 +1,7 @@
 /* Asks a target what the commands would, and reads every string of the answers. */
 #include "symdb/export/export.h"
 #include "symdb/plan/file.h"
+#include "symdb/plan/validate.h"
 #include "symdb/query/query.h"
 #include "symdb/query/unwind.h"
 #include "tests/fuzz/fuzz.h"

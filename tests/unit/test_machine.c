@@ -92,8 +92,8 @@ TEST(a_load_tells_null_from_unreadable)
 
 TEST(a_fault_never_becomes_a_number)
 {
-    for (int code = 0; code <= FETCH_LAST_ARITHMETIC; code++)
-        for (int left = 0; left < 2; left++) {
+    for (int code = 0; code <= UINT8_MAX; code++)
+        for (int left = 0; left < 2 && fetch_has(code, FETCH_ARITHMETIC); left++) {
             RUN(SET(A, 0), {FETCH_LOAD, A, A, ZERO, .size = 8, .tag = 5, .imm = 24},
                 {code, B, left ? A : ZERO, left ? ZERO : A},
                 {FETCH_LOAD, C, B, ZERO, .size = 1, .imm = START},

@@ -1,0 +1,8 @@
+/* The checker of plans. If it finds no flaw, the runner may follow any reference in the plan
+ * without looking. */
+#pragma once
+
+#include "symdb/plan/plan.h"
+
+/* What is wrong with a plan's references and operations, as a static string, or NULL. */
+const char *plan_flaw(const struct plan *plan);
