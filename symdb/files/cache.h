@@ -1,8 +1,9 @@
 /* The cache folder: immutable files, each of which gets its name only once it is whole.
  *
- * An entry ends in a checksum. Summing a large one on every use would cost by its size, so each use
- * leaves a seal in its times, and it is summed only if that is broken. Its access time is its last
- * use. Whatever goes wrong here costs time, never an answer. */
+ * An entry ends in a checksum. Summing a large one on every use would take time in proportion to
+ * its size, so each use leaves a *seal*: a pattern in the file's times that any write breaks. The
+ * entry is summed only if the seal is broken. Its access time is its last use. Whatever goes wrong
+ * here costs time, and never changes an answer. */
 #pragma once
 
 #include <time.h>
@@ -10,7 +11,7 @@
 #include "symdb/base/cursor.h"
 #include "symdb/files/env.h"
 
-/* Ends the name of an entry of a few bytes, which a listing leaves out. */
+/* Ends the name of an entry of a few bytes (a file's hash), which a listing leaves out. */
 #define CACHE_MEMO ".memo"
 
 /* `content` points into `mapping`, which the caller unmaps. */
@@ -24,8 +25,7 @@ bool cache_is_usable(struct env *env);
 bool cache_load(struct env *env, const char *name, struct cached *entry);
 /* `origin` is what a listing shows for it. */
 void cache_store(struct env *env, const char *name, const char *origin, struct bytes content);
-/* The path of an entry that was cut after it was loaded, which the caller frees, or
- * NULL. */
+/* The path of an entry that was cut after it was loaded, or NULL. The caller frees it. */
 char *cache_find_changed(struct env *env);
 
 struct cache_entry {

@@ -11,13 +11,13 @@ struct debug_files {
     int root;                  /* of the binary's process, or HOST_ROOT */
     struct elf_file *separate; /* found by build-id, debuglink or debuginfod */
     int dwarf_root;            /* where the file with the DWARF was found, and its paths lead */
-    struct elf_file *alt;      /* dwz's common file */
+    struct elf_file *alt;      /* the supplementary file, which dwz makes */
     struct elf_file *package;  /* a .dwp */
     char *missing_alt;         /* its name, if one is needed and was not found */
     VEC(char *) tried;         /* each place that gave nothing, and why */
     struct debug_sections main_sections, alt_sections, package_sections;
-    pthread_mutex_t dwo_lock;
-    struct table dwo_files;
+    pthread_mutex_t dwo_lock; /* the threads that scan units open their .dwo files */
+    struct table dwo_files;   /* by the hash of the recorded path */
 };
 
 /* Borrows `binary` and `root`. */

@@ -8,9 +8,9 @@
 #include "symdb/files/private_folder.h"
 
 enum {
-    SHORTEST_BUILD_ID = 4,
-    MOST_REDIRECTS = 30, /* as in curl 8 */
-    MOST_FALSE_STARTS = 5
+    SHORTEST_BUILD_ID = 4, /* in hex digits */
+    MOST_REDIRECTS = 30,   /* as in curl 8 */
+    MOST_FALSE_STARTS = 5  /* requests in which the library asked no server */
 };
 
 struct server {
@@ -31,7 +31,8 @@ struct debuginfod {
 
 static size_t length_without_slash(const char *url)
 {
-    return strlen(url) - ends_with(url, "/");
+    size_t length = strlen(url);
+    return ends_with(url, "/") ? length - 1 : length;
 }
 
 static bool is_listed(const struct debuginfod *state, const char *url)
@@ -47,7 +48,9 @@ static void list_servers(struct debuginfod *state)
 {
     const char *policy = "";
     state->urls = must_strdup(getenv("DEBUGINFOD_URLS") ?: "");
-    for (char *rest = state->urls, *word; (word = strsep(&rest, " \t\n"));) {
+
+    for (char *rest = state->urls; rest;) {
+        const char *word = strsep(&rest, " \t\n");
         if (starts_with(word, "ima:"))
             policy = word;
         else if (*word && !is_listed(state, word))
@@ -72,6 +75,7 @@ static struct symdb_error *open_folder(struct debuginfod *state)
         state->folder_fd = open_private_folder(state->folder, true);
     if (state->folder_fd >= 0)
         return NULL;
+
     AUTO_FREE char *why = state->folder ? explain_folder(state->folder, errno)
                                         : must_strdup("there is no home folder");
     return error_new(SYMDB_FAILED, "debuginfod: not asked, since %s; set DEBUGINFOD_CACHE_PATH",
@@ -105,14 +109,15 @@ static struct client_result ask(struct debuginfod *state, const server_list *ask
 
     /* The library writes and deletes by path, so it gets one that nobody can turn elsewhere. */
     AUTO_FREE char *pinned = must_format("%s/.", fd_path(state->folder_fd).text);
-    return client_ask(state->client, (struct client_request){
-                                         .download = download,
-                                         .urls = text_string(&urls),
-                                         .folder = access(pinned, F_OK) ? state->folder : pinned,
-                                     });
+    struct client_request request = {
+        .download = download,
+        .urls = text_string(&urls),
+        .folder = access(pinned, F_OK) == 0 ? pinned : state->folder,
+    };
+    return client_ask(state->client, request);
 }
 
-/* For a server of which the log tells no error, although there is no sound file. */
+/* What a server must have answered, if there is no sound file and the log shows no error for it. */
 static struct answer infer_answer(const struct client_result *result)
 {
     if (!result->failure)
@@ -123,7 +128,9 @@ static struct answer infer_answer(const struct client_result *result)
         return (struct answer){.kind = ANSWER_TOO_LARGE};
     if (result->is_overdue)
         return (struct answer){.kind = ANSWER_TIMEOUT};
-    return (struct answer){.kind = result->failure == ETIME ? ANSWER_OUT_OF_TIME : ANSWER_NO_FILE};
+    if (result->failure == ETIME)
+        return (struct answer){.kind = ANSWER_OUT_OF_TIME};
+    return (struct answer){.kind = ANSWER_NO_FILE};
 }
 
 /* A server is left without an answer if it was dropped for a winner, or if an anonymous failure
@@ -132,11 +139,14 @@ static void record_answers(const server_list *asked, const struct client_result 
 {
     const struct race *race = &result->race;
     bool is_ambiguous = asked->count > 1 && race->anonymous.kind != ANSWER_NONE;
+
     vec_each (server, asked) {
         const struct contender *contender = race_find(race, (*server)->url);
         bool has_won = contender && contender->has_won;
-        if (contender && race->has_winner && !has_won && asked->count > 1)
+        bool was_dropped = contender && race->has_winner && !has_won && asked->count > 1;
+        if (was_dropped)
             continue;
+
         if (contender && contender->answer.kind != ANSWER_NONE)
             (*server)->answer = contender->answer;
         else if (has_won || !is_ambiguous)
@@ -144,14 +154,15 @@ static void record_answers(const server_list *asked, const struct client_result 
     }
 }
 
-/* Such a loop ends by time, or by curl's limit on headers. The log does not say whose the
- * redirects are, so they count only if one server ended in that way. */
+/* A loop of redirects ends by time, or by curl's limit on headers. The log does not say whose the
+ * redirects are, so they count only if exactly one server ended in one of those ways. */
 static void detect_redirect_loop(const server_list *asked, const struct race *race)
 {
     AUTO_VEC server_list suspects = {0};
     vec_each (server, asked)
         if ((*server)->answer.kind == ANSWER_TIMEOUT || (*server)->answer.kind == ANSWER_FAILED)
             vec_push(&suspects, *server);
+
     if (suspects.count == 1 && race->redirects > MOST_REDIRECTS)
         suspects.at[0]->answer.kind = ANSWER_REDIRECT_LOOP;
 }
@@ -176,12 +187,14 @@ static struct symdb_error *explain_answers(const struct debuginfod *state, bool 
 {
     AUTO_TEXT struct text answers = {0};
     bool all_missed = true;
+
     vec_each (server, &state->servers) {
         text_separate(&answers, "; ");
         text_format(&answers, "%s ", server->url);
         answer_describe(&server->answer, is_for_source, &answers);
         all_missed = all_missed && server->answer.kind == ANSWER_MISS;
     }
+
     return error_new(all_missed ? SYMDB_NO_MATCH : SYMDB_FAILED, "debuginfod: %s",
                      text_string(&answers));
 }
@@ -215,7 +228,8 @@ static struct symdb_error *ask_servers(struct debuginfod *state, struct download
 
         /* The library asks nobody if another client has just left a miss or a bad file. */
         if (!race.contenders.count) {
-            if (++false_starts > MOST_FALSE_STARTS)
+            false_starts++;
+            if (false_starts > MOST_FALSE_STARTS)
                 return explain_local_failure(state, result.failure ?: EEXIST);
             continue;
         }
@@ -260,10 +274,15 @@ int debuginfod_fetch_source(struct env *env, const char *build_id, const char *p
 {
     if (!build_id || *path != '/')
         return -1;
+
     /* A ".." would lead to another address on the server. */
     AUTO_FREE char *plain = path_join(NULL, path);
     struct download download = {
-        .kind = DOWNLOAD_SOURCE, .build_id = build_id, .source_path = plain, .source_fd = -1};
+        .kind = DOWNLOAD_SOURCE,
+        .build_id = build_id,
+        .source_path = plain,
+        .source_fd = -1,
+    };
 
     struct symdb_error *error = fetch(env, &download);
     if (error && error->code != SYMDB_NO_MATCH)
@@ -277,6 +296,7 @@ void debuginfod_release(struct env *env)
     struct debuginfod *state = env->debuginfod;
     if (!state)
         return;
+
     client_destroy(state->client);
     close_pointee(&state->folder_fd);
     free(state->folder);

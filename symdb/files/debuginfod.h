@@ -11,4 +11,5 @@ struct symdb_error *debuginfod_fetch(struct env *env, const char *kind, const ch
                                      struct elf_file **file);
 /* An open source file, or -1. Warns if a server that may have it failed to send it. */
 int debuginfod_fetch_source(struct env *env, const char *build_id, const char *path);
+/* Frees what the two above keep in `env`. */
 void debuginfod_release(struct env *env);

@@ -44,6 +44,7 @@ static void check_deadline(struct transfer *transfer)
 {
     if (!transfer->deadline || seconds_now() <= transfer->deadline)
         return;
+
     AUTO_FREE char *log = read_log(transfer->log_fd);
     struct race race = race_from_log(log);
     transfer->result.is_overdue = race.contenders.count && !race.has_winner;
@@ -52,13 +53,17 @@ static void check_deadline(struct transfer *transfer)
     race_deinit(&race);
 }
 
+/* Returns non-zero to stop the download. */
 static int on_progress(debuginfod_client *handle, long done, long total)
 {
     struct client_result *result = &current->result;
     (void)handle;
-    if (!env_progress(current->env, "downloading from debuginfod", total > 0 ? (uint64_t)done : 0,
-                      (uint64_t)MAX(total, 0)))
+
+    if (total <= 0)
+        done = total = 0;
+    if (!env_progress(current->env, "downloading from debuginfod", (uint64_t)done, (uint64_t)total))
         result->is_cancelled = true;
+
     check_deadline(current);
     return result->is_cancelled || result->is_overdue;
 }
@@ -74,6 +79,7 @@ struct client *client_create(struct env *env)
         free(client);
         return NULL;
     }
+
     LIBRARY_FUNCTION(client, debuginfod_set_progressfn)(client->handle, on_progress);
     return client;
 }
@@ -124,6 +130,7 @@ static struct client_result run_transfer(struct client *client, const struct dow
     AUTO_CLOSE int log_fd = memfd_create("debuginfod log", MFD_CLOEXEC);
     if (log_fd < 0)
         return (struct client_result){.failure = errno};
+
     struct transfer transfer = {.env = client->env, .log_fd = log_fd};
     long timeout = strtol(getenv("DEBUGINFOD_TIMEOUT") ?: "", NULL, 10);
     if (timeout > 0)
@@ -140,6 +147,7 @@ static struct client_result run_transfer(struct client *client, const struct dow
     AUTO_FREE char *log = read_log(log_fd);
     if (getenv("DEBUGINFOD_VERBOSE"))
         write_all(STDERR_FILENO, log, strlen(log));
+
     transfer.result.failure = fd < 0 ? -fd : 0;
     transfer.result.race = race_from_log(log);
     return transfer.result;
@@ -153,6 +161,7 @@ struct client_result client_ask(struct client *client, struct client_request req
         {.name = "DEBUGINFOD_TIMEOUT", .value = "10", .is_default = true},
         {.name = "DEBUGINFOD_RETRY_LIMIT", .value = "0", .is_default = true},
     };
+
     for (size_t i = 0; i < COUNT_OF(settings); i++)
         apply_setting(&settings[i]);
     struct client_result result = run_transfer(client, request.download);

@@ -75,25 +75,50 @@ static struct contender *read_contender(struct race *race, const char **rest)
     return number < race->contenders.count ? &race->contenders.at[number] : NULL;
 }
 
+/* A retry lists the servers again, under the numbers that they have. */
+static void read_server(struct race *race, const char *rest)
+{
+    if (read_contender(race, &rest))
+        return;
+
+    struct contender contender = {.url = must_strndup(rest, strcspn(rest, " "))};
+    vec_push(&race->contenders, contender);
+}
+
+static void read_winner(struct race *race, const char *rest)
+{
+    struct contender *contender = read_contender(race, &rest);
+    if (contender) {
+        contender->has_won = true;
+        race->has_winner = true;
+    }
+}
+
+static void read_answer(struct race *race, const char *rest, const char *result)
+{
+    struct contender *contender = read_contender(race, &rest);
+    if (contender)
+        contender->answer = make_answer(result, rest);
+}
+
 /* `result` is from the line before, if that gave one. */
 static void read_line(struct race *race, const char *line, const char *result)
 {
-    const char *rest;
-    struct contender *contender;
-    if ((rest = after(line, "init server "))) {
-        /* A retry lists the servers again. */
-        if (!read_contender(race, &rest))
-            vec_push(&race->contenders,
-                     (struct contender){.url = must_strndup(rest, strcspn(rest, " "))});
-    } else if ((rest = after(line, "committed to url "))) {
-        if ((contender = read_contender(race, &rest)))
-            contender->has_won = race->has_winner = true;
-    } else if (result && (rest = after(line, "url "))) {
-        if ((contender = read_contender(race, &rest)))
-            contender->answer = make_answer(result, rest);
-    } else if (!strncasecmp(line, "header location:", strlen("header location:"))) {
+    const char *server = after(line, "init server ");
+    const char *winner = after(line, "committed to url ");
+    const char *answer = after(line, "url ");
+
+    if (server)
+        read_server(race, server);
+    else if (winner)
+        read_winner(race, winner);
+    else if (answer && result)
+        read_answer(race, answer, result);
+    else if (!strncasecmp(line, "header location:", strlen("header location:")))
         race->redirects++;
-    }
+
+    if (result && !answer && !equal(result, "No error"))
+        race->anonymous = make_answer(result, result);
 }
 
 struct race race_from_log(const char *log)
@@ -101,10 +126,10 @@ struct race race_from_log(const char *log)
     struct race race = {0};
     AUTO_FREE char *lines = must_strdup(log);
     const char *result = NULL;
-    for (char *rest = lines, *line; (line = strsep(&rest, "\n"));) {
+
+    for (char *rest = lines; rest;) {
+        const char *line = strsep(&rest, "\n");
         read_line(&race, line, result);
-        if (result && !equal(result, "No error") && !starts_with(line, "url "))
-            race.anonymous = make_answer(result, result);
         result = after(line, "server response ");
     }
     return race;
@@ -128,7 +153,17 @@ const struct contender *race_find(const struct race *race, const char *url)
 
 bool answer_holds_for_any_file(const struct answer *answer)
 {
-    return answer->kind >= ANSWER_UNREACHABLE || answer->http_status == HTTP_TOO_MANY_REQUESTS;
+    switch (answer->kind) {
+    case ANSWER_UNREACHABLE:
+    case ANSWER_BAD_URL:
+    case ANSWER_TLS_FAILURE:
+    case ANSWER_REDIRECT_LOOP:
+    case ANSWER_TIMEOUT:
+    case ANSWER_OUT_OF_TIME:
+        return true;
+    default:
+        return answer->http_status == HTTP_TOO_MANY_REQUESTS;
+    }
 }
 
 static const char *meaning_of_status(unsigned status)
@@ -182,7 +217,6 @@ void answer_describe(const struct answer *answer, bool is_for_source, struct tex
     case ANSWER_FAILED:
         text_format(out, "failed: %s (check the address, and try again)", answer->detail);
         break;
-
     case ANSWER_UNREACHABLE:
         text_format(out, "can't be reached: %s (check the address and the network)",
                     answer->detail);

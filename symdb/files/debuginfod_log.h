@@ -13,14 +13,13 @@ enum answer_kind {
     ANSWER_NO_FILE, /* neither a file nor an error */
     ANSWER_CUT,
     ANSWER_WRONG_FILE,
-    ANSWER_FAILED, /* in any other way */
-    /* These would be the same for any file. */
     ANSWER_UNREACHABLE,
     ANSWER_BAD_URL,
     ANSWER_TLS_FAILURE,
     ANSWER_REDIRECT_LOOP,
     ANSWER_TIMEOUT,
     ANSWER_OUT_OF_TIME, /* of DEBUGINFOD_MAXTIME */
+    ANSWER_FAILED,      /* in any other way */
 };
 
 struct answer {
@@ -29,6 +28,7 @@ struct answer {
     char detail[256]; /* in curl's words */
 };
 
+/* A server in a race. */
 struct contender {
     char *url; /* of its "buildid" folder */
     struct answer answer;

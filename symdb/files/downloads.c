@@ -22,6 +22,7 @@ static char *find_old_folder(void)
     const char *home = getenv("HOME");
     if (!home || *home != '/')
         return NULL;
+
     AUTO_FREE char *path = must_format("%s/.debuginfod_client_cache", home);
     AUTO_CLOSE int fd = open_private_folder(path, false);
     return fd >= 0 ? must_strdup(path) : NULL;
@@ -74,18 +75,20 @@ static bool is_web_page(int fd)
     char start[256] = "";
     if (pread(fd, start, sizeof(start) - 1, 0) < 0)
         return false;
+
     const char *tag = start + strspn(start, " \t\r\n");
     return !strncasecmp(tag, "<!doctype html", strlen("<!doctype html")) ||
            !strncasecmp(tag, "<html", strlen("<html"));
 }
 
-/* These two take over `fd`. */
+/* take_source and take_elf take over `fd`. */
 static bool take_source(int fd, struct download *download)
 {
     if (fd >= 0 && is_web_page(fd)) {
         close(fd);
         return false;
     }
+
     download->source_fd = fd;
     return fd >= 0;
 }
@@ -93,11 +96,14 @@ static bool take_source(int fd, struct download *download)
 static bool take_elf(int fd, const char *path, struct download *download)
 {
     struct elf_file *elf = NULL;
-    if (error_discard(elf_file_adopt(fd, path, &elf)) ||
-        !equal(elf->build_id, download->build_id) || elf->is_cut) {
+    if (error_discard(elf_file_adopt(fd, path, &elf)))
+        return false;
+
+    if (!equal(elf->build_id, download->build_id) || elf->is_cut) {
         elf_file_close(elf);
         return false;
     }
+
     download->elf = elf;
     return true;
 }
@@ -115,10 +121,13 @@ static bool take_or_delete(const char *directory, const char *name, struct downl
         /* Running out of descriptors or memory says nothing against the file. */
         if (fd < 0 && errno != EINVAL)
             return false;
-        if (download->kind == DOWNLOAD_SOURCE ? take_source(fd, download)
-                                              : take_elf(fd, path, download))
+
+        bool is_source = download->kind == DOWNLOAD_SOURCE;
+        bool is_taken = is_source ? take_source(fd, download) : take_elf(fd, path, download);
+        if (is_taken)
             return true;
     }
+
     unlinkat(folder, name, 0);
     return false;
 }
@@ -137,19 +146,26 @@ bool downloads_take(const char *folder, struct download *download)
            take_or_delete(directory, hashed, download);
 }
 
-/* The library never removes what a killed download had got so far. */
+static bool is_abandoned(int folder, const char *name)
+{
+    if (!glob_matches("debuginfo.??????", name) && !glob_matches("executable.??????", name))
+        return false;
+
+    struct stat status;
+    if (fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW))
+        return false;
+    return status.st_mtime + ABANDONED_AFTER < time(NULL);
+}
+
+/* The library never removes the partial file of a download that was killed. */
 static void delete_abandoned(int folder)
 {
-    int fd = openat(folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    DIR *listing = fd < 0 ? NULL : fdopendir(fd);
-    struct stat status;
+    DIR *listing = open_listing(folder);
     if (!listing)
         return;
-    for (struct dirent *entry; (entry = readdir(listing));)
-        if ((glob_matches("debuginfo.??????", entry->d_name) ||
-             glob_matches("executable.??????", entry->d_name)) &&
-            !fstatat(folder, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) &&
-            status.st_mtime + ABANDONED_AFTER < time(NULL))
+
+    for (struct dirent *entry = readdir(listing); entry; entry = readdir(listing))
+        if (is_abandoned(folder, entry->d_name))
             unlinkat(folder, entry->d_name, 0);
     closedir(listing);
 }

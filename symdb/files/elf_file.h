@@ -23,9 +23,9 @@ struct elf_file {
     Elf64_Ehdr header;
     VEC(Elf64_Phdr) segments;
     VEC(struct section) sections;
-    char *build_id; /* in hex, or NULL */
-    link_addr first_code;
-    bool is_cut; /* headers point past its end */
+    char *build_id;       /* in hex, or NULL */
+    link_addr first_code; /* where the lowest executable section starts, or 0 */
+    bool is_cut;          /* headers point past its end */
 };
 
 /* Takes over `fd`. If that is -1, the error is made from errno. */
@@ -53,6 +53,7 @@ bool section_is_plt(const struct section *section);
 bool elf_is_plt(const struct elf_file *file, link_addr address);
 /* 0 if the file does not hold that address. */
 struct file_offset elf_offset_of(const struct elf_file *file, link_addr address);
+/* False unless an executable segment holds that offset. */
 bool elf_code_address_of(const struct elf_file *file, struct file_offset offset,
                          link_addr *address);
 /* Stands in for a build-id: a hash of the code, which stripping does not change. */
@@ -64,6 +65,7 @@ struct elf_note {
     struct bytes body;
 };
 
+/* False at the end of the notes. The note points into them. */
 bool elf_next_note(struct cursor *notes, unsigned alignment, struct elf_note *note);
 /* The caller frees the result. */
 char *hex_of(struct bytes bytes);

@@ -1,7 +1,7 @@
+/* Sets up and takes down an env, along with what other files keep in it. */
 #include "symdb/files/env.h"
 
 #include "symdb/base/parallel.h"
-#include "symdb/base/text.h"
 #include "symdb/files/debuginfod.h"
 
 enum {
@@ -17,9 +17,11 @@ void env_init(struct env *env, const struct symdb_options *options)
 {
     static const char *const none[] = {NULL};
     struct symdb_options *own = &env->options;
+
     *env = (struct env){.cache_fd = -1};
     if (options)
         memcpy(own, options, MIN(options->size, sizeof(*own)));
+
     own->debug_dirs = own->debug_dirs ?: none;
     own->source_dirs = own->source_dirs ?: none;
     own->jobs = parallel_threads(own->jobs);
@@ -51,47 +53,4 @@ void env_deinit(struct env *env)
     free(env->cache_path);
     free(env->mapped_entries.at);
     free(env->watched.at);
-}
-
-static void say(struct env *env, enum symdb_level level, const char *message)
-{
-    if (env->options.message && string_set_add(&env->said, message))
-        env->options.message(env->options.context, level, message);
-}
-
-PRINTF(3, 0)
-static void say_formatted(struct env *env, enum symdb_level level, const char *format, va_list args)
-{
-    AUTO_FREE char *line = must_vformat(format, args);
-    AUTO_TEXT struct text text = {0};
-    text_add_printable(&text, line);
-    say(env, level, text_string(&text));
-}
-
-void env_warn(struct env *env, const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    say_formatted(env, SYMDB_WARNING, format, args);
-    va_end(args);
-}
-
-void env_warn_of(struct env *env, struct symdb_error *error)
-{
-    if (error)
-        say(env, SYMDB_WARNING, error->message);
-    error_discard(error);
-}
-
-void env_detail(struct env *env, const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    say_formatted(env, SYMDB_DETAIL, format, args);
-    va_end(args);
-}
-
-bool env_progress(struct env *env, const char *what, uint64_t done, uint64_t total)
-{
-    return !env->options.progress || env->options.progress(env->options.context, what, done, total);
 }

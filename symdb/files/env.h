@@ -6,14 +6,17 @@
 
 struct env {
     struct symdb_options options;
-    struct string_set said;
+    struct string_set said;   /* the messages given so far */
+    bool ignores_debug_files; /* only the binaries themselves are read, and not their DWARF */
+
+    /* cache.c */
     int cache_fd;
     bool cache_tried;
-    bool ignores_debug_files; /* only the binaries themselves are read, and not their DWARF */
     char *cache_path;
     VEC(struct mapped_entry) mapped_entries;
-    VEC(struct watched_file) watched;
-    struct debuginfod *debuginfod;
+
+    VEC(struct watched_file) watched; /* inputs.c */
+    struct debuginfod *debuginfod;    /* debuginfod.c; NULL until it is needed */
 };
 
 /* Fills in the defaults. */
@@ -21,10 +24,12 @@ void env_init(struct env *env, const struct symdb_options *options);
 void env_deinit(struct env *env);
 /* Fails if a limit on values is more than a plan can hold. */
 struct symdb_error *env_check_limits(const struct env *env);
+
 /* Each warning is given once. */
 void env_warn(struct env *env, const char *format, ...) PRINTF(2, 3);
 /* Turns an error, if any, into a warning and frees it. */
 void env_warn_of(struct env *env, struct symdb_error *error);
+/* A message at the level SYMDB_DETAIL, also given once. */
 void env_detail(struct env *env, const char *format, ...) PRINTF(2, 3);
-/* False if the user has given up. */
+/* A NULL `what` ends the task. False if the user has given up. */
 bool env_progress(struct env *env, const char *what, uint64_t done, uint64_t total);

@@ -12,7 +12,7 @@ enum {
     /* Up to this size, hashing costs about what looking the hash up does. */
     ALWAYS_HASHED = 512 << 10,
     BLOCK = 1 << 20,
-    COARSEST_TIMES = 2 /* seconds */
+    COARSEST_TIMES = 2 /* seconds: the step of a file system that keeps no fractions */
 };
 
 struct watched_file {
@@ -34,6 +34,7 @@ static uint64_t hash_content(const struct elf_file *file)
 {
     struct bytes image = file->image;
     uint64_t hash = image.size;
+
     for (size_t at = 0; at < image.size; at = skip_holes(file, at + BLOCK)) {
         struct bytes block = bytes_part(image, at, MIN(BLOCK, image.size - at));
         /* The processor's own CRC is several times as fast as hash_bytes. */
@@ -49,11 +50,14 @@ static bool has_settled(const struct stat *status)
 {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME_COARSE, &now);
-    now.tv_sec -= status->st_ctim.tv_nsec ? 0 : COARSEST_TIMES;
+    bool has_coarse_times = status->st_ctim.tv_nsec == 0;
+    if (has_coarse_times)
+        now.tv_sec -= COARSEST_TIMES;
     return compare_times(status->st_ctim, now) < 0;
 }
 
-/* The headers are in it since images that are built to be reproducible repeat inodes and times. */
+/* The name of the cache entry that holds the file's hash. The section headers go into it, since
+ * images that are built to be reproducible repeat inodes and times. */
 static char *memo_name(const struct elf_file *file, const struct stat *status)
 {
     uint64_t state[] = {status->st_dev,
@@ -63,58 +67,78 @@ static char *memo_name(const struct elf_file *file, const struct stat *status)
                         (uint64_t)status->st_mtim.tv_nsec,
                         (uint64_t)status->st_ctim.tv_sec,
                         (uint64_t)status->st_ctim.tv_nsec};
+
     uint64_t hash = hash_bytes(state, sizeof(state), 0);
     vec_each (section, &file->sections)
         hash = hash_bytes(&section->header, sizeof(section->header), hash);
+
     return must_format("%s-%016" PRIx64 CACHE_MEMO, file->build_id ?: "0", hash);
+}
+
+static bool recall_hash(struct env *env, const char *name, uint64_t *hash)
+{
+    struct cached memo = {0};
+    bool is_known = cache_load(env, name, &memo) && memo.content.size == sizeof(*hash);
+    if (is_known)
+        memcpy(hash, memo.content.data, sizeof(*hash));
+
+    unmap(&memo.mapping);
+    return is_known;
 }
 
 static uint64_t recall_or_hash(struct env *env, const struct elf_file *file,
                                const struct stat *status)
 {
     AUTO_FREE char *name = memo_name(file, status);
-    struct cached memo = {0};
-    bool is_known = cache_load(env, name, &memo) && memo.content.size == sizeof(uint64_t);
+    uint64_t hash;
+    if (recall_hash(env, name, &hash))
+        return hash;
+
+    /* Asked first, since the file may be written to while it is hashed. */
     bool is_lasting = has_settled(status);
-    struct cursor c = cursor_at(memo.content, 0);
-    uint64_t hash = is_known ? cursor_uint(&c, sizeof(hash)) : hash_content(file);
-    unmap(&memo.mapping);
-    if (!is_known && is_lasting)
-        cache_store(env, name, file->path, (struct bytes){(const uint8_t *)&hash, sizeof(hash)});
+    hash = hash_content(file);
+    if (is_lasting) {
+        struct bytes memo = {.data = (const uint8_t *)&hash, .size = sizeof(hash)};
+        cache_store(env, name, file->path, memo);
+    }
     return hash;
 }
 
 uint64_t input_fingerprint(struct env *env, const struct elf_file *file)
 {
-    struct stat status;
     if (!file || !cache_is_usable(env))
         return 0;
+
+    struct stat status;
     if (fstat(file->fd, &status))
         return hash_content(file);
-    uint64_t hash =
-        file->image.size > ALWAYS_HASHED ? recall_or_hash(env, file, &status) : hash_content(file);
+
+    bool is_large = file->image.size > ALWAYS_HASHED;
+    uint64_t hash = is_large ? recall_or_hash(env, file, &status) : hash_content(file);
     vec_each (watched, &env->watched)
         if (watched->file == file && !watched->content_hash)
             watched->content_hash = hash;
 
     /* The hash is quick, and can be matched on purpose: users' files get separate entries. */
-    uid_t stranger = status.st_uid == geteuid() ? 0 : status.st_uid;
-    return hash_mix(stranger, hash);
+    uid_t other_owner = status.st_uid == geteuid() ? 0 : status.st_uid;
+    return hash_mix(other_owner, hash);
 }
 
 void input_watch(struct env *env, const struct elf_file *file)
 {
     struct stat status;
     if (file && !fstat(file->fd, &status))
-        vec_push(&env->watched, (struct watched_file){file, status.st_mtim});
+        vec_push(&env->watched, (struct watched_file){.file = file, .written = status.st_mtim});
 }
 
 static bool has_changed(const struct watched_file *watched)
 {
     struct stat status;
-    return !fstat(watched->file->fd, &status) &&
-           ((size_t)status.st_size != watched->file->image.size ||
-            compare_times(status.st_mtim, watched->written));
+    if (fstat(watched->file->fd, &status))
+        return false;
+
+    return (size_t)status.st_size != watched->file->image.size ||
+           compare_times(status.st_mtim, watched->written) != 0;
 }
 
 struct symdb_error *inputs_check(struct env *env)
@@ -122,9 +146,11 @@ struct symdb_error *inputs_check(struct env *env)
     AUTO_FREE char *entry = cache_find_changed(env);
     const char *path = entry;
     vec_each (watched, &env->watched)
-        path = has_changed(watched) ? watched->file->path : path;
+        if (has_changed(watched))
+            path = watched->file->path;
     if (!path)
         return NULL;
+
     return error_hint(
         error_new(SYMDB_FAILED, "%s was cut short or rewritten while it was being read", path),
         "do not rely on what was printed; try again once the file is whole");
@@ -132,12 +158,14 @@ struct symdb_error *inputs_check(struct env *env)
 
 struct symdb_error *inputs_check_content(struct env *env)
 {
-    struct stat status;
     vec_each (watched, &env->watched) {
         const struct elf_file *file = watched->file;
-        if (has_changed(watched) && !fstat(file->fd, &status) &&
-            (size_t)status.st_size == file->image.size &&
-            hash_content(file) == watched->content_hash)
+        struct stat status;
+        if (!has_changed(watched) || fstat(file->fd, &status))
+            continue;
+
+        bool has_same_size = (size_t)status.st_size == file->image.size;
+        if (has_same_size && hash_content(file) == watched->content_hash)
             watched->written = status.st_mtim;
     }
     return inputs_check(env);

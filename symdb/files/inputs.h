@@ -8,7 +8,7 @@
  * build-id would not do: stripping and patching keep it, and a build may be given any. A large
  * file is read once, and then known by its inode and times. */
 uint64_t input_fingerprint(struct env *env, const struct elf_file *file);
-/* Notes the state of a file for inputs_check. It may be NULL, and else must stay open. */
+/* Records the state of a file for inputs_check. It may be NULL, and else must stay open. */
 void input_watch(struct env *env, const struct elf_file *file);
 /* An error if a watched file has been written to, or a cache entry in use has been cut. A mapping
  * shows such a change at once, so what was read from it may be a mix. */

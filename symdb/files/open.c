@@ -19,11 +19,13 @@ enum {
     MOST_READ = 256 << 20
 };
 
+/* If not, errno says why. */
 static bool is_regular(int fd)
 {
     struct stat status;
     if (fd < 0 || fstat(fd, &status))
         return false;
+
     errno = S_ISDIR(status.st_mode) ? EISDIR : EINVAL;
     return S_ISREG(status.st_mode);
 }
@@ -33,9 +35,11 @@ static bool is_kernel_interface(int fd)
     static const uint32_t KINDS[] = {PROC_SUPER_MAGIC,    SYSFS_MAGIC,      DEBUGFS_MAGIC,
                                      TRACEFS_MAGIC,       SECURITYFS_MAGIC, CGROUP_SUPER_MAGIC,
                                      CGROUP2_SUPER_MAGIC, BPF_FS_MAGIC,     EFIVARFS_MAGIC};
+
     struct statfs system;
     if (fstatfs(fd, &system))
         return false;
+
     for (size_t i = 0; i < COUNT_OF(KINDS); i++)
         if ((uint32_t)system.f_type == KINDS[i])
             return true;
@@ -45,24 +49,34 @@ static bool is_kernel_interface(int fd)
 /* Merely opening a device can set something off, so this only finds the file. */
 static int look_up(int root, const char *path)
 {
-    struct open_how how = {.flags = O_PATH | O_CLOEXEC,
-                           .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
     if (root == HOST_ROOT)
         return open(path, O_PATH | O_CLOEXEC);
+
+    struct open_how how = {
+        .flags = O_PATH | O_CLOEXEC,
+        .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS,
+    };
+
     /* The kernel gives up on a ".." if anything on the machine is renamed or mounted meanwhile. */
-    int handle, tries = 0;
-    do
-        handle = (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
-    while (handle < 0 && errno == EAGAIN && ++tries < MOST_LOOKUPS);
-    return handle;
+    for (int tries = 0; tries < MOST_LOOKUPS; tries++) {
+        int handle = (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
+        if (handle >= 0 || errno != EAGAIN)
+            return handle;
+    }
+    return -1;
 }
 
+/* Opens what look_up has found. */
 static int open_found(int handle, int root, const char *path)
 {
     if (!is_regular(handle))
         return -1;
+
     int fd = open(fd_path(handle).text, READ_FLAGS);
-    return fd < 0 && errno == ENOENT && root == HOST_ROOT ? open(path, READ_FLAGS) : fd;
+    bool lacks_proc = fd < 0 && errno == ENOENT;
+    if (lacks_proc && root == HOST_ROOT)
+        return open(path, READ_FLAGS);
+    return fd;
 }
 
 int open_regular(int root, const char *path)
@@ -74,18 +88,19 @@ int open_regular(int root, const char *path)
 int open_recorded(int root, const char *path)
 {
     AUTO_CLOSE int handle = look_up(root, path);
-    if (handle < 0 || !is_kernel_interface(handle))
-        return open_found(handle, root, path);
-    errno = EINVAL;
-    return -1;
+    if (handle >= 0 && is_kernel_interface(handle)) {
+        errno = EINVAL;
+        return -1;
+    }
+    return open_found(handle, root, path);
 }
 
 static struct file_id identify(int folder, const char *path, int flags)
 {
     struct stat status;
-    return fstatat(folder, path, &status, flags)
-               ? (struct file_id){0}
-               : (struct file_id){status.st_dev, status.st_ino, true};
+    if (fstatat(folder, path, &status, flags))
+        return (struct file_id){0};
+    return (struct file_id){.device = status.st_dev, .inode = status.st_ino, .exists = true};
 }
 
 struct file_id file_id_of(int fd)
@@ -115,13 +130,16 @@ struct bytes map_file(int fd)
     struct stat status;
     if (fstat(fd, &status) || status.st_size <= 0)
         return (struct bytes){0};
+
     /* The kernel puts other tracers' breakpoints into private read-only mappings. Some FUSE and 9p
      * mounts refuse a shared one; a writable one gets no breakpoints either. */
     size_t size = (size_t)status.st_size;
     void *data = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
     if (data == MAP_FAILED)
         data = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, fd, 0);
-    return data == MAP_FAILED ? (struct bytes){0} : (struct bytes){data, size};
+    if (data == MAP_FAILED)
+        return (struct bytes){0};
+    return (struct bytes){.data = data, .size = size};
 }
 
 void unmap(struct bytes *mapping)
@@ -133,7 +151,9 @@ void unmap(struct bytes *mapping)
 
 void release_pages(struct bytes part)
 {
-    size_t page = (size_t)getpagesize(), skip = -(uintptr_t)part.data % page;
+    /* Only whole pages can go. */
+    size_t page = (size_t)getpagesize();
+    size_t skip = -(uintptr_t)part.data % page;
     if (part.size >= skip + page)
         madvise((void *)(part.data + skip), (part.size - skip) / page * page, MADV_DONTNEED);
 }
@@ -148,12 +168,22 @@ char *read_counted(int fd, size_t *size)
 {
     AUTO_TEXT struct text text = {0};
     char buffer[16384];
-    for (ssize_t got; (got = read(fd, buffer, sizeof(buffer)));) {
-        errno = text.length > MOST_READ ? EFBIG : errno;
-        if ((got < 0 && errno != EINTR) || text.length > MOST_READ)
+
+    for (;;) {
+        ssize_t got = read(fd, buffer, sizeof(buffer));
+        if (got == 0)
+            break;
+        if (text.length > MOST_READ) {
+            errno = EFBIG;
             return NULL;
-        text_add_bytes(&text, buffer, (size_t)MAX(got, 0));
+        }
+
+        if (got > 0)
+            text_add_bytes(&text, buffer, (size_t)got);
+        else if (errno != EINTR)
+            return NULL;
     }
+
     *size = text.length;
     return text_release(&text);
 }
@@ -162,9 +192,10 @@ bool write_all(int fd, const void *data, size_t size)
 {
     for (size_t done = 0; done < size;) {
         ssize_t wrote = write(fd, (const char *)data + done, size - done);
-        if (wrote < 0 && errno != EINTR)
+        if (wrote >= 0)
+            done += (size_t)wrote;
+        else if (errno != EINTR)
             return false;
-        done += (size_t)MAX(wrote, 0);
     }
     return true;
 }

@@ -13,7 +13,7 @@ enum {
 };
 
 /* Opens a regular file for reading, and never a FIFO or device. With a directory as `root`, no
- * link or ".." leads out of it. Returns -1 with errno set; EINVAL means "not a regular file". */
+ * symlink or ".." leads out of it. Returns -1 with errno set; EINVAL means "not a regular file". */
 int open_regular(int root, const char *path);
 /* The same for a path that a binary records. It also refuses the files of /proc, /sys and their
  * like, where a read may never end, or take data away from its rightful reader. */

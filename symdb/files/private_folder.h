@@ -1,6 +1,7 @@
 /* Folders that no other user can write to, or steer a path into. */
 #pragma once
 
+#include <dirent.h>
 #include <stdbool.h>
 #include <sys/stat.h>
 
@@ -8,9 +9,11 @@
 bool is_private(const struct stat *status);
 /* An O_PATH descriptor of the folder, which stays the same folder whatever is renamed later. If
  * `may_make`, what is missing is made. Returns -1 with errno set. EPERM means that the folder is
- * not private, would be made in one that is not, or, for root, lies behind a user's link. */
+ * not private, would be made in one that is not, or, for root, lies behind a user's symlink. */
 int open_private_folder(const char *path, bool may_make);
-/* What `cause`, an errno from there, says of the folder. The caller frees it. */
+/* The entries of a folder that was opened so, or NULL. The caller calls closedir. */
+DIR *open_listing(int folder);
+/* What `cause`, an errno of open_private_folder, says of the folder. The caller frees it. */
 char *explain_folder(const char *path, int cause);
 /* Whether the folder is private, or would be if it were made. */
 bool may_be_private(const char *path);

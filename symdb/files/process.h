@@ -10,7 +10,8 @@
 struct mapping {
     struct run_addr start, end;
     struct file_offset offset;
-    uint64_t device, inode;
+    uint64_t device; /* the major number in the upper half, and the minor in the lower */
+    uint64_t inode;
     char *path; /* as the process sees it, without " (deleted)" */
 };
 typedef VEC(struct mapping) mapping_list;

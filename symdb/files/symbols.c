@@ -1,7 +1,8 @@
 #include "symdb/files/symbols.h"
 
 enum {
-    VERSION_HIDDEN = 0x8000
+    VERSION_HIDDEN = 0x8000, /* in a symbol's version: it is not the default one */
+    MOST_VERSIONS = 1024,
 };
 
 /* Tables need not be aligned in a damaged file, so records are copied out. */
@@ -13,43 +14,56 @@ static bool read_record(struct bytes table, uint64_t offset, void *record, size_
     return bytes.data != NULL;
 }
 
-static void name_versions(const struct elf_file *file, const char **names, size_t room)
+/* Fills in `names`, by the versions' numbers. */
+static void name_versions(const struct elf_file *file, const char *names[MOST_VERSIONS])
 {
     const struct section *section = elf_section(file, ".gnu.version_d");
+    if (!section)
+        return;
+
+    struct bytes strings = elf_linked_bytes(file, section);
     Elf64_Verdef definition;
-    Elf64_Verdaux first;
-    for (uint64_t at = 0;
-         section && read_record(section->bytes, at, &definition, sizeof(definition));
+    for (uint64_t at = 0; read_record(section->bytes, at, &definition, sizeof(definition));
          at += definition.vd_next) {
-        if (definition.vd_ndx < room && !(definition.vd_flags & VER_FLG_BASE) &&
-            read_record(section->bytes, at + definition.vd_aux, &first, sizeof(first)))
-            names[definition.vd_ndx] =
-                bytes_string(elf_linked_bytes(file, section), first.vda_name);
+        bool is_wanted = definition.vd_ndx < MOST_VERSIONS && !(definition.vd_flags & VER_FLG_BASE);
+        Elf64_Verdaux first;
+        if (is_wanted && read_record(section->bytes, at + definition.vd_aux, &first, sizeof(first)))
+            names[definition.vd_ndx] = bytes_string(strings, first.vda_name);
+
         if (!definition.vd_next)
             break;
     }
 }
 
+static bool read_symbol(struct bytes table, uint64_t index, Elf64_Sym *entry)
+{
+    return read_record(table, index * sizeof(*entry), entry, sizeof(*entry));
+}
+
 static void each_in_table(const struct elf_file *file, const struct section *table,
                           elf_symbol_fn *visit, void *context)
 {
-    const char *version_names[1024] = {0};
-    struct bytes strings = elf_linked_bytes(file, table), versions = {0};
+    const char *version_names[MOST_VERSIONS] = {0};
+    struct bytes versions = {0};
     if (table->header.sh_type == SHT_DYNSYM) {
         versions = elf_section_bytes(file, ".gnu.version");
-        name_versions(file, version_names, COUNT_OF(version_names));
+        name_versions(file, version_names);
     }
+
+    struct bytes strings = elf_linked_bytes(file, table);
     struct elf_symbol symbol;
-    for (uint64_t i = 1;
-         read_record(table->bytes, i * sizeof(Elf64_Sym), &symbol.entry, sizeof(Elf64_Sym)); i++) {
+    for (uint64_t i = 1; read_symbol(table->bytes, i, &symbol.entry); i++) {
+        symbol.name = bytes_string(strings, symbol.entry.st_name);
+        if (!symbol.name || !*symbol.name || symbol.entry.st_shndx == SHN_UNDEF)
+            continue;
+
         uint16_t version = 0;
         read_record(versions, i * sizeof(version), &version, sizeof(version));
         symbol.is_default_version = !(version & VERSION_HIDDEN);
         version &= (uint16_t)~VERSION_HIDDEN;
-        symbol.version = version < COUNT_OF(version_names) ? version_names[version] : NULL;
-        symbol.name = bytes_string(strings, symbol.entry.st_name);
-        if (symbol.name && *symbol.name && symbol.entry.st_shndx != SHN_UNDEF)
-            visit(context, &symbol);
+        symbol.version = version < MOST_VERSIONS ? version_names[version] : NULL;
+
+        visit(context, &symbol);
     }
 }
 
@@ -63,26 +77,41 @@ void elf_each_symbol(const struct elf_file *file, elf_symbol_fn *visit, void *co
 static struct elf_relocation describe(const struct elf_file *file, const struct section *section,
                                       const Elf64_Rela *entry)
 {
-    struct elf_relocation relocation = {entry->r_offset, ELF64_R_TYPE(entry->r_info),
-                                        entry->r_addend, ""};
-    size_t link = section->header.sh_link;
-    if (link < file->sections.count &&
-        read_record(file->sections.at[link].bytes, ELF64_R_SYM(entry->r_info) * sizeof(Elf64_Sym),
-                    &relocation.symbol, sizeof(Elf64_Sym)))
-        relocation.name = bytes_string(elf_linked_bytes(file, &file->sections.at[link]),
-                                       relocation.symbol.st_name)
-                              ?: "";
+    struct elf_relocation relocation = {
+        .slot = entry->r_offset,
+        .type = ELF64_R_TYPE(entry->r_info),
+        .addend = entry->r_addend,
+        .name = "",
+    };
+    if (section->header.sh_link >= file->sections.count)
+        return relocation;
+
+    const struct section *symbols = &file->sections.at[section->header.sh_link];
+    if (read_symbol(symbols->bytes, ELF64_R_SYM(entry->r_info), &relocation.symbol)) {
+        struct bytes strings = elf_linked_bytes(file, symbols);
+        relocation.name = bytes_string(strings, relocation.symbol.st_name) ?: "";
+    }
     return relocation;
+}
+
+static bool holds_dynamic_relocations(const struct section *section)
+{
+    return section->header.sh_type == SHT_RELA && section->header.sh_flags & SHF_ALLOC;
+}
+
+static bool read_relocation(const struct section *section, uint64_t index, Elf64_Rela *entry)
+{
+    return read_record(section->bytes, index * sizeof(*entry), entry, sizeof(*entry));
 }
 
 bool elf_has_relocation(const struct elf_file *file, uint32_t type, int64_t addend)
 {
-    Elf64_Rela entry;
     vec_each (section, &file->sections) {
-        bool is_dynamic =
-            section->header.sh_type == SHT_RELA && section->header.sh_flags & SHF_ALLOC;
-        for (uint64_t at = 0; is_dynamic && read_record(section->bytes, at, &entry, sizeof(entry));
-             at += sizeof(entry))
+        if (!holds_dynamic_relocations(section))
+            continue;
+
+        Elf64_Rela entry;
+        for (uint64_t i = 0; read_relocation(section, i, &entry); i++)
             if (entry.r_addend == addend && ELF64_R_TYPE(entry.r_info) == type)
                 return true;
     }
@@ -91,12 +120,12 @@ bool elf_has_relocation(const struct elf_file *file, uint32_t type, int64_t adde
 
 void elf_list_relocations(const struct elf_file *file, uint32_t skipped_type, elf_relocations *list)
 {
-    Elf64_Rela entry;
     vec_each (section, &file->sections) {
-        if (section->header.sh_type != SHT_RELA || !(section->header.sh_flags & SHF_ALLOC))
+        if (!holds_dynamic_relocations(section))
             continue;
-        for (uint64_t at = 0; read_record(section->bytes, at, &entry, sizeof(entry));
-             at += sizeof(entry))
+
+        Elf64_Rela entry;
+        for (uint64_t i = 0; read_relocation(section, i, &entry); i++)
             if (ELF64_R_TYPE(entry.r_info) != skipped_type)
                 vec_push(list, describe(file, section, &entry));
     }
@@ -106,12 +135,16 @@ void elf_list_relocations(const struct elf_file *file, uint32_t skipped_type, el
 uint64_t elf_dynamic_value(const struct elf_file *file, int64_t tag)
 {
     const Elf64_Phdr *segment = elf_segment_of_type(file, PT_DYNAMIC);
-    struct bytes table =
-        segment ? bytes_part(file->image, segment->p_offset, segment->p_filesz) : (struct bytes){0};
+    if (!segment)
+        return 0;
+
+    struct bytes table = bytes_part(file->image, segment->p_offset, segment->p_filesz);
     Elf64_Dyn entry;
-    for (uint64_t at = 0; read_record(table, at, &entry, sizeof(entry)) && entry.d_tag != DT_NULL;
-         at += sizeof(entry))
+    for (uint64_t at = 0; read_record(table, at, &entry, sizeof(entry)); at += sizeof(entry)) {
+        if (entry.d_tag == DT_NULL)
+            break;
         if (entry.d_tag == tag)
             return entry.d_un.d_val;
+    }
     return 0;
 }
