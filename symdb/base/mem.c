@@ -15,6 +15,7 @@
 
 enum {
     ARENA_ALIGN = 8,
+    WIDEST_ALIGN = _Alignof(max_align_t),
     FIRST_BLOCK = 4096,
     LARGEST_BLOCK = 256 * 1024,
     HUGE_PAGE = 2 << 20,
@@ -24,7 +25,7 @@ enum {
 
 struct arena_block {
     struct arena_block *next;
-    char data[];
+    _Alignas(WIDEST_ALIGN) char data[];
 };
 
 void (*mem_exhausted)(void) = abort;
@@ -124,12 +125,15 @@ void *arena_alloc(struct arena *arena, size_t count, size_t size)
         return checked(NULL);
 
     need = (MAX(need, 1) + ARENA_ALIGN - 1) & ~(size_t)(ARENA_ALIGN - 1);
-    if (need > arena->left)
+
+    /* An item of such a size may hold an __int128 or a long double. */
+    size_t padding = size % WIDEST_ALIGN ? 0 : -(uintptr_t)arena->next % WIDEST_ALIGN;
+    if (padding + need > arena->left)
         return alloc_in_new_block(arena, need);
 
-    char *memory = arena->next;
-    arena->next += need;
-    arena->left -= need;
+    char *memory = arena->next + padding;
+    arena->next += padding + need;
+    arena->left -= padding + need;
     return memory;
 }
 
