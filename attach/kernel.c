@@ -10,7 +10,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "attach/run.h"
+#include "attach/options.h"
 #include "symdb/files/open.h"
 
 static const uint32_t INITIAL_PID_NAMESPACE = 0xeffffffc;
@@ -109,7 +109,7 @@ const char *missing_capabilities(void)
     return held >> CAP_SYS_ADMIN & 1 || has_pair ? NULL : "CAP_BPF and CAP_PERFMON";
 }
 
-struct symdb_error *run_check(const struct plan *plan)
+struct symdb_error *check_can_trace(const struct plan *plan)
 {
     vec_each (file, &plan->files)
         if (file->machine != EM_X86_64)

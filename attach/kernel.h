@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "symdb/base/error.h"
+#include "symdb/plan/plan.h"
 
 /* Debian 12's headers are older than these. */
 enum {
@@ -33,6 +34,8 @@ bool kernel_has_btf(void);
 bool kernel_has_sleepable_uprobes(void);
 /* Whether a probed call also pushes to the shadow stack, in a process that has one. */
 bool kernel_keeps_shadow_stacks(void);
+/* Fails if the plan is for another processor, or this user may not trace. */
+struct symdb_error *check_can_trace(const struct plan *plan);
 /* The capabilities that tracing needs and this process lacks, or NULL. */
 const char *missing_capabilities(void);
 /* The inode of this process's pid namespace, or 0 if it is the initial one. */

@@ -10,7 +10,6 @@
 
 #include "attach/kernel.h"
 #include "attach/long_nops.h"
-#include "attach/rewrites.h"
 #include "symdb/base/parallel.h"
 #include "symdb/base/text.h"
 
@@ -29,7 +28,6 @@ struct closing {
 void links_add_file(struct links *links, struct probed_file *file)
 {
     vec_push(&links->files, file);
-    rewrites_guard(links, file);
     if (file->hooks.count)
         loader_watch_code(links->loader, file->key, file->hooks.at[0].site->attach_offset,
                           file->hooks.at[file->hooks.count - 1].site->attach_offset);

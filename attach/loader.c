@@ -193,6 +193,7 @@ static struct symdb_error *append_ops(struct loader *loader, const struct plan *
     memcpy(map + loader->op_count, ops->at, ops->count * sizeof(*ops->at));
     munmap(map, size);
 
+    vec_push(&loader->plans, (struct loaded_plan){.plan = plan, .first_site = loader->site_count});
     loader->op_count += ops->count;
     loader->site_count += (uint32_t)plan->sites.count;
     return NULL;
@@ -238,7 +239,7 @@ static uint32_t ring_size(const struct loader *loader, const struct run_options 
 
 static size_t spare_ops(const struct run_options *options, size_t count)
 {
-    if (!options->follows_paths || !options->plan_again)
+    if (!options->follows_paths || !options->can_plan_again)
         return 0;
     return MIN(SPARE_PLANS * count + LEAST_SPARE_OPS, MAX(MOST_SPARE_OPS, 2 * count));
 }
@@ -327,6 +328,7 @@ struct symdb_error *loader_add_plan(struct loader *loader, const struct plan *pl
 void loader_deinit(struct loader *loader)
 {
     probe_bpf__destroy(loader->skeleton);
+    free(loader->plans.at);
     free(text_release(&libbpf_log));
     *loader = (struct loader){0};
 }

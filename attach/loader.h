@@ -1,8 +1,9 @@
 /* Loads the BPF programs, sized for one plan, and gives them the plan's operations. */
 #pragma once
 
-#include "attach/run.h"
+#include "attach/options.h"
 #include "bpf/control.h"
+#include "symdb/plan/plan.h"
 
 enum hook_state {
     HOOK_UNSET,
@@ -29,6 +30,12 @@ struct plan_needs {
     bool notes, stashes;
 };
 
+/* Records number the sites of all plans through. */
+struct loaded_plan {
+    const struct plan *plan;
+    uint32_t first_site;
+};
+
 struct loader {
     struct probe_bpf *skeleton;
     bool has_multi, uses_multi; /* of uprobe_multi links: the kernel; this run */
@@ -41,7 +48,8 @@ struct loader {
     enum plan_mode mode;
     uint32_t stack_bytes;
     size_t op_count, op_room;
-    uint32_t site_count; /* events number the sites of all plans through */
+    VEC(struct loaded_plan) plans;
+    uint32_t site_count; /* of them all */
 };
 
 /* `pid` is 0 for all. Fills `hooks`, by file and offset. Deinitialize it also after a failure. */

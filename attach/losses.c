@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "attach/loader.h"
 #include "symdb/base/text.h"
 
 struct losses losses_count(const struct loader *loader, const struct plan *plan)

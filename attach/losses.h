@@ -1,7 +1,10 @@
 /* Counts all that did not become a hit, and says why. */
 #pragma once
 
-#include "attach/loader.h"
+#include "attach/options.h"
+#include "symdb/plan/plan.h"
+
+struct loader;
 
 struct losses {
     uint64_t ring_full, table_full, starved;

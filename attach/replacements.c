@@ -1,6 +1,10 @@
 #include "attach/replacements.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "attach/coverage.h"
+#include "attach/kernel.h"
 #include "attach/overlay.h"
 #include "attach/rewrites.h"
 #include "symdb/base/text.h"
@@ -21,10 +25,9 @@ static bool is_unchanged(const struct stat *before, const struct stat *now)
            before->st_size == now->st_size && !compare_times(before->st_ctim, now->st_ctim);
 }
 
-void replacements_init(struct replacements *replacements, struct links *links,
-                       struct output *output)
+void replacements_init(struct replacements *replacements, struct links *links)
 {
-    *replacements = (struct replacements){.links = links, .output = output};
+    *replacements = (struct replacements){.links = links};
     if (!links->options->follows_paths)
         return;
 
@@ -68,34 +71,45 @@ static struct symdb_error *choose_probes(const struct probed_file *file, bool *w
     return NULL;
 }
 
-static struct symdb_error *plan_other_build(struct replacements *replacements,
-                                            const struct followed_path *path, struct plan **result)
+static struct symdb_error *ask_for_plan(struct replacements *replacements,
+                                        struct followed_path *path, int fd)
 {
     const struct run_options *options = replacements->links->options;
-    if (!options->plan_again)
+    if (!options->can_plan_again)
         return error_new(SYMDB_FAILED, "it is another build than the plan was made for");
     if (options->stack_bytes && path->latest->is_retired)
         return error_new(SYMDB_FAILED,
                          "stacks can't be unwound through a file that has been written over");
 
-    AUTO_FREE bool *wanted = must_calloc(path->first->plan->probes.count, sizeof(bool));
-    TRY(choose_probes(path->first, wanted));
-    struct plan *plan = *result = must_calloc(1, sizeof(*plan));
-    vec_push(&replacements->plans, plan);
-    struct replanning request = {.path = path->first->path,
-                                 .wanted = wanted,
-                                 .keep_going = replacements->keep_going,
-                                 .run = replacements->run};
-    TRY(options->plan_again(options->plan_context, &request, plan));
-    return run_check(plan);
+    bool *wanted = must_calloc(path->first->plan->probes.count, sizeof(bool));
+    struct symdb_error *error = choose_probes(path->first, wanted);
+    if (error) {
+        free(wanted);
+        return error;
+    }
+
+    replacements->awaited =
+        (struct awaited_plan){.path = path,
+                              .fd = fcntl(fd, F_DUPFD_CLOEXEC, 0),
+                              .request = {.path = path->first->path, .probes = wanted}};
+    return NULL;
 }
 
-static struct symdb_error *add_other_build(struct replacements *replacements,
-                                           const struct followed_path *path, int fd,
-                                           struct probed_file **file)
+static void stop_awaiting(struct replacements *replacements)
 {
-    struct plan *plan = NULL;
-    TRY(plan_other_build(replacements, path, &plan));
+    struct awaited_plan *awaited = &replacements->awaited;
+    if (!awaited->path)
+        return;
+
+    close(awaited->fd);
+    free((void *)awaited->request.probes);
+    *awaited = (struct awaited_plan){0};
+}
+
+static struct symdb_error *load_other_build(struct links *links, const struct plan *plan, int fd,
+                                            struct probed_file **file)
+{
+    TRY(check_can_trace(plan));
 
     size_t position = 0;
     while (position < plan->files.count &&
@@ -107,58 +121,89 @@ static struct symdb_error *add_other_build(struct replacements *replacements,
     TRY(verify_file(plan, &plan->files.at[position], fd));
 
     AUTO_VEC hook_array hooks = {0};
-    TRY(loader_add_plan(replacements->links->loader, plan, &hooks));
-    output_add_plan(replacements->output, plan);
+    TRY(loader_add_plan(links->loader, plan, &hooks));
     *file = probed_file_create(plan, &plan->files.at[position], fd, &hooks);
     return NULL;
 }
 
-static struct symdb_error *probe_newcomer(struct replacements *replacements,
-                                          struct followed_path *path, int fd)
+/* Takes over the file. */
+static struct symdb_error *probe_newcomer(struct links *links, struct followed_path *path,
+                                          struct probed_file *file)
 {
-    struct probed_file *old = path->latest, *file = NULL;
-    if (error_discard(verify_file(old->plan, old->planned, fd)))
-        TRY(add_other_build(replacements, path, fd, &file));
-    else
-        file = probed_file_create(old->plan, old->planned, fd, &old->hooks);
-
-    if (replacements->links->loader->state->armed == 0) { /* the trace ended meanwhile */
+    if (!links->loader->state->armed) {
         probed_file_destroy(file);
         return error_new(SYMDB_FAILED, "the trace ended first");
     }
 
+    bool is_copy_up =
+        !path->latest->is_retired && same_file(file_id_of(path->latest->fd), file_id_of(file->fd));
     path->latest = file;
-    links_add_file(replacements->links, file);
-    return links_attach(replacements->links, file, ALL_HOOKS);
+    links_add_file(links, file);
+    rewrites_guard(links, file);
+    TRY(links_attach(links, file, ALL_HOOKS));
+
+    probed_file_explain_miss(
+        path->first,
+        "the file was replaced, and the new one may have run before its probes were set");
+    run_say(links->options, is_copy_up ? RUN_NOTE : RUN_WARNING,
+            "%s was %s, and the new file is probed from now on; any hits there until now are "
+            "missing",
+            path->first->path, is_copy_up ? "copied up by its overlay" : "replaced");
+    return NULL;
+}
+
+/* Takes over the error. */
+static void give_up_newcomer(const struct links *links, struct followed_path *path, int fd,
+                             struct symdb_error *error)
+{
+    drop_lease(fd);
+
+    free(path->first->miss_reason);
+    path->first->miss_reason = NULL;
+    probed_file_explain_miss(path->first, "the file was replaced by one that could not be probed");
+
+    int first_line = (int)strcspn(error->message, "\n");
+    run_say(links->options, RUN_WARNING,
+            "%s was replaced, and processes that run the new file are not traced: %.*s; start "
+            "symtap again",
+            path->first->path, first_line, error->message);
+    error_discard(error);
 }
 
 static void take_over(struct replacements *replacements, struct followed_path *path, int fd)
 {
-    const struct run_options *options = replacements->links->options;
-    bool is_copy_up =
-        !path->latest->is_retired && same_file(file_id_of(path->latest->fd), file_id_of(fd));
-    struct symdb_error *error = probe_newcomer(replacements, path, fd);
-    if (!error) {
-        probed_file_explain_miss(
-            path->first,
-            "the file was replaced, and the new one may have run before its probes were set");
-        run_say(options, is_copy_up ? RUN_NOTE : RUN_WARNING,
-                "%s was %s, and the new file is probed from now on; any hits there until now are "
-                "missing",
-                path->first->path, is_copy_up ? "copied up by its overlay" : "replaced");
-        return;
-    }
+    const struct probed_file *old = path->latest;
+    bool is_other_build = error_discard(verify_file(old->plan, old->planned, fd));
 
-    drop_lease(fd);
-    error->message[strcspn(error->message, "\n")] = 0;
-    free(path->first->miss_reason);
-    path->first->miss_reason = NULL;
-    probed_file_explain_miss(path->first, "the file was replaced by one that could not be probed");
-    run_say(options, RUN_WARNING,
-            "%s was replaced, and processes that run the new file are not traced: %s; start symtap "
-            "again",
-            path->first->path, error->message);
-    error_discard(error);
+    struct symdb_error *error =
+        is_other_build
+            ? ask_for_plan(replacements, path, fd)
+            : probe_newcomer(replacements->links, path,
+                             probed_file_create(old->plan, old->planned, fd, &old->hooks));
+    if (error)
+        give_up_newcomer(replacements->links, path, fd, error);
+}
+
+void replacements_take_plan(struct replacements *replacements, struct plan *plan,
+                            struct symdb_error *error)
+{
+    struct links *links = replacements->links;
+    struct followed_path *path = replacements->awaited.path;
+    int fd = replacements->awaited.fd;
+    struct plan *kept = must_calloc(1, sizeof(*kept));
+    *kept = *plan;
+    vec_push(&replacements->plans, kept);
+
+    struct probed_file *file = NULL;
+    if (!error)
+        error = load_other_build(links, kept, fd, &file);
+    if (!error)
+        error = probe_newcomer(links, path, file);
+    if (error)
+        give_up_newcomer(links, path, fd, error);
+
+    path->is_rewrite_handled = path->latest->is_retired;
+    stop_awaiting(replacements);
 }
 
 /* One process's probes can't be tried on a new mapping. Setting them again puts them on the copy,
@@ -221,11 +266,15 @@ static void look_at(struct replacements *replacements, struct followed_path *pat
 void replacements_poll(struct replacements *replacements)
 {
     vec_each (path, &replacements->paths)
-        look_at(replacements, path);
+        if (!replacements->awaited.path)
+            look_at(replacements, path);
 }
 
 bool replacements_are_due(const struct replacements *replacements)
 {
+    if (replacements->awaited.path)
+        return true;
+
     vec_each (path, &replacements->paths)
         if (path->polled.st_ino && path->failed_looks < PATIENCE_LOOKS &&
             !is_unchanged(&path->handled, &path->polled))
@@ -235,6 +284,7 @@ bool replacements_are_due(const struct replacements *replacements)
 
 void replacements_deinit(struct replacements *replacements)
 {
+    stop_awaiting(replacements);
     vec_each (plan, &replacements->plans) {
         plan_deinit(*plan);
         free(*plan);

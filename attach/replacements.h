@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 
 #include "attach/links.h"
-#include "attach/output.h"
+#include "attach/run.h"
 
 struct followed_path {
     struct probed_file *first, *latest; /* that were probed there */
@@ -17,21 +17,28 @@ struct followed_path {
         failed_looks; /* in a row, at a new file that can't be opened or is still being written */
 };
 
+/* A new file that is another build, and waits for the caller to plan its probes. */
+struct awaited_plan {
+    struct followed_path *path; /* NULL if no file waits */
+    int fd;
+    struct wanted_plan request;
+};
+
 /* A zeroed one follows nothing. */
 struct replacements {
     struct links *links;
-    struct output *output;
-    bool (*keep_going)(void *run); /* for the caller to set: see struct replanning */
-    void *run;
     VEC(struct followed_path) paths;
     VEC(struct plan *) plans; /* for other builds */
+    struct awaited_plan awaited;
 };
 
-void replacements_init(struct replacements *replacements, struct links *links,
-                       struct output *output);
-/* Looks at each path once. Resolving the probes again may take as long as it did at the start. */
+void replacements_init(struct replacements *replacements, struct links *links);
+/* Looks at each path once, unless a plan is awaited. */
 void replacements_poll(struct replacements *replacements);
+/* As run_give_plan. */
+void replacements_take_plan(struct replacements *replacements, struct plan *plan,
+                            struct symdb_error *error);
 /* Whether a path has changed, and is yet to be dealt with. */
 bool replacements_are_due(const struct replacements *replacements);
-/* After the links and the output, which refer to its plans. */
+/* After the links, which refer to its plans. */
 void replacements_deinit(struct replacements *replacements);

@@ -3,7 +3,7 @@
  * wrong: the callee's return then faults. */
 #pragma once
 
-#include "attach/run.h"
+#include "attach/options.h"
 
 /* Whether this kernel has that fault, and a process that gets the probes may have
  * a shadow stack. */

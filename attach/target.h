@@ -1,7 +1,7 @@
 /* The process that a run is about: a command that it starts, or one that was running. */
 #pragma once
 
-#include "attach/run.h"
+#include "attach/options.h"
 
 struct target {
     pid_t pid; /* 0 for every process */

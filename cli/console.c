@@ -1,87 +1,111 @@
+#include "cli/console.h"
+
 #include <unistd.h>
 
 #include "attach/kernel.h"
-#include "attach/values.h"
-#include "cli/cli.h"
+#include "cli/print/colors.h"
 
-/* Quick work shows no progress at all. */
 enum {
-    QUIET_MS = 150,
-    REDRAW_MS = 100
+    QUIET_MS = 150, /* quick work shows no progress at all */
+    REDRAW_MS = 100,
 };
 
+#define CLEAR_LINE "\r\033[K"
+
 static struct {
-    int verbosity;
-    bool color, is_terminal, has_progress;
-    uint64_t next_draw;
+    enum verbosity verbosity;
+    bool uses_color, is_terminal;
+    bool shows_progress;
+    uint64_t next_draw; /* in milliseconds; 0 before the first report */
 } console;
 
 bool wants_color(const struct invocation *in, int fd)
 {
-    const char *no_color = getenv("NO_COLOR");
     if (in->color != COLOR_AUTO)
         return in->color == COLOR_ALWAYS;
+
+    const char *no_color = getenv("NO_COLOR");
     return isatty(fd) && !(no_color && *no_color) && !equal(getenv("TERM"), "dumb");
 }
 
 void console_init(const struct invocation *in)
 {
     console.verbosity = in->verbosity;
-    console.color = wants_color(in, STDERR_FILENO);
+    console.uses_color = wants_color(in, STDERR_FILENO);
     console.is_terminal = isatty(STDERR_FILENO);
 }
 
 static void clear_progress(void)
 {
-    if (console.has_progress)
-        fputs("\r\033[K", stderr);
-    console.has_progress = false;
+    if (console.shows_progress)
+        fputs(CLEAR_LINE, stderr);
+    console.shows_progress = false;
 }
 
 /* Messages may quote names from a binary, so nothing but their own line breaks is let through. */
 static void print_message(const char *color, const char *label, const char *message)
 {
     AUTO_TEXT struct text text = {0};
+    add_colored(&text, console.uses_color, color, label);
+
     AUTO_FREE char *lines = must_strdup(message);
-    clear_progress();
-    add_colored(&text, console.color ? color : NULL, label);
-    for (char *rest = lines, *line; (line = strsep(&rest, "\n"));) {
-        text_add_printable(&text, line);
+    for (char *rest = lines; rest;) {
+        text_add_printable(&text, strsep(&rest, "\n"));
         text_add_char(&text, '\n');
     }
+
+    clear_progress();
     fputs(text_string(&text), stderr);
 }
 
 void console_error(const struct symdb_error *error)
 {
-    print_message("\033[1;31m", "symtap: ", error->message);
+    print_message(COLOR_ERROR, "symtap: ", error->message);
 }
 
 void console_say(enum run_level level, const char *text)
 {
-    /* -q does not hide warnings: they are what keeps a miss from being silent. */
-    if (level == RUN_WARNING)
+    switch (level) {
+    case RUN_WARNING: /* even under -q: warnings are what keeps a miss from being silent */
         print_message(COLOR_TROUBLE, "symtap: warning: ", text);
-    else if (console.verbosity >= (level == RUN_DETAIL))
-        print_message(COLOR_DIM, "symtap: ", text);
+        break;
+    case RUN_NOTE:
+        if (console.verbosity != VERBOSITY_QUIET)
+            print_message(COLOR_DIM, "symtap: ", text);
+        break;
+    case RUN_DETAIL:
+        if (console.verbosity == VERBOSITY_VERBOSE)
+            print_message(COLOR_DIM, "symtap: ", text);
+        break;
+    }
 }
 
-void console_progress(const char *what, uint64_t done, uint64_t total)
+static void draw_progress(const char *what, uint64_t done, uint64_t total)
 {
-    if (!console.is_terminal || console.verbosity < 0)
-        return;
-    uint64_t now = clock_nanoseconds(CLOCK_MONOTONIC) / 1000000;
-    if (!what)
-        clear_progress();
-    if (!console.next_draw)
-        console.next_draw = now + (total ? QUIET_MS : 0);
-    if (!what || now < console.next_draw)
-        return;
     AUTO_TEXT struct text text = {0};
     text_add_printable(&text, what);
     if (total)
         text_format(&text, ": %u%%", (unsigned)(MIN(done, total) * 100 / total));
-    fprintf(stderr, "\r\033[Ksymtap: %s%s", text_string(&text), total ? "" : "...");
-    console.has_progress = true;
-    console.next_draw = now + REDRAW_MS;
+    else
+        text_add(&text, "...");
+
+    fprintf(stderr, CLEAR_LINE "symtap: %s", text_string(&text));
+    console.shows_progress = true;
+}
+
+void console_progress(const char *what, uint64_t done, uint64_t total)
+{
+    if (!console.is_terminal || console.verbosity == VERBOSITY_QUIET)
+        return;
+
+    uint64_t now = clock_nanoseconds(CLOCK_MONOTONIC) / 1000000;
+    if (!console.next_draw)
+        console.next_draw = total ? now + QUIET_MS : now;
+
+    if (!what) {
+        clear_progress();
+    } else if (now >= console.next_draw) {
+        draw_progress(what, done, total);
+        console.next_draw = now + REDRAW_MS;
+    }
 }

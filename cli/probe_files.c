@@ -1,9 +1,9 @@
-/* Files of probes, as editors on any system save them. */
+#include "cli/probe_files.h"
+
 #include <fcntl.h>
 #include <iconv.h>
 #include <unistd.h>
 
-#include "cli/cli.h"
 #include "symdb/files/open.h"
 
 static const char NO_BREAK_SPACE[] = "\xc2\xa0", BYTE_ORDER_MARK[] = "\xef\xbb\xbf";
@@ -12,29 +12,36 @@ static const char BLANKS[] = " \t\f\x1a"; /* the last ends a file in DOS */
 /* A '#' starts a comment at the start of a line or after a space, outside quotes. */
 static void cut_comment(char *line)
 {
-    char quote = 0;
+    char quote = 0; /* that is open */
     for (char *at = line; *at; at++) {
-        if (quote && *at == '\\' && at[1])
+        bool follows_space = at == line || at[-1] == ' ' || at[-1] == '\t';
+        if (quote && *at == '\\' && at[1]) {
             at++;
-        else if (*at == quote || (!quote && strchr("\"'", *at)))
-            quote = (char)(quote ? 0 : *at);
-        else if (!quote && *at == '#' && (at == line || strchr(" \t", at[-1])))
+        } else if (*at == quote) {
+            quote = 0;
+        } else if (!quote && (*at == '"' || *at == '\'')) {
+            quote = *at;
+        } else if (!quote && *at == '#' && follows_space) {
             *at = 0;
-        if (!*at)
-            break;
+            return;
+        }
     }
 }
 
 /* As Windows PowerShell and Notepad's "Unicode" save it. NULL if it is not well-formed. */
 static char *from_utf16(char *bytes, size_t *size)
 {
-    size_t room = 2 * *size, left = room;
-    char *text = must_calloc(room + 1, 1), *to = text;
     iconv_t converter = iconv_open("UTF-8", "UTF-16");
-    bool is_converted =
-        (intptr_t)converter != -1 && iconv(converter, &bytes, size, &to, &left) == 0;
-    if ((intptr_t)converter != -1)
-        iconv_close(converter);
+    if ((intptr_t)converter == -1)
+        return NULL;
+
+    size_t room = 2 * *size;
+    size_t left = room;
+    char *text = must_calloc(room + 1, 1);
+    char *end = text;
+    bool is_converted = iconv(converter, &bytes, size, &end, &left) == 0;
+    iconv_close(converter);
+
     *size = room - left;
     if (is_converted)
         return text;
@@ -46,8 +53,10 @@ static struct symdb_error *read_text(const char *path, char **text, size_t *size
 {
     AUTO_CLOSE int fd = equal(path, "-") ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                                          : open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0 || !(*text = read_counted(fd, size)))
+    *text = fd < 0 ? NULL : read_counted(fd, size);
+    if (!*text)
         return error_errno("can't read the probes in %s", path);
+
     if (!starts_with(*text, "\xff\xfe") && !starts_with(*text, "\xfe\xff"))
         return NULL;
 
@@ -60,10 +69,13 @@ static struct symdb_error *read_text(const char *path, char **text, size_t *size
 
 static void take_line(struct invocation *in, struct probe_line line, word_list *probes)
 {
-    for (char *space = line.text; (space = strstr(space, NO_BREAK_SPACE));)
+    for (char *space = strstr(line.text, NO_BREAK_SPACE); space;
+         space = strstr(space, NO_BREAK_SPACE))
         memset(space, ' ', strlen(NO_BREAK_SPACE));
+
     /* Files that were joined with cat have a mark at the start of each. */
-    line.text += starts_with(line.text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+    if (starts_with(line.text, BYTE_ORDER_MARK))
+        line.text += strlen(BYTE_ORDER_MARK);
     cut_comment(line.text);
     if (!line.text[strspn(line.text, BLANKS)])
         return;
@@ -90,6 +102,7 @@ static struct symdb_error *read_probe_file(struct invocation *in, const char *pa
                 error_new(SYMDB_USAGE, "%s:%zu: there is a NUL byte in this line", line.path,
                           line.number),
                 "a file of probes is text: delete the byte, or save the file as UTF-8");
+
         at = end + (starts_with(end, "\r\n") ? 2 : 1);
         *end = 0;
         take_line(in, line, probes);
@@ -108,11 +121,19 @@ struct symdb_error *read_probe_files(struct invocation *in, word_list *probes)
         "usage: symtap %s %s", in->command->name, in->command->arguments);
 }
 
+struct symdb_error *gather_probes(struct invocation *in, size_t first_word, word_list *probes)
+{
+    for (size_t i = first_word; i < in->words.count; i++)
+        vec_push(probes, in->words.at[i]);
+    return read_probe_files(in, probes);
+}
+
 void add_probe_line(const struct invocation *in, struct symdb_error *error)
 {
     vec_each (line, &in->probe_lines) {
         if (line->text != error->probe)
             continue;
+
         struct text located = {0};
         text_add_printable(&located, line->path);
         text_format(&located, ":%zu: %s", line->number, error->message);

@@ -33,13 +33,9 @@ test: ## install what the tests need, and run them all
 	@$(MAKE) unit
 	@$(MAKE) e2e
 
-# All of the program but its main. symdb stays out of the archive: nothing names the files that
-# only register a type view, so the linker would leave them out.
-INTERNALS := $(call objects,$(SYMDB_SOURCES)) $(BUILD)/internals.a
-$(BUILD)/internals.a: $(call objects,$(filter-out cli/main.c,$(ATTACH_SOURCES) $(CLI_SOURCES)))
-	$(call step,AR,$@)
-	$(Q)rm -f $@
-	$(Q)$(AR) rcsT $@ $^
+# All of the program but its main. An archive would not do: nothing names the files that only
+# register a sink or a type view, so the linker would leave them out.
+INTERNALS := $(call objects,$(filter-out cli/main.c,$(SOURCES)))
 
 $(UNITS:=.o) $(call objects,$(UNIT_SHARED)): DEFINES += $(call cflags_of,cmocka)
 $(UNITS): %: %.o $(call objects,$(UNIT_SHARED)) $(INTERNALS)

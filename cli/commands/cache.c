@@ -1,80 +1,108 @@
-#include "symdb/files/cache.h"
-
+#include "cli/commands/commands.h"
 #include "cli/listing.h"
-#include "symdb/sites/targets.h"
+#include "symdb/query/handle.h"
 
 static double mebibytes(uint64_t bytes)
 {
     return (double)bytes / (1 << 20);
 }
 
-static void list_entry(struct listing *listing, const struct cache_entry *entry)
+/* An item is named BUILD_ID-HASH.KIND */
+static const char *kind_of(const struct cache_item *item)
 {
-    const char *kind = strrchr(entry->name, '.') + 1;
-    char used[32] = "";
-    struct tm parts;
-    if (listing->json) {
-        json_open(listing, NULL, '{');
-        json_string(listing, "name", entry->name);
-        json_string(listing, "kind", kind);
-        json_string(listing, "path", entry->origin);
-        json_number(listing, "bytes", entry->size);
-        json_number(listing, "last_used", (uint64_t)entry->used.tv_sec);
-        json_close(listing, '}');
+    return strrchr(item->name, '.') + 1;
+}
+
+static void json_item(struct listing *listing, const struct cache_item *item)
+{
+    struct json *json = listing_begin_object(listing);
+    json_string(json, "name", item->name);
+    json_string(json, "kind", kind_of(item));
+    json_string(json, "path", item->origin);
+    json_number(json, "bytes", item->bytes);
+    json_number(json, "last_used", (uint64_t)item->last_used);
+    listing_end_object(listing);
+}
+
+static void list_item(void *context, const struct cache_item *item)
+{
+    struct listing *listing = context;
+    if (listing->is_json) {
+        json_item(listing, item);
         return;
     }
-    if (localtime_r(&entry->used.tv_sec, &parts))
+
+    char used[32] = "";
+    struct tm parts;
+    if (localtime_r(&item->last_used, &parts))
         strftime(used, sizeof(used), "%F %R", &parts);
-    table_format(listing, "%8.1f MiB", mebibytes(entry->size));
+
+    table_format(listing, "%8.1f MiB", mebibytes(item->bytes));
     table_cell(listing, used);
-    table_cell(listing, kind);
-    table_format(listing, "%.*s", (int)strcspn(entry->name, "-"), entry->name);
-    table_cell(listing, entry->origin);
+    table_cell(listing, kind_of(item));
+    table_format(listing, "%.*s", (int)strcspn(item->name, "-"), item->name);
+    table_cell(listing, item->origin);
     table_end_row(listing);
+}
+
+static void list_usage(struct listing *listing, enum cache_action action,
+                       const struct cache_usage *usage)
+{
+    if (!listing->is_json) {
+        table_heading(listing, "%.1f MiB of at most %.0f MiB in %s%s", mebibytes(usage->bytes),
+                      mebibytes(usage->limit), usage->folder,
+                      usage->freed_bytes ? ", after removing the rest" : "");
+    } else if (action != CACHE_LIST) {
+        struct json *json = listing_begin_object(listing);
+        json_number(json, "freed_bytes", usage->freed_bytes);
+        json_number(json, "bytes", usage->bytes);
+        listing_end_object(listing);
+    }
+}
+
+static struct symdb_error *read_action(const char *word, enum cache_action *action)
+{
+    if (!word || equal(word, "list"))
+        *action = CACHE_LIST;
+    else if (equal(word, "prune"))
+        *action = CACHE_PRUNE;
+    else if (equal(word, "clear"))
+        *action = CACHE_CLEAR;
+    else
+        return error_new(SYMDB_USAGE, "cache takes list, prune or clear, not '%s'", word);
+    return NULL;
 }
 
 static struct symdb_error *run(struct invocation *in)
 {
-    const char *action = word_at(in, 0) ?: "list";
-    struct env *env = &in->db->env;
-    AUTO_VEC cache_entries entries = {0};
-    uint64_t total = 0;
-    if (!is_among(action, (const char *[]){"list", "prune", "clear", NULL}))
-        return error_new(SYMDB_USAGE, "cache takes list, prune or clear, not '%s'", action);
-    TRY(cache_list(env, &entries));
+    enum cache_action action = CACHE_LIST;
+    TRY(read_action(word_at(in, 0), &action));
+
     struct listing listing = listing_for(in);
-    vec_each (entry, &entries) {
-        total += entry->size;
-        if (equal(action, "list") && !ends_with(entry->name, CACHE_MEMO))
-            list_entry(&listing, entry);
-    }
-    uint64_t freed =
-        equal(action, "list") ? 0 : cache_trim(env, equal(action, "prune") ? cache_limit(env) : 0);
-    if (in->json && !equal(action, "list")) {
-        json_open(&listing, NULL, '{');
-        json_number(&listing, "freed_bytes", freed);
-        json_number(&listing, "bytes", total - freed);
-        json_close(&listing, '}');
-    } else if (!in->json) {
-        table_heading(&listing, "%.1f MiB of at most %.0f MiB in %s%s", mebibytes(total - freed),
-                      mebibytes(cache_limit(env)), env->cache_path,
-                      freed ? ", after removing the rest" : "");
-    }
+    struct cache_usage usage;
+    struct symdb_error *error = query_cache(in->db, action, list_item, &listing, &usage);
+    if (!error)
+        list_usage(&listing, action, &usage);
     listing_end(&listing);
-    return NULL;
+    return error;
 }
 
-const struct command CACHE_COMMAND = {
-    "cache",
-    "[list|prune|clear]",
-    "list or remove cached indexes",
+static const char HELP[] =
     "The cache holds indexes and inflated debug sections, in SYMTAP_CACHE_DIR or else\n"
-    "$XDG_CACHE_HOME/symtap. It is kept under SYMTAP_CACHE_SIZE (default 2G) by removing what was\n"
-    "used longest ago. prune does that now, and clear removes all.\n\n"
+    "$XDG_CACHE_HOME/symtap. It is kept under SYMTAP_CACHE_SIZE (default "
+    "2G) by removing what was\n"
+    "used longest ago. prune does that now, and clear removes all.\n"
+    "\n"
     "examples:\n"
     "  symtap cache\n"
-    "  SYMTAP_CACHE_SIZE=200M symtap cache prune",
-    0,
-    1,
+    "  SYMTAP_CACHE_SIZE=200M symtap cache prune";
+
+const struct command CACHE_COMMAND = {
+    .name = "cache",
+    .arguments = "[list|prune|clear]",
+    .summary = "list or remove cached indexes",
+    .help = HELP,
+    .least_words = 0,
+    .most_words = 1,
     .run = run,
 };

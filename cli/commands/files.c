@@ -1,16 +1,18 @@
+#include "cli/commands/commands.h"
 #include "cli/listing.h"
 #include "symdb/query/query.h"
 
 static void list_file(void *context, const struct source_file *file)
 {
     struct listing *listing = context;
-    if (listing->json) {
-        json_open(listing, NULL, '{');
-        json_string(listing, "file", file->file);
-        json_string(listing, "path", file->path);
-        json_close(listing, '}');
+    if (listing->is_json) {
+        struct json *json = listing_begin_object(listing);
+        json_string(json, "file", file->file);
+        json_string(json, "path", file->path);
+        listing_end_object(listing);
         return;
     }
+
     table_file(listing, file->path);
     table_cell(listing, file->file);
     table_end_row(listing);
@@ -24,17 +26,20 @@ static struct symdb_error *run(struct invocation *in)
     return error;
 }
 
-const struct command FILES_COMMAND = {
-    "files",
-    "TARGET [GLOB]",
-    "list the source files that have code",
-    "Lists source files as the debug information names them. A probe may use any tail of a "
-    "path.\n\n"
+static const char HELP[] =
+    "Lists source files as the debug information names them. A probe may use any tail of a path.\n"
+    "\n"
     "examples:\n"
     "  symtap files ./server\n"
-    "  symtap files libc 'malloc/*'",
-    1,
-    2,
+    "  symtap files libc 'malloc/*'";
+
+const struct command FILES_COMMAND = {
+    .name = "files",
+    .arguments = "TARGET [GLOB]",
+    .summary = "list the source files that have code",
+    .help = HELP,
+    .least_words = 1,
+    .most_words = 2,
     .has_target = true,
     .run = run,
 };

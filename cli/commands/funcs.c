@@ -1,36 +1,40 @@
+#include "cli/commands/commands.h"
 #include "cli/listing.h"
 
 static void json_function(struct listing *listing, const struct symdb_function *function)
 {
-    json_open(listing, NULL, '{');
-    json_string(listing, "name", function->name);
-    json_optional(listing, "offset", function->offset, function->has_code);
-    json_optional(listing, "address", function->address, function->has_code);
-    json_string(listing, "file", function->file);
-    json_optional(listing, "line", function->line, function->line);
-    json_number(listing, "inlined", function->inlined);
+    struct json *json = listing_begin_object(listing);
+    json_string(json, "name", function->name);
+    json_optional(json, "offset", function->offset, function->has_code);
+    json_optional(json, "address", function->address, function->has_code);
+    json_string(json, "file", function->file);
+    json_optional(json, "line", function->line, function->line != 0);
+    json_number(json, "inlined", function->inlined);
+
     if (function->signature)
-        json_string(listing, "signature", function->signature);
+        json_string(json, "signature", function->signature);
     if (function->is_indirect)
-        json_bool(listing, "ifunc", true);
-    json_string(listing, "path", function->path);
-    json_close(listing, '}');
+        json_bool(json, "ifunc", true);
+    json_string(json, "path", function->path);
+    listing_end_object(listing);
 }
 
 static void list_function(void *context, const struct symdb_function *function)
 {
     struct listing *listing = context;
-    if (listing->json) {
+    if (listing->is_json) {
         json_function(listing, function);
         return;
     }
+
     table_file(listing, function->path);
     table_cell(listing, function->signature ?: function->name);
-    listing->line.length = 0;
     if (function->has_code)
-        text_add_hex(&listing->line, function->offset);
-    table_cell(listing, function->has_code ? text_string(&listing->line) : "-");
+        table_hex(listing, function->offset);
+    else
+        table_cell(listing, "-");
     table_source(listing, function->file, function->line);
+
     if (function->inlined)
         table_format(listing, "inlined %u time%s", function->inlined, plural(function->inlined));
     else if (function->is_indirect)
@@ -46,17 +50,21 @@ static struct symdb_error *run(struct invocation *in)
     return error;
 }
 
+static const char HELP[] = "Lists functions with their file offset and source line. One that is "
+                           "only ever inlined has no\n"
+                           "offset, but can be probed all the same.\n"
+                           "\n"
+                           "examples:\n"
+                           "  symtap funcs ./server\n"
+                           "  symtap funcs libc 'mem*'";
+
 const struct command FUNCS_COMMAND = {
-    "funcs",
-    "TARGET [GLOB]",
-    "list the functions that can be probed",
-    "Lists functions with their file offset and source line. One that is only ever inlined has no\n"
-    "offset, but can be probed all the same.\n\n"
-    "examples:\n"
-    "  symtap funcs ./server\n"
-    "  symtap funcs libc 'mem*'",
-    1,
-    2,
+    .name = "funcs",
+    .arguments = "TARGET [GLOB]",
+    .summary = "list the functions that can be probed",
+    .help = HELP,
+    .least_words = 1,
+    .most_words = 2,
     .has_target = true,
     .run = run,
 };

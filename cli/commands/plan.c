@@ -1,6 +1,7 @@
 #include <unistd.h>
 
-#include "cli/cli.h"
+#include "cli/commands/commands.h"
+#include "cli/probe_files.h"
 #include "symdb/compile/planner.h"
 #include "symdb/plan/file.h"
 
@@ -12,9 +13,7 @@ static struct symdb_error *run(struct invocation *in)
             "add -o FILE");
 
     AUTO_VEC word_list probes = {0};
-    for (size_t i = 1; i < in->words.count; i++)
-        vec_push(&probes, word_at(in, i));
-    TRY(read_probe_files(in, &probes));
+    TRY(gather_probes(in, 1, &probes));
 
     struct plan plan = {0};
     struct plan_request request = {
@@ -26,19 +25,23 @@ static struct symdb_error *run(struct invocation *in)
     return error;
 }
 
-const struct command PLAN_COMMAND = {
-    "plan",
-    "TARGET PROBE... -o FILE",
-    "save resolved probes, to run where there is no debug information",
-    "Writes all that trace needs to one small file. trace --plan finds the binaries by build-id, "
-    "and\n"
-    "uses no DWARF, cache or network.\n\n"
+static const char HELP[] =
+    "Writes all that trace needs to one small file. trace --plan finds the "
+    "binaries by build-id, and\n"
+    "uses no DWARF, cache or network.\n"
+    "\n"
     "examples:\n"
     "  symtap plan ./server 'server.c:42 n, req->path if n > 100' -o cart.plan\n"
-    "  ssh web1 sudo symtap trace --plan - -p 4711 -d 60 < cart.plan",
-    1,
-    SIZE_MAX,
-    OPTIONS_POINT | OPTIONS_PROBE | OPTIONS_RESULT,
-    true,
-    run,
+    "  ssh web1 sudo symtap trace --plan - -p 4711 -d 60 < cart.plan";
+
+const struct command PLAN_COMMAND = {
+    .name = "plan",
+    .arguments = "TARGET PROBE... -o FILE",
+    .summary = "save resolved probes, to run where there is no debug information",
+    .help = HELP,
+    .least_words = 1,
+    .most_words = SIZE_MAX,
+    .options = OPTIONS_POINT | OPTIONS_PROBE | OPTIONS_RESULT,
+    .has_target = true,
+    .run = run,
 };

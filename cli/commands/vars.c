@@ -1,4 +1,5 @@
-#include "cli/listing.h"
+#include "cli/commands/commands.h"
+#include "cli/site_listing.h"
 
 static struct symdb_error *run(struct invocation *in)
 {
@@ -8,18 +9,22 @@ static struct symdb_error *run(struct invocation *in)
     return error;
 }
 
+static const char HELP[] = "For each site of the point, lists the variables in scope: their type "
+                           "and where they live, or\n"
+                           "why they can't be read and the nearest line where they can.\n"
+                           "\n"
+                           "examples:\n"
+                           "  symtap vars ./server server.c:42\n"
+                           "  symtap vars libc malloc";
+
 const struct command VARS_COMMAND = {
-    "vars",
-    "TARGET POINT",
-    "list the variables at a point",
-    "For each site of the point, lists the variables in scope: their type and where they live, or\n"
-    "why they can't be read and the nearest line where they can.\n\n"
-    "examples:\n"
-    "  symtap vars ./server server.c:42\n"
-    "  symtap vars libc malloc",
-    2,
-    2,
-    OPTIONS_POINT,
-    true,
-    run,
+    .name = "vars",
+    .arguments = "TARGET POINT",
+    .summary = "list the variables at a point",
+    .help = HELP,
+    .least_words = 2,
+    .most_words = 2,
+    .options = OPTIONS_POINT,
+    .has_target = true,
+    .run = run,
 };

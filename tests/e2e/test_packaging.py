@@ -96,7 +96,8 @@ def test_the_library_neither_prints_nor_exits_nor_attaches(out):
 @pytest.mark.parametrize("file, header", [
     ("attach/run.c", '"symdb/dwarf/dwarf.h"'), ("attach/run.c", "<elfutils/libdw.h>"),
     ("symdb/index/index.c", '"symdb/sites/site.h"'), ("symdb/plan/plan.c", "<bpf/libbpf.h>"),
-    ("cli/vars.c", '"symdb/files/../values/type.h"')])
+    ("attach/run.c", '"cli/sinks/sink.h"'), ("cli/sinks/text.c", '"symdb/plan/plan.h"'),
+    ("cli/commands/vars.c", '"symdb/query/../values/type.h"')])
 def test_the_build_refuses_an_include_against_the_flow(tmp_path, file, header):
     for name in (".ci", ".packaging", "symdb", "attach", "bpf", "cli", "tests"):
         shutil.copytree(ROOT / name, tmp_path / name)

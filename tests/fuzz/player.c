@@ -1,9 +1,7 @@
-/* Stands in for the kernel: runs a plan's programs, and gives their events to the real printer. */
-#include <sys/mman.h>
-#include <unistd.h>
+/* Stands in for the kernel: runs a plan's programs, and gives their records to the real sinks. */
 #include <yajl/yajl_parse.h>
 
-#include "attach/output.h"
+#include "cli/sinks/output.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/unit/host.h"
 
@@ -46,66 +44,78 @@ bool play_word(const struct plan *plan, uint64_t *word)
 }
 
 /* The event is copied so that the sanitizer sees where it ends. */
-static void report(struct output *output)
+static void report(const struct plan *plan, struct output *output)
 {
     size_t size = sizeof(machine->event) + machine->event.record.size;
-    AUTO_FREE uint8_t *event = must_calloc(size, 1);
+    AUTO_FREE struct fetch_event *event = must_calloc(size, 1);
     memcpy(event, space.bytes + offsetof(struct machine, event), size);
-    memcpy(event + offsetof(struct fetch_event, comm), host.memory, sizeof(machine->event.comm));
-    size_t skip = offsetof(struct fetch_event, record);
-    if (output->plan->mode == PLAN_EVENTS) {
-        output_event(output, (struct bytes){event, size});
-        return;
+    memcpy(event->comm, host.memory, sizeof(event->comm));
+
+    struct raw_record record = raw_record_of_hit(plan, 0, (struct bytes){(void *)event, size});
+    if (plan->mode != PLAN_EVENTS) {
+        record.hit = NULL;
+        record.tally = (struct fetch_tally){
+            .count = 1, .sum_low = (uint32_t)event->measure, .sum_high = event->measure >> 32};
     }
-    uint64_t measure = machine->event.measure;
-    if (output->plan->mode == PLAN_HISTOGRAM)
-        ((struct fetch_record *)(event + skip))->bucket = fetch_bit_length(measure);
-    output_tally(output, (struct bytes){event + skip, size - skip},
-                 &(struct fetch_tally){1, (uint32_t)measure, measure >> 32});
+    if (plan->mode == PLAN_HISTOGRAM)
+        event->record.bucket = fetch_bit_length(event->measure);
+    output_add(output, &record);
 }
 
-static void check_printed(int fd, enum output_format format)
+static void check_is_json(const struct text *printed, bool is_one_document)
 {
-    size_t size = (size_t)lseek(fd, 0, SEEK_CUR);
-    AUTO_FREE uint8_t *printed = must_calloc(size, 1);
-    EXPECT(pread(fd, printed, size, 0) == (ssize_t)size);
-    for (size_t i = 0; i < size; i++)
-        EXPECT(printed[i] >= ' ' || printed[i] == '\n');
-    if (format != FORMAT_JSON && format != FORMAT_PERFETTO)
-        return;
+    const uint8_t *bytes = (const uint8_t *)printed->at;
     yajl_handle parser = yajl_alloc(NULL, NULL, NULL);
-    yajl_config(parser, yajl_allow_multiple_values, format == FORMAT_JSON);
-    if (yajl_parse(parser, printed, size) != yajl_status_ok ||
+    yajl_config(parser, yajl_allow_multiple_values, !is_one_document);
+    if (yajl_parse(parser, bytes, printed->length) != yajl_status_ok ||
         yajl_complete_parse(parser) != yajl_status_ok) {
-        fprintf(stderr, "%s\n", yajl_get_error(parser, true, printed, size));
+        fprintf(stderr, "%s\n", yajl_get_error(parser, true, bytes, printed->length));
         abort();
     }
     yajl_free(parser);
 }
 
-void play_plan(const struct plan *plan, struct bytes memory)
+static void check_printed(const struct text *printed, const struct sink_type *format)
 {
-    /* Only hits can be shown on a time line. */
-    static const enum output_format formats[] = {FORMAT_TEXT, FORMAT_JSON, FORMAT_FOLDED,
-                                                 FORMAT_PERFETTO};
-    size_t count = COUNT_OF(formats) - (plan->mode != PLAN_EVENTS);
-    struct run_options options[COUNT_OF(formats)];
-    struct output outputs[COUNT_OF(formats)];
-    for (size_t i = 0; i < count; i++) {
-        options[i] = (struct run_options){.output = memfd_create("printed", 0), formats[i]};
-        output_init(&outputs[i], plan, &options[i]);
-    }
+    for (size_t i = 0; i < printed->length; i++)
+        EXPECT((uint8_t)printed->at[i] >= ' ' || printed->at[i] == '\n');
+    if (equal(format->name, "json") || equal(format->name, "perfetto"))
+        check_is_json(printed, format->is_one_document);
+}
+
+static bool can_show(const struct sink_type *format, enum plan_mode mode)
+{
+    if (mode == PLAN_HISTOGRAM)
+        return format->histogram != NULL;
+    return mode == PLAN_EVENTS || format->count != NULL;
+}
+
+static void play_in_format(const struct plan *plan, struct bytes memory,
+                           const struct sink_type *format)
+{
+    AUTO_TEXT struct text printed = {0};
+    struct output output;
+    output_init(&output, plan, &(struct output_options){.format = format}, &printed);
+
     reset_target(memory);
     for (uint32_t position = 0; position < MIN(plan->sites.count, MOST_SITES_PLAYED); position++) {
         const struct plan_site *site = &plan->sites.at[position];
         EXPECT(host_run(plan->ops.at + site->first_op, site->op_count, position));
-        for (size_t i = 0; i < count && site->flags & SITE_REPORTS; i++)
-            report(&outputs[i]);
+        if (site->flags & SITE_REPORTS)
+            report(plan, &output);
     }
-    for (size_t i = 0; i < count; i++) {
-        output_finish(&outputs[i], &(struct losses){0});
-        check_printed(options[i].output, formats[i]);
-        output_deinit(&outputs[i]);
-        close(options[i].output);
+
+    output_finish(&output, &(struct trace_totals){0});
+    check_printed(&printed, format);
+    output_deinit(&output);
+}
+
+void play_plan(const struct plan *plan, struct bytes memory)
+{
+    AUTO_FREE char *names = sink_type_names();
+    for (char *rest = names; rest;) {
+        const struct sink_type *format = sink_type_named(strsep(&rest, "|"));
+        if (can_show(format, plan->mode))
+            play_in_format(plan, memory, format);
     }
 }

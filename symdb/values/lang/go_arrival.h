@@ -1,5 +1,4 @@
-/* Where one Go parameter is at the entry, by evidence that needs no other parameter: its location
- * in DWARF, or the code that spills it. */
+/* Two witnesses of where one Go parameter arrives, neither of which needs the other parameters. */
 #pragma once
 
 #include "symdb/values/lang/go_signature.h"

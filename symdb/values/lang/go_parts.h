@@ -1,4 +1,4 @@
-/* A Go value as the list of its scalars, which is how Go's compiler passes and describes it. */
+/* Go's values as rows of scalars. */
 #pragma once
 
 #include "symdb/values/place.h"
@@ -12,15 +12,16 @@ typedef VEC(struct go_part) go_parts;
 
 /* What a walk over a type finds. */
 struct go_shape {
+    go_parts *parts;
     uint64_t alignment;
-    size_t integers, floats; /* how many registers of each kind it needs */
-    bool has_long_array;     /* of more than one element: such a value never goes in registers */
-    bool is_unknown;         /* it has too many parts, or a type that is not understood */
+    size_t integers, floats;
+    bool has_long_array, is_unknown;
+    int steps;
 };
 
 struct go_shape go_shape_of(struct type *type);
 /* Appends the scalars in order. False if there are too many, or a type is not understood. */
 bool go_parts_of(struct type *type, go_parts *parts);
-/* A place made of one for each part. It belongs to the context's arena. */
+/* A place made of one for each part. */
 struct place go_join_parts(struct context *cx, struct type *type, const go_parts *parts,
                            const struct place *places);

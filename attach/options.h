@@ -1,0 +1,45 @@
+/* What the caller of a run chooses, and how the run speaks to it. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "symdb/base/error.h"
+
+/* How uprobes are tied to the BPF program. */
+enum link_kind {
+    LINK_ANY,
+    LINK_MULTI, /* uprobe_multi: one link for all sites of a file */
+    LINK_PERF,  /* one perf event for each site */
+};
+
+enum run_level {
+    RUN_WARNING,
+    RUN_NOTE,
+    RUN_DETAIL,
+};
+
+struct run_options {
+    /* What is traced: a command to start, or a running process, or with neither every process. */
+    char *const *command; /* ends with NULL */
+    pid_t pid;
+    bool follow; /* the children that it forks are traced too */
+
+    bool follows_paths;  /* a file that takes the path of a probed one gets the probes too */
+    bool can_plan_again; /* the caller answers run_wanted_plan, if that file is another build */
+
+    /* When the run ends by itself; 0 for never. */
+    uint64_t most_hits;
+    double seconds;
+
+    uint32_t stack_bytes;           /* to copy at each hit; 0 for no stacks */
+    uint32_t ring_bytes, most_keys; /* 0 for the defaults */
+    enum link_kind links;
+
+    /* Neither may call the run. `say` must not wait, or it holds up the removal of probes. */
+    void (*say)(enum run_level level, const char *text);
+    void (*progress)(const char *what, uint64_t done, uint64_t total); /* may be NULL */
+};
+
+/* Hands one line to `options->say`. */
+void run_say(const struct run_options *options, enum run_level level, const char *format, ...)
+    PRINTF(3, 4);

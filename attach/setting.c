@@ -1,0 +1,126 @@
+#include "attach/setting.h"
+
+#include <signal.h>
+
+#include "attach/kernel.h"
+#include "attach/procfs.h"
+#include "attach/rewrites.h"
+
+static const char EVERYWHERE[] = "so probes are set in every process of the file, and filtered";
+
+static bool has_pause_site(const struct probed_file *file)
+{
+    vec_each (hook, &file->hooks)
+        if (hook->pauses)
+            return true;
+    return false;
+}
+
+void add_planned_files(struct links *links, const struct plan *plan, const hook_array *hooks,
+                       const struct target *target)
+{
+    const struct run_options *options = links->options;
+    links->pid = options->follow ? 0 : target->pid;
+    if (links->pid && main_thread_has_ended(links->pid)) {
+        run_say(options, RUN_NOTE, "the main thread of process %d has ended, %s", links->pid,
+                EVERYWHERE);
+        links->pid = 0;
+    }
+
+    for (uint32_t i = 0; i < plan->files.count; i++) {
+        struct probed_file *file =
+            probed_file_create(plan, &plan->files.at[i], plan->descriptors.at[i], hooks);
+        file->awaits_pause =
+            file->planned->has_late_semaphores && options->command && has_pause_site(file);
+        links->loader->state->pause |= file->awaits_pause;
+
+        links_add_file(links, file);
+        rewrites_guard(links, file);
+    }
+}
+
+static void warn_of_late_semaphores(const struct links *links, const struct probed_file *file)
+{
+    bool may_start_unseen = !links->pid || (links->options->command && !file->awaits_pause);
+    if (file->planned->has_late_semaphores && may_start_unseen)
+        run_say(links->options, RUN_WARNING,
+                "%s was linked so that the kernel can't raise its semaphores at start-up: "
+                "markers behind them stay silent in processes that start it from now on",
+                file->path);
+}
+
+struct symdb_error *set_probes(struct links *links)
+{
+    bool is_any_set = false;
+    links->loader->state->probes_all = !links->pid;
+    vec_each (each, &links->files) {
+        struct probed_file *file = *each;
+        if (file->is_retired || file->awaits_writer)
+            continue;
+
+        warn_of_late_semaphores(links, file);
+        TRY(links_attach(links, file, file->awaits_pause ? HOOKS_WITHOUT_SEMAPHORES : ALL_HOOKS));
+        vec_each (hook, &file->hooks)
+            is_any_set |= hook->state != HOOK_REFUSED;
+    }
+    return is_any_set ? NULL : error_new(SYMDB_FAILED, "the kernel refused every site");
+}
+
+static struct symdb_error *set_semaphores(struct links *links, struct probed_file *file)
+{
+    struct symdb_error *error =
+        file->awaits_pause ? links_attach(links, file, HOOKS_WITH_SEMAPHORES) : NULL;
+    file->awaits_pause = false;
+
+    bool is_any_awaited = false;
+    vec_each (other, &links->files)
+        is_any_awaited |= (*other)->awaits_pause;
+    links->loader->state->pause = is_any_awaited;
+    return error;
+}
+
+struct symdb_error *set_probes_after_pause(struct links *links, const struct plan *plan,
+                                           const struct target *target)
+{
+    volatile struct probe_state *state = links->loader->state;
+    if (!state->paused_at)
+        return NULL;
+
+    /* A site past the plan's is in a file that has replaced another, where nothing waits. */
+    uint32_t site = state->paused_at - 1;
+    struct symdb_error *error = NULL;
+    if (site < plan->sites.count)
+        error = set_semaphores(links, links->files.at[plan->sites.at[site].file]);
+
+    state->paused_at = 0;
+    kill(target->pid, SIGCONT);
+    return error;
+}
+
+/* The kernel finds a process's memory through the thread that was its main one at attaching.
+ * Without it no new breakpoint is set, and some kinds of link stop firing. Where the old links go
+ * on, idle ones are added to them, so that no hit is missed or seen twice in changing over. */
+struct symdb_error *set_probes_everywhere(struct links *links, const struct target *target)
+{
+    struct loader *loader = links->loader;
+    bool keeps_links = loader->uses_multi && kernel_links_outlive_main_thread();
+    bool has_gap = !keeps_links || loader->state->main_thread == MAIN_THREAD_REPLACED;
+    if (has_gap)
+        loader->state->armed = 0;
+    if (!keeps_links)
+        links_detach(links);
+
+    loader_watch_system_calls(loader, true);
+    links->pid = 0;
+    links->is_idle = keeps_links;
+    struct symdb_error *error = target->has_ended ? NULL : set_probes(links);
+    links->is_idle = false;
+
+    if (has_gap && loader->keeps_notes)
+        __sync_fetch_and_add(&loader->state->epoch, 1);
+    run_say(links->options, RUN_WARNING,
+            "the main thread of process %d has ended, %s; hits until now%s may be missing, which "
+            "--follow avoids",
+            target->pid, EVERYWHERE, has_gap ? "" : " in a file that it has loaded since");
+    return error;
+}

@@ -1,0 +1,11 @@
+/* The commands. Each is defined in the file of its name. */
+#pragma once
+
+#include "cli/cli.h"
+
+extern const struct command FUNCS_COMMAND, FILES_COMMAND, LINES_COMMAND, VARS_COMMAND, USDT_COMMAND,
+    TYPE_COMMAND, DISASM_COMMAND, INFO_COMMAND, RESOLVE_COMMAND, EXPORT_COMMAND, PLAN_COMMAND,
+    TRACE_COMMAND, INDEX_COMMAND, CACHE_COMMAND, DOCTOR_COMMAND;
+
+/* In the order of the help. Ends with NULL. */
+extern const struct command *const COMMANDS[];

@@ -1,0 +1,12 @@
+/* All that goes to standard error: errors, warnings, notes and progress. */
+#pragma once
+
+#include "cli/cli.h"
+
+void console_init(const struct invocation *in);
+bool wants_color(const struct invocation *in, int fd);
+
+void console_error(const struct symdb_error *error);
+void console_say(enum run_level level, const char *text);
+/* A `total` of 0 is unknown. NULL for `what` clears the line. */
+void console_progress(const char *what, uint64_t done, uint64_t total);

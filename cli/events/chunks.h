@@ -1,0 +1,29 @@
+/* A raw record, split into its chunks. A chunk is what one operation of a site's program has read.
+ */
+#pragma once
+
+#include "symdb/plan/record.h"
+
+/* One site's chunks, by slot. */
+struct chunks {
+    const struct plan_site *site;
+    VEC(const struct fetch_chunk *) by_slot;
+};
+
+/* A zeroed one is ready, and may be used for one record after another. */
+struct split_record {
+    struct chunks own;
+    struct chunks origin; /* saved by the start of a span or call; its site is NULL if none were */
+    struct bytes registers, stack;
+};
+
+/* False if the bytes are no record of their plan. The result points into them. */
+bool split_record(struct split_record *split, const struct raw_record *raw);
+void split_record_deinit(struct split_record *split);
+/* NULL if the program did not write it. */
+const struct fetch_chunk *chunk_in_slot(const struct chunks *chunks, uint32_t slot);
+
+static inline struct bytes chunk_bytes(const struct fetch_chunk *chunk)
+{
+    return (struct bytes){.data = (const uint8_t *)(chunk + 1), .size = chunk->size};
+}

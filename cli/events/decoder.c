@@ -1,0 +1,136 @@
+#include "cli/events/decoder.h"
+
+static const char *string_or_null(const struct plan *plan, uint32_t number)
+{
+    return number ? plan_string(plan, number) : NULL;
+}
+
+static struct event_site describe_site(const struct plan *plan, const struct plan_site *site,
+                                       uint32_t number)
+{
+    const struct plan_probe *probe = &plan->probes.at[site->probe];
+    return (struct event_site){
+        .number = number,
+        .is_hidden = !(site->flags & SITE_REPORTS),
+        .probe = site->probe,
+        .point = plan_string(plan, probe->point),
+        .is_by_line = probe->is_by_line,
+        .function = plan_string(plan, site->function),
+        .file = string_or_null(plan, site->source),
+        .line = site->line,
+        .marker = string_or_null(plan, site->marker),
+        .approximate = string_or_null(plan, site->approximate),
+        .ends_call = site->flags & SITE_ENDS_CALL,
+        .ends_span = site->flags & SITE_ENDS_SPAN,
+        .has_duration = site->flags & SITE_ENDS_SPAN && !(site->flags & SITE_ENDS_EARLY),
+        .has_values = site->value_count > 0,
+        .measure = plan_string(plan, probe->measure),
+        .measures_time = site->flags & SITE_MEASURES_TIME,
+    };
+}
+
+static void add_sites(struct event_decoder *decoder, const struct plan *plan, uint32_t first_site)
+{
+    while (decoder->sites.count < first_site + plan->sites.count)
+        vec_push(&decoder->sites, NULL);
+
+    for (uint32_t i = 0; i < plan->sites.count; i++) {
+        struct event_site site = describe_site(plan, &plan->sites.at[i], first_site + i);
+        decoder->sites.at[first_site + i] = arena_copy(&decoder->arena, &site, 1, sizeof(site));
+    }
+}
+
+void event_decoder_init(struct event_decoder *decoder, const struct plan *first_plan,
+                        int64_t clock_offset, struct frame_source callers)
+{
+    *decoder = (struct event_decoder){.clock_offset = clock_offset, .callers = callers};
+    add_sites(decoder, first_plan, 0);
+}
+
+void event_decoder_deinit(struct event_decoder *decoder)
+{
+    free(decoder->sites.at);
+    arena_deinit(&decoder->arena);
+    split_record_deinit(&decoder->record);
+    value_pool_deinit(&decoder->values);
+    free(decoder->frames.at);
+}
+
+static const struct event_site *site_of_record(struct event_decoder *decoder,
+                                               const struct raw_record *raw)
+{
+    size_t number = raw->first_site + (size_t)(decoder->record.own.site - raw->plan->sites.at);
+    if (number >= decoder->sites.count || !decoder->sites.at[number])
+        add_sites(decoder, raw->plan, raw->first_site);
+    return decoder->sites.at[number];
+}
+
+/* The innermost frames come from the plan, which knows which statement the site stands for. */
+static void add_planned_frames(const struct plan *plan, const struct plan_site *site,
+                               stack_frames *frames)
+{
+    struct stack_frame frame = {
+        .function = plan_string(plan, site->function),
+        .file = string_or_null(plan, site->source),
+        .module = plan_string(plan, plan->files.at[site->file].path),
+        .line = site->line,
+        .address = site->address,
+        .is_inlined = site->caller_count && !(site->flags & SITE_IN_CALLER),
+    };
+    vec_push(frames, frame);
+
+    for (uint32_t i = 0; i < site->caller_count; i++) {
+        const struct plan_caller *caller = &plan->callers.at[site->first_caller + i];
+        frame.function = plan_string(plan, caller->function);
+        frame.file = string_or_null(plan, caller->source);
+        frame.line = caller->line;
+        frame.is_inlined = i + 1 < site->caller_count;
+        vec_push(frames, frame);
+    }
+}
+
+static void decode_stack(struct event_decoder *decoder, const struct raw_record *raw,
+                         struct event *event)
+{
+    const struct split_record *record = &decoder->record;
+    struct stack_sample sample = {.stack = record->stack};
+    decoder->frames.count = 0;
+    add_planned_frames(raw->plan, record->own.site, &decoder->frames);
+
+    if (record->registers.size == sizeof(sample.registers)) {
+        memcpy(sample.registers, record->registers.data, sizeof(sample.registers));
+        event->stack_cut =
+            decoder->callers.unwind(decoder->callers.context, raw->hit, &sample, &decoder->frames);
+    } else {
+        event->stack_cut = "the event had no room for it";
+    }
+
+    event->frames = decoder->frames.at;
+    event->frame_count = decoder->frames.count;
+}
+
+static void decode_moment(const struct event_decoder *decoder, const struct fetch_event *hit,
+                          struct event *event)
+{
+    event->time = hit->time + (uint64_t)decoder->clock_offset;
+    event->boot_time = hit->time;
+    event->duration = event->site->ends_span ? hit->measure : 0;
+
+    event->pid = hit->pid;
+    event->tid = hit->tid;
+    memcpy(event->comm, hit->comm, sizeof(hit->comm));
+}
+
+bool decode_event(struct event_decoder *decoder, const struct raw_record *raw, struct event *event)
+{
+    if (!split_record(&decoder->record, raw))
+        return false;
+
+    *event = (struct event){.site = site_of_record(decoder, raw)};
+    decode_values(raw->plan, &decoder->record, &decoder->values, event);
+    if (raw->hit)
+        decode_moment(decoder, raw->hit, event);
+    if (raw->hit && decoder->callers.unwind)
+        decode_stack(decoder, raw, event);
+    return true;
+}

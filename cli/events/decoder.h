@@ -1,0 +1,32 @@
+/* Turns raw records into events. */
+#pragma once
+
+#include "cli/events/shapes.h"
+
+/* Names the frames of a copied stack, for which it needs the files of the process that was hit. */
+struct frame_source {
+    /* As a stack_unwinder. It is to fill in the sample's `locate` and `context` itself. */
+    const char *(*unwind)(void *context, const struct fetch_event *hit, struct stack_sample *sample,
+                          stack_frames *frames);
+    void *context;
+};
+
+struct event_decoder {
+    int64_t clock_offset;        /* from the monotonic clock to the time of day */
+    struct frame_source callers; /* zeroed without stacks */
+
+    VEC(struct event_site *) sites; /* by number; NULL until a record of that plan comes */
+    struct arena arena;
+
+    /* Of the event in hand. */
+    struct split_record record;
+    struct value_pool values;
+    stack_frames frames;
+};
+
+void event_decoder_init(struct event_decoder *decoder, const struct plan *first_plan,
+                        int64_t clock_offset, struct frame_source callers);
+void event_decoder_deinit(struct event_decoder *decoder);
+/* False if the bytes are no record of their plan. The event lasts until the next call, and only as
+ * long as the record. */
+bool decode_event(struct event_decoder *decoder, const struct raw_record *raw, struct event *event);

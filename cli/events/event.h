@@ -1,0 +1,47 @@
+/* A hit, decoded. Every output starts from this, and none of them sees a record or a plan. */
+#pragma once
+
+#include "cli/events/value.h"
+#include "symdb/plan/stack.h"
+
+/* Where a hit happened, and for which probe. It lasts as long as the decoder. */
+struct event_site {
+    uint32_t number; /* from 0, among all sites of the trace */
+    bool is_hidden;  /* it only prepares for another site, and has no events */
+
+    uint32_t probe;    /* its position on the command line */
+    const char *point; /* as typed */
+    bool is_by_line;   /* the probe asks for lines, so a summary has a row for each */
+
+    const char *function;
+    const char *file;        /* or NULL */
+    unsigned line;           /* or 0 */
+    const char *marker;      /* "provider:name", or NULL */
+    const char *approximate; /* the reason, or NULL */
+
+    bool ends_call, ends_span;
+    bool has_duration; /* a span has none if it ends at a tail call that is not followed */
+    bool has_values;
+
+    const char *measure; /* the expression that its histogram is of */
+    bool measures_time;
+};
+
+struct event {
+    const struct event_site *site;
+
+    /* These are 0 in a row of a summary. */
+    uint64_t time;      /* in nanoseconds since 1970 */
+    uint64_t boot_time; /* the same moment, by the monotonic clock */
+    uint64_t duration;  /* of a span, in nanoseconds */
+    uint32_t pid, tid;
+    char comm[17]; /* the thread's name */
+
+    const struct value *values; /* the first, or NULL */
+    bool has_missing, has_cut;  /* whether any part of them is; elided ones count as cut */
+
+    /* Innermost first. There are none unless stacks were asked for. */
+    const struct stack_frame *frames;
+    size_t frame_count;
+    const char *stack_cut; /* why there are no more, or NULL if they are all there */
+};

@@ -1,0 +1,153 @@
+/* Each piece of a key has a fixed size, or starts with its size, so no two events run together. */
+#include "cli/events/row_key.h"
+
+#include <math.h>
+
+#include "symdb/base/path.h"
+
+enum {
+    END_OF_PARTS = 0xff
+};
+
+static void add_number(struct text *key, uint64_t number)
+{
+    text_add_bytes(key, &number, sizeof(number));
+}
+
+static void add_flag(struct text *key, bool flag)
+{
+    text_add_char(key, flag ? 1 : 0);
+}
+
+static void add_string(struct text *key, const char *string)
+{
+    add_flag(key, string);
+    if (string)
+        text_add_bytes(key, string, strlen(string) + 1);
+}
+
+static void add_path(struct text *key, const char *path, enum row_identity identity)
+{
+    add_string(key, path && identity != ROWS_BY_EVERYTHING ? path_base(path) : path);
+}
+
+/* A long double has padding, and NaNs differ in ways that nobody asks about. */
+static void add_real(struct text *key, long double number)
+{
+    add_flag(key, isnan(number));
+    if (isnan(number))
+        return;
+
+    add_flag(key, signbit(number));
+    add_flag(key, isinf(number));
+    if (isinf(number))
+        return;
+
+    int exponent;
+    long double fraction = frexpl(fabsl(number), &exponent);
+    add_number(key, (uint64_t)exponent);
+    add_number(key, (uint64_t)ldexpl(fraction, 64));
+}
+
+static void add_missing(struct text *key, const struct missing *missing)
+{
+    text_add_char(key, (char)missing->cause);
+    add_string(key, missing->cause == MISSING_FOR_REASON ? missing->reason : missing->pointer);
+    add_number(key, missing->address);
+}
+
+static void add_values(struct text *key, const struct value *first);
+
+static void add_content(struct text *key, const struct value *value)
+{
+    switch (value->kind) {
+    case VALUE_MISSING:
+        add_missing(key, &value->missing);
+        break;
+    case VALUE_ELIDED:
+        break;
+    case VALUE_INTEGER:
+    case VALUE_CHARACTER:
+    case VALUE_HEX:
+    case VALUE_BOOL:
+        text_add_bytes(key, &value->integer.bits, sizeof(value->integer.bits));
+        add_flag(key, value->integer.is_signed && (__int128)value->integer.bits < 0);
+        break;
+    case VALUE_FLOAT:
+        add_real(key, value->real.number);
+        break;
+    case VALUE_LABEL:
+        add_string(key, value->label);
+        break;
+    case VALUE_STRING:
+        add_number(key, value->string.size);
+        text_add_bytes(key, value->string.data, value->string.size);
+        break;
+    case VALUE_ARRAY:
+    case VALUE_TUPLE:
+    case VALUE_STRUCT:
+    case VALUE_VARIANT:
+        add_values(key, value->parts);
+        break;
+    }
+}
+
+static void add_values(struct text *key, const struct value *first)
+{
+    value_each (value, first) {
+        text_add_char(key, (char)value->kind);
+        add_flag(key, value->is_cut);
+        add_string(key, value->name);
+        add_content(key, value);
+    }
+    text_add_char(key, (char)END_OF_PARTS);
+}
+
+static void add_place(struct text *key, const struct event_site *site, enum row_identity identity)
+{
+    add_string(key, site->function);
+    add_string(key, site->marker);
+    if (site->is_by_line) {
+        add_path(key, site->file, identity);
+        add_number(key, site->file ? site->line : 0);
+    }
+
+    if (identity == ROWS_BY_EVERYTHING)
+        add_string(key, site->approximate);
+    else
+        add_flag(key, site->approximate);
+}
+
+static void add_frame(struct text *key, const struct stack_frame *frame, enum row_identity identity)
+{
+    add_string(key, frame->function);
+    if (identity == ROWS_BY_CALLERS) {
+        add_path(key, frame->function ? NULL : frame->module, identity);
+        return;
+    }
+
+    add_flag(key, frame->is_inlined);
+    add_path(key, frame->file, identity);
+    add_number(key, frame->line);
+    if (identity == ROWS_BY_EVERYTHING || !frame->file) {
+        add_path(key, frame->module, identity);
+        add_number(key, frame->address);
+    }
+}
+
+void make_row_key(struct text *key, const struct event *event, enum row_identity identity)
+{
+    key->length = 0;
+    add_number(key, event->site->probe);
+
+    if (identity == ROWS_BY_CALLERS) {
+        add_flag(key, event->stack_cut);
+    } else {
+        add_string(key, event->stack_cut);
+        add_place(key, event->site, identity);
+        add_values(key, event->values);
+    }
+
+    for (size_t i = 0; i < event->frame_count; i++)
+        add_frame(key, &event->frames[i], identity);
+}

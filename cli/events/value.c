@@ -1,0 +1,53 @@
+#include "cli/events/value.h"
+
+bool value_has_parts(const struct value *value)
+{
+    return value->kind == VALUE_ARRAY || value->kind == VALUE_TUPLE ||
+           value->kind == VALUE_STRUCT || value->kind == VALUE_VARIANT;
+}
+
+static void add_pointer(struct text *out, const char *before, const char *pointer, const char *name)
+{
+    bool is_evident = !*pointer || (name && ends_with(pointer, name));
+    if (is_evident)
+        return;
+
+    text_add(out, before);
+    text_add(out, pointer);
+}
+
+void explain_missing(struct text *out, const struct missing *missing, const char *name)
+{
+    switch (missing->cause) {
+    case MISSING_FOR_REASON:
+        text_add(out, missing->reason);
+        break;
+    case MISSING_NULL_POINTER:
+        text_add(out, "null pointer");
+        add_pointer(out, ": ", missing->pointer, name);
+        break;
+    case MISSING_MEMORY:
+        text_add(out, "unreadable memory at ");
+        text_add_hex(out, missing->address);
+        add_pointer(out, ", through ", missing->pointer, name);
+        break;
+    }
+}
+
+/* Names, labels and reasons are the plan's, and last. Only strings point into the record. */
+struct value *values_copy(struct arena *arena, const struct value *first)
+{
+    struct value *copies = NULL;
+    struct value **end = &copies;
+    value_each (value, first) {
+        struct value *copy = arena_copy(arena, value, 1, sizeof(*value));
+        if (value->kind == VALUE_STRING)
+            copy->string.data = arena_copy(arena, value->string.data, value->string.size, 1);
+        else if (value_has_parts(value))
+            copy->parts = values_copy(arena, value->parts);
+
+        *end = copy;
+        end = &copy->next;
+    }
+    return copies;
+}

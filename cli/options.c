@@ -1,0 +1,366 @@
+#include "cli/options.h"
+
+#include <inttypes.h>
+#include <sys/stat.h>
+
+#include "cli/sinks/sink.h"
+
+static struct symdb_error *add_folder(word_list *list, const char *option, const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) || !S_ISDIR(status.st_mode))
+        return error_new(SYMDB_USAGE, "%s takes a folder, and %s is none", option, path);
+
+    vec_push(list, path);
+    return NULL;
+}
+
+static struct symdb_error *add_debug_dir(struct invocation *in, struct option_value value)
+{
+    return add_folder(&in->debug_dirs, "--debug-dir", value.text);
+}
+
+static struct symdb_error *add_source_dir(struct invocation *in, struct option_value value)
+{
+    return add_folder(&in->source_dirs, "--source-dir", value.text);
+}
+
+static struct symdb_error *set_color(struct invocation *in, struct option_value value)
+{
+    if (equal(value.text, "always"))
+        in->color = COLOR_ALWAYS;
+    else if (equal(value.text, "never"))
+        in->color = COLOR_NEVER;
+    else
+        in->color = COLOR_AUTO;
+    return NULL;
+}
+
+static struct symdb_error *be_quiet(struct invocation *in, struct option_value value)
+{
+    (void)value;
+    in->verbosity = VERBOSITY_QUIET;
+    return NULL;
+}
+
+static struct symdb_error *be_verbose(struct invocation *in, struct option_value value)
+{
+    (void)value;
+    in->verbosity = VERBOSITY_VERBOSE;
+    return NULL;
+}
+
+static struct symdb_error *set_pid(struct invocation *in, struct option_value value)
+{
+    if (in->run.pid)
+        return error_hint(error_new(SYMDB_USAGE, "-p takes one process"),
+                          "-x FILE alone traces every process of that file");
+
+    in->run.pid = (pid_t)value.number;
+    return NULL;
+}
+
+static struct symdb_error *set_most_hits(struct invocation *in, struct option_value value)
+{
+    in->run.most_hits = value.number;
+    return NULL;
+}
+
+static struct symdb_error *set_duration(struct invocation *in, struct option_value value)
+{
+    char *unit;
+    in->run.seconds = strtod(value.text, &unit);
+
+    bool is_in_seconds = !*unit || equal(unit, "s");
+    if (is_in_seconds && in->run.seconds > 0)
+        return NULL;
+    return error_new(SYMDB_USAGE, "-d takes a number of seconds above 0, not '%s'", value.text);
+}
+
+static struct symdb_error *set_mode(struct invocation *in, enum plan_mode mode)
+{
+    if (in->mode != PLAN_EVENTS && in->mode != mode)
+        return error_new(SYMDB_USAGE, "choose one of --count and --hist");
+
+    in->mode = mode;
+    return NULL;
+}
+
+static struct symdb_error *choose_count(struct invocation *in, struct option_value value)
+{
+    (void)value;
+    return set_mode(in, PLAN_COUNT);
+}
+
+static struct symdb_error *choose_histogram(struct invocation *in, struct option_value value)
+{
+    (void)value;
+    return set_mode(in, PLAN_HISTOGRAM);
+}
+
+/* The kernel takes only a power of two. */
+static struct symdb_error *set_ring_size(struct invocation *in, struct option_value value)
+{
+    uint32_t mebibytes = 1;
+    while (mebibytes < value.number)
+        mebibytes *= 2;
+
+    in->run.ring_bytes = mebibytes << 20;
+    return NULL;
+}
+
+static struct symdb_error *set_link_kind(struct invocation *in, struct option_value value)
+{
+    if (equal(value.text, "multi"))
+        in->run.links = LINK_MULTI;
+    else if (equal(value.text, "perf"))
+        in->run.links = LINK_PERF;
+    else
+        in->run.links = LINK_ANY;
+    return NULL;
+}
+
+/* The _Generic has the compiler check the member's type. */
+#define SETS(name, type, kind)                                                                     \
+    .member = _Generic(((struct invocation *)0)->name, type                                        \
+                       : offsetof(struct invocation, name)),                                       \
+    .member_type = (kind)
+#define SETS_FLAG(name) SETS(name, bool, MEMBER_FLAG)
+#define SETS_NUMBER(name) SETS(name, uint32_t, MEMBER_NUMBER)
+#define SETS_STRING(name) SETS(name, const char *, MEMBER_STRING)
+#define SETS_LIST(name) SETS(name, word_list, MEMBER_LIST)
+
+const struct option_info OPTIONS[] = {
+    {.name = "json",
+     .group = OPTIONS_COMMON,
+     .help = "print one JSON object a line",
+     SETS_FLAG(json)},
+    {.name = "debug-dir",
+     .value = "DIR",
+     .group = OPTIONS_COMMON,
+     .help = "look for debug files here too (repeatable)",
+     .apply = add_debug_dir},
+    {.name = "source-dir",
+     .value = "DIR",
+     .group = OPTIONS_COMMON,
+     .help = "look for source files here too (repeatable)",
+     .apply = add_source_dir},
+    {.name = "offline",
+     .group = OPTIONS_COMMON,
+     .help = "never ask debuginfod",
+     SETS_FLAG(symdb.offline)},
+    {.name = "no-cache",
+     .group = OPTIONS_COMMON,
+     .help = "neither read nor write the index cache",
+     SETS_FLAG(symdb.no_cache)},
+    {.name = "jobs",
+     .letter = 'j',
+     .value = "N",
+     .most = 1024,
+     .group = OPTIONS_COMMON,
+     .help = "threads for indexing (default: all cores)",
+     SETS_NUMBER(symdb.jobs)},
+    {.name = "color",
+     .value = "auto|always|never",
+     .group = OPTIONS_COMMON,
+     .help = "when to use colour",
+     .apply = set_color},
+    {.name = "quiet",
+     .letter = 'q',
+     .group = OPTIONS_COMMON,
+     .help = "no progress or notes; warnings stay",
+     .apply = be_quiet},
+    {.name = "verbose",
+     .letter = 'v',
+     .group = OPTIONS_COMMON,
+     .help = "say which files are used, and how",
+     .apply = be_verbose},
+    {.name = "help",
+     .letter = 'h',
+     .group = OPTIONS_COMMON,
+     .help = "show help and examples",
+     SETS_FLAG(wants_help)},
+    {.name = "version",
+     .group = OPTIONS_COMMON,
+     .help = "show the version",
+     SETS_FLAG(wants_version)},
+    {.name = "nearest",
+     .group = OPTIONS_POINT,
+     .help = "move a line without code to the next that has some",
+     SETS_FLAG(symdb.nearest)},
+    {.name = "file",
+     .letter = 'f',
+     .value = "FILE",
+     .group = OPTIONS_PROBE,
+     .help = "read probes from FILE, one a line; # starts a comment",
+     SETS_LIST(probe_files)},
+    {.name = "exact",
+     .group = OPTIONS_PROBE,
+     .help = "never move a site to a cheaper instruction",
+     SETS_FLAG(symdb.exact)},
+    {.name = "max-string",
+     .value = "BYTES",
+     .most = 32768,
+     .group = OPTIONS_PROBE,
+     .help = "cut strings here (default 256)",
+     SETS_NUMBER(symdb.max_string)},
+    {.name = "max-array",
+     .value = "N",
+     .most = 32768,
+     .group = OPTIONS_PROBE,
+     .help = "cut arrays here (default 32)",
+     SETS_NUMBER(symdb.max_array)},
+    {.name = "max-depth",
+     .value = "N",
+     .most = 32,
+     .group = OPTIONS_PROBE,
+     .help = "cut nested values here (default 4)",
+     SETS_NUMBER(symdb.max_depth)},
+    {.name = "target",
+     .letter = 'x',
+     .value = "TARGET",
+     .group = OPTIONS_TRACE,
+     .help = "look for the points in this file (repeatable)",
+     SETS_LIST(targets)},
+    {.name = "pid",
+     .letter = 'p',
+     .value = "PID",
+     .most = INT32_MAX,
+     .group = OPTIONS_TRACE,
+     .help = "trace this running process",
+     .apply = set_pid},
+    {.name = "follow",
+     .group = OPTIONS_TRACE,
+     .help = "trace the children that it forks too",
+     SETS_FLAG(run.follow)},
+    {.name = "output",
+     .letter = 'o',
+     .value = "FILE",
+     .group = OPTIONS_RESULT,
+     .help = "write to FILE instead of standard output",
+     SETS_STRING(output_path)},
+    {.name = "hits",
+     .letter = 'n',
+     .value = "HITS",
+     .most = INT64_MAX,
+     .group = OPTIONS_TRACE,
+     .help = "stop after so many hits",
+     .apply = set_most_hits},
+    {.name = "duration",
+     .letter = 'd',
+     .value = "SECONDS",
+     .group = OPTIONS_TRACE,
+     .help = "stop after so long",
+     .apply = set_duration},
+    {.name = "count",
+     .group = OPTIONS_RESULT,
+     .help = "count hits by their values, largest first",
+     .apply = choose_count},
+    {.name = "hist",
+     .group = OPTIONS_RESULT,
+     .help = "a histogram of the first value, or of a span's duration",
+     .apply = choose_histogram},
+    {.name = "stack",
+     .group = OPTIONS_TRACE,
+     .help = "show each hit's stack",
+     SETS_FLAG(wants_stack)},
+    {.name = "format",
+     .make_choices = sink_type_names,
+     .group = OPTIONS_TRACE,
+     .help = "the form of the output",
+     SETS_STRING(format)},
+    {.name = "max-stack",
+     .value = "BYTES",
+     .most = 57344,
+     .group = OPTIONS_TRACE,
+     .help = "copy so much of a stack (default 32768)",
+     SETS_NUMBER(run.stack_bytes)},
+    {.name = "max-keys",
+     .value = "N",
+     .most = 1 << 24,
+     .group = OPTIONS_TRACE,
+     .help = "the size of --count's table (default: sites + 16384)",
+     SETS_NUMBER(run.most_keys)},
+    {.name = "buffer",
+     .value = "MIB",
+     .most = 1024,
+     .group = OPTIONS_TRACE,
+     .help = "the ring's size (default 16; 64 with stacks)",
+     .apply = set_ring_size},
+    {.name = "attach",
+     .value = "auto|multi|perf",
+     .group = OPTIONS_TRACE,
+     .help = "the kind of kernel link",
+     .apply = set_link_kind},
+    {.name = "plan",
+     .value = "FILE",
+     .group = OPTIONS_TRACE,
+     .help = "run what symtap plan saved; - is standard input",
+     SETS_STRING(plan_path)},
+};
+const size_t OPTION_COUNT = COUNT_OF(OPTIONS);
+
+char *option_value_form(const struct option_info *option)
+{
+    if (option->make_choices)
+        return option->make_choices();
+    return option->value ? must_strdup(option->value) : NULL;
+}
+
+static bool is_among_choices(const char *text, const char *choices)
+{
+    AUTO_FREE char *copy = must_strdup(choices);
+    for (char *rest = copy; rest;)
+        if (equal(strsep(&rest, "|"), text))
+            return true;
+    return false;
+}
+
+static struct symdb_error *check_value(const struct option_info *option, const char *typed,
+                                       struct option_value *value)
+{
+    AUTO_FREE char *form = option_value_form(option);
+    if (strchr(form, '|') && !is_among_choices(value->text, form))
+        return error_new(SYMDB_USAGE, "%s takes %s, not '%s'", typed, form, value->text);
+    if (!option->most)
+        return NULL;
+
+    bool is_number = parse_number(value->text, &value->number);
+    if (is_number && value->number >= 1 && value->number <= option->most)
+        return NULL;
+    return error_new(SYMDB_USAGE, "%s takes a number from 1 to %" PRIu64 ", not '%s'", typed,
+                     option->most, value->text);
+}
+
+static void set_member(const struct option_info *option, struct option_value value,
+                       struct invocation *in)
+{
+    void *member = (char *)in + option->member;
+    switch (option->member_type) {
+    case MEMBER_FLAG:
+        *(bool *)member = true;
+        break;
+    case MEMBER_NUMBER:
+        *(uint32_t *)member = (uint32_t)value.number;
+        break;
+    case MEMBER_STRING:
+        *(const char **)member = value.text;
+        break;
+    case MEMBER_LIST:
+        vec_push((word_list *)member, value.text);
+        break;
+    }
+}
+
+struct symdb_error *option_apply(const struct option_info *option, const char *typed,
+                                 const char *text, struct invocation *in)
+{
+    struct option_value value = {.text = text};
+    if (text)
+        TRY(check_value(option, typed, &value));
+    if (option->apply)
+        return option->apply(in, value);
+
+    set_member(option, value, in);
+    return NULL;
+}

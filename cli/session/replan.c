@@ -1,0 +1,34 @@
+#include "cli/session/replan.h"
+
+#include "attach/shadow_stacks.h"
+#include "symdb/compile/planner.h"
+#include "symdb/query/handle.h"
+
+static struct symdb_error *plan_in(struct symdb *db, const struct plan_request *request,
+                                   const char *path, const struct run_options *run_options,
+                                   struct plan *plan)
+{
+    TRY(symdb_add_target(db, path));
+    TRY(plan_build(db, request, plan));
+    return must_avoid_calls(run_options) ? plan_avoid_calls(db, plan) : NULL;
+}
+
+struct symdb_error *plan_again(const struct plan_recipe *recipe, const struct wanted_plan *wanted,
+                               const struct run_options *run_options, struct plan *plan)
+{
+    AUTO_FREE const char **probes = must_calloc(recipe->probe_count, sizeof(*probes));
+    for (size_t i = 0; i < recipe->probe_count; i++) {
+        if (!wanted->probes[i])
+            continue;
+        TRY(check_probe_fits_any_build(recipe->probes[i]));
+        probes[i] = recipe->probes[i];
+    }
+
+    /* In a database of its own: the first one knows the file as it was. */
+    struct symdb *db = symdb_open(&recipe->options);
+    struct plan_request request = {
+        .probes = probes, .count = recipe->probe_count, .mode = recipe->mode};
+    struct symdb_error *error = plan_in(db, &request, wanted->path, run_options, plan);
+    symdb_close(db);
+    return error;
+}

@@ -1,0 +1,249 @@
+#include "cli/session/session.h"
+
+#include <inttypes.h>
+
+#include "attach/kernel.h"
+#include "attach/maps.h"
+#include "cli/session/messages.h"
+#include "cli/session/signals.h"
+#include "cli/session/writer.h"
+#include "cli/sinks/output.h"
+#include "symdb/query/unwind.h"
+
+enum {
+    /* A busy target never lets the ring run empty, so the run is polled after each batch. */
+    BATCH_HITS = 4096,
+    BATCH_BYTES = 64 << 10,
+    COMMAND_GRACE_MS = 500,
+    LOSS_REPORT_NS = 1000000000,
+};
+
+struct session {
+    const struct session_options *options;
+    struct run_options run_options;
+    struct run *run;
+    struct output output;
+    struct writer writer;
+    uint64_t last_loss_report;
+};
+
+/* The process and the moment whose mappings a stack is unwound with. */
+struct stack_origin {
+    struct maps *maps;
+    const struct fetch_event *hit;
+};
+
+static struct stack_file *locate(void *context, struct run_addr address, struct file_offset *offset)
+{
+    const struct stack_origin *origin = context;
+    return maps_locate(origin->maps, (pid_t)origin->hit->pid, origin->hit->time, address, offset);
+}
+
+static const char *unwind(void *context, const struct fetch_event *hit, struct stack_sample *sample,
+                          stack_frames *frames)
+{
+    const struct session *session = context;
+    struct stack_origin origin = {.maps = run_maps(session->run), .hit = hit};
+    maps_update(origin.maps);
+
+    sample->locate = locate;
+    sample->context = &origin;
+    return unwind_stack(session->options->db, sample, frames);
+}
+
+static void open_output(struct session *session, const struct plan *plan)
+{
+    struct output_options options = {
+        .format = session->options->format,
+        .uses_color = session->options->uses_color,
+        .clock_offset =
+            (int64_t)(clock_nanoseconds(CLOCK_REALTIME) - clock_nanoseconds(CLOCK_MONOTONIC)),
+    };
+    if (session->run_options.stack_bytes)
+        options.callers = (struct frame_source){.unwind = unwind, .context = session};
+
+    output_init(&session->output, plan, &options, &session->writer.pending);
+}
+
+/* All that can't wait for whoever reads the output. */
+static void poll_run(struct session *session)
+{
+    if (run_has_stopped(session->run))
+        return;
+
+    run_poll(session->run);
+    if (session->writer.failure)
+        run_stop(session->run);
+
+    uint64_t now = clock_nanoseconds(CLOCK_MONOTONIC);
+    if (now - session->last_loss_report >= LOSS_REPORT_NS && messages_catch_up()) {
+        run_report_new_losses(session->run);
+        session->last_loss_report = now;
+    }
+}
+
+static void write_output(struct session *session)
+{
+    while (session->writer.pending.length) {
+        writer_step(&session->writer, signals_asked_to_stop());
+        poll_run(session);
+    }
+}
+
+/* Returns whether more hits may be waiting. */
+static bool show_batch(struct session *session)
+{
+    bool has_more = true;
+    for (int i = 0; has_more && i < BATCH_HITS && session->writer.pending.length < BATCH_BYTES;
+         i++) {
+        struct raw_record record;
+        has_more = run_next_hit(session->run, &record);
+        if (has_more)
+            output_add(&session->output, &record);
+    }
+
+    write_output(session);
+    return has_more;
+}
+
+/* Indexing a new build takes a while, in which the trace goes on. */
+static bool keep_tracing(void *context, const char *what, uint64_t done, uint64_t total)
+{
+    (void)what, (void)done, (void)total;
+    struct session *session = context;
+    show_batch(session);
+    poll_run(session);
+    return !run_has_stopped(session->run);
+}
+
+static void give_wanted_plan(struct session *session)
+{
+    const struct wanted_plan *wanted = run_wanted_plan(session->run);
+    if (!wanted)
+        return;
+
+    struct plan_recipe recipe = *session->options->recipe;
+    recipe.options.progress = keep_tracing;
+    recipe.options.context = session;
+
+    struct plan plan = {0};
+    struct symdb_error *error = plan_again(&recipe, wanted, &session->run_options, &plan);
+    run_give_plan(session->run, &plan, error);
+}
+
+static void trace_until_stopped(struct session *session)
+{
+    session->last_loss_report = clock_nanoseconds(CLOCK_MONOTONIC);
+    while (!run_has_stopped(session->run)) {
+        bool has_more = show_batch(session);
+        if (!has_more)
+            run_wait(session->run);
+
+        poll_run(session);
+        give_wanted_plan(session);
+    }
+}
+
+static struct trace_totals totals_of(const struct run *run)
+{
+    struct losses losses = run_losses(run);
+    return (struct trace_totals){.hits = run_hits(run),
+                                 .lost = losses_lost(&losses),
+                                 .undecided = losses.undecided,
+                                 .unpaired = losses.unpaired,
+                                 .unseen_returns = losses.unseen,
+                                 .unmeasured = losses.unmeasured};
+}
+
+static void show_the_rest(struct session *session)
+{
+    while (show_batch(session))
+        continue;
+
+    struct raw_record record;
+    while (run_next_tally(session->run, &record))
+        output_add(&session->output, &record);
+
+    struct trace_totals totals = totals_of(session->run);
+    output_finish(&session->output, &totals);
+    write_output(session);
+}
+
+static void report_outcome(struct session *session)
+{
+    run_report_new_losses(session->run);
+    run_report_other_losses(session->run);
+    if (session->writer.failure)
+        return;
+
+    struct trace_totals totals = totals_of(session->run);
+    run_explain_silence(session->run);
+    run_say(&session->run_options, RUN_NOTE, "%" PRIu64 " hit%s, %" PRIu64 " lost", totals.hits,
+            plural(totals.hits), totals.lost);
+}
+
+/* The command's status is symtap's, so it is waited for. That holds after Ctrl-C, which has reached
+ * it too: it may be tidying up, or go on using the terminal. After any other signal it gets only a
+ * moment. */
+static struct command_state await_command(struct session *session)
+{
+    const struct run_options *options = &session->run_options;
+    const char *name = options->command[0];
+    struct command_state command =
+        run_await_command(session->run, signals_asked_to_stop() ? COMMAND_GRACE_MS : 0);
+
+    if (!command.has_ended && !signals_asked_to_leave_command()) {
+        run_say(options, RUN_NOTE, "the probes are removed; waiting for %s (process %d) to end%s",
+                name, command.pid, signals_asked_to_stop() ? ", or for another Ctrl-C" : "");
+        while (!command.has_ended && !signals_asked_to_leave_command())
+            command = run_await_command(session->run, COMMAND_GRACE_MS);
+        command = run_await_command(session->run, COMMAND_GRACE_MS);
+    }
+
+    if (!command.has_ended)
+        run_say(options, RUN_NOTE, "%s (process %d) is left running", name, command.pid);
+    return command;
+}
+
+static struct symdb_error *trace(struct session *session, const struct plan *plan,
+                                 struct session_result *result)
+{
+    TRY(run_open(plan, &session->run_options, &session->run));
+    signals_handle(session->run);
+    TRY(run_attach(session->run));
+
+    run_start(session->run);
+    trace_until_stopped(session);
+
+    messages_release();
+    show_the_rest(session);
+    report_outcome(session);
+    result->hits = run_hits(session->run);
+
+    if (session->run_options.command) {
+        struct command_state command = await_command(session);
+        result->status = command.has_ended ? command.status : 0;
+    }
+    return error_first(run_take_error(session->run), writer_error(&session->writer));
+}
+
+struct symdb_error *session_run(const struct plan *plan, const struct session_options *options,
+                                struct session_result *result)
+{
+    struct session session = {
+        .options = options, .run_options = options->run, .writer.fd = options->output};
+    session.run_options.say = messages_say;
+    session.run_options.can_plan_again = options->recipe != NULL;
+    *result = (struct session_result){0};
+    open_output(&session, plan);
+    messages_hold(options->run.say);
+
+    struct symdb_error *error = trace(&session, plan, result);
+
+    signals_forget_run();
+    run_close(session.run);
+    messages_release();
+    output_deinit(&session.output);
+    free(session.writer.pending.at);
+    return error;
+}

@@ -1,0 +1,24 @@
+/* A live trace from its start to its end. It drives a run, hands the records to an output, and
+ * writes what that makes of them. */
+#pragma once
+
+#include "cli/session/replan.h"
+#include "cli/sinks/sink.h"
+
+struct session_options {
+    struct run_options run; /* its `say` may wait */
+    const struct sink_type *format;
+    int output;
+    bool uses_color;
+    struct symdb *db;                 /* for unwinding stacks */
+    const struct plan_recipe *recipe; /* NULL if the probes can't be resolved again */
+};
+
+struct session_result {
+    uint64_t hits;
+    int status; /* of a command that was started and has ended; else 0 */
+};
+
+/* Handles the signals of signals.h from then on. */
+struct symdb_error *session_run(const struct plan *plan, const struct session_options *options,
+                                struct session_result *result);

@@ -1,0 +1,48 @@
+/* --format folded: a line for each stack, outermost frame first, as flame graph tools read it.
+ *
+ *     malloc;main;handle;malloc 12 */
+#include <inttypes.h>
+
+#include "cli/sinks/sink.h"
+#include "symdb/base/path.h"
+
+/* A semicolon in a name would split it into two frames. */
+static void add_name(struct text *out, const char *name)
+{
+    size_t start = out->length;
+    text_add_printable(out, name);
+    for (size_t i = start; i < out->length; i++)
+        if (out->at[i] == ';')
+            out->at[i] = ':';
+}
+
+static void add_frame(struct text *out, const struct stack_frame *frame)
+{
+    text_add_char(out, ';');
+    if (frame->function) {
+        add_name(out, frame->function);
+        return;
+    }
+
+    text_add_char(out, '[');
+    add_name(out, frame->module ? path_base(frame->module) : "unknown");
+    text_add_char(out, ']');
+}
+
+static void label_row(struct sink *sink, const struct event *event, struct text *out)
+{
+    (void)sink;
+    add_name(out, event->site->point);
+    if (event->stack_cut)
+        text_add(out, ";[cut]");
+    for (size_t i = event->frame_count; i > 0; i--)
+        add_frame(out, &event->frames[i - 1]);
+}
+
+static void show_count(struct sink *sink, const struct summary_row *row, const char *label)
+{
+    text_format(sink->out, "%s %" PRIu64 "\n", label, row->count);
+}
+
+DEFINE_SINK(.name = "folded", .position = 4, .needs_stacks = true, .rows = ROWS_BY_CALLERS,
+            .label = label_row, .count = show_count);

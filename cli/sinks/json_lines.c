@@ -1,0 +1,98 @@
+/* --json: one object on each line, whose "type" is hit, count, histogram or, last, summary. */
+#include "cli/sinks/json_event.h"
+
+static struct json begin_line(const struct sink *sink)
+{
+    struct json json = {.out = sink->out};
+    json_begin_object(&json, NULL);
+    return json;
+}
+
+static void add_values_and_stack(struct json *json, const struct event *event)
+{
+    json_begin_object(json, "values");
+    json_values(json, event);
+    json_end_object(json);
+
+    json_unavailable(json, "unavailable", event);
+    if (event->has_cut)
+        json_truncated(json, "truncated", event);
+    json_stack(json, event);
+}
+
+static void show_hit(struct sink *sink, const struct event *event)
+{
+    struct json json = begin_line(sink);
+    json_string(&json, "type", "hit");
+    json_number(&json, "time_ns", event->time);
+    json_number(&json, "pid", event->pid);
+    json_number(&json, "tid", event->tid);
+    json_string(&json, "comm", event->comm);
+
+    json_kept_place(&json, event->site, sink->state);
+    if (event->site->has_duration)
+        json_number(&json, "duration_ns", event->duration);
+    add_values_and_stack(&json, event);
+    json_end_line(&json);
+}
+
+/* A label is the members that say what the row is of. */
+static void label_row(struct sink *sink, const struct event *event, struct text *out)
+{
+    (void)sink;
+    struct json json = {.out = out};
+    json_place(&json, event->site, event->site->is_by_line);
+    add_values_and_stack(&json, event);
+}
+
+static void show_count(struct sink *sink, const struct summary_row *row, const char *label)
+{
+    struct json json = begin_line(sink);
+    json_string(&json, "type", "count");
+    json_members(&json, label);
+    json_number(&json, "count", row->count);
+    json_end_line(&json);
+}
+
+static void add_buckets(struct json *json, const struct histogram *histogram)
+{
+    json_begin_array(json, "buckets");
+    for (int bucket = histogram->first; bucket <= histogram->last; bucket++) {
+        json_begin_object(json, NULL);
+        json_integer(json, "low", (unsigned __int128)bucket_lowest(bucket), true);
+        json_integer(json, "high", (unsigned __int128)bucket_highest(bucket), true);
+        json_number(json, "count", histogram->buckets[bucket]);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+static void show_histogram(struct sink *sink, const struct summary_row *row, const char *label)
+{
+    struct json json = begin_line(sink);
+    json_string(&json, "type", "histogram");
+    json_members(&json, label);
+    json_string(&json, "of", row->event.site->measure);
+
+    json_number(&json, "count", row->count);
+    json_integer(&json, "sum", (unsigned __int128)row->histogram->sum, true);
+    text_format(json_begin_number(&json, "mean"), "%.17Lg", row_mean(row));
+    add_buckets(&json, row->histogram);
+    json_end_line(&json);
+}
+
+static void show_totals(struct sink *sink, const struct trace_totals *totals)
+{
+    struct json json = begin_line(sink);
+    json_totals(&json, totals);
+    json_end_line(&json);
+}
+
+static void free_places(struct sink *sink)
+{
+    site_texts_deinit(sink->state);
+}
+
+DEFINE_SINK(.name = "json", .position = 2, .state_size = sizeof(site_texts), .hit = show_hit,
+            .rows = ROWS_BY_EVERYTHING, .label = label_row, .count = show_count,
+            .histogram = show_histogram, .end = show_totals, .deinit = free_places);

@@ -1,0 +1,28 @@
+/* The way from raw records to text: each is decoded, and then shown by a sink or added to a
+ * summary. Nothing here waits or writes, so it is the same for a live trace and for a test. */
+#pragma once
+
+#include "cli/events/decoder.h"
+#include "cli/sinks/sink.h"
+
+struct output_options {
+    const struct sink_type *format;
+    bool uses_color;
+    int64_t clock_offset;        /* from the monotonic clock to the time of day */
+    struct frame_source callers; /* zeroed without stacks */
+};
+
+struct output {
+    struct event_decoder decoder;
+    struct sink sink;
+    bool is_summary;
+    struct summary summary;
+};
+
+/* All that is shown is added to `out`. The format must have the operations for the plan's mode. */
+void output_init(struct output *output, const struct plan *plan,
+                 const struct output_options *options, struct text *out);
+void output_add(struct output *output, const struct raw_record *record);
+/* Shows the summary, if there is one, and the end. */
+void output_finish(struct output *output, const struct trace_totals *totals);
+void output_deinit(struct output *output);

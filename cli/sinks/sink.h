@@ -1,0 +1,68 @@
+/* A sink turns events into one output format.
+ *
+ * To add a format, add one file to this folder, with a table of operations:
+ *
+ *     static void show_hit(struct sink *sink, const struct event *event)
+ *     {
+ *         text_add_printable(sink->out, event->site->function);
+ *         text_add_char(sink->out, '\n');
+ *     }
+ *
+ *     DEFINE_SINK(.name = "names", .hit = show_hit);
+ *
+ * `symtap trace --format names` and the help then know it. Text from the traced program must go
+ * through text_add_printable, text_add_quoted or the JSON writer. text_values.h and json_event.h
+ * have the usual forms of values. */
+#pragma once
+
+#include "cli/events/summary.h"
+
+struct sink {
+    const struct sink_type *type;
+    struct text *out; /* add to it; someone else writes it out */
+    bool uses_color;
+    void *state; /* the type's own: `state_size` bytes, zeroed at first */
+};
+
+/* What became of all hits, for the end of a trace. */
+struct trace_totals {
+    uint64_t hits, lost, undecided, unpaired, unseen_returns, unmeasured;
+};
+
+/* Any operation may be NULL. A format without `hit` counts the hits even without --count. One
+ * without `count` or `histogram` refuses --count or --hist. */
+struct sink_type {
+    const char *name;
+    unsigned position;    /* in the help, from 1; those without one come last */
+    bool needs_stacks;    /* it implies --stack */
+    bool is_one_document; /* it is spoilt if the command's output gets mixed in */
+    size_t state_size;
+
+    /* Before all else. `sites` are those of the first plan; later events may have others. */
+    void (*begin)(struct sink *sink, struct event_site *const *sites, size_t count);
+    void (*hit)(struct sink *sink, const struct event *event);
+
+    /* A summary's rows come at the end, the largest first. `label` adds what a row is of to `out`,
+     * in any form. Rows of one size and probe are in the order of their labels. */
+    enum row_identity rows;
+    void (*label)(struct sink *sink, const struct event *event, struct text *out);
+    void (*count)(struct sink *sink, const struct summary_row *row, const char *label);
+    void (*histogram)(struct sink *sink, const struct summary_row *row, const char *label);
+
+    void (*end)(struct sink *sink, const struct trace_totals *totals);
+    /* Frees what the state points to. */
+    void (*deinit)(struct sink *sink);
+};
+
+/* The linker gathers the tables of all files into one array. */
+#define DEFINE_SINK(...)                                                                           \
+    __attribute__((used, section("sink_types"))) static const struct sink_type *const this_sink =  \
+        &(const struct sink_type)                                                                  \
+    {                                                                                              \
+        __VA_ARGS__                                                                                \
+    }
+
+/* NULL if there is none of that name. */
+const struct sink_type *sink_type_named(const char *name);
+/* "text|json|...", for the caller to free. */
+char *sink_type_names(void);

@@ -1,0 +1,262 @@
+/* The default output: a line for each hit, in columns, and bars for histograms.
+ *
+ *     14:02:11.482113  server  4711  server.c:42 handle  n=130 req->path="/cart" */
+#include <inttypes.h>
+#include <time.h>
+
+#include "cli/print/colors.h"
+#include "cli/print/numbers.h"
+#include "cli/sinks/sink.h"
+#include "cli/sinks/site_texts.h"
+#include "cli/sinks/text_values.h"
+#include "symdb/base/path.h"
+
+enum {
+    WIDEST_COLUMN = 44,
+    COLUMN_GAP = 2,
+    MOST_SITES_MEASURED = 256,
+    BAR_WIDTH = 40,
+    NANOSECONDS = 1000000000,
+};
+
+struct text_state {
+    site_texts places;
+    size_t comm_width, id_width, place_width;
+    time_t second;
+    char time_of_day[16]; /* of that second */
+};
+
+/* ~server.c:42 handle%return */
+static void add_place(const struct sink *sink, const struct event_site *site, bool with_line,
+                      struct text *out)
+{
+    if (site->approximate)
+        text_add_char(out, '~');
+    if (with_line && site->file) {
+        AUTO_FREE char *line = must_format("%s:%u", path_base(site->file), site->line);
+        add_colored(out, sink->uses_color, COLOR_PLACE, line);
+        text_add_char(out, ' ');
+    }
+
+    add_colored(out, sink->uses_color, COLOR_BOLD, site->function);
+    if (site->ends_call)
+        text_add(out, site->ends_span ? "%span" : "%return");
+    if (site->marker) {
+        text_add(out, " usdt:");
+        text_add_printable(out, site->marker);
+    }
+}
+
+static const char *place_of(const struct sink *sink, const struct event_site *site)
+{
+    struct text_state *state = sink->state;
+    char **place = site_text(&state->places, site);
+    if (!*place) {
+        struct text text = {0};
+        add_place(sink, site, true, &text);
+        *place = text_release(&text);
+    }
+    return *place;
+}
+
+/* Without the escapes for colours. */
+static size_t shown_length(const char *text)
+{
+    size_t length = 0;
+    for (; *text; text++)
+        if (*text == '\033')
+            text = strchr(text, 'm');
+        else
+            length++;
+    return length;
+}
+
+/* The column of places starts out wide enough, so that it does not shift. */
+static void measure_places(struct sink *sink, struct event_site *const *sites, size_t count)
+{
+    struct text_state *state = sink->state;
+    for (size_t i = 0; i < MIN(count, MOST_SITES_MEASURED); i++) {
+        size_t width = sites[i]->is_hidden ? 0 : shown_length(place_of(sink, sites[i]));
+        state->place_width = MAX(state->place_width, MIN(width, WIDEST_COLUMN));
+    }
+}
+
+/* A column is as wide as the widest that it has held. */
+static void end_column(struct text *out, size_t used, size_t *width)
+{
+    *width = MAX(*width, MIN(used, WIDEST_COLUMN));
+    text_repeat(out, ' ', COLUMN_GAP + *width - MIN(used, *width));
+}
+
+static void add_time(const struct sink *sink, uint64_t time)
+{
+    struct text_state *state = sink->state;
+    time_t second = (time_t)(time / NANOSECONDS);
+    struct tm parts;
+    if (second != state->second && localtime_r(&second, &parts))
+        strftime(state->time_of_day, sizeof(state->time_of_day), "%H:%M:%S.", &parts);
+    state->second = second;
+
+    uint64_t microseconds = time % NANOSECONDS / 1000;
+    if (sink->uses_color)
+        text_add(sink->out, COLOR_DIM);
+    text_add(sink->out, state->time_of_day);
+    text_add_unsigned(sink->out, microseconds, 6);
+    if (sink->uses_color)
+        text_add(sink->out, COLOR_OFF);
+    text_repeat(sink->out, ' ', COLUMN_GAP);
+}
+
+static void add_thread(const struct sink *sink, const struct event *event)
+{
+    struct text_state *state = sink->state;
+    struct text *out = sink->out;
+
+    size_t start = out->length;
+    text_add_printable(out, event->comm);
+    end_column(out, out->length - start, &state->comm_width);
+
+    start = out->length;
+    text_add_unsigned(out, event->pid, 0);
+    if (event->tid != event->pid) {
+        text_add_char(out, '/');
+        text_add_unsigned(out, event->tid, 0);
+    }
+    end_column(out, out->length - start, &state->id_width);
+}
+
+/* For the caller to free. */
+static char *where_frame_is(const struct stack_frame *frame)
+{
+    if (frame->file)
+        return must_format("%s:%u", path_base(frame->file), frame->line);
+    return must_format("%s+0x%" PRIx64, frame->module ? path_base(frame->module) : "?",
+                       frame->address);
+}
+
+static void add_stack(const struct sink *sink, const struct event *event, struct text *out)
+{
+    for (size_t i = 0; i < event->frame_count; i++) {
+        const struct stack_frame *frame = &event->frames[i];
+        AUTO_FREE char *where = where_frame_is(frame);
+
+        text_add(out, "\n        ");
+        text_add_printable(out, frame->function ?: "?");
+        text_add(out, "  ");
+        add_colored(out, sink->uses_color, COLOR_DIM, where);
+        if (frame->is_inlined)
+            text_add(out, " (inlined)");
+    }
+
+    if (event->stack_cut)
+        text_format(out, "\n        ... (cut: %s)", event->stack_cut);
+}
+
+static void show_hit(struct sink *sink, const struct event *event)
+{
+    struct text_state *state = sink->state;
+    const struct event_site *site = event->site;
+    struct text *out = sink->out;
+
+    add_time(sink, event->time);
+    add_thread(sink, event);
+
+    const char *place = place_of(sink, site);
+    text_add(out, place);
+    if (site->has_values || site->has_duration)
+        end_column(out, shown_length(place), &state->place_width);
+
+    add_values_text(out, event->values, sink->uses_color);
+    if (site->has_duration) {
+        text_add(out, site->has_values ? "  (" : "(");
+        add_duration(out, (long double)event->duration);
+        text_add_char(out, ')');
+    }
+
+    add_stack(sink, event, out);
+    text_add_char(out, '\n');
+}
+
+static void label_row(struct sink *sink, const struct event *event, struct text *out)
+{
+    add_place(sink, event->site, event->site->is_by_line, out);
+    if (event->site->has_values)
+        text_add(out, "  ");
+    add_values_text(out, event->values, sink->uses_color);
+    add_stack(sink, event, out);
+}
+
+static void show_count(struct sink *sink, const struct summary_row *row, const char *label)
+{
+    text_format(sink->out, "%8" PRIu64 "  %s\n", row->count, label);
+}
+
+/* For the caller to free. */
+static char *bound_text(const struct summary_row *row, __int128 bound)
+{
+    struct text text = {0};
+    if (row->event.site->measures_time)
+        add_duration(&text, (long double)bound);
+    else
+        add_integer(&text, (unsigned __int128)bound, true);
+    return text_release(&text);
+}
+
+static int widest_bound(const struct summary_row *row)
+{
+    size_t width = 0;
+    for (int bucket = row->histogram->first; bucket <= row->histogram->last + 1; bucket++) {
+        AUTO_FREE char *bound = bound_text(row, bucket_lowest(bucket));
+        width = MAX(width, strlen(bound));
+    }
+    return (int)width;
+}
+
+static void add_bars(struct text *out, const struct summary_row *row)
+{
+    const struct histogram *histogram = row->histogram;
+    int width = widest_bound(row);
+    uint64_t fullest = 1;
+    for (int bucket = histogram->first; bucket <= histogram->last; bucket++)
+        fullest = MAX(fullest, histogram->buckets[bucket]);
+
+    for (int bucket = histogram->first; bucket <= histogram->last; bucket++) {
+        AUTO_FREE char *low = bound_text(row, bucket_lowest(bucket));
+        AUTO_FREE char *high = bound_text(row, bucket_highest(bucket));
+        uint64_t count = histogram->buckets[bucket];
+        text_format(out, "  %*s .. %-*s %9" PRIu64 " |", width, low, width, high, count);
+
+        /* Rounded up, so that a single hit shows. */
+        size_t bar = (size_t)(((unsigned __int128)count * BAR_WIDTH + fullest - 1) / fullest);
+        text_repeat(out, '#', bar);
+        text_repeat(out, ' ', BAR_WIDTH - bar);
+        text_add(out, "|\n");
+    }
+}
+
+static void show_histogram(struct sink *sink, const struct summary_row *row, const char *label)
+{
+    struct text *out = sink->out;
+    text_format(out, "%s: ", label);
+    text_add_printable(out, row->event.site->measure);
+
+    text_format(out, ", count %" PRIu64 ", mean ", row->count);
+    if (row->event.site->measures_time)
+        add_duration(out, row_mean(row));
+    else
+        text_format(out, "%.2Lf", row_mean(row));
+    text_add_char(out, '\n');
+
+    add_bars(out, row);
+}
+
+static void free_state(struct sink *sink)
+{
+    struct text_state *state = sink->state;
+    site_texts_deinit(&state->places);
+}
+
+DEFINE_SINK(.name = "text", .position = 1, .state_size = sizeof(struct text_state),
+            .begin = measure_places, .hit = show_hit, .rows = ROWS_BY_SHORT_NAMES,
+            .label = label_row, .count = show_count, .histogram = show_histogram,
+            .deinit = free_state);

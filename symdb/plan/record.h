@@ -1,0 +1,31 @@
+/* What comes back from running a plan: bytes as the kernel wrote them, in the layout of
+ * bpf/fetch.h, and the plan that gives them a meaning. */
+#pragma once
+
+#include "symdb/base/cursor.h"
+#include "symdb/plan/plan.h"
+
+struct raw_record {
+    /* A file that replaces a probed one brings a plan of its own, for the same probes. Records
+     * number the sites of all plans through, and this plan's start at `first_site`. */
+    const struct plan *plan;
+    uint32_t first_site;
+
+    /* The time and thread of a single hit. NULL for a sum that the kernel has kept. */
+    const struct fetch_event *hit;
+    struct fetch_tally tally; /* of a single hit: a count of 1, and its measure */
+    struct bytes bytes;       /* a struct fetch_record, and its chunks */
+};
+
+/* `bytes` start with a struct fetch_event, and are aligned for it. */
+static inline struct raw_record raw_record_of_hit(const struct plan *plan, uint32_t first_site,
+                                                  struct bytes bytes)
+{
+    const struct fetch_event *hit = (const void *)bytes.data;
+    size_t header = offsetof(struct fetch_event, record);
+    return (struct raw_record){.plan = plan,
+                               .first_site = first_site,
+                               .hit = hit,
+                               .tally = {.count = 1, .sum_low = hit->measure},
+                               .bytes = bytes_part(bytes, header, bytes.size - header)};
+}

@@ -1,0 +1,54 @@
+/* What a Go function's instructions say of a register or stack slot at a site.
+ *
+ * Go's location lists name a slot before it is filled, and a register after it is overwritten. */
+#pragma once
+
+#include "symdb/arch/accesses.h"
+#include "symdb/sites/register_flow.h"
+#include "symdb/values/names.h"
+
+struct go_storage {
+    bool is_register;
+    unsigned number;
+    int64_t offset; /* from the CFA */
+    uint64_t size;
+};
+
+/* A claim that some storage holds a part of a variable at the site. */
+struct go_claim {
+    const struct site *site;
+    struct go_storage storage;
+    struct go_storage whole; /* of a variable that lives in memory; else its size is 0 */
+    bool is_passed;          /* the caller filled it */
+    bool starts_as_passed;   /* the caller filled it, and the function may have since */
+    bool is_integer;
+    bool may_be_result;   /* the function has a named result that could be taken for it */
+    uint32_t declared_at; /* a line */
+    link_addr since;      /* from here to the site the claim is that it is not written */
+};
+
+bool go_storage_overlaps(struct go_storage a, struct go_storage b);
+struct go_storage go_stack_operand(const struct accesses *accesses);
+bool go_reads(const struct accesses *accesses, struct go_storage storage);
+bool go_writes(const struct accesses *accesses, struct go_storage storage);
+/* Whether it writes the storage, or is a call that may. */
+bool go_changes(const struct insn *insn, const struct accesses *accesses,
+                struct go_storage storage);
+bool go_takes_address(const struct accesses *accesses, const struct go_claim *claim);
+/* Of an instruction that copies. False if it is neither a general register nor in the stack. */
+bool go_copy_source(const struct subprogram *subprogram, const struct accesses *accesses,
+                    struct go_storage *source);
+/* The instruction's line in the site's own function, which for inlined code is that of the call.
+ * 0 if it is not part of that function. */
+uint32_t go_own_line(const struct site *site, const struct insn *insn);
+
+/* Appends the instructions that may be the last to write the storage. False if a path has none. */
+bool go_find_writers(const struct go_claim *claim, const struct insn *before, insn_refs *writers);
+/* Whether on every path to the site, the last change to either was a copy from the other. */
+bool go_holds_same(const struct go_claim *claim, struct go_storage twin);
+/* Whether every path to the site fills the storage, and none then spoils it. */
+bool go_is_filled(const struct go_claim *claim);
+/* Whether the body may read it. If not, assignments to it may have been dropped. */
+bool go_is_ever_read(const struct go_claim *claim);
+/* Whether an earlier line has still to store there. */
+bool go_awaits_store(const struct go_claim *claim);
