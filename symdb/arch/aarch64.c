@@ -109,6 +109,7 @@ const struct arch ARCH_AARCH64 = {
               .result_address_register = 8,
               .aligns_register_pairs = true},
     .go_abi = {.float_arguments = 16},
+    .rust_abi = {.results = {IN_ORDER, 2}},
     .relocations = {R_AARCH64_RELATIVE, R_AARCH64_GLOB_DAT, R_AARCH64_JUMP_SLOT,
                     R_AARCH64_IRELATIVE, R_AARCH64_TLS_TPREL, R_AARCH64_TLS_DTPMOD},
     .decode = a64_decode,

@@ -103,6 +103,7 @@ struct c_abi {
     bool has_known_stack_arguments; /* symdb knows where those that find no register go */
     /* gcc offers others, such as ms_abi, and does not mention them in DWARF. */
     bool has_unmarked_conventions;
+    uint64_t x87_registers; /* a bit for each; a long double is returned in the first */
 };
 
 /* The same for Go's ABIInternal. */
@@ -110,6 +111,14 @@ struct go_abi {
     unsigned float_arguments; /* how many floating-point registers take arguments */
     /* Before Go had a register ABI, the goroutine was in the last thread-local word. */
     bool had_goroutine_in_tls;
+};
+
+/* What rustc does for Rust's own convention, which takes C's registers for arguments. */
+struct rust_abi {
+    struct register_list results;
+    /* symdb knows how it returns more than a word or a slice. Where C would differ, C's rules are
+     * taken to be System V's. */
+    bool has_known_aggregates;
 };
 
 struct arch {
@@ -130,6 +139,7 @@ struct arch {
     struct register_list arguments, results, go_arguments;
     struct c_abi c_abi;
     struct go_abi go_abi;
+    struct rust_abi rust_abi;
     struct {
         uint32_t relative, global_data, jump_slot, indirect, thread_offset, thread_module;
     } relocations;

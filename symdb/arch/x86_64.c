@@ -127,6 +127,7 @@ static const char *const NAMES[] = {"rax", "rdx", "rcx", "rbx", "rsi", "rdi", "r
 static const uint8_t ARGUMENTS[] = {RDI, RSI, RDX, RCX, R8, R9};
 static const uint8_t RESULTS[] = {RAX, RDX};
 static const uint8_t GO_ARGUMENTS[] = {RAX, RBX, RCX, RDI, RSI, R8, R9, R10, R11};
+static const uint8_t RUST_RESULTS[] = {RAX, RDX, RCX};
 
 const struct arch ARCH_X86_64 = {
     .name = "x86-64",
@@ -149,8 +150,10 @@ const struct arch ARCH_X86_64 = {
     .c_abi = {.classification = CLASSIFY_SYSTEM_V,
               .vector_arguments = 8,
               .has_known_stack_arguments = true,
-              .has_unmarked_conventions = true},
+              .has_unmarked_conventions = true,
+              .x87_registers = UINT64_C(0xff) << 33 /* st(0) to st(7) */},
     .go_abi = {.float_arguments = 15, .had_goroutine_in_tls = true},
+    .rust_abi = {.results = {RUST_RESULTS, COUNT_OF(RUST_RESULTS)}, .has_known_aggregates = true},
     .relocations = {R_X86_64_RELATIVE, R_X86_64_GLOB_DAT, R_X86_64_JUMP_SLOT, R_X86_64_IRELATIVE,
                     R_X86_64_TPOFF64, R_X86_64_DTPMOD64},
     .decode = x86_decode,

@@ -4,11 +4,11 @@
  * A future is pinned from its first poll on, so its address tells one call from another, whichever
  * thread polls it. A hidden site at the body's entry notes that address on the frame, for the sites
  * further on. */
+#include "symdb/values/lang/futures.h"
 #include "symdb/compile/planning.h"
 #include "symdb/sites/coroutines.h"
 #include "symdb/sites/entry.h"
 #include "symdb/sites/exits.h"
-#include "symdb/values/lang/rust_futures.h"
 
 static struct future future_of(struct planner *planner, const struct site *entry)
 {

@@ -4,7 +4,7 @@
 #include "symdb/dwarf/lines.h"
 #include "symdb/sites/entry.h"
 #include "symdb/sites/inlined_exits.h"
-#include "symdb/values/lang/rust_futures.h"
+#include "symdb/values/lang/futures.h"
 #include "symdb/values/location.h"
 
 static enum variable_kind kind_of(struct die die)

@@ -11,9 +11,7 @@
 #include "symdb/values/stack_arguments.h"
 
 enum {
-    WORD = 8,
-    FIRST_X87_REGISTER = 33, /* DWARF's number for st(0) */
-    X87_REGISTERS = 8
+    WORD = 8
 };
 
 const char OTHER_CONVENTION[] = "unsupported: the function has another calling convention";
@@ -149,17 +147,17 @@ static struct place checked_for_llvm(struct context *cx, struct die variable, st
     return cx->site->subprogram->is_optimized ? without_unused_arguments(cx, place) : place;
 }
 
-static bool names_x87_register(struct bytes expression)
+static bool names_x87_register(const struct arch *arch, struct bytes expression)
 {
     struct cursor cursor = cursor_at(expression, 0);
     if (cursor_u8(&cursor) != DW_OP_regx)
         return false;
 
     uint64_t number = cursor_uleb(&cursor);
-    return number >= FIRST_X87_REGISTER && number < FIRST_X87_REGISTER + X87_REGISTERS;
+    return number < 64 && arch->c_abi.x87_registers >> number & 1;
 }
 
-static bool is_ever_in_x87_register(struct die variable)
+static bool is_ever_in_x87_register(const struct arch *arch, struct die variable)
 {
     struct attr location = die_attr(variable, DW_AT_location);
     if (!location.form || attr_is_block(location))
@@ -167,7 +165,7 @@ static bool is_ever_in_x87_register(struct die variable)
 
     struct list_reader reader = locations_open(variable, location);
     for (struct location_entry entry; list_next(&reader, &entry);)
-        if (names_x87_register(entry.expression))
+        if (names_x87_register(arch, entry.expression))
             return true;
     return false;
 }
@@ -189,7 +187,7 @@ static struct place checked_for_gcc(struct context *cx, struct die variable, str
 
     /* gcc 12 mixes up the x87's registers, and then gives a variable another's constant. */
     if (place.kind == PLACE_BYTES && place.type->kind == TYPE_FLOAT &&
-        is_ever_in_x87_register(variable))
+        is_ever_in_x87_register(cx->module->arch, variable))
         return place_missing(cx, place.type,
                              "optimized out: DWARF loses track of it on the x87's stack");
     return place;

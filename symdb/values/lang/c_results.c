@@ -42,8 +42,7 @@ static bool has_parameter_in(struct subprogram *function, unsigned number)
 }
 
 /* Of a function whose signature the optimizer may have changed. The address is the first argument
- * still, if the code has any use for that. But a function that LLVM may change need not return it.
- */
+ * still, if the code has any use for that. But one that LLVM may change need not return it. */
 static struct place result_at_passed_address(struct context *cx, struct subprogram *function,
                                              struct type *type)
 {

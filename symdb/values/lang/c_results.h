@@ -5,6 +5,5 @@
 
 /* Of a function that DWARF describes, by its type and by what c_signature finds. */
 struct place c_declared_result(struct context *cx, struct subprogram *function);
-/* The same, but withheld unless it is one integer or pointer, which all conventions return alike.
- */
+/* The same, but only for one integer or pointer, which all conventions return alike. */
 struct place c_one_word_result(struct context *cx, struct subprogram *function);

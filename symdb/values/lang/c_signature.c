@@ -173,8 +173,7 @@ static void compare_address(struct assignment *all, struct context *cx,
         record_contradiction(all);
 }
 
-/* Only a plain register, or a slot of the caller's, is a witness. gcc gets pairs of registers
- * wrong. */
+/* Only a plain register, or a slot of the caller's, counts. gcc gets pairs of registers wrong. */
 static void compare_with_dwarf(struct assignment *all, struct context *cx,
                                const struct c_argument *argument)
 {

@@ -1,9 +1,8 @@
 /* Where a C or C++ function's arguments and result are by the convention, if it follows that.
  *
  * It may not: an optimizer changes the signatures of local functions, and attributes such as ms_abi
- * leave no trace in gcc's DWARF. So the assignment is held against two witnesses: the locations
- * that DWARF gives the parameters at the entry, and the registers that the code reads and saves
- * there. */
+ * leave no trace in gcc's DWARF. So the assignment is checked against the locations that DWARF
+ * gives the parameters at the entry, and the registers that the code reads and saves there. */
 #pragma once
 
 #include "symdb/values/lang/c_passing.h"

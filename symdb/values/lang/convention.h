@@ -4,12 +4,13 @@
 
 #include "symdb/values/place.h"
 
+struct future_operations;
+
 struct convention {
     /* $return, at a return instruction of a function that DWARF describes. Its type is void if the
      * function has none. */
     struct place (*result)(struct context *cx, struct subprogram *function);
-    /* Where a variable is at the site. It gets what DWARF says, and may correct or withhold that.
-     */
+    /* Where a variable is at the site. It gets what DWARF says, and may correct or withhold it. */
     struct place (*variable)(struct context *cx, struct die variable, struct place by_dwarf);
     /* The word that is passed at that position, from 0, by the registers of the entry. */
     const struct ir *(*argument)(struct context *cx, uint64_t index);
@@ -23,6 +24,9 @@ struct convention {
     const struct ir *(*task_id)(struct context *cx);
     /* What tells the frames of one task apart. */
     const struct ir *(*frame_key)(struct context *cx);
+
+    /* For async functions; see futures.h. NULL unless the language `has_futures`. */
+    const struct future_operations *futures;
 
     /* A function's entry has no DW_AT_type, even if it returns something. */
     bool has_untyped_results;

@@ -1,33 +1,28 @@
-/* Rust promises no convention. The rust_*.c files have what rustc does. */
+/* Rust promises no convention. The other rust_*.c files have what rustc does. */
 #include "symdb/values/lang/convention.h"
 #include "symdb/values/lang/rust_doubts.h"
+#include "symdb/values/lang/rust_futures.h"
 #include "symdb/values/lang/rust_parameters.h"
 #include "symdb/values/lang/rust_results.h"
 #include "symdb/values/lang/rust_stack_arguments.h"
 #include "symdb/values/released_frame.h"
 #include "symdb/values/unwritten_slots.h"
 
-static struct place result(struct context *cx, struct subprogram *function)
-{
-    struct type *type = type_of(cx->module, function->scopes->die);
-    return type->kind == TYPE_VOID ? place_missing(cx, type, NO_RESULT)
-                                   : rust_result(cx, function, type);
-}
-
 static struct place variable(struct context *cx, struct die die, struct place by_dwarf)
 {
     struct place place = without_released_frame(cx, die, by_dwarf);
-    place = with_future_found(cx, place);
-    place = with_address_loaded(cx, place);
+    place = rust_with_future_found(cx, place);
+    place = rust_with_address_loaded(cx, place);
     place = rust_without_unused_arguments(cx, place);
-    place = without_doubtful_parts(cx, die, place);
+    place = rust_without_doubtful_parts(cx, die, place);
     place = without_unwritten_slots(cx, place);
     return rust_parameter(cx, die, place);
 }
 
 const struct convention RUST_CONVENTION = {
-    .result = result,
+    .result = rust_result,
     .variable = variable,
     .argument = c_argument_word,
+    .futures = &RUST_FUTURES,
     .checks_results_at_tail_calls = true,
 };

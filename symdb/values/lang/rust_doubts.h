@@ -4,6 +4,7 @@
 #include "symdb/values/place.h"
 
 /* Without the parts that can't be believed. */
-struct place without_doubtful_parts(struct context *cx, struct die variable, struct place place);
+struct place rust_without_doubtful_parts(struct context *cx, struct die variable,
+                                         struct place place);
 /* Mends the place of a local of an async function or block. Others are left as they are. */
-struct place with_future_found(struct context *cx, struct place place);
+struct place rust_with_future_found(struct context *cx, struct place place);

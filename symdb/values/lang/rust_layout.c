@@ -2,15 +2,23 @@
 
 enum {
     MOST_VISITS = 512,
-    LARGEST_PAIR = 32,
-    /* The versions that brought each rule. */
-    ALIGNS_I128_TO_16 = 77,
-    MIXES_PRIMITIVES = 78
+
+    /* Minor versions of rustc. */
+    FIRST_TO_ALIGN_I128_TO_16 = 77,
+    /* The variants of an enum came to share a scalar between integers and pointers. */
+    FIRST_THAT_MAY_MIX_PRIMITIVES = 77,
+    FIRST_THAT_SURELY_MIXES_PRIMITIVES = 79
 };
 
 struct rules {
     unsigned version;
-    int budget;
+    int budget; /* broken DWARF may have a type that contains itself */
+};
+
+/* The fields of a record that have a size. */
+struct sized_fields {
+    size_t count;
+    const struct member *first, *second;
 };
 
 static const struct rust_layout PLAIN_BYTES = {0};
@@ -19,8 +27,11 @@ static struct rust_layout layout_of(struct rules *rules, struct type *type);
 
 static bool is_flag(struct type *type)
 {
+    if (type->kind == TYPE_BOOL)
+        return true;
     if (type->kind != TYPE_ENUM || type->size != 1)
-        return type->kind == TYPE_BOOL;
+        return false;
+
     die_each_child (child, type->die)
         if (die_tag(child) == DW_TAG_enumerator && enumerator_value(type, child) > 1)
             return false;
@@ -41,7 +52,8 @@ static struct rust_scalar scalar_of(struct type *type)
 
 static uint64_t scalar_alignment(const struct rules *rules, struct rust_scalar scalar)
 {
-    return MAX(MIN(scalar.size, rules->version >= ALIGNS_I128_TO_16 ? 16 : 8), 1);
+    uint64_t largest = rules->version >= FIRST_TO_ALIGN_I128_TO_16 ? RUST_TWO_WORDS : RUST_WORD;
+    return MAX(MIN(scalar.size, largest), 1);
 }
 
 static uint64_t round_up(uint64_t size, uint64_t alignment)
@@ -76,39 +88,44 @@ static struct rust_layout member_layout(struct rules *rules, const struct member
     return layout;
 }
 
-/* The first two fields that have a size. Returns how many there are in all. */
-static size_t sized_fields(struct type *record, const struct member *fields[2])
+static struct sized_fields sized_fields_of(struct type *record)
 {
-    size_t count = 0;
+    struct sized_fields fields = {0};
     vec_each (member, &type_record(record)->members) {
-        if (member->type->size && count < 2)
-            fields[count] = member;
-        count += member->type->size > 0;
+        if (!member->type->size)
+            continue;
+
+        if (fields.count == 0)
+            fields.first = member;
+        else if (fields.count == 1)
+            fields.second = member;
+        fields.count++;
     }
-    return count;
+    return fields;
 }
 
+/* Its scalars are in the order of their offsets. */
 static struct rust_layout pair_of(struct rust_layout a, struct rust_layout b)
 {
     if (a.count != 1 || b.count != 1)
         return PLAIN_BYTES;
-    bool is_in_order = a.scalars->offset < b.scalars->offset;
-    return (struct rust_layout){
-        .count = 2,
-        .scalars = {is_in_order ? *a.scalars : *b.scalars, is_in_order ? *b.scalars : *a.scalars},
-        .is_doubtful = a.is_doubtful || b.is_doubtful,
-    };
+
+    bool is_in_order = a.scalars[0].offset < b.scalars[0].offset;
+    struct rust_layout pair = {.count = 2, .is_doubtful = a.is_doubtful || b.is_doubtful};
+    pair.scalars[0] = is_in_order ? a.scalars[0] : b.scalars[0];
+    pair.scalars[1] = is_in_order ? b.scalars[0] : a.scalars[0];
+    return pair;
 }
 
 /* Of a struct, a tuple or a variant. */
 static struct rust_layout fields_layout(struct rules *rules, struct type *record)
 {
-    const struct member *fields[2];
-    switch (sized_fields(record, fields)) {
+    struct sized_fields fields = sized_fields_of(record);
+    switch (fields.count) {
     case 1:
-        return member_layout(rules, fields[0]);
+        return member_layout(rules, fields.first);
     case 2:
-        return pair_of(member_layout(rules, fields[0]), member_layout(rules, fields[1]));
+        return pair_of(member_layout(rules, fields.first), member_layout(rules, fields.second));
     default:
         return PLAIN_BYTES;
     }
@@ -121,6 +138,7 @@ bool rust_is_library_type(const struct type *type)
            starts_with(name, "std::");
 }
 
+/* With repr(C), a struct around one scalar would be plain bytes. */
 static struct rust_layout struct_layout(struct rules *rules, struct type *type)
 {
     struct rust_layout layout = fields_layout(rules, type);
@@ -128,29 +146,39 @@ static struct rust_layout struct_layout(struct rules *rules, struct type *type)
     return layout;
 }
 
-static bool same_primitive(struct rust_scalar a, struct rust_scalar b)
+static bool have_same_scalars(struct rust_layout a, struct rust_layout b)
 {
-    return a.primitive == b.primitive && a.offset == b.offset && a.size == b.size;
+    if (a.count != b.count)
+        return false;
+
+    for (unsigned i = 0; i < a.count; i++) {
+        struct rust_scalar one = a.scalars[i], other = b.scalars[i];
+        if (one.primitive != other.primitive || one.offset != other.offset ||
+            one.size != other.size)
+            return false;
+    }
+    return true;
 }
 
+/* A union has scalars only if all its members have the same. */
 static struct rust_layout union_layout(struct rules *rules, struct type *type)
 {
     struct rust_layout common = PLAIN_BYTES;
     bool is_doubtful = !rust_is_library_type(type);
+
     vec_each (member, &type_record(type)->members) {
         if (!member->type->size)
             continue;
+
         struct rust_layout own = member_layout(rules, member);
-        if (!own.count || (common.count && common.count != own.count))
+        if (!own.count || (common.count && !have_same_scalars(common, own)))
             return PLAIN_BYTES;
-        for (unsigned i = 0; i < common.count; i++)
-            if (!same_primitive(common.scalars[i], own.scalars[i]))
-                return PLAIN_BYTES;
         common = own;
         is_doubtful |= own.is_doubtful;
     }
 
-    common.scalars[0].is_flag = common.scalars[1].is_flag = false;
+    common.scalars[0].is_flag = false;
+    common.scalars[1].is_flag = false;
     common.is_doubtful = is_doubtful;
     return common;
 }
@@ -159,77 +187,93 @@ static struct rust_layout union_layout(struct rules *rules, struct type *type)
 static struct rust_layout shared_payload(const struct rules *rules, struct rust_layout a,
                                          struct rust_layout b)
 {
-    struct rust_scalar *first = a.scalars, *second = b.scalars;
-    if (first->offset != second->offset || first->size != second->size)
+    struct rust_scalar one = a.scalars[0], other = b.scalars[0];
+    if (one.offset != other.offset || one.size != other.size)
         return PLAIN_BYTES;
 
-    if (first->primitive != second->primitive) {
-        if (first->primitive == RUST_FLOAT || second->primitive == RUST_FLOAT ||
-            rules->version < MIXES_PRIMITIVES - 1)
-            return PLAIN_BYTES;
-        a.is_doubtful |= rules->version <= MIXES_PRIMITIVES;
-    }
-    a.is_doubtful |= b.is_doubtful;
-    first->is_flag &= second->is_flag;
-    return a;
+    struct rust_layout shared = a;
+    shared.is_doubtful |= b.is_doubtful;
+    shared.scalars[0].is_flag &= other.is_flag;
+    if (one.primitive == other.primitive)
+        return shared;
+
+    bool has_float = one.primitive == RUST_FLOAT || other.primitive == RUST_FLOAT;
+    if (has_float || rules->version < FIRST_THAT_MAY_MIX_PRIMITIVES)
+        return PLAIN_BYTES;
+    shared.is_doubtful |= rules->version < FIRST_THAT_SURELY_MIXES_PRIMITIVES;
+    return shared;
 }
 
+/* An enum with a tag of its own is that tag, or a pair of it and one scalar for all variants. */
 static struct rust_layout tagged_layout(struct rules *rules, const struct record *record)
 {
-    struct rust_layout tag = member_layout(rules, record->discriminant), payload = PLAIN_BYTES;
-    tag.scalars->is_flag = tag.scalars->size == 1;
+    struct rust_layout tag = member_layout(rules, record->discriminant);
+    struct rust_layout payload = PLAIN_BYTES;
+    tag.scalars[0].is_flag = tag.scalars[0].size == 1;
+
     vec_each (variant, &record->variants) {
-        const struct member *fields[2];
-        tag.scalars->is_flag &= variant->discriminant <= 1;
-        if (!sized_fields(variant->type, fields))
+        tag.scalars[0].is_flag &= variant->discriminant <= 1;
+        if (!sized_fields_of(variant->type).count)
             continue;
 
         struct rust_layout own = fields_layout(rules, variant->type);
-        payload = payload.count && own.count == 1 ? shared_payload(rules, payload, own) : own;
-        if (payload.count != 1)
+        if (own.count != 1)
+            return PLAIN_BYTES;
+
+        payload = payload.count ? shared_payload(rules, payload, own) : own;
+        if (!payload.count)
             return PLAIN_BYTES;
     }
     return payload.count ? pair_of(tag, payload) : tag;
 }
 
-/* One variant has all the fields. If there are others, a value that it never has
- * stands for each. */
+/* One variant has all the fields. Each other variant is told by a niche: a value that one of those
+ * fields never has. */
 static struct rust_layout niche_layout(struct rules *rules, const struct record *record)
 {
     struct type *filled = NULL;
     vec_each (variant, &record->variants) {
-        const struct member *fields[2];
-        if (!sized_fields(variant->type, fields))
+        if (!sized_fields_of(variant->type).count)
             continue;
         if (filled)
             return PLAIN_BYTES;
         filled = variant->type;
     }
+    if (!filled)
+        return PLAIN_BYTES;
 
-    struct rust_layout layout = filled ? fields_layout(rules, filled) : PLAIN_BYTES;
+    /* A bool that has the niche takes other values than 0 and 1. */
+    struct rust_layout layout = fields_layout(rules, filled);
     for (unsigned i = 0; record->discriminant && i < layout.count; i++)
-        layout.scalars[i].is_flag &=
-            layout.scalars[i].offset != record->discriminant->bit_offset / 8;
+        if (layout.scalars[i].offset == record->discriminant->bit_offset / 8)
+            layout.scalars[i].is_flag = false;
     return layout;
+}
+
+/* With a niche, the variant that has the fields is DWARF's default. */
+static bool has_own_tag(const struct record *record)
+{
+    vec_each (variant, &record->variants)
+        if (variant->is_default && !variant_is_impossible(variant))
+            return false;
+    return record->discriminant != NULL;
 }
 
 static struct rust_layout enum_layout(struct rules *rules, struct type *type)
 {
-    const struct record *record = type_record(type);
-    if (starts_with(die_name(type->die) ?: "", "{")) /* the state of an async function */
+    bool is_async_state = starts_with(die_name(type->die) ?: "", "{");
+    if (is_async_state)
         return PLAIN_BYTES;
 
-    bool has_own_tag = record->discriminant;
-    vec_each (variant, &record->variants)
-        has_own_tag &= !variant->is_default || variant_is_impossible(variant);
-    return has_own_tag ? tagged_layout(rules, record) : niche_layout(rules, record);
+    const struct record *record = type_record(type);
+    return has_own_tag(record) ? tagged_layout(rules, record) : niche_layout(rules, record);
 }
 
 static struct rust_layout layout_of(struct rules *rules, struct type *type)
 {
     if (type_is_scalar(type))
         return (struct rust_layout){.count = 1, .scalars = {scalar_of(type)}};
-    if (type->kind != TYPE_RECORD || type->size > LARGEST_PAIR || --rules->budget < 0)
+    if (type->kind != TYPE_RECORD || type->size > RUST_LARGEST_PAIR || --rules->budget < 0)
         return PLAIN_BYTES;
 
     if (type_record(type)->variants.count)
@@ -241,50 +285,75 @@ static struct rust_layout layout_of(struct rules *rules, struct type *type)
 
 struct rust_layout rust_layout(struct type *type, unsigned version)
 {
-    return layout_of(&(struct rules){.version = version, .budget = MOST_VISITS}, type);
+    struct rules rules = {.version = version, .budget = MOST_VISITS};
+    return layout_of(&rules, type);
 }
 
+/* What System V's rules find in the first two words of a type. */
 struct c_words {
-    bool is_integer[2], is_misaligned;
+    bool has_integer[2];
+    bool is_misaligned;
     int budget;
 };
 
-static void classify(struct c_words *words, struct type *type, uint64_t offset)
-{
-    if (!type->size || offset >= 16 || --words->budget < 0)
-        return;
-    if (type->kind == TYPE_ARRAY) {
-        for (uint64_t i = 0; i < MIN(type->count, 16); i++)
-            classify(words, type_target(type), offset + i * type_target(type)->size);
-        return;
-    }
-    if (type->kind != TYPE_RECORD) {
-        words->is_misaligned |= offset % MIN(type->size, 8) != 0;
-        for (uint64_t at = offset; at < MIN(offset + type->size, 16); at++)
-            words->is_integer[at / 8] |= type->kind != TYPE_FLOAT;
-        return;
-    }
+static void classify(struct c_words *words, struct type *type, uint64_t offset);
 
-    const struct record *record = type_record(type);
-    if (record->discriminant)
-        classify(words, record->discriminant->type, offset + record->discriminant->bit_offset / 8);
+static void classify_scalar(struct c_words *words, struct type *type, uint64_t offset)
+{
+    words->is_misaligned |= offset % MIN(type->size, RUST_WORD) != 0;
+    if (type->kind == TYPE_FLOAT)
+        return;
+
+    uint64_t end = MIN(offset + type->size, RUST_TWO_WORDS);
+    for (uint64_t byte = offset; byte < end; byte++)
+        words->has_integer[byte / RUST_WORD] = true;
+}
+
+static void classify_array(struct c_words *words, struct type *array, uint64_t offset)
+{
+    struct type *element = type_target(array);
+    for (uint64_t i = 0; i < MIN(array->count, RUST_TWO_WORDS); i++)
+        classify(words, element, offset + i * element->size);
+}
+
+static void classify_record(struct c_words *words, const struct record *record, uint64_t offset)
+{
+    const struct member *tag = record->discriminant;
+    if (tag)
+        classify(words, tag->type, offset + tag->bit_offset / 8);
+
     vec_each (member, record->variants.count ? &record->variants : &record->members)
         classify(words, member->type, offset + member->bit_offset / 8);
+}
+
+static void classify(struct c_words *words, struct type *type, uint64_t offset)
+{
+    if (!type->size || offset >= RUST_TWO_WORDS || --words->budget < 0)
+        return;
+
+    if (type->kind == TYPE_ARRAY)
+        classify_array(words, type, offset);
+    else if (type->kind == TYPE_RECORD)
+        classify_record(words, type_record(type), offset);
+    else
+        classify_scalar(words, type, offset);
 }
 
 struct rust_layout rust_layout_in_c(struct type *type)
 {
     struct c_words words = {.budget = MOST_VISITS};
     classify(&words, type, 0);
-    if (type->size > 16 || words.is_misaligned || words.budget < 0)
+    if (type->size > RUST_TWO_WORDS || words.is_misaligned || words.budget < 0)
         return PLAIN_BYTES;
 
-    struct rust_layout layout = {.count = type->size > 8 ? 2 : 1};
-    for (uint64_t i = 0; i < layout.count; i++)
+    struct rust_layout layout = {.count = type->size > RUST_WORD ? 2 : 1};
+    for (uint64_t i = 0; i < layout.count; i++) {
+        uint64_t offset = RUST_WORD * i;
         layout.scalars[i] = (struct rust_scalar){
-            .primitive = words.is_integer[i] ? RUST_UNSIGNED : RUST_FLOAT,
-            .offset = 8 * i,
-            .size = MIN(type->size - 8 * i, 8),
+            .primitive = words.has_integer[i] ? RUST_UNSIGNED : RUST_FLOAT,
+            .offset = offset,
+            .size = MIN(type->size - offset, RUST_WORD),
         };
+    }
     return layout;
 }

@@ -4,6 +4,12 @@
 
 #include "symdb/values/type.h"
 
+enum {
+    RUST_WORD = 8,
+    RUST_TWO_WORDS = 2 * RUST_WORD,
+    RUST_LARGEST_PAIR = 32 /* bytes: two 128-bit integers */
+};
+
 enum rust_primitive {
     RUST_UNSIGNED,
     RUST_SIGNED,
@@ -27,7 +33,8 @@ struct rust_layout {
 
 /* `version` is rustc's minor one. */
 struct rust_layout rust_layout(struct type *type, unsigned version);
-/* What System V makes of a type of at most 16 bytes: its words, as scalars. */
+/* What System V makes of a type of at most 16 bytes: its words, as scalars. Plain bytes if it goes
+ * to memory. */
 struct rust_layout rust_layout_in_c(struct type *type);
 /* A tuple, or a type of the standard library. These are taken not to be repr(C). */
 bool rust_is_library_type(const struct type *type);

@@ -1,11 +1,9 @@
-/* The parameters of a Rust function, where LLVM describes them late or not at all. */
+/* The parameters of a Rust function at its entry, where LLVM describes them late or not at all. One
+ * is found by the copies that the code makes of it, or else by the registers of its neighbors. */
 #pragma once
 
 #include "symdb/values/place.h"
 
-/* A bit for each register in which DWARF has a parameter at the entry. */
-uint64_t rust_parameter_registers(struct subprogram *function);
-/* A closure gets what it has captured as a first parameter, which DWARF leaves out. */
-bool rust_is_closure(const struct subprogram *function);
-/* Of a parameter of the site's physical function. */
+/* Adds to what DWARF says of a parameter of the site's subprogram, or withholds an entry value that
+ * is another's. Any other variable is left as it is. */
 struct place rust_parameter(struct context *cx, struct die parameter, struct place by_dwarf);
