@@ -3,6 +3,30 @@
 
 #include <elf.h>
 
+/* Bits of PSTATE, which is in the flags' cell. */
+enum {
+    FLAG_OVERFLOW = 28,
+    FLAG_CARRY = 29,
+    FLAG_ZERO = 30,
+    FLAG_NEGATIVE = 31
+};
+
+/* Bits 1 to 3 of b.cond. Bit 0 negates the condition, unless that is ALWAYS. */
+enum condition {
+    IF_EQUAL = 0,
+    IF_CARRY = 1,
+    IF_NEGATIVE = 2,
+    IF_OVERFLOW = 3,
+    IF_HIGHER = 4,
+    IF_GREATER_OR_EQUAL = 5,
+    IF_GREATER = 6,
+    ALWAYS = 7
+};
+
+enum {
+    THREAD_HEADER_SIZE = 16 /* the two words at the thread pointer */
+};
+
 static const struct ir *bit_of(struct arena *arena, const struct ir *value, unsigned bit)
 {
     return ir_with(arena, FETCH_AND, ir_with(arena, FETCH_SHR, value, bit), 1);
@@ -10,59 +34,70 @@ static const struct ir *bit_of(struct arena *arena, const struct ir *value, unsi
 
 static const struct ir *register_or_zero(struct arena *arena, unsigned number)
 {
-    return number == A64_SP ? ir_constant(arena, 0) : ir_cell(arena, number);
+    return number == A64_ZERO ? ir_constant(arena, 0) : ir_cell(arena, number);
 }
 
-/* The flags' cell is PSTATE. */
-static const struct ir *condition_holds(struct arena *arena, unsigned condition)
+static const struct ir *condition_holds(struct arena *arena, uint32_t word)
 {
-    if (condition >= 14)
+    enum condition condition = bit_field(word, 1, 3);
+    if (condition == ALWAYS)
         return ir_constant(arena, 1);
+
     const struct ir *flags = ir_cell(arena, FETCH_FLAGS);
-    const struct ir *negative = bit_of(arena, flags, 31), *zero = bit_of(arena, flags, 30),
-                    *carry = bit_of(arena, flags, 29), *overflow = bit_of(arena, flags, 28);
+    const struct ir *negative = bit_of(arena, flags, FLAG_NEGATIVE);
+    const struct ir *zero = bit_of(arena, flags, FLAG_ZERO);
+    const struct ir *carry = bit_of(arena, flags, FLAG_CARRY);
+    const struct ir *overflow = bit_of(arena, flags, FLAG_OVERFLOW);
+
     const struct ir *nonzero = ir_with(arena, FETCH_XOR, zero, 1);
-    const struct ir *at_least =
-        ir_with(arena, FETCH_XOR, ir_binary(arena, FETCH_XOR, negative, overflow), 1);
+    const struct ir *less = ir_binary(arena, FETCH_XOR, negative, overflow);
+    const struct ir *at_least = ir_with(arena, FETCH_XOR, less, 1);
     const struct ir *conditions[] = {
-        zero,
-        carry,
-        negative,
-        overflow,
-        ir_binary(arena, FETCH_AND, carry, nonzero),
-        at_least,
-        ir_binary(arena, FETCH_AND, at_least, nonzero),
+        [IF_EQUAL] = zero,
+        [IF_CARRY] = carry,
+        [IF_NEGATIVE] = negative,
+        [IF_OVERFLOW] = overflow,
+        [IF_HIGHER] = ir_binary(arena, FETCH_AND, carry, nonzero),
+        [IF_GREATER_OR_EQUAL] = at_least,
+        [IF_GREATER] = ir_binary(arena, FETCH_AND, at_least, nonzero),
     };
-    return ir_with(arena, FETCH_XOR, conditions[condition / 2], condition & 1);
+    return ir_with(arena, FETCH_XOR, conditions[condition], bit_field(word, 0, 1));
+}
+
+/* What cbz or tbz compares with zero: a register, or one bit of it. */
+static const struct ir *tested_value(struct arena *arena, uint32_t word)
+{
+    const struct ir *value = register_or_zero(arena, a64_rd(word));
+    bool is_wide = bit_field(word, 31, 1);
+    if (a64_is(word, A64_TBZ))
+        return bit_of(arena, value, bit_field(word, 19, 5) + (is_wide ? 32 : 0));
+    return ir_narrow(arena, value, is_wide ? 64 : 32, false);
 }
 
 static const struct ir *branch_taken(struct arena *arena, const struct insn *insn)
 {
     uint32_t word = a64_word(insn->bytes);
-    if (word >> 24 == 0x54)
-        return condition_holds(arena, word & 15);
-    /* tbz looks at one bit and cbz at all. Bit 24 makes them tbnz and cbnz. */
-    const struct ir *value = register_or_zero(arena, word & 31);
-    value = a64_field(word, 25, 1)
-                ? bit_of(arena, value, (word >> 31) * 32 + a64_field(word, 19, 5))
-                : ir_narrow(arena, value, word >> 31 ? 64 : 32, false);
-    return ir_with(arena, FETCH_XOR, ir_not(arena, value), a64_field(word, 24, 1));
+    if (a64_is(word, A64_B_CONDITIONAL))
+        return condition_holds(arena, word);
+
+    bool is_negated = bit_field(word, 24, 1); /* cbnz, tbnz */
+    return ir_with(arena, FETCH_XOR, ir_not(arena, tested_value(arena, word)), is_negated);
 }
 
 static const struct ir *jump_target(struct arena *arena, const struct insn *insn)
 {
     if (insn->hazard)
         return ir_unavailable(arena, "unsupported: a jump through a signed pointer");
-    return register_or_zero(arena, a64_field(a64_word(insn->bytes), 5, 5));
+    return register_or_zero(arena, a64_rn(a64_word(insn->bytes)));
 }
 
 static bool find_mention(struct bytes code, link_addr base, link_addr target, size_t *offset)
 {
-    for (size_t at = *offset + (-(base + *offset) & 3); at + A64_LENGTH <= code.size;
-         at += A64_LENGTH) {
+    size_t to_aligned = -(base + *offset) % A64_LENGTH;
+
+    for (size_t at = *offset + to_aligned; at + A64_LENGTH <= code.size; at += A64_LENGTH) {
         uint32_t word = a64_word(code.data + at);
-        if ((word & 0x7c000000) == 0x14000000 &&
-            base + at + a64_offset(word, 0, 26) * 4 == target) {
+        if (a64_is(word, A64_B_OR_BL) && a64_relative_address(word, base + at) == target) {
             *offset = at;
             return true;
         }
@@ -70,11 +105,13 @@ static bool find_mention(struct bytes code, link_addr base, link_addr target, si
     return false;
 }
 
-/* The block follows two words at the thread pointer, and keeps its address's alignment. */
+/* The block follows the thread's header, and keeps its address's alignment. */
 static int64_t thread_block(uint64_t address, uint64_t size, uint64_t alignment)
 {
     (void)size;
-    return (int64_t)(16 + ((address - 16) & (MAX(alignment, 1) - 1)));
+    uint64_t mask = MAX(alignment, 1) - 1;
+    uint64_t padding = (address - THREAD_HEADER_SIZE) & mask;
+    return (int64_t)(THREAD_HEADER_SIZE + padding);
 }
 
 static const char *const NAMES[] = {"x0",  "x1",  "x2",  "x3",  "x4",  "x5",  "x6",  "x7",  "x8",
@@ -101,20 +138,28 @@ const struct arch ARCH_AARCH64 = {
     .link_register = A64_LR,
     .entry_frame_size = 0,
     .callee_saved = UINT64_C(0x7ff) << 19, /* x19 to x29 */
-    .arguments = {IN_ORDER, 8},
-    .results = {IN_ORDER, 2},
-    .go_arguments = {IN_ORDER, 16},
+
+    .arguments = {.at = IN_ORDER, .count = 8},
+    .results = {.at = IN_ORDER, .count = 2},
+    .go_arguments = {.at = IN_ORDER, .count = 16},
     .c_abi = {.classification = CLASSIFY_AAPCS64,
               .vector_arguments = 8,
-              .result_address_register = 8,
+              .result_address_register = A64_RESULT_ADDRESS,
               .aligns_register_pairs = true},
     .go_abi = {.float_arguments = 16},
-    .rust_abi = {.results = {IN_ORDER, 2}},
-    .relocations = {R_AARCH64_RELATIVE, R_AARCH64_GLOB_DAT, R_AARCH64_JUMP_SLOT,
-                    R_AARCH64_IRELATIVE, R_AARCH64_TLS_TPREL, R_AARCH64_TLS_DTPMOD},
+    .rust_abi = {.results = {.at = IN_ORDER, .count = 2}},
+
+    .relocations = {.relative = R_AARCH64_RELATIVE,
+                    .global_data = R_AARCH64_GLOB_DAT,
+                    .jump_slot = R_AARCH64_JUMP_SLOT,
+                    .indirect = R_AARCH64_IRELATIVE,
+                    .thread_offset = R_AARCH64_TLS_TPREL,
+                    .thread_module = R_AARCH64_TLS_DTPMOD},
+
     .decode = a64_decode,
     .review = a64_review,
     .effects = a64_effects,
+    .add_accesses = a64_add_accesses,
     .branch_taken = branch_taken,
     .jump_target = jump_target,
     .named_address = a64_named_address,

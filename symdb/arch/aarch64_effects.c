@@ -2,55 +2,103 @@
  * listed is unknown. */
 #include "symdb/arch/aarch64.h"
 
-#define BIT(cell) (UINT64_C(1) << (cell))
+static const struct effects UNKNOWN = {.known = false};
 
-/* For a field in which 31 is the zero register. */
-static uint64_t general(unsigned number)
+/* A load or a store. */
+struct transfer {
+    uint64_t registers; /* those whose values move, if they are general ones */
+    bool stores;
+    bool moves_base; /* it is pre-indexed or post-indexed */
+};
+
+static uint64_t bit_unless_zero(unsigned number)
 {
-    return number == A64_SP ? 0 : BIT(number);
+    return number == A64_ZERO ? 0 : CELL_BIT(number);
 }
 
-static struct effects only(uint64_t writes)
+static struct effects writes_only(uint64_t writes)
 {
-    return (struct effects){.known = true, .writes = writes | BIT(A64_PC)};
+    return (struct effects){.known = true, .writes = writes | CELL_BIT(A64_PC)};
 }
 
-static struct effects arithmetic(uint32_t word)
+static bool is_arithmetic(uint32_t word)
 {
-    /* Only these can write sp: add, sub and logic with an immediate, and the extending add. */
-    bool is_logic = (word & 0x1f800000) == 0x12000000;
-    bool is_sum = (word & 0x1f000000) == 0x11000000 || (word & 0x1f200000) == 0x0b200000;
-    bool takes_sp = is_logic ? a64_field(word, 29, 2) != 3 : is_sum && !a64_field(word, 29, 1);
-    return only(BIT(FETCH_FLAGS) | (takes_sp ? BIT(word & 31) : general(word & 31)));
+    /* The class that is left out also sets tags and signs pointers. */
+    if (a64_is(word, A64_DATA_REGISTER))
+        return !a64_is(word, A64_ONE_OR_TWO_SOURCES);
+    return a64_is(word, A64_DATA_IMMEDIATE);
 }
 
-static struct effects transfer(uint32_t word, uint64_t loaded, bool stores, bool moves_base)
+/* In any other arithmetic, destination 31 is the zero register. */
+static bool can_write_sp(uint32_t word)
 {
-    struct effects effects = only((stores || a64_field(word, 26, 1) ? 0 : loaded) |
-                                  (moves_base ? BIT(a64_field(word, 5, 5)) : 0));
-    effects.stores = stores;
+    if (a64_is(word, A64_LOGIC_IMMEDIATE))
+        return !a64_is(word, A64_ANDS_IMMEDIATE);
+
+    bool is_sum = a64_is(word, A64_ADD_OR_SUB_IMMEDIATE) || a64_is(word, A64_ADD_OR_SUB_EXTENDED);
+    bool sets_flags = bit_field(word, 29, 1);
+    return is_sum && !sets_flags;
+}
+
+static struct effects effects_of_arithmetic(uint32_t word)
+{
+    unsigned destination = a64_rd(word);
+    uint64_t written = can_write_sp(word) ? CELL_BIT(destination) : bit_unless_zero(destination);
+    return writes_only(written | CELL_BIT(FETCH_FLAGS));
+}
+
+static bool transfers_vector(uint32_t word)
+{
+    return bit_field(word, 26, 1);
+}
+
+static struct transfer pair_transfer(uint32_t word)
+{
+    unsigned second = bit_field(word, 10, 5);
+    return (struct transfer){
+        .registers = bit_unless_zero(a64_rd(word)) | bit_unless_zero(second),
+        .stores = !bit_field(word, 22, 1),
+        .moves_base = bit_field(word, 23, 1),
+    };
+}
+
+static struct transfer single_transfer(uint32_t word)
+{
+    /* For a vector register, the higher bit of the operation belongs to the size. */
+    unsigned operation = bit_field(word, 22, transfers_vector(word) ? 1 : 2);
+    return (struct transfer){
+        .registers = bit_unless_zero(a64_rd(word)),
+        .stores = operation == 0,
+        .moves_base = a64_is(word, A64_TRANSFER_UNSCALED) && bit_field(word, 10, 1),
+    };
+}
+
+static struct effects effects_of_transfer(uint32_t word, struct transfer transfer)
+{
+    struct effects effects = writes_only(0);
+    effects.stores = transfer.stores;
     effects.may_fault = true;
+
+    if (!transfer.stores && !transfers_vector(word))
+        effects.writes |= transfer.registers;
+    if (transfer.moves_base)
+        effects.writes |= CELL_BIT(a64_rn(word));
     return effects;
 }
 
 struct effects a64_effects(const struct insn *insn)
 {
-    uint32_t word = a64_word(insn->bytes);
     if (insn->flow != FLOW_NEXT || insn->hazard)
-        return (struct effects){0};
-    if (word == 0xd503201f || (word & ~0xc0U) == 0xd503241f) /* nop, bti */
-        return only(0);
-    /* The group that is left out also sets tags and signs pointers. */
-    if ((word & 0x1c000000) == 0x10000000 ||
-        ((word & 0x0e000000) == 0x0a000000 && (word & 0x1fc00000) != 0x1ac00000))
-        return arithmetic(word);
-    if ((word & 0x3a000000) == 0x28000000) /* ldp, stp */
-        return transfer(word, general(word & 31) | general(a64_field(word, 10, 5)),
-                        !a64_field(word, 22, 1), a64_field(word, 23, 1));
-    bool is_scaled = (word & 0x3b000000) == 0x39000000;
-    if (is_scaled || (word & 0x3b200000) == 0x38000000) /* ldr, str with an immediate */
-        return transfer(word, general(word & 31),
-                        !a64_field(word, 22, a64_field(word, 26, 1) ? 1 : 2),
-                        !is_scaled && a64_field(word, 10, 1));
-    return (struct effects){0};
+        return UNKNOWN;
+
+    uint32_t word = a64_word(insn->bytes);
+    if (a64_is(word, A64_NOP) || a64_is(word, A64_BTI))
+        return writes_only(0);
+    if (is_arithmetic(word))
+        return effects_of_arithmetic(word);
+    if (a64_is(word, A64_TRANSFER_PAIR))
+        return effects_of_transfer(word, pair_transfer(word));
+    if (a64_is(word, A64_TRANSFER_SCALED) || a64_is(word, A64_TRANSFER_UNSCALED))
+        return effects_of_transfer(word, single_transfer(word));
+    return UNKNOWN;
 }

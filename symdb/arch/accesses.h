@@ -21,3 +21,6 @@ struct accesses {
 
 /* An instruction that Capstone does not know writes every register. */
 struct accesses decoder_accesses(struct decoder *decoder, const struct insn *insn);
+
+/* For each processor's add_accesses. The list ends with NULL. */
+bool mnemonic_starts_with_any(const cs_insn *decoded, const char *const *prefixes);

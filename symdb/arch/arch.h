@@ -7,6 +7,10 @@
 #include "symdb/base/text.h"
 #include "symdb/ir/ir.h"
 
+/* In a set of registers, or of other cells of the fetch machine. */
+#define CELL_BIT(cell) (UINT64_C(1) << (cell))
+
+/* Where control goes after an instruction. */
 enum flow {
     FLOW_NEXT,
     FLOW_CALL, /* `target` is 0 if it is indirect */
@@ -21,21 +25,37 @@ enum {
     LONGEST_INSTRUCTION = 15
 };
 
+/* A decoded instruction. Its bytes belong to the file. */
 struct insn {
-    link_addr address, target;
-    link_addr named; /* an address that it completes, if `review` finds one */
+    link_addr address;
+    link_addr target; /* of a direct call, jump or branch */
+    link_addr named;  /* an address that it completes, if `review` finds one */
     const uint8_t *bytes;
     const char *hazard;  /* why the kernel would refuse or mishandle a probe here, or NULL */
     const char *caution; /* what harm another tracer's probe may do here, though ours does none */
-    uint8_t length, flow;
+    uint8_t length;
+    uint8_t flow;     /* an enum flow */
     bool is_emulated; /* the kernel need not single-step it */
     bool is_padding;
     bool is_table_jump; /* marked as a switch's, by notrack */
+
     /* These come from the function as a whole. */
-    bool is_proven, is_target;
+    bool is_proven;   /* an instruction surely starts here */
+    bool is_target;   /* a jump may lead here */
     bool needs_dwarf; /* without line rows it would not be proven */
     uint32_t block;
 };
+
+static inline struct bytes insn_bytes(const struct insn *insn)
+{
+    return (struct bytes){.data = insn->bytes, .size = insn->length};
+}
+
+/* The `count` bits of an encoding that start at bit `low`. */
+static inline unsigned bit_field(uint32_t encoding, unsigned low, unsigned count)
+{
+    return encoding >> low & ((1U << count) - 1);
+}
 
 /* What an instruction does, for the few kinds that a site may move across. */
 struct effects {
@@ -68,7 +88,9 @@ struct frame_access {
     unsigned size; /* of a store */
 };
 
-/* Set `arch` and leave the rest zero. */
+struct accesses;
+
+/* Set `arch` and leave the rest zero. Capstone is opened when it is first needed. */
 struct decoder {
     const struct arch *arch;
     csh capstone;
@@ -121,18 +143,29 @@ struct rust_abi {
     bool has_known_aggregates;
 };
 
+/* The processor's numbers for the types of relocations. */
+struct relocation_types {
+    uint32_t relative, global_data, jump_slot, indirect, thread_offset, thread_module;
+};
+
 struct arch {
     const char *name;
-    uint16_t machine;
+    uint16_t machine; /* as in the ELF header */
     cs_arch capstone_arch;
     cs_mode capstone_mode;
-    bool has_unsigned_char, has_mapping_symbols;
+    bool has_unsigned_char;
+    bool has_mapping_symbols; /* $x and $d, which tell code from the data among it */
 
+    /* Registers. */
     const char *const *register_names;
     unsigned register_count; /* of those that a probe can read */
     /* Why a probe can't read the register of a higher number. NULL if all are vector registers. */
     const char *(*unreadable_register)(uint64_t number);
+    /* A general register or a part of one, by name. */
+    bool (*find_register)(const char *name, unsigned *number, unsigned *bits, unsigned *shift);
     unsigned stack_pointer, frame_pointer, program_counter, goroutine;
+
+    /* Calls. */
     unsigned link_register;    /* has the return address at an entry; 0 if the stack has it */
     unsigned entry_frame_size; /* the CFA less the stack pointer, at a function's entry */
     uint64_t callee_saved;
@@ -140,41 +173,44 @@ struct arch {
     struct c_abi c_abi;
     struct go_abi go_abi;
     struct rust_abi rust_abi;
-    struct {
-        uint32_t relative, global_data, jump_slot, indirect, thread_offset, thread_module;
-    } relocations;
 
+    /* Linking. */
+    struct relocation_types relocations;
+    /* From the thread pointer to the executable's thread-locals, given their PT_TLS. */
+    int64_t (*thread_block)(uint64_t address, uint64_t size, uint64_t alignment);
+    unsigned thread_vector_offset; /* from the thread pointer to the pointer to the DTV */
+    /* A USDT operand: its value, or if `*in_memory` its address. */
+    const struct ir *(*parse_operand)(struct arena *arena, const char *text,
+                                      const struct operand_symbols *symbols, bool *in_memory);
+
+    /* Instructions. */
     /* Fills in all but `address` and `bytes`, which are set. False if nothing proves its length. */
     bool (*decode)(struct decoder *decoder, size_t available, struct insn *insn);
-    /* Adds what shows only in a whole function. May be NULL. */
-    void (*review)(struct insn *insns, size_t count);
     struct effects (*effects)(const struct insn *insn);
-    struct frame_access (*frame_access)(struct decoder *decoder,
-                                        const struct insn *insn); /* may be NULL */
-    /* Whether it works on several numbers at once. May be NULL. */
-    bool (*is_packed)(struct decoder *decoder, const struct insn *insn);
-    /* False for any other instruction. May be NULL. */
-    bool (*copy)(struct arena *arena, const struct insn *insn, struct copy *copy);
-    /* The register and displacement of its memory operand, or NULL. May be NULL. */
-    const struct ir *(*operand_address)(struct arena *arena, const struct insn *insn);
+    /* Fills in all but the registers that capstone lists; see accesses.h. */
+    void (*add_accesses)(struct decoder *decoder, const cs_insn *decoded,
+                         struct accesses *accesses);
     /* Whether a FLOW_BRANCH will be taken, and where a FLOW_INDIRECT_JUMP will go. */
     const struct ir *(*branch_taken)(struct arena *arena, const struct insn *insn);
     const struct ir *(*jump_target)(struct arena *arena, const struct insn *insn);
     /* The address that an instruction forms or reads, or 0. `before` is the one before it. */
     link_addr (*named_address)(const struct insn *insn, const struct insn *before);
-    /* The fixed address whose content it uses, or 0. NULL if `named_address` finds them all. */
-    link_addr (*accessed_address)(const struct insn *insn);
     /* The next byte of raw code, from `*offset` on, whose instruction may call `target`, jump to it
      * or take its address. Unproven. */
     bool (*find_mention)(struct bytes code, link_addr base, link_addr target, size_t *offset);
-    /* A general register or a part of one, by name. */
-    bool (*find_register)(const char *name, unsigned *number, unsigned *bits, unsigned *shift);
-    /* A USDT operand: its value, or if `*in_memory` its address. */
-    const struct ir *(*parse_operand)(struct arena *arena, const char *text,
-                                      const struct operand_symbols *symbols, bool *in_memory);
-    /* From the thread pointer to the executable's thread-locals, given their PT_TLS. */
-    int64_t (*thread_block)(uint64_t address, uint64_t size, uint64_t alignment);
-    unsigned thread_vector_offset; /* from the thread pointer to the pointer to the DTV */
+
+    /* More on instructions. Each of these may be NULL. */
+    /* Adds what shows only in a whole function. */
+    void (*review)(struct insn *insns, size_t count);
+    struct frame_access (*frame_access)(struct decoder *decoder, const struct insn *insn);
+    /* Whether it works on several numbers at once. */
+    bool (*is_packed)(struct decoder *decoder, const struct insn *insn);
+    /* False for any instruction that is no plain copy. */
+    bool (*copy)(struct arena *arena, const struct insn *insn, struct copy *copy);
+    /* The register and displacement of its memory operand, or NULL. */
+    const struct ir *(*operand_address)(struct arena *arena, const struct insn *insn);
+    /* The fixed address whose content it uses, or 0. Not needed if `named_address` finds all. */
+    link_addr (*accessed_address)(const struct insn *insn);
 };
 
 #define ARCH_NAMES "x86-64 and arm64"
@@ -186,15 +222,23 @@ const struct arch *arch_for(uint16_t machine);
 const struct arch *arch_of_host(void);
 const char *machine_name(uint16_t machine);
 
+/* False if `code`, which is at `address`, does not start with a known instruction. */
 bool decoder_decode(struct decoder *decoder, struct bytes code, link_addr address,
                     struct insn *insn);
-/* Capstone's reading of the bytes, valid until the next call, or NULL. */
-const cs_insn *decoder_ask_capstone(struct decoder *decoder, const struct insn *insn,
-                                    size_t available);
+/* As assembly, or else as a list of bytes. */
 void decoder_describe(struct decoder *decoder, const struct insn *insn, struct text *out);
 /* The general registers of which the instruction uses or changes any part. False if unknown. */
 bool decoder_register_access(struct decoder *decoder, const struct insn *insn,
                              struct register_access *access);
 void decoder_deinit(struct decoder *decoder);
+
+/* For the processors' own files: capstone's reading of the bytes, or NULL. It is valid until the
+ * next call. Details, such as operands, take longer. */
+const cs_insn *decoder_ask_capstone(struct decoder *decoder, const struct insn *insn,
+                                    size_t available);
+const cs_insn *decoder_ask_for_details(struct decoder *decoder, const struct insn *insn);
+/* 0 unless it is a general register or a part of one. */
+uint64_t decoder_register_bit(struct decoder *decoder, unsigned capstone_register);
+
 /* A tree as text: "[rbp-20]". */
 void ir_describe(const struct arch *arch, const struct ir *node, struct text *out);

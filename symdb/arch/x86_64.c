@@ -3,37 +3,65 @@
 
 #include <elf.h>
 
+/* Bits of RFLAGS. */
+enum {
+    FLAG_CARRY = 0,
+    FLAG_PARITY = 2,
+    FLAG_ZERO = 6,
+    FLAG_SIGN = 7,
+    FLAG_OVERFLOW = 11
+};
+
+/* Bits 1 to 3 of a conditional jump's opcode. Bit 0 negates the condition. */
+enum condition {
+    IF_OVERFLOW = 0,
+    IF_BELOW = 1,
+    IF_EQUAL = 2,
+    IF_BELOW_OR_EQUAL = 3,
+    IF_SIGN = 4,
+    IF_PARITY = 5,
+    IF_LESS = 6,
+    IF_LESS_OR_EQUAL = 7
+};
+
 static const struct ir *flag(struct arena *arena, unsigned bit)
 {
-    return ir_with(arena, FETCH_AND, ir_with(arena, FETCH_SHR, ir_cell(arena, FETCH_FLAGS), bit),
-                   1);
+    const struct ir *shifted = ir_with(arena, FETCH_SHR, ir_cell(arena, FETCH_FLAGS), bit);
+    return ir_with(arena, FETCH_AND, shifted, 1);
 }
 
 static const struct ir *branch_taken(struct arena *arena, const struct insn *insn)
 {
-    enum {
-        CARRY = 0,
-        PARITY = 2,
-        ZERO = 6,
-        SIGN = 7,
-        OVERFLOW = 11
-    };
     struct x86 x = x86_parse(insn->bytes, insn->length);
-    if (x.map == 0 && (x.opcode & 0xf0) != 0x70)
+    if (x.map == MAP_ONE_BYTE && !opcode_within(x.opcode, OP_JCC_FIRST, OP_JCC_LAST))
         return ir_unavailable(arena,
                               "unsupported: a branch that does not depend on the flags alone");
-    const struct ir *less = ir_binary(arena, FETCH_XOR, flag(arena, SIGN), flag(arena, OVERFLOW));
+
+    const struct ir *less =
+        ir_binary(arena, FETCH_XOR, flag(arena, FLAG_SIGN), flag(arena, FLAG_OVERFLOW));
     const struct ir *conditions[] = {
-        flag(arena, OVERFLOW),
-        flag(arena, CARRY),
-        flag(arena, ZERO),
-        ir_binary(arena, FETCH_OR, flag(arena, CARRY), flag(arena, ZERO)),
-        flag(arena, SIGN),
-        flag(arena, PARITY),
-        less,
-        ir_binary(arena, FETCH_OR, less, flag(arena, ZERO)),
+        [IF_OVERFLOW] = flag(arena, FLAG_OVERFLOW),
+        [IF_BELOW] = flag(arena, FLAG_CARRY),
+        [IF_EQUAL] = flag(arena, FLAG_ZERO),
+        [IF_BELOW_OR_EQUAL] =
+            ir_binary(arena, FETCH_OR, flag(arena, FLAG_CARRY), flag(arena, FLAG_ZERO)),
+        [IF_SIGN] = flag(arena, FLAG_SIGN),
+        [IF_PARITY] = flag(arena, FLAG_PARITY),
+        [IF_LESS] = less,
+        [IF_LESS_OR_EQUAL] = ir_binary(arena, FETCH_OR, less, flag(arena, FLAG_ZERO)),
     };
-    return ir_with(arena, FETCH_XOR, conditions[(x.opcode & 15) / 2], x.opcode & 1);
+
+    enum condition condition = bit_field(x.opcode, 1, 3);
+    return ir_with(arena, FETCH_XOR, conditions[condition], bit_field(x.opcode, 0, 1));
+}
+
+static const struct ir *base_value(struct arena *arena, const struct insn *insn, unsigned base)
+{
+    if (base == RIP)
+        return ir_address(arena, insn->address + insn->length);
+    if (base == NO_REGISTER)
+        return ir_constant(arena, 0);
+    return ir_cell(arena, base);
 }
 
 static const struct ir *jump_target(struct arena *arena, const struct insn *insn)
@@ -44,62 +72,79 @@ static const struct ir *jump_target(struct arena *arena, const struct insn *insn
         return ir_unavailable(arena, IN_APX_REGISTER);
     if (!operand.in_memory)
         return ir_cell(arena, operand.base);
-    const struct ir *address = operand.base == RIP ? ir_address(arena, insn->address + insn->length)
-                               : operand.base == NO_REGISTER ? ir_constant(arena, 0)
-                                                             : ir_cell(arena, operand.base);
-    if (operand.index != NO_REGISTER)
-        address =
-            ir_binary(arena, FETCH_ADD, address,
-                      ir_with(arena, FETCH_SHL, ir_cell(arena, operand.index), operand.scale));
-    if (x.thread_segment)
-        address =
-            ir_binary(arena, FETCH_ADD, address, ir_leaf(arena, IR_CONTEXT, FETCH_THREAD_POINTER));
-    return ir_load(arena, ir_with(arena, FETCH_ADD, address, (uint64_t)operand.displacement), 8,
-                   NULL);
+
+    const struct ir *address = base_value(arena, insn, operand.base);
+    if (operand.index != NO_REGISTER) {
+        const struct ir *index = ir_cell(arena, operand.index);
+        const struct ir *scaled = ir_with(arena, FETCH_SHL, index, operand.scale);
+        address = ir_binary(arena, FETCH_ADD, address, scaled);
+    }
+    if (x.thread_segment) {
+        const struct ir *thread = ir_leaf(arena, IR_CONTEXT, FETCH_THREAD_POINTER);
+        address = ir_binary(arena, FETCH_ADD, address, thread);
+    }
+    address = ir_with(arena, FETCH_ADD, address, (uint64_t)operand.displacement);
+
+    return ir_load(arena, address, sizeof(uint64_t), NULL);
+}
+
+/* 0 unless the operand counts from rip. */
+static link_addr relative_address(const struct insn *insn, struct x86_operand operand)
+{
+    if (operand.base != RIP)
+        return 0;
+    return insn->address + insn->length + (uint64_t)operand.displacement;
 }
 
 static link_addr named_address(const struct insn *insn, const struct insn *before)
 {
-    struct x86 x = x86_parse(insn->bytes, insn->length);
     (void)before;
-    if (x.is_vector || x.map > 1 || (x.map == 1 && (x.opcode & 0xf0) != 0x40))
+    struct x86 x = x86_parse(insn->bytes, insn->length);
+    if (x.is_vector || x86_is_in_later_map(&x))
         return 0;
-    if (x.map == 0 && (x.opcode & 0xf8) == 0xb8)
-        return cursor_uint(&x.rest, (unsigned)MIN(cursor_left(&x.rest), 8));
-    if (x.map == 0 && x.opcode != 0x8b && x.opcode != 0x8d && x.opcode != 0xc7 && x.opcode != 0xff)
-        return 0;
-    struct x86_operand operand = x86_operand(&x);
-    if (x.opcode == 0xc7)
+
+    if (x.map == MAP_0F) {
+        bool is_cmov = opcode_within(x.opcode, OP_0F_CMOV_FIRST, OP_0F_CMOV_LAST);
+        return is_cmov ? relative_address(insn, x86_operand(&x)) : 0;
+    }
+
+    switch (x.opcode) {
+    case OP_MOV_IMM_FIRST ... OP_MOV_IMM_LAST:
+        return cursor_uint(&x.rest, (unsigned)MIN(cursor_left(&x.rest), sizeof(link_addr)));
+    case OP_MOV_IMM_TO_RM:
+        x86_operand(&x);
         return cursor_uint(&x.rest, 4);
-    return operand.in_memory && operand.base == RIP
-               ? insn->address + insn->length + (uint64_t)operand.displacement
-               : 0;
+    case OP_MOV_TO_REG:
+    case OP_LEA:
+    case OP_GROUP5:
+        return relative_address(insn, x86_operand(&x));
+    default:
+        return 0;
+    }
 }
 
 static link_addr accessed_address(const struct insn *insn)
 {
     struct x86 x = x86_parse(insn->bytes, insn->length);
-    bool is_lea = x.map == 0 && x.opcode == 0x8d;
-    if (!x86_has_modrm(&x) || is_lea || insn->is_padding || x.thread_segment)
+    if (!x86_has_modrm(&x) || x86_is(&x, OP_LEA) || insn->is_padding || x.thread_segment)
         return 0;
 
     struct x86_operand operand = x86_operand(&x);
-    if (operand.base == RIP)
-        return insn->address + insn->length + (uint64_t)operand.displacement;
-    return operand.base == NO_REGISTER && operand.index == NO_REGISTER
-               ? (uint64_t)operand.displacement
-               : 0;
+    if (operand.base == NO_REGISTER && operand.index == NO_REGISTER)
+        return (uint64_t)operand.displacement;
+    return relative_address(insn, operand);
 }
 
-/* A short jump has one byte for the distance. All else has four, or the address itself. */
+/* A short jump has one byte for the distance from its end. All else has four, or the address. */
 static bool find_mention(struct bytes code, link_addr base, link_addr target, size_t *offset)
 {
-    for (size_t at = *offset; at + 4 <= code.size; at++) {
-        uint32_t word;
+    uint32_t word;
+    for (size_t at = *offset; at + sizeof(word) <= code.size; at++) {
         memcpy(&word, code.data + at, sizeof(word));
         uint64_t distance = target - (base + at);
-        if ((uint64_t)(int32_t)word + 4 == distance || (uint64_t)(int8_t)word + 1 == distance ||
-            word == target) {
+
+        if ((uint64_t)(int32_t)word + sizeof(int32_t) == distance ||
+            (uint64_t)(int8_t)word + sizeof(int8_t) == distance || word == target) {
             *offset = at;
             return true;
         }
@@ -110,7 +155,9 @@ static bool find_mention(struct bytes code, link_addr base, link_addr target, si
 /* The block ends at the thread pointer, and keeps its address's alignment. */
 static int64_t thread_block(uint64_t address, uint64_t size, uint64_t alignment)
 {
-    return -(int64_t)(size + (-(address + size) & (MAX(alignment, 1) - 1)));
+    uint64_t mask = MAX(alignment, 1) - 1;
+    uint64_t padding = -(address + size) & mask;
+    return -(int64_t)(size + padding);
 }
 
 static const char *unreadable_register(uint64_t number)
@@ -143,21 +190,31 @@ const struct arch ARCH_X86_64 = {
     .program_counter = RIP,
     .goroutine = R14,
     .entry_frame_size = 8,
-    .callee_saved = 1 << RBX | 1 << RBP | 1 << R12 | 1 << R13 | 1 << R14 | 1 << R15,
-    .arguments = {ARGUMENTS, COUNT_OF(ARGUMENTS)},
-    .results = {RESULTS, COUNT_OF(RESULTS)},
-    .go_arguments = {GO_ARGUMENTS, COUNT_OF(GO_ARGUMENTS)},
+    .callee_saved = CELL_BIT(RBX) | CELL_BIT(RBP) | CELL_BIT(R12) | CELL_BIT(R13) | CELL_BIT(R14) |
+                    CELL_BIT(R15),
+
+    .arguments = {.at = ARGUMENTS, .count = COUNT_OF(ARGUMENTS)},
+    .results = {.at = RESULTS, .count = COUNT_OF(RESULTS)},
+    .go_arguments = {.at = GO_ARGUMENTS, .count = COUNT_OF(GO_ARGUMENTS)},
     .c_abi = {.classification = CLASSIFY_SYSTEM_V,
               .vector_arguments = 8,
               .has_known_stack_arguments = true,
               .has_unmarked_conventions = true,
               .x87_registers = UINT64_C(0xff) << 33 /* st(0) to st(7) */},
     .go_abi = {.float_arguments = 15, .had_goroutine_in_tls = true},
-    .rust_abi = {.results = {RUST_RESULTS, COUNT_OF(RUST_RESULTS)}, .has_known_aggregates = true},
-    .relocations = {R_X86_64_RELATIVE, R_X86_64_GLOB_DAT, R_X86_64_JUMP_SLOT, R_X86_64_IRELATIVE,
-                    R_X86_64_TPOFF64, R_X86_64_DTPMOD64},
+    .rust_abi = {.results = {.at = RUST_RESULTS, .count = COUNT_OF(RUST_RESULTS)},
+                 .has_known_aggregates = true},
+
+    .relocations = {.relative = R_X86_64_RELATIVE,
+                    .global_data = R_X86_64_GLOB_DAT,
+                    .jump_slot = R_X86_64_JUMP_SLOT,
+                    .indirect = R_X86_64_IRELATIVE,
+                    .thread_offset = R_X86_64_TPOFF64,
+                    .thread_module = R_X86_64_DTPMOD64},
+
     .decode = x86_decode,
     .effects = x86_effects,
+    .add_accesses = x86_add_accesses,
     .frame_access = x86_frame_access,
     .is_packed = x86_is_packed,
     .copy = x86_copy,

@@ -1,22 +1,31 @@
 /* The instructions with which a compiler moves an argument: mov, movzx, lea, and, shr. */
 #include "symdb/arch/x86_64.h"
 
-enum {
-    GROUP_SHR = 5
-};
+/* Without a REX prefix, the codes of these four mean ah, ch, dh and bh in a byte operation. */
+static bool is_second_byte(const struct x86 *x, unsigned number, unsigned size)
+{
+    if (size != 1 || x->rex)
+        return false;
+    return number == RSP || number == RBP || number == RSI || number == RDI;
+}
 
-/* Without a REX prefix, byte registers 4 to 7 are the second bytes of registers 0 to 3. */
+/* Whether the operand is the lowest `size` bytes of a register that a probe can read. */
+static bool is_plain_register(const struct x86 *x, unsigned number, unsigned size)
+{
+    return x86_is_general(number) && !is_second_byte(x, number, size);
+}
+
 static const struct ir *register_value(struct arena *arena, const struct x86 *x, unsigned number,
                                        unsigned size)
 {
-    if (number >= RIP || (size == 1 && !x->rex && number >= RSI))
+    if (!is_plain_register(x, number, size))
         return NULL;
     return ir_narrow(arena, ir_cell(arena, number), 8 * size, false);
 }
 
 static const struct ir *address_of(struct arena *arena, struct x86_operand operand)
 {
-    if (!operand.in_memory || operand.base >= RIP || operand.index != NO_REGISTER)
+    if (!operand.in_memory || !x86_is_general(operand.base) || operand.index != NO_REGISTER)
         return NULL;
     return ir_with(arena, FETCH_ADD, ir_cell(arena, operand.base), (uint64_t)operand.displacement);
 }
@@ -26,6 +35,7 @@ static const struct ir *operand_value(struct arena *arena, const struct x86 *x,
 {
     if (!operand.in_memory)
         return register_value(arena, x, operand.base, size);
+
     const struct ir *address = address_of(arena, operand);
     return address ? ir_load(arena, address, size, NULL) : NULL;
 }
@@ -35,70 +45,149 @@ const struct ir *x86_operand_address(struct arena *arena, const struct insn *ins
     struct x86 x = x86_parse(insn->bytes, insn->length);
     if (!x86_has_modrm(&x) || insn->is_padding)
         return NULL;
+
     struct x86_operand operand = x86_operand(&x);
     operand.index = NO_REGISTER;
     return address_of(arena, operand);
 }
 
-static unsigned size_of_source(const struct x86 *x)
+/* The size of operands that the prefixes select. */
+static unsigned full_size(const struct x86 *x)
 {
-    if (x->map == 1)
-        return x->opcode == 0xb6 || x->opcode == 0xbe ? 1 : 2;
-    if (x->opcode == 0x88 || x->opcode == 0x8a)
-        return 1;
-    if (x->opcode == 0x63)
-        return 4;
-    return x->rex & REX_W ? 8 : x->operand_size ? 2 : 4;
+    if (x->rex & REX_W)
+        return 8;
+    return x->operand_size ? 2 : 4;
+}
+
+static bool copy_from_reg(struct arena *arena, struct x86 x, unsigned size, struct copy *copy)
+{
+    struct x86_operand operand = x86_operand(&x);
+    *copy = (struct copy){
+        .value = register_value(arena, &x, operand.reg, size),
+        .address = address_of(arena, operand),
+        .size = size,
+    };
+
+    if (operand.in_memory)
+        return copy->value && copy->address;
+    return copy->value && is_plain_register(&x, operand.base, size);
+}
+
+static bool copy_to_reg(struct arena *arena, struct x86 x, unsigned size, struct copy *copy)
+{
+    struct x86_operand operand = x86_operand(&x);
+    *copy = (struct copy){.value = operand_value(arena, &x, operand, size), .size = size};
+    return copy->value && is_plain_register(&x, operand.reg, size);
+}
+
+static bool copy_zero_extended(struct arena *arena, struct x86 x, unsigned size, struct copy *copy)
+{
+    struct x86_operand operand = x86_operand(&x);
+    *copy = (struct copy){.value = operand_value(arena, &x, operand, size), .size = size};
+    return copy->value != NULL;
+}
+
+static bool copy_sign_extended(struct arena *arena, struct x86 x, unsigned size, struct copy *copy)
+{
+    if (!copy_zero_extended(arena, x, size, copy))
+        return false;
+
+    copy->value = ir_narrow(arena, copy->value, 8 * size, true);
+    return true;
+}
+
+static bool copy_masked(struct arena *arena, struct x86 x, struct copy *copy)
+{
+    struct x86_operand operand = x86_operand(&x);
+    bool has_two_registers =
+        !operand.in_memory && x86_is_general(operand.base) && x86_is_general(operand.reg);
+    if (!has_two_registers || full_size(&x) != 8)
+        return false;
+
+    const struct ir *source = ir_cell(arena, operand.reg);
+    const struct ir *destination = ir_cell(arena, operand.base);
+    *copy = (struct copy){.value = ir_binary(arena, FETCH_AND, source, destination), .size = 8};
+    return true;
+}
+
+static bool copy_address(struct arena *arena, struct x86 x, struct copy *copy)
+{
+    *copy = (struct copy){.value = address_of(arena, x86_operand(&x)), .size = full_size(&x)};
+    return copy->value && copy->size == 8;
+}
+
+static bool copy_shifted(struct arena *arena, struct x86 x, struct copy *copy)
+{
+    struct x86_operand operand = x86_operand(&x);
+    if (operand.in_memory || operand.group != SHIFT_SHR)
+        return false;
+
+    unsigned size = full_size(&x);
+    const struct ir *value = register_value(arena, &x, operand.base, size);
+    if (!value)
+        return false;
+
+    unsigned count = cursor_u8(&x.rest) % (size == 8 ? 64 : 32);
+    *copy = (struct copy){.value = ir_with(arena, FETCH_SHR, value, count), .size = size};
+    return true;
+}
+
+static bool copy_in_one_byte_map(struct arena *arena, struct x86 x, struct copy *copy)
+{
+    switch (x.opcode) {
+    case OP_MOV_TO_RM_8:
+        return copy_from_reg(arena, x, 1, copy);
+    case OP_MOV_TO_RM:
+        return copy_from_reg(arena, x, full_size(&x), copy);
+    case OP_MOV_TO_REG_8:
+        return copy_to_reg(arena, x, 1, copy);
+    case OP_MOV_TO_REG:
+        return copy_to_reg(arena, x, full_size(&x), copy);
+    case OP_MOVSXD:
+        return copy_sign_extended(arena, x, 4, copy);
+    case OP_AND_TO_RM:
+        return copy_masked(arena, x, copy);
+    case OP_LEA:
+        return copy_address(arena, x, copy);
+    case OP_SHIFT_IMM:
+        return copy_shifted(arena, x, copy);
+    default:
+        return false;
+    }
+}
+
+static bool copy_in_0f_map(struct arena *arena, struct x86 x, struct copy *copy)
+{
+    switch (x.opcode) {
+    case OP_0F_MOVZX_8:
+        return copy_zero_extended(arena, x, 1, copy);
+    case OP_0F_MOVZX_16:
+        return copy_zero_extended(arena, x, 2, copy);
+    case OP_0F_MOVSX_8:
+        return copy_sign_extended(arena, x, 1, copy);
+    case OP_0F_MOVSX_16:
+        return copy_sign_extended(arena, x, 2, copy);
+    default:
+        return false;
+    }
 }
 
 /* The rest of a register that is written in part is taken for zero: no variable is there. */
 bool x86_copy(struct arena *arena, const struct insn *insn, struct copy *copy)
 {
     struct x86 x = x86_parse(insn->bytes, insn->length);
-    if (!x.is_vector && !x.map && (x.opcode & 0xf8) == 0xb8 && x.rex & REX_W) { /* movabs */
+    if (x.is_vector || x86_is_in_later_map(&x))
+        return false;
+
+    bool is_movabs = x86_is_within(&x, OP_MOV_IMM_FIRST, OP_MOV_IMM_LAST) && x.rex & REX_W;
+    if (is_movabs) {
         *copy = (struct copy){.value = ir_constant(arena, cursor_uint(&x.rest, 8)), .size = 8};
         return true;
     }
-    if (x.is_vector || x.map > 1 || x.address_size || x.thread_segment ||
-        !x86_is_one_of(x.opcode, x.map ? "\xb6\xb7\xbe\xbf" : "\x21\x63\x88\x89\x8a\x8b\x8d\xc1"))
-        return false;
 
-    struct x86_operand operand = x86_operand(&x);
-    *copy = (struct copy){.size = size_of_source(&x)};
-    switch (x.opcode) {
-    case 0x88:
-    case 0x89:
-        copy->value = register_value(arena, &x, operand.reg, copy->size);
-        copy->address = address_of(arena, operand);
-        if (operand.in_memory)
-            return copy->value && copy->address;
-        return copy->value && register_value(arena, &x, operand.base, copy->size);
-    case 0x21:
-        if (operand.in_memory || operand.base >= RIP || operand.reg >= RIP || copy->size != 8)
-            return false;
-        copy->value =
-            ir_binary(arena, FETCH_AND, ir_cell(arena, operand.reg), ir_cell(arena, operand.base));
-        return true;
-    case 0x8d:
-        copy->value = address_of(arena, operand);
-        return copy->value && copy->size == 8;
-    case 0xc1:
-        copy->value = operand_value(arena, &x, operand, copy->size);
-        if (!copy->value || operand.in_memory || operand.group != GROUP_SHR)
-            return false;
-        copy->value =
-            ir_with(arena, FETCH_SHR, copy->value, cursor_u8(&x.rest) % (x.rex & REX_W ? 64 : 32));
-        return true;
-    case 0x63:
-    case 0xbe:
-    case 0xbf:
-        copy->value = operand_value(arena, &x, operand, copy->size);
-        if (!copy->value)
-            return false;
-        copy->value = ir_narrow(arena, copy->value, 8 * copy->size, true);
-        return true;
-    default:
-        copy->value = operand_value(arena, &x, operand, copy->size);
-        return copy->value && (x.map || register_value(arena, &x, operand.reg, copy->size));
-    }
+    if (x.address_size || x.thread_segment)
+        return false;
+    if (x.map == MAP_0F)
+        return copy_in_0f_map(arena, x, copy);
+    return copy_in_one_byte_map(arena, x, copy);
 }

@@ -12,15 +12,14 @@ enum {
 static const char SYSTEM[] = "the kernel refuses or mishandles a probe on this system instruction";
 static const char REPEATED[] = "a probe on a repeated string instruction fires for each element";
 
-/* The kernel takes the opcode after these prefixes for a one-byte opcode, perhaps that
- * of a jump. */
+/* The kernel takes the opcode after these prefixes for a one-byte opcode, perhaps a jump's. */
 static const char *encoding_hazard(const struct x86 *x)
 {
     if (x->has_rex2 || x->map == MAP_APX)
         return "the kernel refuses or mishandles a probe on an APX instruction";
     if (x->is_vector)
         return "some kernels mishandle a probe on a VEX or EVEX instruction";
-    if (x->map == 0 && x->opcode == 0x8f && x86_group(*x))
+    if (x86_is(x, OP_POP_RM) && x86_group(*x))
         return "some kernels mishandle a probe on an XOP instruction";
     return NULL;
 }
@@ -46,62 +45,81 @@ static const char *prefix_hazard(const struct x86 *x, const struct insn *insn)
  * rip-relative displacement unchanged, and reads or writes some other place. */
 static bool is_unknown_to_kernel(const struct x86 *x)
 {
+    static const char crc_and_carry[] = "\xf0\xf1\xf6"; /* crc32 or movbe; adcx or adox */
+    static const char sha_and_aes[] = "\xc8\xc9\xca\xcb\xcc\xcd\xcf\xdb\xdc\xdd\xde\xdf";
     uint8_t opcode = x->opcode;
-    if (x->map == 0)
+
+    if (x->map == MAP_ONE_BYTE)
         return false;
     if (x->repeat && x->operand_size) /* it heeds only the last prefix */
         return true;
 
-    /* movntss and movntsd; cmov and set with a needless prefix */
-    if (x->map == 1)
-        return x->repeat && (opcode == 0x2b || (opcode & 0xf0) == 0x40 || (opcode & 0xf0) == 0x90);
+    if (x->map == MAP_0F) {
+        /* With the prefix, these are movntss or movntsd, and a cmov or set that needs none. */
+        bool is_cmov = opcode_within(opcode, OP_0F_CMOV_FIRST, OP_0F_CMOV_LAST);
+        bool is_set = opcode_within(opcode, OP_0F_SET_FIRST, OP_0F_SET_LAST);
+        return x->repeat && (opcode == OP_0F_MOVNT || is_cmov || is_set);
+    }
 
     /* All that is newer than SHA and AES: Key Locker, RAO-INT, and whatever comes next. */
-    if (x->map == 2 && x->repeat)
-        return !x86_is_one_of(opcode, "\xf0\xf1\xf6");
-    return x->map == 2 && opcode > 0x41 &&
-           !x86_is_one_of(opcode, "\xc8\xc9\xca\xcb\xcc\xcd\xcf\xdb\xdc\xdd\xde\xdf\xf0\xf1\xf6");
+    if (x->map != MAP_0F38 || x86_is_one_of(opcode, crc_and_carry))
+        return false;
+    return x->repeat || (opcode > OP_0F38_LAST_SSE && !x86_is_one_of(opcode, sha_and_aes));
 }
 
 static const char *operand_hazard(struct x86 x)
 {
-    if (x.map == 2 && (x.opcode == 0x8a || x.opcode == 0x8b))
+    if (x.map == MAP_0F38 && (x.opcode == OP_0F38_MOVRS_8 || x.opcode == OP_0F38_MOVRS))
         return "the kernel refuses or mishandles a probe on movrs";
     if (is_unknown_to_kernel(&x) && x86_has_modrm(&x) && x86_operand(&x).base == RIP)
         return "some kernels overlook this rip-relative operand, and so use a wrong address";
     return NULL;
 }
 
+static bool is_far_call_or_jump(const struct x86 *x)
+{
+    if (x->opcode != OP_GROUP5)
+        return false;
+
+    uint8_t group = x86_group(*x);
+    return group == GROUP5_CALL_FAR || group == GROUP5_JMP_FAR;
+}
+
 static const char *one_byte_hazard(const struct x86 *x)
 {
     static const char strings[] = "\xa4\xa5\xa6\xa7\xaa\xab\xac\xad\xae\xaf";
     static const char ports[] = "\x6c\x6d\x6e\x6f\xe4\xe5\xe6\xe7\xec\xed\xee\xef";
-    static const char traps_and_segments[] = "\x8e\xca\xcb\xcc\xcd\xcf\xf1\xf4\xfa\xfb";
-    bool is_far = x->opcode == 0xff && (x86_group(*x) == 3 || x86_group(*x) == 5);
+    static const char traps_and_segments[] = "\x8e\xca\xcb"     /* mov to a segment, far returns */
+                                             "\xcc\xcd\xcf\xf1" /* int3, int, iret, int1 */
+                                             "\xf4\xfa\xfb";    /* hlt, cli, sti */
 
     if (x->repeat && x86_is_one_of(x->opcode, strings))
         return REPEATED;
-    if (x->opcode == 0x9c || x->opcode == 0x9d)
+    if (x->opcode == OP_PUSHF || x->opcode == OP_POPF)
         return "a probe on pushf or popf leaks the trap flag";
-    if (x->opcode == 0x90 && x->rex & REX_B)
+    if (x->opcode == OP_NOP && x->rex & REX_B)
         return "some kernels take this exchange for a nop";
     if (x86_is_xbegin(x))
         return "xbegin can't run out of line";
-    if (is_far || x86_is_one_of(x->opcode, ports) || x86_is_one_of(x->opcode, traps_and_segments))
+    if (is_far_call_or_jump(x) || x86_is_one_of(x->opcode, ports) ||
+        x86_is_one_of(x->opcode, traps_and_segments))
         return SYSTEM;
     return NULL;
 }
 
 static const char *two_byte_hazard(const struct x86 *x)
 {
-    static const char system[] =
-        "\x01\x06\x07\x08\x09\x0b\x20\x21\x22\x23\x30\x32\x34\x35\x78\x79\xaa\xb9\xff";
+    static const char system[] = "\x01\x06\x07\x08\x09" /* group 7, clts, sysret, invd, wbinvd */
+                                 "\x0b\xb9\xff"         /* ud2, ud1, ud0 */
+                                 "\x20\x21\x22\x23"     /* mov of control and debug registers */
+                                 "\x30\x32\x34\x35"     /* wrmsr, rdmsr, sysenter, sysexit */
+                                 "\x78\x79\xaa";        /* vmread, vmwrite, rsm */
 
-    if (x->opcode == 0x05)
+    if (x->opcode == OP_0F_SYSCALL)
         return "a probe on syscall changes rcx";
-    if (x->opcode == 0xa6 || x->opcode == 0xa7) /* VIA PadLock */
+    if (x->opcode == OP_0F_PADLOCK_HASH || x->opcode == OP_0F_PADLOCK_CRYPT)
         return REPEATED;
-    if (x->opcode == 0x00 || x86_is_one_of(x->opcode, system))
+    if (x->opcode == OP_0F_GROUP6 || x86_is_one_of(x->opcode, system))
         return SYSTEM;
     return NULL;
 }
@@ -117,9 +135,9 @@ const char *x86_hazard(const struct x86 *x, const struct insn *insn)
         return hazard;
 
     switch (x->map) {
-    case 0:
+    case MAP_ONE_BYTE:
         return one_byte_hazard(x);
-    case 1:
+    case MAP_0F:
         return two_byte_hazard(x);
     default:
         return NULL;
@@ -131,18 +149,18 @@ bool x86_is_emulated(const struct x86 *x, const struct insn *insn)
 {
     if (insn->hazard)
         return false;
-    if (x->map != 0)
+    if (x->map != MAP_ONE_BYTE)
         return insn->flow == FLOW_BRANCH;
 
     switch (x->opcode) {
-    case 0x70 ... 0x7f:
-    case 0xe8:
-    case 0xe9:
-    case 0xeb: /* direct jumps and calls */
+    case OP_JCC_FIRST ... OP_JCC_LAST:
+    case OP_CALL:
+    case OP_JMP:
+    case OP_JMP_SHORT:
         return true;
-    case 0x50 ... 0x57: /* push */
+    case OP_PUSH_FIRST ... OP_PUSH_LAST:
         return insn->length == 1 || (insn->length == 2 && x->rex == (REX | REX_B));
-    case 0x90: /* nop */
+    case OP_NOP:
         return insn->length == 1;
     default:
         return false;

@@ -1,33 +1,53 @@
 /* Takes an instruction apart: prefixes, opcode and ModRM operand. */
 #include "symdb/arch/x86_64.h"
 
+/* ModRM's mod field. */
 enum {
-    PREFIX_EVEX = 0x62,
-    PREFIX_VEX3 = 0xc4,
-    PREFIX_VEX2 = 0xc5,
-    PREFIX_REX2 = 0xd5
+    MOD_NO_DISPLACEMENT = 0,
+    MOD_DISPLACEMENT_8 = 1,
+    MOD_DISPLACEMENT_32 = 2,
+    MOD_REGISTER = 3
+};
+
+/* Values of the r/m field that name no register. */
+enum {
+    RM_SIB = 4,    /* a SIB byte follows */
+    RM_NO_BASE = 5 /* with MOD_NO_DISPLACEMENT; also in a SIB byte */
+};
+
+/* The prefix that EVEX stands for. */
+enum {
+    IMPLIED_OPERAND_SIZE = 1,
+    IMPLIED_REP = 2,
+    IMPLIED_REPNE = 3
 };
 
 static bool read_legacy_prefix(struct x86 *x, uint8_t byte)
 {
     switch (byte) {
-    case 0xf0:
-        return x->lock = true;
-    case 0xf2:
-    case 0xf3:
-        return x->repeat = true;
-    case 0x66:
-        return x->operand_size = true;
-    case 0x67:
-        return x->address_size = true;
-    case 0x26:
-    case 0x2e:
-    case 0x36:
-    case 0x3e:
-        return x->flat_segment = true;
-    case 0x64:
-    case 0x65:
-        return x->thread_segment = true;
+    case PREFIX_LOCK:
+        x->lock = true;
+        return true;
+    case PREFIX_REPNE:
+    case PREFIX_REP:
+        x->repeat = true;
+        return true;
+    case PREFIX_OPERAND_SIZE:
+        x->operand_size = true;
+        return true;
+    case PREFIX_ADDRESS_SIZE:
+        x->address_size = true;
+        return true;
+    case PREFIX_ES:
+    case PREFIX_CS:
+    case PREFIX_SS:
+    case PREFIX_DS:
+        x->flat_segment = true;
+        return true;
+    case PREFIX_FS:
+    case PREFIX_GS:
+        x->thread_segment = true;
+        return true;
     default:
         return false;
     }
@@ -39,13 +59,15 @@ static uint8_t read_prefixes(struct x86 *x)
     const uint8_t *start = x->rest.at;
     for (size_t count = 0;; count++) {
         uint8_t byte = cursor_u8(&x->rest);
-        bool is_rex = (byte & 0xf0) == REX;
+        bool is_rex = (byte & ~REX_BITS) == REX;
         if (!is_rex && !read_legacy_prefix(x, byte))
             return byte;
 
-        x->has_stray_rex |= x->rex != 0;
+        if (x->rex)
+            x->has_stray_rex = true;
         x->rex = is_rex ? byte : 0;
-        x->distinct_prefixes += !is_rex && !memchr(start, byte, count);
+        if (!is_rex && !memchr(start, byte, count))
+            x->distinct_prefixes++;
     }
 }
 
@@ -54,34 +76,57 @@ static void read_rex2(struct x86 *x)
 {
     uint8_t payload = cursor_u8(&x->rest);
     x->has_rex2 = true;
-    x->map = payload >> 7;
-    x->rex_high = payload >> 4 & 7;
-    x->rex = REX | (payload & 0x0f);
+    x->map = bit_field(payload, 7, 1);
+    x->rex_high = bit_field(payload, 4, 3);
+    x->rex = REX | (payload & REX_BITS);
 }
 
 /* From their highest bits, with ~ for what is stored inverted, the three bytes are:
  *   ~R ~X ~B ~R4 B4 map(3)    W ~V(4) ~X4 prefix(2)    other(3) ND ~V4 other(3) */
 static void read_evex(struct x86 *x)
 {
-    uint8_t first = cursor_u8(&x->rest), second = cursor_u8(&x->rest), third = cursor_u8(&x->rest);
-    x->map = first & 7;
-    x->rex = REX | (~first >> 5 & 7) | (second & 0x80 ? REX_W : 0);
-    x->rex_high =
-        (first & 0x10 ? 0 : REX_R) | (second & 0x04 ? 0 : REX_X) | (first & 0x08 ? REX_B : 0);
+    uint8_t first = cursor_u8(&x->rest);
+    uint8_t second = cursor_u8(&x->rest);
+    uint8_t third = cursor_u8(&x->rest);
+
+    x->map = bit_field(first, 0, 3);
+    x->rex = REX | bit_field(~first, 5, 3);
+    if (bit_field(second, 7, 1))
+        x->rex |= REX_W;
+
+    if (bit_field(~first, 4, 1))
+        x->rex_high |= REX_R;
+    if (bit_field(~second, 2, 1))
+        x->rex_high |= REX_X;
+    if (bit_field(first, 3, 1))
+        x->rex_high |= REX_B;
     if (x->map != MAP_APX)
         return;
 
-    x->operand_size = (second & 3) == 1;
-    x->repeat = (second & 3) >= 2; /* f3 or f2 */
-    x->has_new_destination = third & 0x10;
-    x->new_destination =
-        third & 0x08 ? (uint8_t)x86_register(~second >> 3, !(second & 0x40)) : APX_REGISTER;
+    unsigned prefix = bit_field(second, 0, 2);
+    x->operand_size = prefix == IMPLIED_OPERAND_SIZE;
+    x->repeat = prefix == IMPLIED_REP || prefix == IMPLIED_REPNE;
+
+    x->has_new_destination = bit_field(third, 4, 1);
+    if (bit_field(~third, 3, 1))
+        x->new_destination = APX_REGISTER;
+    else
+        x->new_destination = x86_register(bit_field(~second, 3, 3), bit_field(~second, 6, 1));
+}
+
+/* After the byte 0f, a second may select another map. */
+static enum x86_map read_second_escape(struct cursor *c)
+{
+    if (!cursor_left(c) || (*c->at != ESCAPE_38 && *c->at != ESCAPE_3A))
+        return MAP_0F;
+    return cursor_u8(c) == ESCAPE_38 ? MAP_0F38 : MAP_0F3A;
 }
 
 /* Reads what selects the opcode map. False if `byte` is itself the opcode. */
 static bool read_escape(struct x86 *x, uint8_t byte)
 {
     x->is_vector = byte == PREFIX_VEX2 || byte == PREFIX_VEX3 || byte == PREFIX_EVEX;
+
     switch (byte) {
     case PREFIX_REX2:
         read_rex2(x);
@@ -90,17 +135,15 @@ static bool read_escape(struct x86 *x, uint8_t byte)
         read_evex(x);
         return true;
     case PREFIX_VEX3:
-        x->map = cursor_u8(&x->rest) & 0x1f;
+        x->map = bit_field(cursor_u8(&x->rest), 0, 5);
         cursor_u8(&x->rest);
         return true;
     case PREFIX_VEX2:
-        x->map = 1;
+        x->map = MAP_0F;
         cursor_u8(&x->rest);
         return true;
-    case 0x0f:
-        x->map = 1;
-        if (cursor_left(&x->rest) && (*x->rest.at == 0x38 || *x->rest.at == 0x3a))
-            x->map = cursor_u8(&x->rest) == 0x38 ? 2 : 3;
+    case ESCAPE_0F:
+        x->map = read_second_escape(&x->rest);
         return true;
     default:
         return false;
@@ -109,61 +152,113 @@ static bool read_escape(struct x86 *x, uint8_t byte)
 
 struct x86 x86_parse(const uint8_t *bytes, size_t size)
 {
-    struct x86 x = {.rest = cursor_at((struct bytes){bytes, size}, 0)};
+    struct x86 x = {.rest = cursor_at((struct bytes){.data = bytes, .size = size}, 0)};
     uint8_t byte = read_prefixes(&x);
     x.opcode = read_escape(&x, byte) ? cursor_u8(&x.rest) : byte;
     return x;
 }
 
-unsigned x86_register(unsigned encoded, bool extended)
+uint8_t x86_register(unsigned encoded, bool extended)
 {
-    static const uint8_t numbers[] = {RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI};
-    return extended ? R8 + (encoded & 7) : numbers[encoded & 7];
+    static const uint8_t numbers[][8] = {
+        [false] = {RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI},
+        [true] = {R8, R9, R10, R11, R12, R13, R14, R15},
+    };
+    return numbers[extended][bit_field(encoded, 0, 3)];
 }
 
 uint8_t x86_register_in(const struct x86 *x, unsigned encoded, unsigned rex_bit)
 {
-    return x->rex_high & rex_bit ? APX_REGISTER : (uint8_t)x86_register(encoded, x->rex & rex_bit);
+    if (x->rex_high & rex_bit)
+        return APX_REGISTER;
+    return x86_register(encoded, x->rex & rex_bit);
+}
+
+static bool has_modrm_in_one_byte_map(uint8_t opcode)
+{
+    switch (opcode) {
+    case OP_MOVSXD:
+    case OP_IMUL_IMM:
+    case OP_IMUL_IMM8:
+    case OP_ALU_IMM_8 ... OP_POP_RM: /* the whole row */
+    case OP_SHIFT_IMM_8:
+    case OP_SHIFT_IMM:
+    case OP_MOV_IMM_TO_RM_8:
+    case OP_MOV_IMM_TO_RM:
+    case OP_SHIFT_ONE_8:
+    case OP_SHIFT_ONE:
+    case OP_SHIFT_CL_8:
+    case OP_SHIFT_CL:
+    case OP_X87_FIRST ... OP_X87_LAST:
+    case OP_GROUP3_8:
+    case OP_GROUP3:
+    case OP_GROUP4:
+    case OP_GROUP5:
+        return true;
+    default:
+        return opcode_is_alu_with_rm(opcode);
+    }
+}
+
+static bool has_modrm_in_0f_map(uint8_t opcode)
+{
+    static const char others_without[] = "\x05\x06\x07\x08\x09" /* syscall to wbinvd */
+                                         "\x0b\x0e\x77"         /* ud2, femms, emms */
+                                         "\xa0\xa1\xa8\xa9"     /* push and pop of fs and gs */
+                                         "\xa2\xaa";            /* cpuid, rsm */
+    switch (opcode) {
+    case OP_0F_MSR_FIRST ... OP_0F_MSR_LAST:
+    case OP_0F_JCC_FIRST ... OP_0F_JCC_LAST:
+    case OP_0F_BSWAP_FIRST ... OP_0F_BSWAP_LAST:
+        return false;
+    default:
+        return !x86_is_one_of(opcode, others_without);
+    }
 }
 
 bool x86_has_modrm(const struct x86 *x)
 {
-    uint8_t opcode = x->opcode;
-    if (x->map > 1)
+    if (x86_is_in_later_map(x))
         return true;
     if (x->is_vector)
-        return opcode != 0x77;
-    if (x->map == 1)
-        return (opcode & 0xf0) != 0x80 && (opcode & 0xf8) != 0x30 && (opcode & 0xf8) != 0xc8 &&
-               !x86_is_one_of(opcode, "\x05\x06\x07\x08\x09\x0b\x0e\x77\xa0\xa1\xa2\xa8\xa9\xaa");
-    if (opcode < 0x40)
-        return (opcode & 7) < 4;
-    return (opcode & 0xf0) == 0x80 || (opcode & 0xf8) == 0xd8 ||
-           x86_is_one_of(opcode, "\x63\x69\x6b\xc0\xc1\xc6\xc7\xd0\xd1\xd2\xd3\xf6\xf7\xfe\xff");
+        return x->opcode != OP_0F_VZEROUPPER;
+    if (x->map == MAP_0F)
+        return has_modrm_in_0f_map(x->opcode);
+    return has_modrm_in_one_byte_map(x->opcode);
 }
 
+/* From their highest bits, ModRM is mod(2) reg(3) r/m(3), and SIB is scale(2) index(3) base(3). */
 struct x86_operand x86_operand(struct x86 *x)
 {
-    uint8_t modrm = cursor_u8(&x->rest), mode = modrm >> 6, base = modrm & 7;
+    uint8_t modrm = cursor_u8(&x->rest);
+    unsigned mod = bit_field(modrm, 6, 2);
+    unsigned base = bit_field(modrm, 0, 3);
     struct x86_operand operand = {
-        .group = modrm >> 3 & 7, .in_memory = mode != 3, .index = NO_REGISTER};
+        .group = bit_field(modrm, 3, 3),
+        .in_memory = mod != MOD_REGISTER,
+        .index = NO_REGISTER,
+    };
     operand.reg = x86_register_in(x, operand.group, REX_R);
 
-    bool has_sib = operand.in_memory && base == 4;
+    bool has_sib = operand.in_memory && base == RM_SIB;
     if (has_sib) {
-        uint8_t sib = cursor_u8(&x->rest), index = x86_register_in(x, sib >> 3, REX_X);
+        uint8_t sib = cursor_u8(&x->rest);
+        uint8_t index = x86_register_in(x, bit_field(sib, 3, 3), REX_X);
         operand.index = index == RSP ? NO_REGISTER : index;
-        operand.scale = sib >> 6;
-        base = sib & 7;
+        operand.scale = bit_field(sib, 6, 2);
+        base = bit_field(sib, 0, 3);
     }
 
-    bool baseless = mode == 0 && base == 5;
-    if (baseless)
+    bool has_no_base = mod == MOD_NO_DISPLACEMENT && base == RM_NO_BASE;
+    if (has_no_base)
         operand.base = has_sib ? NO_REGISTER : RIP;
     else
         operand.base = x86_register_in(x, base, REX_B);
-    if (baseless || mode == 1 || mode == 2)
-        operand.displacement = cursor_int(&x->rest, mode == 1 ? 1 : 4);
+
+    if (mod == MOD_DISPLACEMENT_8)
+        operand.displacement = cursor_int(&x->rest, 1);
+    else if (mod == MOD_DISPLACEMENT_32 || has_no_base)
+        operand.displacement = cursor_int(&x->rest, 4);
     return operand;
 }
 
@@ -179,5 +274,5 @@ bool x86_is_one_of(uint8_t opcode, const char *list)
 
 bool x86_is_xbegin(const struct x86 *x)
 {
-    return x->map == 0 && x->opcode == 0xc7 && x86_group(*x) == 7;
+    return x86_is(x, OP_MOV_IMM_TO_RM) && x86_group(*x) == MOV_IMM_XBEGIN;
 }

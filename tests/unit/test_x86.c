@@ -6,7 +6,6 @@
     {                                                                                              \
         (const uint8_t *)(literal), sizeof(literal) - 1                                            \
     }
-#define BIT(cell) (UINT64_C(1) << (cell))
 
 /* With more bytes after it, so that a length is never just what was there. */
 static struct insn decode(struct bytes code)
@@ -30,27 +29,28 @@ TEST(apx_instructions_write_their_destinations)
         uint64_t writes; /* of rax to r15 */
         bool stores;
     } cases[] = {
-        {BYTES("\xd5\x18\x89\xf8"), 0},                      /* mov %rdi,%r16 */
-        {BYTES("\xd5\x4c\x89\xc0"), BIT(RAX)},               /* mov %r24,%rax */
-        {BYTES("\xd5\x3a\x89\x44\x64\x08"), 0, true},        /* mov %rax,8(%r20,%r28,2) */
-        {BYTES("\xd5\x19\xb9\x01\0\0\0\0\0\0\0"), 0},        /* movabs $1,%r25 */
-        {BYTES("\xd5\x90\xb6\x09"), BIT(RCX)},               /* movzbl (%r17),%ecx */
-        {BYTES("\xd5\x08\x53"), BIT(RSP), true},             /* pushp %rbx */
-        {BYTES("\xd5\x08\x5b"), BIT(RSP) | BIT(RBX)},        /* popp %rbx */
-        {BYTES("\xd5\x10\x5b"), BIT(RSP)},                   /* pop %r19 */
-        {BYTES("\x62\xf4\x1c\x18\xff\xf3"), BIT(RSP), true}, /* push2 %rbx,%r12 */
-        {BYTES("\x62\xd4\x64\x18\x8f\xc4"), BIT(RSP) | BIT(R12) | BIT(RBX)}, /* pop2 */
-        {BYTES("\x62\xf4\xec\x18\x01\xf7"), BIT(RDX)},             /* add %rsi,%rdi,%rdx */
-        {BYTES("\x62\xf4\xb4\x18\x01\x37"), BIT(R9)},              /* add %rsi,(%rdi),%r9 */
-        {BYTES("\x62\xf4\x5d\x10\x81\xc6\x2c\x01"), 0},            /* add $300,%si,%r20w */
-        {BYTES("\x62\xf4\xfc\x0c\x81\xee\x2c\x01\0\0"), BIT(RSI)}, /* {nf} sub $300,%rsi */
-        {BYTES("\x62\xf4\xfc\x0c\x83\x06\x03"), 0, true},          /* {nf} addq $3,(%rsi) */
-        {BYTES("\x62\xf4\xac\x18\xc1\xe7\x05"), BIT(R10)},         /* shl $5,%rdi,%r10 */
-        {BYTES("\x62\xf4\x7d\x18\x69\xd6\x2c\x01"), BIT(RDX)},     /* imulzu $300,%si,%dx */
-        {BYTES("\x62\xf4\xf4\x18\x44\xfe"), BIT(RCX)},             /* cmove %rsi,%rdi,%rcx */
-        {BYTES("\x62\xf4\x7f\x18\x44\xc3"), BIT(RBX)},             /* setzue %bl */
-        {BYTES("\x62\xf4\x94\x04\x39\xf7"), 0},                    /* ccmpe %rsi,%rdi */
-        {BYTES("\x62\xf4\x04\x05\xf7\xc6\x2c\x01\0\0"), 0},        /* ctestne $300,%esi */
+        {BYTES("\xd5\x18\x89\xf8"), 0},                           /* mov %rdi,%r16 */
+        {BYTES("\xd5\x4c\x89\xc0"), CELL_BIT(RAX)},               /* mov %r24,%rax */
+        {BYTES("\xd5\x3a\x89\x44\x64\x08"), 0, true},             /* mov %rax,8(%r20,%r28,2) */
+        {BYTES("\xd5\x19\xb9\x01\0\0\0\0\0\0\0"), 0},             /* movabs $1,%r25 */
+        {BYTES("\xd5\x90\xb6\x09"), CELL_BIT(RCX)},               /* movzbl (%r17),%ecx */
+        {BYTES("\xd5\x08\x53"), CELL_BIT(RSP), true},             /* pushp %rbx */
+        {BYTES("\xd5\x08\x5b"), CELL_BIT(RSP) | CELL_BIT(RBX)},   /* popp %rbx */
+        {BYTES("\xd5\x10\x5b"), CELL_BIT(RSP)},                   /* pop %r19 */
+        {BYTES("\x62\xf4\x1c\x18\xff\xf3"), CELL_BIT(RSP), true}, /* push2 %rbx,%r12 */
+        {BYTES("\x62\xd4\x64\x18\x8f\xc4"),
+         CELL_BIT(RSP) | CELL_BIT(R12) | CELL_BIT(RBX)},                /* pop2 */
+        {BYTES("\x62\xf4\xec\x18\x01\xf7"), CELL_BIT(RDX)},             /* add %rsi,%rdi,%rdx */
+        {BYTES("\x62\xf4\xb4\x18\x01\x37"), CELL_BIT(R9)},              /* add %rsi,(%rdi),%r9 */
+        {BYTES("\x62\xf4\x5d\x10\x81\xc6\x2c\x01"), 0},                 /* add $300,%si,%r20w */
+        {BYTES("\x62\xf4\xfc\x0c\x81\xee\x2c\x01\0\0"), CELL_BIT(RSI)}, /* {nf} sub $300,%rsi */
+        {BYTES("\x62\xf4\xfc\x0c\x83\x06\x03"), 0, true},               /* {nf} addq $3,(%rsi) */
+        {BYTES("\x62\xf4\xac\x18\xc1\xe7\x05"), CELL_BIT(R10)},         /* shl $5,%rdi,%r10 */
+        {BYTES("\x62\xf4\x7d\x18\x69\xd6\x2c\x01"), CELL_BIT(RDX)},     /* imulzu $300,%si,%dx */
+        {BYTES("\x62\xf4\xf4\x18\x44\xfe"), CELL_BIT(RCX)},             /* cmove %rsi,%rdi,%rcx */
+        {BYTES("\x62\xf4\x7f\x18\x44\xc3"), CELL_BIT(RBX)},             /* setzue %bl */
+        {BYTES("\x62\xf4\x94\x04\x39\xf7"), 0},                         /* ccmpe %rsi,%rdi */
+        {BYTES("\x62\xf4\x04\x05\xf7\xc6\x2c\x01\0\0"), 0},             /* ctestne $300,%esi */
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct insn insn = decode(cases[i].code);
