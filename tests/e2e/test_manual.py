@@ -1,4 +1,8 @@
-"""Runs the examples of the README, the manual, the man page and --help, as they are printed."""
+"""Runs the examples of the README, the manual, the man page and --help, as they are printed.
+
+In a block with `$ ` prompts, each command must also print what the block shows, apart from times,
+pids, addresses and folders. A line of `...` stands for any lines.
+"""
 import contextlib
 import os
 import re
@@ -12,31 +16,56 @@ from harness import FIXTURES, PYTHON, ROOT, SYMTAP, build, sh
 from service import started
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-# What a page means by ./prog.
-PROGRAMS = {"recipes.md": ("go-values", "go -trimpath"),
-            "arm64.md": ("arm64", "aarch64-linux-gnu-gcc -O2 -g "
-                                  "-idirafter /usr/include/x86_64-linux-gnu")}
-COMMAND = re.compile(r"(?m)^\$ (?:sudo |build/)*((?:\w+=\w+ )?symtap [a-z].*)\n((?:(?!\$ ).*\n)*)")
+CODE_BLOCK = re.compile(r"```\w*\n(.*?)```", re.S)
+# A command that can run here, and the lines up to the next prompt.
+COMMAND = re.compile(r"(?m)^\$ (?:sudo |build/)*((?:\w+=\w+ )?(?:symtap|gcc|strip) [a-z-].*)\n"
+                     r"((?:(?!\$ ).*\n)*)")
+
+# The programs that a page uses besides ./server: their names, fixtures and builds.
+PROGRAMS = {
+    "recipes.md": ("prog", "go-values", "go -trimpath"),
+    "arm64.md": ("prog", "arm64",
+                 "aarch64-linux-gnu-gcc -O2 -g -idirafter /usr/include/x86_64-linux-gnu"),
+    "probes.md": ("merge", "line-counts", "vector"),
+}
+
+# What differs from one run or host to the next, and what is compared in its place.
+MASKS = [
+    (r"\d\d:\d\d:\d\d\.\d{6}( +\S+ +)\d+", r"TIME\1PID"),
+    (r'"(time_ns|pid|tid)":\d+', r'"\1":N'),
+    (r"\([\d.]+ [num]?s\)", "(DURATION)"),
+    (r"0x[0-9a-f]{3,}", "ADDRESS"),
+    (r"[0-9a-f]{38,40}", "BUILD-ID"),
+    (r"""(?<![\w.])/[^\s'":]*/""", "FOLDER/"),
+    (r" +", " "),
+]
+# The server prints this as it exits, which may be before or after symtap prints the hits.
+SERVER_OUTPUT = "took 410"
 
 
 def blocks():
     for page in PAGES:
-        for number, block in enumerate(re.findall(r"```\w*\n(.*?)```", page.read_text(), re.S)):
+        for number, block in enumerate(CODE_BLOCK.findall(page.read_text())):
             yield f"{page.name}-{number}", block
-    man = (ROOT / "docs/symtap.1").read_text().split(".SH EXAMPLES")[1]
-    yield "symtap.1", man.replace(r"\(aq", "'").replace(r"\-", "-")
+
+    man = (ROOT / "docs/symtap.1").read_text().replace(r"\(aq", "'").replace(r"\-", "-")
+    for number, block in enumerate(re.findall(r"\.EX\n(.*?)\.EE", man, re.S)):
+        yield f"symtap.1-{number}", block
+
     overview = sh(SYMTAP, "--help")
     for command in re.findall(r"^  (\w+)", overview.split("commands:")[1].split("\n\n")[0], re.M):
         yield f"{command} --help", sh(SYMTAP, command, "--help").partition("example")[2]
 
 
 def examples(block):
-    """Each command, with the output that a block with prompts shows for it."""
+    """Each command with the output that is shown for it, or None in a block without prompts."""
     block = block.replace("\\\n", "")
-    if not block.startswith("$ "):
-        block = re.sub(r"(?m)^ *", "$ ", block)
+    if block.startswith("$ "):
+        return COMMAND.findall(block)
+
+    commands = [command for command, _ in COMMAND.findall(re.sub(r"(?m)^ *", "$ ", block))]
     # The fleet's hosts and server are not here; test_debuginfod.py plans from a build-id.
-    return [(command, shown) for command, shown in COMMAND.findall(block) if "$id" not in command]
+    return [(command, None) for command in commands if "$id" not in command]
 
 
 BLOCKS = {name: found for name, block in blocks() if (found := examples(block))}
@@ -47,10 +76,14 @@ def set_stage(folder, page):
     for name in ("bin", "build"):
         (folder / name).mkdir()
     (folder / "bin/symtap").symlink_to(Path(SYMTAP).resolve())
+
+    shutil.copy(FIXTURES / "server/server.c", folder)
     for name in ("server", "build/server"):
         shutil.copy(build("server", "gcc -g -Og"), folder / name)
+
     if page in PROGRAMS:
-        shutil.copy(build(*PROGRAMS[page]), folder / "prog")
+        name, fixture, how = PROGRAMS[page]
+        shutil.copy(build(fixture, how), folder / name)
     if page == "recipes.md":
         shutil.copy(FIXTURES / "service/job.py", folder)
         for program in (PYTHON, "/bin/bash"):
@@ -68,21 +101,85 @@ def subject(folder, command):
         yield process.pid
 
 
+def is_endless(command):
+    return " -p " in command and " -n " not in command
+
+
+def run_example(folder, command):
+    """The finished command, with its output and messages together, as on a terminal."""
+    if is_endless(command):
+        command = re.sub(r" -d \d+", "", command).replace(" -p ", " -d 0.2 -p ")
+    command = command.replace("/srv", str(folder))
+    env = {**os.environ, "PATH": f"{folder}/bin:/usr/bin:/bin",
+           "SYMTAP_CACHE_DIR": str(folder / "cache")}
+
+    with contextlib.ExitStack() as stack:
+        if re.search(r"(-p |pid:)\d+", command):
+            pid = stack.enter_context(subject(folder, command))
+            command = re.sub(r"(-p |pid:)\d+", rf"\g<1>{pid}", command)
+        return subprocess.run(["sh", "-c", command], cwd=folder, env=env, text=True, timeout=300,
+                              stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+
+
+def masked(output):
+    lines = [line.rstrip() for line in output.splitlines() if line != SERVER_OUTPUT]
+    text = "".join(f"{line}\n" for line in lines if line)
+    for pattern, replacement in MASKS:
+        text = re.sub(pattern, replacement, text)
+    return text
+
+
+def assert_same_output(shown, printed):
+    shown, printed = masked(shown), masked(printed)
+    parts = re.split(r"(?m)^ ?\.\.\.\n", shown)
+    if not re.fullmatch(r"(?:.*\n)*".join(map(re.escape, parts)), printed):
+        assert printed == shown
+
+
+def shows_a_refusal(shown):
+    """An error is the first thing printed. A trace that has run ends with its count of hits."""
+    starts_with_error = re.match(r"symtap: (?!warning)", shown or "")
+    return bool(starts_with_error) and not re.search(r"\d+ lost$", shown, re.M)
+
+
 def test_the_manual_has_examples():
-    assert {"README.md-0", "recipes.md-5", "symtap.1", "trace --help"} <= set(BLOCKS)
+    assert {"README.md-0", "recipes.md-5", "symtap.1-1", "trace --help"} <= set(BLOCKS)
 
 
 @pytest.mark.parametrize("name", BLOCKS)
 def test_example(tmp_path, name):
-    set_stage(tmp_path, name.split("-")[0])
-    env = {**os.environ, "PATH": f"{tmp_path}/bin:/usr/bin:/bin",
-           "SYMTAP_CACHE_DIR": str(tmp_path / "cache")}
+    page = name.rpartition("-")[0]
+    set_stage(tmp_path, page)
+
     for command, shown in BLOCKS[name]:
-        is_endless = " -p " in command and " -n " not in command
-        if is_endless:
-            command = re.sub(r" -d \d+", "", command).replace(" -p ", " -d 0.2 -p ")
-        with subject(tmp_path, command) as pid:
-            command = re.sub(r"(-p |pid:)\d+", rf"\g<1>{pid}", command)
-            printed = sh("sh", "-c", command.replace("/srv", str(tmp_path)), cwd=tmp_path, env=env)
-        for value in [] if is_endless else re.findall(r'[\w>-]+=(?:\d+|".*?")', shown):
-            assert value.replace("/srv", str(tmp_path)) in printed
+        done = run_example(tmp_path, command)
+        assert done.returncode == (1 if shows_a_refusal(shown) else 0), f"{command}: {done.stdout}"
+
+        # What these print depends on the moment, or on the host's kernel.
+        if shown is None or is_endless(command) or command == "symtap doctor":
+            continue
+        if page == "recipes.md":
+            # Their counts and order vary; test_recipes.py checks those against the programs.
+            for value in re.findall(r'[\w>-]+=(?:\d+|".*?")', shown):
+                assert value.replace("/srv", str(tmp_path)) in done.stdout
+        else:
+            assert_same_output(shown, done.stdout)
+
+
+def prose_of(page):
+    return CODE_BLOCK.sub("", page.read_text())
+
+
+def anchors_of(page):
+    """As GitHub makes them from the headings."""
+    headings = re.findall(r"(?m)^#+ (.*)", prose_of(page))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"`[^`]*`", "", prose_of(page))
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        linked = page.parent / path if path else page
+        assert linked.exists()
+        assert not anchor or anchor in anchors_of(linked), f"{path}#{anchor}"
