@@ -16,44 +16,90 @@ static struct bytes first_location(const struct subprogram *subprogram, struct d
     return (struct bytes){0};
 }
 
-/* Any piece may be empty, so the first register is counted back from one that is named. */
-static void claim_register(const struct arch *arch, struct cursor c, struct type *type,
-                           struct go_arrival *claim)
+/* A location that is made only of registers and empty pieces. */
+struct register_pieces {
+    size_t count;  /* 0 for one whole register */
+    uint64_t size; /* of all pieces */
+
+    /* Of the first piece that is in an integer register for arguments: */
+    bool has_named;
+    size_t named_register; /* among those for arguments */
+    size_t named_piece;
+    uint64_t named_offset;
+};
+
+static void add_register(const struct arch *arch, unsigned number, struct register_pieces *pieces)
 {
-    AUTO_VEC go_parts parts = {0};
-    size_t pieces = 0, named_piece = 0, named = SIZE_MAX;
-    uint64_t size = 0, named_offset = 0;
-    while (cursor_left(&c)) {
-        uint8_t code = cursor_u8(&c);
-        pieces += code == DW_OP_piece;
-        if (code == DW_OP_piece)
-            size += cursor_uleb(&c);
-        else if (code == DW_OP_regx)
-            cursor_uleb(&c);
-        else if (code < DW_OP_reg0 || code > DW_OP_reg31)
-            return;
-
-        for (size_t i = 0; named == SIZE_MAX && i < arch->go_arguments.count; i++) {
-            named = code == DW_OP_reg0 + arch->go_arguments.at[i] ? i : named;
-            named_piece = pieces;
-            named_offset = size;
-        }
+    for (size_t i = 0; !pieces->has_named && i < arch->go_arguments.count; i++) {
+        if (arch->go_arguments.at[i] != number)
+            continue;
+        pieces->has_named = true;
+        pieces->named_register = i;
+        pieces->named_piece = pieces->count;
+        pieces->named_offset = pieces->size;
     }
-    if (named == SIZE_MAX || !go_parts_of(type, &parts))
-        return;
-
-    /* Without optimization, padding has pieces too. */
-    bool has_each = MAX(pieces, 1) == parts.count;
-    if (!has_each && (pieces < parts.count || (named_piece && size != type->size)))
-        return;
-    for (size_t i = 0; i < parts.count; i++)
-        named -= !parts.at[i].is_float &&
-                 (has_each ? i < named_piece : parts.at[i].offset < named_offset);
-    claim->has_register = named < arch->go_arguments.count;
-    claim->first_register = claim->has_register ? named : 0;
 }
 
-/* In a list, one stack location for several parts may be that of any of them. */
+/* False if the location has any other operation. */
+static bool read_register_pieces(const struct arch *arch, struct bytes location,
+                                 struct register_pieces *pieces)
+{
+    struct cursor cursor = cursor_at(location, 0);
+    while (cursor_left(&cursor)) {
+        uint8_t code = cursor_u8(&cursor);
+        if (code == DW_OP_piece) {
+            pieces->count++;
+            pieces->size += cursor_uleb(&cursor);
+        } else if (code == DW_OP_regx) {
+            cursor_uleb(&cursor);
+        } else if (code >= DW_OP_reg0 && code <= DW_OP_reg31) {
+            add_register(arch, code - DW_OP_reg0, pieces);
+        } else {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Any piece may be empty, so the first register is counted back from one that is named. */
+static bool find_first_register(const struct arch *arch, struct bytes location, struct type *type,
+                                size_t *first_register)
+{
+    struct register_pieces pieces = {0};
+    AUTO_VEC go_parts parts = {0};
+    if (!read_register_pieces(arch, location, &pieces) || !pieces.has_named ||
+        !go_parts_of(type, &parts))
+        return false;
+
+    /* Without optimization, padding has pieces too. The named one is then found by its offset. */
+    bool has_piece_per_part = MAX(pieces.count, 1) == parts.count;
+    bool is_offset_sure = !pieces.named_piece || pieces.size == type->size;
+    if (!has_piece_per_part && (pieces.count < parts.count || !is_offset_sure))
+        return false;
+
+    size_t integers_before = 0;
+    for (size_t i = 0; i < parts.count; i++) {
+        bool is_before =
+            has_piece_per_part ? i < pieces.named_piece : parts.at[i].offset < pieces.named_offset;
+        if (is_before && !parts.at[i].is_float)
+            integers_before++;
+    }
+    if (integers_before > pieces.named_register)
+        return false;
+
+    *first_register = pieces.named_register - integers_before;
+    return true;
+}
+
+/* Whether the location is just an offset from the CFA, which is Go's frame base. */
+static bool read_frame_offset(struct bytes location, int64_t *offset)
+{
+    struct cursor cursor = cursor_at(location, 0);
+    uint8_t code = cursor_u8(&cursor);
+    *offset = code == DW_OP_fbreg ? cursor_sleb(&cursor) : 0;
+    return (code == DW_OP_fbreg || code == DW_OP_call_frame_cfa) && !cursor_left(&cursor);
+}
+
 struct go_arrival go_arrival_by_dwarf(const struct subprogram *subprogram,
                                       const struct go_value *parameter)
 {
@@ -61,16 +107,16 @@ struct go_arrival go_arrival_by_dwarf(const struct subprogram *subprogram,
     if (!parameter->die.abbrev || !parameter->type->size)
         return claim;
 
-    struct go_shape shape = go_shape_of(parameter->type);
-    struct cursor c = cursor_at(first_location(subprogram, parameter->die), 0);
-    claim_register(subprogram->module->arch, c, parameter->type, &claim);
+    struct bytes location = first_location(subprogram, parameter->die);
+    claim.has_register = find_first_register(subprogram->module->arch, location, parameter->type,
+                                             &claim.first_register);
 
-    uint8_t code = cursor_u8(&c);
-    claim.home = code == DW_OP_fbreg ? cursor_sleb(&c) : 0;
-    claim.has_home = (code == DW_OP_fbreg || code == DW_OP_call_frame_cfa) && !cursor_left(&c) &&
-                     claim.home >= 0 &&
-                     (attr_is_block(die_attr(parameter->die, DW_AT_location)) ||
-                      shape.integers + shape.floats == 1);
+    /* In a list, one stack location for several parts may be that of any of them. */
+    struct go_shape shape = go_shape_of(parameter->type);
+    bool is_of_whole = attr_is_block(die_attr(parameter->die, DW_AT_location)) ||
+                       shape.integers + shape.floats == 1;
+    bool is_on_stack = read_frame_offset(location, &claim.home);
+    claim.has_home = is_on_stack && claim.home >= 0 && is_of_whole;
     return claim;
 }
 

@@ -1,4 +1,5 @@
-/* Two witnesses of where one Go parameter arrives, neither of which needs the other parameters. */
+/* Where one Go parameter is at the entry, by evidence that needs no other parameter: its location
+ * in DWARF, or the code that spills it. */
 #pragma once
 
 #include "symdb/values/lang/go_signature.h"

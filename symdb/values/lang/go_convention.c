@@ -7,25 +7,44 @@
 #include "symdb/values/location.h"
 #include "symdb/values/names.h"
 
+enum {
+    STACK_TOP_IN_G = 8 /* the offset of stack.hi in the runtime's struct g */
+};
+
 /* Several results are shown as one tuple. */
-static struct place result_tuple(struct context *cx, struct go_values results)
+static struct type *tuple_type(struct context *cx, struct go_values results)
 {
     struct member *members = arena_alloc(cx->arena, results.count, sizeof(*members));
-    struct piece *pieces = arena_alloc(cx->arena, results.count, sizeof(*pieces));
     uint64_t size = 0;
     for (size_t i = 0; i < results.count; i++) {
-        struct type *type = results.at[i].type;
-        members[i] = (struct member){arena_format(cx->arena, "__%zu", i), .type = type,
+        members[i] = (struct member){.name = arena_format(cx->arena, "__%zu", i),
+                                     .type = results.at[i].type,
                                      .bit_offset = size * 8};
-        pieces[i] = (struct piece){go_passed_place(cx, &results.at[i]), type->size * 8};
-        size += type->size;
+        size += members[i].type->size;
     }
 
-    struct record record = {.members = {members, results.count}};
-    struct type tuple = {TYPE_RECORD, cx->module, .size = size, .name = "(results)",
+    struct record record = {.members = {.at = members, .count = results.count}};
+    struct type tuple = {.kind = TYPE_RECORD,
+                         .module = cx->module,
+                         .size = size,
+                         .name = "(results)",
                          .record = arena_copy(cx->arena, &record, 1, sizeof(record))};
-    return (struct place){PLACE_PIECES, arena_copy(cx->arena, &tuple, 1, sizeof(tuple)),
-                          .pieces = pieces, .piece_count = results.count};
+    return arena_copy(cx->arena, &tuple, 1, sizeof(tuple));
+}
+
+static struct place result_tuple(struct context *cx, struct go_values results)
+{
+    struct piece *pieces = arena_alloc(cx->arena, results.count, sizeof(*pieces));
+    for (size_t i = 0; i < results.count; i++) {
+        const struct go_value *result = &results.at[i];
+        pieces[i] =
+            (struct piece){.place = go_passed_place(cx, result), .bits = result->type->size * 8};
+    }
+
+    return (struct place){.kind = PLACE_PIECES,
+                          .type = tuple_type(cx, results),
+                          .pieces = pieces,
+                          .piece_count = results.count};
 }
 
 static struct place result(struct context *cx, struct subprogram *function)
@@ -81,9 +100,10 @@ static struct place variable(struct context *cx, struct die die, struct place by
     if (!site->scope || !is_in_frame(die))
         return by_dwarf;
     if (!by_dwarf.type->size && by_dwarf.type->kind != TYPE_UNKNOWN)
-        return (struct place){PLACE_BYTES, by_dwarf.type};
+        return (struct place){.kind = PLACE_BYTES, .type = by_dwarf.type};
 
     const struct go_signature *signature = go_signature_of(site->subprogram);
+    /* A name with & before it is that of a pointer to a copy on the heap. */
     bool is_own = !site_is_inlined(site) && !starts_with(die_name(die) ?: "", "&");
     const struct go_value *parameter = is_own ? find_value(signature->parameters, die) : NULL;
     const struct go_value *returned = is_own ? find_result(signature->results, die) : NULL;
@@ -107,10 +127,9 @@ static const struct ir *argument(struct context *cx, uint64_t index)
         return ir_cell(cx->arena, arch->go_arguments.at[index]);
 
     /* The first word has the return address, or on arm64 room for it. */
+    uint64_t offset = GO_WORD * (1 + index - registers);
     const struct ir *stack_pointer = ir_cell(cx->arena, arch->stack_pointer);
-    return ir_load(cx->arena,
-                   ir_with(cx->arena, FETCH_ADD, stack_pointer, 8 * (1 + index - registers)), 8,
-                   NULL);
+    return ir_load(cx->arena, ir_with(cx->arena, FETCH_ADD, stack_pointer, offset), GO_WORD, NULL);
 }
 
 /* Before the register ABI, x86-64 had the goroutine in the last thread-local word. */
@@ -121,7 +140,7 @@ static const struct ir *goroutine(struct context *cx)
         return ir_cell(cx->arena, arch->goroutine);
 
     const struct ir *thread = ir_leaf(cx->arena, IR_CONTEXT, FETCH_THREAD_POINTER);
-    return ir_load(cx->arena, ir_with(cx->arena, FETCH_SUB, thread, 8), 8, NULL);
+    return ir_load(cx->arena, ir_with(cx->arena, FETCH_SUB, thread, GO_WORD), GO_WORD, NULL);
 }
 
 static const struct ir *goroutine_id(struct context *cx)
@@ -138,11 +157,9 @@ static const struct ir *goroutine_id(struct context *cx)
 /* Go moves stacks, but a frame keeps its distance from the top. */
 static const struct ir *frame_key(struct context *cx)
 {
-    enum {
-        STACK_TOP_IN_G = 8
-    };
     const struct ir *field = ir_with(cx->arena, FETCH_ADD, goroutine(cx), STACK_TOP_IN_G);
-    return ir_binary(cx->arena, FETCH_SUB, ir_load(cx->arena, field, 8, NULL), context_cfa(cx));
+    const struct ir *stack_top = ir_load(cx->arena, field, GO_WORD, NULL);
+    return ir_binary(cx->arena, FETCH_SUB, stack_top, context_cfa(cx));
 }
 
 const struct convention GO_CONVENTION = {

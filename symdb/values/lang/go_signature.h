@@ -7,12 +7,17 @@
 
 #include "symdb/values/lang/go_parts.h"
 
+enum {
+    GO_WORD = 8
+};
+
 enum go_passing {
     GO_NOT_KNOWN,
     GO_IN_REGISTERS,
     GO_ON_STACK,
 };
 
+/* A parameter or a result. */
 struct go_value {
     struct die die; /* none for a dictionary that DWARF leaves out */
     struct type *type;
@@ -30,13 +35,9 @@ struct go_values {
 struct go_signature {
     struct go_values parameters, results;
     size_t argument_registers, result_registers; /* how many integer ones are known to be in use */
-    bool is_complete;
+    bool is_complete;                            /* no parameter is known to be missing */
 };
 
-/* Whether it has ABI0, in which everything is on the stack. */
-bool go_passes_on_stack(const struct subprogram *subprogram);
-/* From the CFA to the first argument on the stack. */
-int64_t go_stack_start(const struct arch *arch);
 /* Empty without DWARF. Owned by the module. */
 const struct go_signature *go_signature_of(struct subprogram *subprogram);
 /* For a parameter at the entry, or a result at a return. */

@@ -4,6 +4,6 @@
 
 #include "symdb/values/lang/go_signature.h"
 
-/* `parameter` is its entry in the signature of the physical function, or NULL. */
+/* `parameter` is its entry in the signature of the site's subprogram, or NULL. */
 struct place go_variable_place(struct context *cx, struct die variable,
                                const struct go_value *parameter, struct place by_dwarf);

@@ -1,15 +1,19 @@
-/* What a Go function's instructions say of a register or stack slot at a site.
+/* Which of a Go function's instructions read and write a register or stack slot.
  *
- * Go's location lists name a slot before it is filled, and a register after it is overwritten. */
+ * Go's location lists name a slot before it is filled, and a register after it is overwritten. So
+ * each location is only a claim, which is checked here against the code that leads to the site. */
 #pragma once
 
 #include "symdb/arch/accesses.h"
 #include "symdb/sites/register_flow.h"
+#include "symdb/values/frame_accesses.h"
 #include "symdb/values/names.h"
 
+/* A general register or a stack slot. */
 struct go_storage {
     bool is_register;
-    unsigned number;
+    unsigned number; /* of a register */
+    /* Of a stack slot: */
     int64_t offset; /* from the CFA */
     uint64_t size;
 };
@@ -27,7 +31,14 @@ struct go_claim {
     link_addr since;      /* from here to the site the claim is that it is not written */
 };
 
+static inline const struct accesses *go_accesses_of(struct subprogram *subprogram,
+                                                    const struct insn *insn)
+{
+    return subprogram_accesses(subprogram) + (insn - subprogram->code->insns);
+}
+
 bool go_storage_overlaps(struct go_storage a, struct go_storage b);
+/* Where the instruction only takes an address, this is the first byte there. */
 struct go_storage go_stack_operand(const struct accesses *accesses);
 bool go_reads(const struct accesses *accesses, struct go_storage storage);
 bool go_writes(const struct accesses *accesses, struct go_storage storage);
@@ -38,6 +49,7 @@ bool go_takes_address(const struct accesses *accesses, const struct go_claim *cl
 /* Of an instruction that copies. False if it is neither a general register nor in the stack. */
 bool go_copy_source(const struct subprogram *subprogram, const struct accesses *accesses,
                     struct go_storage *source);
+bool go_copy_target(const struct accesses *accesses, struct go_storage *target);
 /* The instruction's line in the site's own function, which for inlined code is that of the call.
  * 0 if it is not part of that function. */
 uint32_t go_own_line(const struct site *site, const struct insn *insn);

@@ -1,4 +1,4 @@
-#include "symdb/values/lang/go_witness.h"
+#include "symdb/values/lang/go_dataflow.h"
 
 #include "symdb/values/lang/go_code.h"
 
@@ -15,17 +15,31 @@ struct go_storage go_stack_operand(const struct accesses *accesses)
                                .size = accesses->names_stack ? 1 : accesses->size};
 }
 
+static struct go_storage lowest_register(uint64_t registers)
+{
+    return (struct go_storage){.is_register = true, .number = (unsigned)__builtin_ctzll(registers)};
+}
+
 bool go_copy_source(const struct subprogram *subprogram, const struct accesses *accesses,
                     struct go_storage *source)
 {
     uint64_t registers =
         accesses->reads & ~(UINT64_C(1) << subprogram->module->arch->stack_pointer);
+
     if (accesses->reads_stack)
         *source = go_stack_operand(accesses);
     else if (registers)
-        *source = (struct go_storage){.is_register = true,
-                                      .number = (unsigned)__builtin_ctzll(registers)};
+        *source = lowest_register(registers);
     return accesses->reads_stack || registers;
+}
+
+bool go_copy_target(const struct accesses *accesses, struct go_storage *target)
+{
+    if (accesses->writes_stack)
+        *target = go_stack_operand(accesses);
+    else if (accesses->writes)
+        *target = lowest_register(accesses->writes);
+    return accesses->writes_stack || accesses->writes;
 }
 
 bool go_writes(const struct accesses *accesses, struct go_storage storage)
@@ -52,6 +66,7 @@ uint32_t go_own_line(const struct site *site, const struct insn *insn)
 {
     const struct row *row = subprogram_row_at(site->subprogram, insn->address);
     uint32_t line = row ? row->line : 0;
+
     const struct scope *instance =
         scope_descend(site->subprogram->scopes, insn->address, true)->instance;
     while (instance != site_instance(site)) {
@@ -84,13 +99,14 @@ static bool is_ahead_of_its_line(const struct site *site, const struct insn *ins
 static bool is_early(const struct go_claim *claim, const struct insn *insn)
 {
     const struct site *site = claim->site;
-    const struct accesses *accesses =
-        &subprogram_accesses(site->subprogram)[insn - site->subprogram->code->insns];
-    struct go_claim source = {.site = site};
     if (!is_ahead_of_its_line(site, insn))
         return false;
-    if (!accesses->copies || !accesses->writes_stack ||
-        !go_copy_source(site->subprogram, accesses, &source.storage))
+
+    const struct accesses *accesses = go_accesses_of(site->subprogram, insn);
+    struct go_claim source = {.site = site};
+    bool is_spill = accesses->copies && accesses->writes_stack &&
+                    go_copy_source(site->subprogram, accesses, &source.storage);
+    if (!is_spill)
         return true;
 
     AUTO_VEC insn_refs writers = {0};
@@ -102,6 +118,7 @@ static bool is_early(const struct go_claim *claim, const struct insn *insn)
     return false;
 }
 
+/* Whether what the instruction writes to the storage can be the variable's value at the site. */
 static bool may_fill(const struct go_claim *claim, const struct insn *insn)
 {
     const struct site *site = claim->site;
@@ -111,7 +128,8 @@ static bool may_fill(const struct go_claim *claim, const struct insn *insn)
         return false;
 
     link_addr end = insn->address + insn->length;
-    return !is_early(claim, insn) && !(end > claim->since && end <= site->address);
+    bool overwrites = end > claim->since && end <= site->address;
+    return !is_early(claim, insn) && !overwrites;
 }
 
 static void queue_block(struct history *history, uint32_t block)
@@ -141,6 +159,15 @@ bool go_changes(const struct insn *insn, const struct accesses *accesses, struct
     return go_writes(accesses, storage) || (storage.is_register && insn->flow == FLOW_CALL);
 }
 
+static bool ends_search(const struct history *history, const struct insn *insn,
+                        const struct accesses *accesses)
+{
+    if (go_changes(insn, accesses, history->claim->storage) ||
+        go_takes_address(accesses, history->claim))
+        return true;
+    return history->twin && go_changes(insn, accesses, *history->twin);
+}
+
 /* Goes back from the instruction before `end`. False if a path has no writer. */
 static bool search_back(struct history *history, const struct block *block, uint32_t end)
 {
@@ -150,13 +177,12 @@ static bool search_back(struct history *history, const struct block *block, uint
 
     for (uint32_t i = end; i-- > block->first;) {
         const struct insn *insn = &history->code->insns[i];
-        if (go_changes(insn, &accesses[i], claim->storage) ||
-            go_takes_address(&accesses[i], claim) ||
-            (history->twin && go_changes(insn, &accesses[i], *history->twin))) {
+        if (ends_search(history, insn, &accesses[i])) {
             vec_push(history->writers, insn);
             return true;
         }
     }
+
     if (history->code->insns[block->first].address == subprogram->entry)
         return (claim->is_passed || claim->starts_as_passed) && !history->twin;
     return queue_predecessors(history, block);
@@ -167,7 +193,8 @@ static bool find_writers(const struct go_claim *claim, const struct go_storage *
 {
     const struct code *code = subprogram_code(claim->site->subprogram);
     AUTO_FREE bool *is_seen = must_calloc(code->block_count, sizeof(bool));
-    struct history history = {claim, code, is_seen, .writers = writers, .twin = twin};
+    struct history history = {
+        .claim = claim, .code = code, .is_seen = is_seen, .writers = writers, .twin = twin};
 
     bool is_written =
         search_back(&history, &code->blocks[before->block], (uint32_t)(before - code->insns));
@@ -175,6 +202,7 @@ static bool find_writers(const struct go_claim *claim, const struct go_storage *
         const struct block *block = &code->blocks[history.pending.at[--history.pending.count]];
         is_written &= search_back(&history, block, block->end);
     }
+
     free(history.pending.at);
     return is_written;
 }
@@ -192,8 +220,7 @@ bool go_holds_same(const struct go_claim *claim, struct go_storage twin)
         return false;
 
     vec_each (writer, &writers) {
-        const struct accesses *last =
-            &subprogram_accesses(subprogram)[*writer - subprogram->code->insns];
+        const struct accesses *last = go_accesses_of(subprogram, *writer);
         bool copies_there = go_reads(last, claim->storage) && go_writes(last, twin);
         bool copies_back = go_reads(last, twin) && go_writes(last, claim->storage);
         if (!last->copies || !(copies_there || copies_back))
@@ -207,6 +234,7 @@ bool go_is_filled(const struct go_claim *claim)
     AUTO_VEC insn_refs writers = {0};
     if (!go_find_writers(claim, claim->site->insn, &writers))
         return false;
+
     vec_each (writer, &writers)
         if (!may_fill(claim, *writer))
             return false;
@@ -219,10 +247,13 @@ bool go_is_ever_read(const struct go_claim *claim)
 {
     const struct code *code = subprogram_code(claim->site->subprogram);
     const struct accesses *accesses = subprogram_accesses(claim->site->subprogram);
-    for (size_t i = 0; i < code->count; i++)
-        if ((go_reads(&accesses[i], claim->whole) || go_takes_address(&accesses[i], claim)) &&
-            go_own_line(claim->site, &code->insns[i]) != claim->declared_at)
+
+    for (size_t i = 0; i < code->count; i++) {
+        bool may_read =
+            go_reads(&accesses[i], claim->whole) || go_takes_address(&accesses[i], claim);
+        if (may_read && go_own_line(claim->site, &code->insns[i]) != claim->declared_at)
             return true;
+    }
     return false;
 }
 
@@ -231,11 +262,13 @@ bool go_awaits_store(const struct go_claim *claim)
     const struct site *site = claim->site;
     const struct code *code = subprogram_code(site->subprogram);
     const struct accesses *accesses = subprogram_accesses(site->subprogram);
+    size_t block_end = code->blocks[site->insn->block].end;
 
-    for (size_t i = (size_t)(site->insn - code->insns); i < code->blocks[site->insn->block].end;
-         i++)
-        if ((go_writes(&accesses[i], claim->storage) || go_takes_address(&accesses[i], claim)) &&
-            go_own_line(site, &code->insns[i]) < site->line)
+    for (size_t i = (size_t)(site->insn - code->insns); i < block_end; i++) {
+        bool may_store =
+            go_writes(&accesses[i], claim->storage) || go_takes_address(&accesses[i], claim);
+        if (may_store && go_own_line(site, &code->insns[i]) < site->line)
             return true;
+    }
     return false;
 }
