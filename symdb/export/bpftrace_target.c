@@ -10,10 +10,14 @@
 
 #include "symdb/base/path.h"
 
-/* An address, or a name and an offset. */
+enum {
+    CRC_SIZE = 4 /* at the end of .gnu_debuglink */
+};
+
+/* What follows the path in a probe. */
 struct target {
-    const char *name;
-    uint64_t number;
+    const char *name; /* of a symbol, or NULL */
+    uint64_t offset;  /* from that symbol, or else from address 0 */
 };
 
 static struct elf_file *open_if_there(const char *path)
@@ -29,33 +33,43 @@ static struct elf_file *open_by_build_id(const char *id)
 {
     if (!id || strlen(id) < 2)
         return NULL;
+
     AUTO_FREE char *path = must_format("/usr/lib/debug/.build-id/%.2s/%s.debug", id, id + 2);
     return open_if_there(path);
 }
 
-static struct elf_file *open_by_debuglink(const struct elf_file *binary, const char *path,
-                                          bool *is_stale)
+/* The first file that has the name in .gnu_debuglink, whatever its CRC, or NULL. */
+static struct elf_file *open_by_debuglink(const struct elf_file *binary, const char *path)
 {
     static const struct {
         const char *root, *subfolder;
     } PLACES[] = {{"", ""}, {"", "/.debug"}, {"/usr/lib/debug", ""}};
-    struct bytes link = elf_section_bytes(binary, ".gnu_debuglink");
-    const char *name = bytes_string(link, 0);
-    AUTO_FREE char *directory = path_directory(path);
 
-    for (size_t i = 0; name && link.size > 4 && i < COUNT_OF(PLACES); i++) {
+    struct bytes debuglink = elf_section_bytes(binary, ".gnu_debuglink");
+    const char *name = bytes_string(debuglink, 0);
+    if (!name || debuglink.size <= CRC_SIZE)
+        return NULL;
+
+    AUTO_FREE char *directory = path_directory(path);
+    for (size_t i = 0; i < COUNT_OF(PLACES); i++) {
         AUTO_FREE char *candidate =
             must_format("%s%s%s/%s", PLACES[i].root, directory, PLACES[i].subfolder, name);
         if (same_file(file_id_at(candidate), file_id_of(binary->fd)))
             continue;
+
         struct elf_file *file = open_if_there(candidate);
-        if (!file)
-            continue;
-        struct cursor crc = cursor_at(link, link.size - 4);
-        *is_stale = libdeflate_crc32(0, file->image.data, file->image.size) != cursor_uint(&crc, 4);
-        return file;
+        if (file)
+            return file;
     }
     return NULL;
+}
+
+static bool has_debuglink_crc(const struct elf_file *debug_file, const struct elf_file *binary)
+{
+    struct bytes debuglink = elf_section_bytes(binary, ".gnu_debuglink");
+    struct cursor c = cursor_at(debuglink, debuglink.size - CRC_SIZE);
+    uint64_t wanted = cursor_uint(&c, CRC_SIZE);
+    return libdeflate_crc32(0, debug_file->image.data, debug_file->image.size) == wanted;
 }
 
 static void list_symbols(struct bpftrace_host *host, const struct elf_file *debug_file,
@@ -74,8 +88,10 @@ void bpftrace_hosts_init(struct bpftrace_hosts *hosts, const struct module *modu
     list_symbols(&hosts->without_debug_file, NULL, binary);
 
     struct elf_file *local = open_by_build_id(binary->build_id);
-    if (!local)
-        local = open_by_debuglink(binary, path, &hosts->here.has_stale_debug_file);
+    if (!local) {
+        local = open_by_debuglink(binary, path);
+        hosts->here.has_stale_debug_file = local && !has_debuglink_crc(local, binary);
+    }
     list_symbols(&hosts->here, local, binary);
     elf_file_close(local);
 
@@ -106,27 +122,33 @@ static link_addr resolve(const struct bpftrace_hosts *hosts, const struct bpftra
                          struct target target)
 {
     if (!target.name) {
-        const struct table_symbol *symbol = first_covering(host, target.number);
+        const struct table_symbol *symbol = first_covering(host, target.offset);
         if (!symbol)
             return 0;
-        target = (struct target){.name = symbol->name, .number = target.number - symbol->address};
-    } else if (target.number >= symbol_table_find(&host->symbols, target.name).first_size) {
+        target = (struct target){.name = symbol->name, .offset = target.offset - symbol->address};
+    } else if (target.offset >= symbol_table_find(&host->symbols, target.name).first_size) {
         return 0;
     }
 
     if (host->has_stale_debug_file)
         host = &hosts->without_debug_file;
     link_addr start = symbol_table_find(&host->symbols, target.name).first;
-    return start ? start + target.number : 0;
+    return start ? start + target.offset : 0;
 }
 
-/* It must work here. On another host it may fail, but must not go astray. */
+static bool goes_astray(const struct bpftrace_hosts *hosts, const struct bpftrace_host *host,
+                        struct target target, link_addr address)
+{
+    link_addr found = resolve(hosts, host, target);
+    return found && found != address;
+}
+
+/* It must work here. On another host it may fail, but must not attach anywhere else. */
 static bool leads_to(const struct bpftrace_hosts *hosts, struct target target, link_addr address)
 {
-    link_addr without = resolve(hosts, &hosts->without_debug_file, target);
-    link_addr with = resolve(hosts, &hosts->with_debug_file, target);
-    return resolve(hosts, &hosts->here, target) == address && (!without || without == address) &&
-           (!with || with == address);
+    return resolve(hosts, &hosts->here, target) == address &&
+           !goes_astray(hosts, &hosts->without_debug_file, target, address) &&
+           !goes_astray(hosts, &hosts->with_debug_file, target, address);
 }
 
 static bool is_function(const struct table_symbol *symbol)
@@ -149,9 +171,14 @@ static bool matches_cxx_function(const struct bpftrace_host *host, const char *n
 
 static bool can_be_named(const struct bpftrace_hosts *hosts, const struct table_symbol *symbol)
 {
+    if (!is_function(symbol) || !symbol_name_is_plain(symbol->name))
+        return false;
+
     /* bpftrace passes over gcc's partial functions when it matches names. */
-    return is_function(symbol) && symbol_name_is_plain(symbol->name) &&
-           !strstr(symbol->name, ".part.") && !matches_cxx_function(&hosts->here, symbol->name) &&
+    if (strstr(symbol->name, ".part."))
+        return false;
+
+    return !matches_cxx_function(&hosts->here, symbol->name) &&
            !matches_cxx_function(&hosts->with_debug_file, symbol->name);
 }
 
@@ -160,11 +187,14 @@ static struct target find_alias(const struct bpftrace_hosts *hosts, link_addr ad
 {
     /* The binary's own names come first, since they work on any host. */
     const struct bpftrace_host *sources[] = {&hosts->without_debug_file, &hosts->here};
+
     for (size_t i = 0; i < COUNT_OF(sources); i++) {
         vec_each (symbol, &sources[i]->symbols.symbols) {
-            struct target alias = {.name = symbol->name, .number = address - symbol->address};
-            if (symbol_covers(symbol, address) && leads_to(hosts, alias, address) &&
-                can_be_named(hosts, symbol))
+            if (!symbol_covers(symbol, address))
+                continue;
+
+            struct target alias = {.name = symbol->name, .offset = address - symbol->address};
+            if (leads_to(hosts, alias, address) && can_be_named(hosts, symbol))
                 return alias;
         }
     }
@@ -173,16 +203,17 @@ static struct target find_alias(const struct bpftrace_hosts *hosts, link_addr ad
 
 static const char *explain_no_target(const struct bpftrace_hosts *hosts, const struct site *site)
 {
-    struct arena *arena = &site->subprogram->module->arena;
-    const struct table_symbol *symbol = first_covering(&hosts->here, site->address);
     if (hosts->here.has_stale_debug_file)
         return "bpftrace would be misled by the file that the debuglink names, which belongs to "
                "another build; remove that file, or export to tracefs or perf";
+
+    const struct table_symbol *symbol = first_covering(&hosts->here, site->address);
     if (symbol)
-        return arena_format(arena,
+        return arena_format(&site->subprogram->module->arena,
                             "bpftrace finds code by its symbol, and would take another %s for "
                             "this one; export to tracefs or perf, which take an offset",
                             symbol->name);
+
     if (first_covering(&hosts->with_debug_file, site->address))
         return "bpftrace needs a symbol there, and the file is stripped; put its debug file under "
                "/usr/lib/debug/.build-id, where bpftrace looks, or export to tracefs or perf";
@@ -193,16 +224,19 @@ static const char *explain_no_target(const struct bpftrace_hosts *hosts, const s
 const char *bpftrace_write_target(const struct bpftrace_hosts *hosts, const struct site *site,
                                   struct text *out)
 {
-    uint64_t offset;
-    if (leads_to(hosts, (struct target){.number = site->address}, site->address)) {
-        text_add_hex(out, site->address);
-        offset = site->address - first_covering(&hosts->here, site->address)->address;
+    link_addr address = site->address;
+    uint64_t offset; /* in the symbol that bpftrace will use */
+
+    if (leads_to(hosts, (struct target){.offset = address}, address)) {
+        offset = address - first_covering(&hosts->here, address)->address;
+        text_add_hex(out, address);
     } else {
-        struct target alias = find_alias(hosts, site->address);
+        struct target alias = find_alias(hosts, address);
         if (!alias.name)
             return explain_no_target(hosts, site);
+
+        offset = alias.offset;
         text_format(out, "\"%s\"", alias.name);
-        offset = alias.number;
         if (offset)
             text_format(out, "+%" PRIu64, offset);
     }

@@ -8,7 +8,8 @@
 /* The symbols that bpftrace goes through on one host: a debug file's, and then the binary's. */
 struct bpftrace_host {
     struct symbol_table symbols;
-    /* It takes bounds from a debuglink's file even if the CRC is wrong, but not addresses. */
+    /* The file that .gnu_debuglink names has the wrong CRC. bpftrace then still takes the bounds of
+     * symbols from it, but looks their addresses up in the binary alone. */
     bool has_stale_debug_file;
 };
 

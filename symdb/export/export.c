@@ -1,213 +1,64 @@
-/* Takes probes to sites and trees, refuses what no other tracer can do, and calls the writer. */
+/* Takes probes to their sites, refuses those that no other tracer can probe safely, and has the
+ * format's writer make an event of each of the rest. */
 #include "symdb/export/export.h"
 
-#include <ctype.h>
-
-#include "symdb/export/format.h"
+#include "symdb/export/values.h"
 #include "symdb/sites/exits.h"
 #include "symdb/sites/moves.h"
-#include "symdb/values/abi.h"
-#include "symdb/values/evaluate.h"
-#include "symdb/values/names.h"
 
-/* With a number after it, a name stays within the kernel's 32 characters. */
-enum {
-    LONGEST_NAME = 26
+static const struct export_format *const FORMATS[] = {
+    &EXPORT_TRACEFS, &EXPORT_PERF, &EXPORT_BPFTRACE, &EXPORT_WPROF, &EXPORT_OTEL,
 };
 
 struct exporter {
     struct symdb *db;
     const struct export_format *format;
+    struct text *out;
     struct arena arena;
-    struct probe probe;
-    unsigned events;
+    unsigned event_count;
     struct export_file file; /* of the last site */
-    /* Of the site in hand: */
-    struct evaluator ev;
-    struct export_site at;
-    VEC(const char *) labels, names;
 };
 
 struct symdb_error *export_find_format(const char *name, const struct export_format **format)
 {
-    static const struct export_format *const FORMATS[] = {
-        &EXPORT_TRACEFS, &EXPORT_PERF, &EXPORT_BPFTRACE, &EXPORT_WPROF, &EXPORT_OTEL, NULL};
-    for (size_t i = 0; (*format = FORMATS[i]); i++)
-        if (equal(name, FORMATS[i]->name))
+    for (size_t i = 0; i < COUNT_OF(FORMATS); i++) {
+        if (equal(name, FORMATS[i]->name)) {
+            *format = FORMATS[i];
             return NULL;
+        }
+    }
+
+    AUTO_TEXT struct text names = {0};
+    for (size_t i = 0; i < COUNT_OF(FORMATS); i++) {
+        text_separate(&names, i + 1 < COUNT_OF(FORMATS) ? ", " : " and ");
+        text_add(&names, FORMATS[i]->name);
+    }
     return error_hint(error_new(SYMDB_USAGE, "there is no export format '%s'", name),
-                      "the formats are tracefs, perf, bpftrace, wprof and otel");
+                      "the formats are %s", text_string(&names));
 }
 
-static struct symdb_error *refuse(const struct exporter *ex, const char *what, const char *why)
+static struct symdb_error *refuse_event(const struct export_event *event, const char *why)
 {
-    const struct site *site = ex->at.site;
-    return error_hint(error_new(SYMDB_NO_MATCH, "%s%s%s can't be exported to %s: %s", what,
-                                site ? " in " : "", site ? site_describe(site) : "",
-                                ex->format->name, why),
-                      "change the probe, or run it with symtap trace");
+    return export_refusal(event->format, event->site, "the probe", why);
 }
 
-/* "req->path" becomes "req_path". */
-static const char *identifier(struct arena *arena, const char *text)
+/* Why probes on these exits would not see each return exactly once, or NULL. */
+static const char *check_exits(const struct exits *exits)
 {
-    AUTO_TEXT struct text name = {0};
-    for (bool after_gap = false; *text && name.length < LONGEST_NAME; text++) {
-        bool is_kept = isalnum((unsigned char)*text) || *text == '_';
-        if (is_kept && (name.length ? after_gap : isdigit((unsigned char)*text)))
-            text_add_char(&name, '_');
-        if (is_kept)
-            text_add_char(&name, *text);
-        after_gap = !is_kept;
-    }
-    return arena_strdup(arena, name.length ? text_string(&name) : "value");
-}
+    if (exits->is_incomplete || exits->unread_target)
+        return "some of the function's returns can't be found";
 
-static const char *unique_name(struct exporter *ex, const char *label)
-{
-    const char *stem = identifier(&ex->arena, label), *name = stem;
-    for (size_t i = 0, number = 2; i < ex->names.count;) {
-        if (equal(ex->names.at[i++], name)) {
-            name = arena_format(&ex->arena, "%s_%zu", stem, number++);
-            i = 0;
-        }
-    }
-    vec_push(&ex->names, name);
-    return name;
-}
-
-static const char SAVED_AT_ENTRY[] = "it needs a value saved at the function's entry";
-
-static bool looks_back(const struct expr *expr)
-{
-    return expr && (expr->kind == EXPR_AT_ENTRY || looks_back(expr->a) || looks_back(expr->b) ||
-                    looks_back(expr->c));
-}
-
-static const char *check_tree(const struct ir *tree)
-{
-    if (ir_failed(tree))
-        return tree->text;
-    if (ir_contains(tree, IR_AT_ENTRY) || ir_contains(tree, IR_SAVED))
-        return SAVED_AT_ENTRY;
-    if (ir_contains(tree, IR_CONTEXT))
-        return "it needs the thread's identity or its thread-local storage";
+    for (size_t i = 0; i < exits->count; i++)
+        if (exits->at[i].kind != EXIT_RETURN)
+            return "the function may end in a tail call";
     return NULL;
 }
 
-static const char *value_of(struct exporter *ex, struct place place, char format,
-                            struct export_value *value)
+/* Why a plain uprobe at the site would harm the program or count wrongly, or NULL. */
+static const char *check_site(const struct export_event *event)
 {
-    struct context *cx = &ex->ev.cx;
-    struct type *type = place.type;
-    bool is_pointer = type->kind == TYPE_POINTER;
-    if (place_failure(place))
-        return place_failure(place);
-    if (!is_pointer && !type_is_integral(type))
-        return arena_format(&ex->arena, "it is a %s, not an integer, a pointer or a C string",
-                            type_name(type));
-    if (format == 'c' || (format == 's' && type->size != 8))
-        return arena_format(&ex->arena, "there is no format /%c for it", format);
-    enum character pointee = is_pointer ? type_target(type)->character : NOT_A_CHARACTER;
-    bool is_text = (pointee == CHARACTER_TEXT || pointee == CHARACTER_BYTE) && !place.is_address;
-    if (format == 's' || (!format && is_text))
-        value->style = EXPORT_STRING;
-    else if (format == 'x' || format == 'p' || (!format && is_pointer))
-        value->style = EXPORT_HEX;
-    else if (format == 'd' || (!format && type->is_signed))
-        value->style = EXPORT_SIGNED;
-    uint64_t bits = place.bit_size ?: type->size * 8;
-    value->ir = ir_narrow(&ex->arena, place_bits(cx, place, 0, bits), (unsigned)MIN(bits, 64),
-                          value->style == EXPORT_SIGNED);
-    return check_tree(value->ir);
-}
-
-static struct symdb_error *add_value(struct exporter *ex, const char *label, struct place place,
-                                     char format, bool is_named)
-{
-    vec_each (earlier, &ex->labels)
-        if (equal(*earlier, label))
-            return NULL;
-    vec_push(&ex->labels, label);
-    struct export_value value = {unique_name(ex, label)};
-    const char *why = value_of(ex, place, format, &value) ?: ex->format->add_value(&ex->at, &value);
-    if (!why) {
-        ex->at.value_count++;
-        ex->at.string_count += value.style == EXPORT_STRING;
-    }
-    if (why && is_named)
-        return refuse(ex, label, why);
-    if (why)
-        env_warn(&ex->db->env, "%s is left out in %s: %s", label, site_describe(ex->at.site), why);
-    return NULL;
-}
-
-static struct symdb_error *add_group(struct exporter *ex, const char *group, char format)
-{
-    AUTO_VEC variable_list variables = {0};
-    site_variables(ex->at.site, &variables);
-    vec_each (variable, &variables)
-        if (equal(group, "vars") ||
-            (variable->kind == VARIABLE_PARAMETER) == equal(group, "params"))
-            TRY(add_value(ex, variable->name, local_place(&ex->ev.cx, variable), format, false));
-    return NULL;
-}
-
-static struct symdb_error *add_defaults(struct exporter *ex)
-{
-    const struct point *point = &ex->probe.point;
-    struct place place;
-    if (point->is_return) {
-        place = abi_result(&ex->ev.cx);
-        return place.type->kind == TYPE_VOID ? NULL : add_value(ex, "$return", place, 0, false);
-    }
-    if (!ex->at.site->marker)
-        return add_group(ex, point->kind == POINT_FUNCTION ? "params" : "vars", 0);
-    for (unsigned number = 1; abi_argument(&ex->ev.cx, number, &place); number++)
-        TRY(add_value(ex, arena_format(&ex->arena, "$arg%u", number), place, 0, false));
-    return NULL;
-}
-
-static struct symdb_error *add_values(struct exporter *ex)
-{
-    if (!ex->probe.value_count && ex->format->add_value)
-        return add_defaults(ex);
-    for (size_t i = 0; i < ex->probe.value_count; i++) {
-        const struct probe_value *value = &ex->probe.values[i];
-        struct place place;
-        if (!ex->format->add_value)
-            return refuse(ex, value->label, "it reads no values");
-        if (looks_back(value->expr))
-            return refuse(ex, value->label, SAVED_AT_ENTRY);
-        if (!expr_is_group(value->expr)) {
-            TRY(evaluate(&ex->ev, value->expr, &place));
-            TRY(add_value(ex, value->label, place, value->format, true));
-        } else if (site_lacks_variables(ex->at.site)) {
-            return refuse(ex, value->label, site_lacks_variables(ex->at.site));
-        } else {
-            TRY(add_group(ex, value->expr->text, value->format));
-        }
-    }
-    return NULL;
-}
-
-static struct symdb_error *add_condition(struct exporter *ex)
-{
-    const struct ir *truth;
-    if (!ex->probe.condition)
-        return NULL;
-    if (!ex->format->add_condition)
-        return refuse(ex, "the condition", "its probes have no conditions");
-    if (looks_back(ex->probe.condition))
-        return refuse(ex, "the condition", SAVED_AT_ENTRY);
-    TRY(evaluate_condition(&ex->ev, ex->probe.condition, &truth));
-    const char *why = check_tree(truth) ?: ex->format->add_condition(&ex->at, truth);
-    return why ? refuse(ex, "the condition", why) : NULL;
-}
-
-static const char *check_site(const struct exporter *ex, const struct site *site)
-{
-    if (!ex->at.offset.bytes)
+    const struct site *site = event->site;
+    if (!event->offset.bytes)
         return "the file does not hold the code";
     if (!site->insn)
         return "nothing proves that an instruction starts there";
@@ -215,36 +66,48 @@ static const char *check_site(const struct exporter *ex, const struct site *site
         return site->insn->hazard;
     if (site_caution(site, site->insn))
         return site->insn->caution;
+
     if (site->back_edge_count)
         return "a loop jumps back to the site, and each turn would count as a hit";
     if (site->polls != POLLS_ALL)
         return "the function is async, and each poll would count as a hit";
-    if (site->exits && (site->exits->is_incomplete || site->exits->unread_target))
-        return "some of the function's returns can't be found";
-    for (size_t i = 0; site->exits && i < site->exits->count; i++)
-        if (site->exits->at[i].kind != EXIT_RETURN)
-            return "the function may end in a tail call";
-    if (site->marker && site->marker->semaphore && !ex->format->has_semaphores)
+    const char *why = site->exits ? check_exits(site->exits) : NULL;
+    if (why)
+        return why;
+
+    if (site->marker && site->marker->semaphore && !event->format->has_semaphores)
         return "the marker has a semaphore, which only the tracefs export sets";
     return NULL;
 }
 
-static struct symdb_error *find_path(struct exporter *ex, const struct elf_file *elf)
+static struct symdb_error *check_quotable(const struct export_format *format, const char *path)
 {
-    AUTO_FREE char *path = realpath(elf->path, NULL);
-    if (!path || !same_file(file_id_at(path), file_id_of(elf->fd)))
-        return refuse(ex, "the probe", "no path here leads to the file");
-    size_t length;
-    for (const char *c = path; *c; c += length) {
-        if (!starts_with_control(c, &length) && strcspn(c, ex->format->unquotable) >= length)
+    size_t length; /* of one character */
+    for (const char *at = path; *at; at += length) {
+        bool is_control = starts_with_control(at, &length);
+        bool is_unquotable = strcspn(at, format->unquotable) < length;
+        if (!is_control && !is_unquotable)
             continue;
+
         AUTO_TEXT struct text quoted = {0};
-        text_add_quoted(&quoted, c, length, '\'');
+        text_add_quoted(&quoted, at, length, '\'');
         return error_hint(error_new(SYMDB_NO_MATCH, "%s has no quoting for the %s in the path %s",
-                                    ex->format->name, text_string(&quoted), path),
+                                    format->name, text_string(&quoted), path),
                           "make a hard link with a plainer path, and export that");
     }
-    ex->at.path = arena_strdup(&ex->arena, path);
+    return NULL;
+}
+
+/* The other tracer opens the file by its path, which must still lead to the file that was read. */
+static struct symdb_error *set_path(struct export_event *event, struct arena *arena)
+{
+    const struct elf_file *elf = event->module->elf;
+    AUTO_FREE char *path = realpath(elf->path, NULL);
+    if (!path || !same_file(file_id_at(path), file_id_of(elf->fd)))
+        return refuse_event(event, "no path here leads to the file");
+
+    TRY(check_quotable(event->format, path));
+    event->path = arena_strdup(arena, path);
     return NULL;
 }
 
@@ -255,77 +118,84 @@ static void forget_file(struct export_file *file)
     *file = (struct export_file){0};
 }
 
-static void read_symbols(struct exporter *ex)
+static void read_symbols(struct export_file *file, const struct export_event *event)
 {
-    if (!ex->format->read_symbols || ex->file.module == ex->at.module)
+    if (!event->format->read_symbols || file->module == event->module)
         return;
-    forget_file(&ex->file);
-    ex->file.module = ex->at.module;
-    ex->format->read_symbols(&ex->file, ex->at.path);
+
+    forget_file(file);
+    file->module = event->module;
+    event->format->read_symbols(file, event->path);
 }
 
-static struct symdb_error *write_site(struct exporter *ex, struct text *out)
+static struct symdb_error *write_event(struct exporter *exporter, const struct probe *probe,
+                                       struct export_event *event)
 {
-    const char *why = check_site(ex, ex->at.site);
-    if (!why) {
-        TRY(find_path(ex, ex->at.module->elf));
-        read_symbols(ex);
-        TRY(add_condition(ex));
-        TRY(add_values(ex));
-        why = ex->format->finish(&ex->at, out);
-    }
-    return why ? refuse(ex, "the probe", why) : NULL;
+    const char *why = check_site(event);
+    if (why)
+        return refuse_event(event, why);
+
+    TRY(set_path(event, &exporter->arena));
+    read_symbols(&exporter->file, event);
+    TRY(export_condition_and_values(event, probe, &exporter->arena));
+
+    why = event->format->finish(event, exporter->out);
+    return why ? refuse_event(event, why) : NULL;
 }
 
-static struct symdb_error *export_site(struct exporter *ex, const struct site *site,
-                                       struct text *out)
+static struct symdb_error *export_site(struct exporter *exporter, const struct probe *probe,
+                                       const struct site *site)
 {
     const struct module *module = site->subprogram->module;
-    const char *stem = identifier(&ex->arena, site->function ?: "probe");
-    ex->ev = (struct evaluator){context_at(site, &ex->arena), ex->probe.text};
-    ex->events++;
-    ex->at = (struct export_site){
+    const char *function = export_identifier(&exporter->arena, site->function ?: "probe");
+    exporter->event_count++;
+
+    struct export_event event = {
+        .format = exporter->format,
+        .name = arena_format(&exporter->arena, "%s_%u", function, exporter->event_count),
+        .number = exporter->event_count,
         .site = site,
         .module = module,
-        .file = &ex->file,
-        .event = arena_format(&ex->arena, "%s_%u", stem, ex->events),
-        .number = ex->events,
+        .file = &exporter->file,
         .offset = elf_offset_of(module->elf, site->address),
     };
+    struct symdb_error *error = write_event(exporter, probe, &event);
 
-    ex->labels.count = ex->names.count = 0;
-    struct symdb_error *error = write_site(ex, out);
-    free(ex->at.values.at);
-    free(ex->at.arguments.at);
-    free(ex->at.condition.at);
-    ex->at = (struct export_site){0};
+    free(event.values.at);
+    free(event.arguments.at);
+    free(event.condition.at);
     return error;
 }
 
-static struct symdb_error *export_probe(struct exporter *ex, const char *text, struct text *out)
+static struct symdb_error *export_probe(struct exporter *exporter, const char *text)
 {
+    struct probe probe;
+    TRY(probe_parse(&exporter->arena, text, &probe));
+    if (probe.until || probe.point.is_span)
+        return export_refusal(exporter->format, NULL, text,
+                              "a span pairs two hits; export its start and its end instead");
+
+    /* The end of an inlined call counts only if its entry was hit before, and an exported probe
+     * keeps no state between hits. */
+    if (probe.point.is_return)
+        probe.point.only_calls = true;
+
     AUTO_VEC site_list sites = {0};
-    TRY(probe_parse(&ex->arena, text, &ex->probe));
-    if (ex->probe.until || ex->probe.point.is_span)
-        return refuse(ex, text, "a span pairs two hits; export its start and its end instead");
-    /* The end of an inlined call counts only after its entry, which takes a note between hits. */
-    ex->probe.point.only_calls |= ex->probe.point.is_return;
-    TRY(targets_sites(ex->db, &ex->probe.point, &sites));
+    TRY(targets_sites(exporter->db, &probe.point, &sites));
     vec_each (site, &sites)
-        TRY(export_site(ex, site, out));
+        TRY(export_site(exporter, &probe, site));
     return NULL;
 }
 
 struct symdb_error *export_probes(struct symdb *db, const struct export_format *format,
                                   const char *const *probes, size_t count, struct text *out)
 {
-    struct exporter ex = {db, format};
+    struct exporter exporter = {.db = db, .format = format, .out = out};
     struct symdb_error *error = NULL;
-    for (size_t i = 0; !error && i < count; i++)
-        error = error_in_probe(export_probe(&ex, probes[i], out), probes[i]);
-    forget_file(&ex.file);
-    free(ex.labels.at);
-    free(ex.names.at);
-    arena_deinit(&ex.arena);
+    for (size_t i = 0; i < count && !error; i++)
+        error = error_in_probe(export_probe(&exporter, probes[i]), probes[i]);
+
+    forget_file(&exporter.file);
+    arena_deinit(&exporter.arena);
     return error;
 }

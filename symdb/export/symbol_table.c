@@ -2,18 +2,25 @@
 
 #include <ctype.h>
 
+/* It is added if the name is new. */
+static struct name_use *use_of_name(struct symbol_table *table, const char *name)
+{
+    union table_value *slot = table_slot(&table->uses, hash_string(name, 0));
+    if (!slot->pointer)
+        slot->pointer = arena_new(&table->arena, struct name_use);
+    return slot->pointer;
+}
+
 static void add_symbol(struct symbol_table *table, struct table_symbol symbol)
 {
     vec_push(&table->symbols, symbol);
-    union table_value *slot = table_slot(&table->uses, hash_string(symbol.name, 0));
-    if (!slot->pointer)
-        slot->pointer = arena_new(&table->arena, struct name_use);
-    struct name_use *use = slot->pointer;
 
+    struct name_use *use = use_of_name(table, symbol.name);
     if (!use->first) {
         use->first = symbol.address;
         use->first_size = symbol.size;
     }
+
     if (symbol.type != STT_FUNC)
         return;
     if (symbol.is_import)
@@ -32,13 +39,15 @@ static void add_section(struct symbol_table *table, struct bytes entries, struct
         const char *name = bytes_string(strings, entry.st_name);
         if (!name || !*name)
             continue;
-        add_symbol(table, (struct table_symbol){
-                              .name = arena_strdup(&table->arena, name),
-                              .address = entry.st_value,
-                              .size = entry.st_size,
-                              .type = ELF64_ST_TYPE(entry.st_info),
-                              .is_import = entry.st_shndx == SHN_UNDEF,
-                          });
+
+        struct table_symbol symbol = {
+            .name = arena_strdup(&table->arena, name),
+            .address = entry.st_value,
+            .size = entry.st_size,
+            .type = ELF64_ST_TYPE(entry.st_info),
+            .is_import = entry.st_shndx == SHN_UNDEF,
+        };
+        add_symbol(table, symbol);
     }
 }
 
@@ -70,8 +79,10 @@ bool symbol_covers(const struct table_symbol *symbol, link_addr address)
 
 bool symbol_name_is_plain(const char *name)
 {
-    for (const char *c = name; *c; c++)
-        if (!isascii(*c) || !(isalnum((unsigned char)*c) || strchr("_.$@", *c)))
+    for (const char *at = name; *at; at++) {
+        bool is_letter_or_digit = isascii(*at) && isalnum((uint8_t)*at);
+        if (!is_letter_or_digit && !strchr("_.$@", *at))
             return false;
-    return !isdigit((unsigned char)*name);
+    }
+    return !isdigit((uint8_t)*name);
 }

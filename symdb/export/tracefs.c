@@ -1,4 +1,7 @@
-/* Lines for uprobe_events, and perf commands, which pass the same fetch arguments on to it. */
+/* Lines for uprobe_events, and perf commands, which pass the same fetch arguments on to it.
+ *
+ * A fetch argument is a register (%di), a constant (\5) or memory (+8(%di), @0x4010, @+64), with a
+ * type after a colon. The kernel computes nothing else. */
 #include <inttypes.h>
 
 #include "symdb/export/format.h"
@@ -9,15 +12,27 @@ enum {
     DEEPEST_FETCH = 8,  /* of Linux 7.3 */
     MOST_VALUES = 128,  /* MAX_TRACE_ARGS */
     LONGEST_LINE = 4094,
+};
+
+enum {
+    POINTER_SIZE = 8,
     BLOCK_SIZE = 4096, /* cat, tee and stdio write multiples of it */
 };
 
 static const char COMPUTED[] = "it is computed here, and the kernel only fetches";
+static const char PATH_TOO_LONG[] =
+    "the file's path is too long for the kernel; make a hard link with a shorter one";
 
-static const char *add_operand(const struct export_site *at, const struct ir *node,
+static const char TYPE_LETTERS[] = {
+    [EXPORT_UNSIGNED] = 'u',
+    [EXPORT_SIGNED] = 's',
+    [EXPORT_HEX] = 'x',
+};
+
+static const char *add_operand(const struct export_event *event, const struct ir *node,
                                struct text *out);
 
-static const char *add_memory(const struct export_site *at, const struct ir *address,
+static const char *add_memory(const struct export_event *event, const struct ir *address,
                               struct text *out)
 {
     uint64_t offset;
@@ -26,113 +41,152 @@ static const char *add_memory(const struct export_site *at, const struct ir *add
         text_format(out, "@0x%" PRIx64, offset);
         return NULL;
     }
+
     if (base->kind == IR_CELL && base->value == FETCH_BIAS) {
         /* The kernel adds this to the probe's address less the probe's file offset, so it is not
          * the variable's own file offset, and it reaches .bss too. */
-        int64_t distance = (int64_t)(offset - at->site->address + at->offset.bytes);
+        int64_t distance = (int64_t)(offset - event->site->address + event->offset.bytes);
         text_format(out, "@+%" PRId64, distance);
         return NULL;
     }
-    if (base->kind == IR_LOAD && base->value != 8)
+
+    /* The kernel follows only whole pointers. */
+    if (base->kind == IR_LOAD && base->value != POINTER_SIZE)
         return COMPUTED;
+
     text_format(out, "%+" PRId64 "(", (int64_t)offset);
-    const char *why = add_operand(at, base, out);
+    const char *why = add_operand(event, base, out);
     text_add_char(out, ')');
     return why;
 }
 
-static const char *add_operand(const struct export_site *at, const struct ir *node,
+static const char *add_operand(const struct export_event *event, const struct ir *node,
                                struct text *out)
 {
-    const char *name = export_register(at->module->arch, node);
     if (node->kind == IR_LOAD)
-        return add_memory(at, node->a, out);
-    if (name)
-        text_format(out, "%%%s", name);
-    else if (node->kind == IR_CONSTANT)
+        return add_memory(event, node->a, out);
+
+    if (node->kind == IR_CONSTANT) {
         text_format(out, "\\%" PRId64, (int64_t)node->value);
-    else
+        return NULL;
+    }
+
+    const char *name = export_register(event->module->arch, node);
+    if (!name)
         return COMPUTED;
+    text_format(out, "%%%s", name);
     return NULL;
 }
 
-static const char *add_number(const struct export_site *at, const struct export_value *value,
+/* The bits of the smallest integer that a bit-field can be cut out of. */
+static unsigned container_bits(struct export_field field)
+{
+    unsigned bits = 8;
+    while (bits < field.shift + field.bits)
+        bits *= 2;
+    return bits;
+}
+
+static const char *add_number(const struct export_event *event, const struct export_value *value,
                               struct text *out)
 {
     struct export_field field = export_field_of(value);
-    const char *why = add_operand(at, field.source, out);
-    unsigned container = 8;
-    while (container < field.shift + field.bits)
-        container *= 2;
+    const char *why = add_operand(event, field.source, out);
+    if (why)
+        return why;
+
     if (field.is_whole)
-        text_format(out, ":%c%u", field.letter, field.bits);
-    else if (field.letter == 'u')
-        text_format(out, ":b%u@%u/%u", field.bits, field.shift, container);
+        text_format(out, ":%c%u", TYPE_LETTERS[field.style], field.bits);
+    else if (field.style == EXPORT_UNSIGNED)
+        text_format(out, ":b%u@%u/%u", field.bits, field.shift, container_bits(field));
     else
-        return why ?: "the kernel shows a bit-field only as an unsigned decimal";
+        return "the kernel shows a bit-field only as an unsigned decimal";
+    return NULL;
+}
+
+static const char *add_fetch(const struct export_event *event, const struct export_value *value,
+                             struct text *out)
+{
+    if (value->style != EXPORT_STRING)
+        return add_number(event, value, out);
+
+    const char *why = add_memory(event, value->ir, out);
+    text_add(out, ":string");
     return why;
 }
 
-/* A line of uprobe_events, up to its values. perf writes the same. */
-static void add_head(const struct export_site *at, struct text *out)
+static bool has_semaphore(const struct export_event *event)
 {
-    const struct marker *marker = at->site->marker;
-    text_format(out, "p:symtap/%s %s:0x%" PRIx64, at->event, at->path, at->offset.bytes);
-    if (marker && marker->semaphore)
-        text_format(out, "(0x%" PRIx64 ")",
-                    elf_offset_of(at->module->elf, marker->semaphore).bytes);
+    return event->site->marker && event->site->marker->semaphore;
 }
 
-static size_t line_length(const struct export_site *at)
+/* 0 if the semaphore is not in the file. */
+static uint64_t semaphore_offset(const struct export_event *event)
+{
+    return elf_offset_of(event->module->elf, event->site->marker->semaphore).bytes;
+}
+
+/* A line of uprobe_events, up to its values. perf writes the same. */
+static void add_head(const struct export_event *event, struct text *out)
+{
+    text_format(out, "p:symtap/%s %s:0x%" PRIx64, event->name, event->path, event->offset.bytes);
+    if (has_semaphore(event))
+        text_format(out, "(0x%" PRIx64 ")", semaphore_offset(event));
+}
+
+/* With the values so far, and without the newline. */
+static size_t line_length(const struct export_event *event)
 {
     AUTO_TEXT struct text head = {0};
-    add_head(at, &head);
-    return head.length + at->values.length;
+    add_head(event, &head);
+    return head.length + event->values.length;
 }
 
-static const char *check_limits(const struct export_site *at, const char *name, const char *fetch)
+static unsigned fetch_depth(const char *fetch)
 {
     unsigned depth = 0;
-    for (const char *c = fetch; *c; c++)
-        depth += *c == '(';
+    for (; *fetch; fetch++)
+        if (*fetch == '(')
+            depth++;
+    return depth;
+}
 
-    if (strlen(fetch) > LONGEST_FETCH || depth > DEEPEST_FETCH)
+static const char *check_limits(const struct export_event *event, const char *name,
+                                const char *fetch)
+{
+    if (strlen(fetch) > LONGEST_FETCH || fetch_depth(fetch) > DEEPEST_FETCH)
         return "it is behind more pointers than the kernel follows";
     if (starts_with(name, "common_") || starts_with(name, "__probe_"))
         return "the kernel keeps such names for itself; give it another with NAME=";
-    if (at->value_count == MOST_VALUES)
+    if (event->value_count == MOST_VALUES)
         return "the kernel takes only 128 values in a probe; ask for the rest in another";
-    if (line_length(at) + strlen(" =") + strlen(name) + strlen(fetch) > LONGEST_LINE)
+    if (line_length(event) + strlen(" =") + strlen(name) + strlen(fetch) > LONGEST_LINE)
         return "the kernel takes only 4094 bytes for a probe's line; give shorter names with "
                "NAME=, or ask for the rest in another probe";
     return NULL;
 }
 
-static const char *add_value(struct export_site *at, const struct export_value *value)
+static const char *add_value(struct export_event *event, const struct export_value *value)
 {
     AUTO_TEXT struct text fetch = {0};
-    bool is_string = value->style == EXPORT_STRING;
-    const char *why = is_string ? add_memory(at, value->ir, &fetch) : add_number(at, value, &fetch);
-    if (is_string)
-        text_add(&fetch, ":string");
+    const char *why = add_fetch(event, value, &fetch);
     if (!why)
-        why = check_limits(at, value->name, text_string(&fetch));
-    if (!why)
-        text_format(&at->values, " %s=%s", value->name, text_string(&fetch));
-    return why;
+        why = check_limits(event, value->name, text_string(&fetch));
+    if (why)
+        return why;
+
+    text_format(&event->values, " %s=%s", value->name, text_string(&fetch));
+    return NULL;
 }
 
-static const char *add_perf_value(struct export_site *at, const struct export_value *value)
+static const char *add_perf_value(struct export_event *event, const struct export_value *value)
 {
     /* perf script 6.1 does not extend the sign: a short of -3 shows as 65533. */
     struct export_field field = export_field_of(value);
-    if (field.letter == 's' && field.bits < 32)
+    if (field.style == EXPORT_SIGNED && field.bits < 32)
         return "perf shows a signed number of under 32 bits as unsigned; ask for it with /u or /x";
-    return add_value(at, value);
+    return add_value(event, value);
 }
-
-static const char PATH_TOO_LONG[] =
-    "the file's path is too long for the kernel; make a hard link with a shorter one";
 
 /* The kernel takes the end of a write for the end of a line, so a line that was split between two
  * writes could put a probe at half an offset. A comment moves such a line to the next block. */
@@ -141,41 +195,41 @@ static void keep_in_one_block(struct text *out, size_t length)
     size_t room = BLOCK_SIZE - out->length % BLOCK_SIZE;
     if (length + strlen("\n") <= room)
         return;
+
     text_repeat(out, '#', room - 1);
     text_add_char(out, '\n');
 }
 
-static const char *finish_tracefs(struct export_site *at, struct text *out)
+static const char *finish_tracefs(struct export_event *event, struct text *out)
 {
-    const struct marker *marker = at->site->marker;
-    if (marker && marker->semaphore && !elf_offset_of(at->module->elf, marker->semaphore).bytes)
+    if (has_semaphore(event) && !semaphore_offset(event))
         return "the marker's semaphore is not in the file";
-    if (line_length(at) > LONGEST_LINE)
+    if (line_length(event) > LONGEST_LINE)
         return PATH_TOO_LONG;
 
-    keep_in_one_block(out, line_length(at));
-    add_head(at, out);
-    text_format(out, "%s\n", text_string(&at->values));
+    keep_in_one_block(out, line_length(event));
+    add_head(event, out);
+    text_format(out, "%s\n", text_string(&event->values));
     return NULL;
 }
 
-static const char *finish_perf(struct export_site *at, struct text *out)
+static const char *finish_perf(struct export_event *event, struct text *out)
 {
-    if (line_length(at) > LONGEST_LINE)
+    if (line_length(event) > LONGEST_LINE)
         return PATH_TOO_LONG;
 
-    AUTO_TEXT struct text definition = {0};
-    text_format(&definition, "symtap:%s=0x%" PRIx64 "%s", at->event, at->offset.bytes,
-                text_string(&at->values));
+    AUTO_FREE char *definition = must_format("symtap:%s=0x%" PRIx64 "%s", event->name,
+                                             event->offset.bytes, text_string(&event->values));
+
     text_add(out, "perf probe -x ");
-    export_shell_word(out, at->path);
+    export_shell_word(out, event->path);
     text_add(out, " -a ");
-    export_shell_word(out, text_string(&definition));
+    export_shell_word(out, definition);
     text_add_char(out, '\n');
     return NULL;
 }
 
-/* The kernel splits at Latin-1's no-break space too. */
+/* The kernel splits a line at spaces, and also at 0xa0, which is Latin-1's no-break space. */
 const struct export_format EXPORT_TRACEFS = {
     .name = "tracefs",
     .unquotable = " #\xa0",
