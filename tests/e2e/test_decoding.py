@@ -20,7 +20,8 @@ def labelled(assembly):
                          ids=lambda path: path.name)
 def test_apx_lengths_equal_the_assemblers(source, tmp_path):
     program = tmp_path / "part.so"
-    assembly = sh(*APX.split(), "-fPIC", "-D_GNU_SOURCE", f"-I{ROOT}", "-S", "-o", "-", source)
+    includes = [f"-I{ROOT}", *sh("pkg-config", "--cflags", "capstone").split()]
+    assembly = sh(*APX.split(), "-fPIC", "-D_GNU_SOURCE", *includes, "-S", "-o", "-", source)
     sh("clang-19", "-shared", "-nostdlib", "-xassembler", "-", "-o", program,
        input=labelled(assembly))
     symbols = symbol_addresses(program)

@@ -1,10 +1,10 @@
 """Coroutines, futures and goroutines: resuming is no call, and a span never pairs two tasks."""
 import pytest
 
-from harness import NEW_RUSTC, UNPACKED, build, marks, trace
+from harness import NEW_RUSTC, build, marks, trace
 
 CXX_BUILDS = [f"{compiler} -std=c++20 -g {level}" for level in ("-O0", "-O2")
-              for compiler in ("g++", f"{UNPACKED}/gcc/bin/g++", "clang++", "clang++-19")]
+              for compiler in ("g++", "clang++", "clang++-19")]
 RUST_BUILDS = [f"{compiler} --edition=2021 -g -Copt-level={level}"
                for compiler in ("rustc", NEW_RUSTC) for level in (0, 2)]
 SERVE = "main::serve"
