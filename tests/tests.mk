@@ -4,6 +4,7 @@ TEST_SOURCES := $(wildcard tests/*/*.c)
 # Any other source in tests/unit has helpers that the suites share.
 UNIT_SHARED := $(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c))
 UNITS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+RECORDER := $(BUILD)/tests/recorder/record
 # Kernels and new compilers are unpacked once, for the plain build and the sanitized ones.
 UNPACKED := $(BUILD)
 kernel_images = $(patsubst %,$(UNPACKED)/kernels/%/vmlinuz,$(1))
@@ -29,7 +30,7 @@ KERNELS ?= 6.1 6.12 6.18 newest
 
 test: ## install what the tests need, and run them all
 	@.ci/packages install test
-	@$(MAKE) $(JOBS) all $(UNITS) $(E2E_NEEDS)
+	@$(MAKE) $(JOBS) all $(UNITS) $(RECORDER) $(E2E_NEEDS)
 	@$(MAKE) unit
 	@$(MAKE) e2e
 
@@ -42,10 +43,14 @@ $(UNITS): %: %.o $(call objects,$(UNIT_SHARED)) $(INTERNALS)
 	$(call step,LD,$@)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(call libs_of,cmocka) $(LIBS)
 
+$(RECORDER): %: %.o $(call objects,$(ATTACH_SOURCES) $(SYMDB_SOURCES))
+	$(call step,LD,$@)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
 unit: $(UNITS) ## run the cmocka tests
 	@set -e; for test in $^; do $$test; done
 
-e2e: all $(E2E_NEEDS) ## run the end-to-end tests; PYTEST_FLAGS='-k NAME' picks some
+e2e: all $(RECORDER) $(E2E_NEEDS) ## run the end-to-end tests; PYTEST_FLAGS='-k NAME' picks some
 	@$(SUDO) rm -rf $(BUILD)/test-work
 	@$(AS_TESTER) $(PYTHON) -m pytest -q -p no:cacheprovider $(PYTEST_FLAGS) $(E2E); $(RETURN_BUILD)
 

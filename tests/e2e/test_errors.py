@@ -92,6 +92,13 @@ def test_missing_privileges():
     assert "CAP_BPF" in result.err and "sudo" in result.err
 
 
+def test_symtap_alone_shows_its_commands_and_one_example():
+    shown = symtap(status=2).out
+    commands = symtap("--help").out.split("commands:")[1].split("\n\n")[0]
+    assert "trace" in commands and commands in shown
+    assert shown.count("sudo symtap trace") == 1 and "--color" not in shown
+
+
 @pytest.mark.parametrize("arguments, saying", [
     (["bogus"], ["no command 'bogus'", "--help"]),
     (["funcs"], ["usage: symtap funcs TARGET"]),
