@@ -1,7 +1,7 @@
 #include "symdb/sites/inlined_exits.h"
 
 #include "symdb/sites/coroutines.h"
-#include "symdb/sites/entry.h"
+#include "symdb/sites/inlined_entry.h"
 #include "symdb/sites/insn_graph.h"
 #include "symdb/sites/moves.h"
 #include "symdb/sites/no_return.h"

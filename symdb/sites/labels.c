@@ -1,10 +1,10 @@
 #include "symdb/sites/labels.h"
 
-#include "symdb/dwarf/lines.h"
 #include "symdb/sites/step_walks.h"
 
 enum {
-    MOST_PREDECESSORS = 63 /* the last bit of `bypassed_by` stands for all others, and stays 0 */
+    /* The last bit of `bypassed_by` stands for all further predecessors, and stays 0. */
+    MOST_PREDECESSORS = PREDECESSOR_BITS - 1
 };
 
 /* The marks at the first address of a block. */
@@ -21,10 +21,9 @@ static const struct outline_line *line_around(const struct outline *outline,
 {
     if (step->instance == outline->instance)
         return outline_find(outline, step->file, step->line);
+
     const struct scope *callee = inlined_callee(outline->instance, step->instance);
-    return callee ? outline_find(outline, attr_path(die_attr(callee->die, DW_AT_call_file)),
-                                 (uint32_t)die_attr(callee->die, DW_AT_call_line).value)
-                  : NULL;
+    return callee ? outline_find_call(outline, callee) : NULL;
 }
 
 /* Whether all statements from `first` to `last` are indented further than that. */
@@ -61,46 +60,63 @@ static bool is_loop_test(const struct label *label, const struct step *mark)
     return is_on_line_of(before, mark) && before->column > mark->column;
 }
 
-/* From best to worst. */
+/* Whether the source lets control go from one mark straight to another. */
 enum fit {
     FITS,
     MAY_FIT, /* if the compiler has dropped marks in between */
     CANNOT_FIT,
 };
 
-/* Whether the source lets control go from one mark straight to the other. */
+/* For a step that is in the mark's instance, or inlined in it. */
+static enum fit fit_by_nesting(const struct label *label, const struct step *from,
+                               const struct step *mark)
+{
+    const struct outline *outline = outlines_find(label->subprogram->outlines, mark->instance);
+    const struct outline_line *source = line_around(outline, from);
+    const struct outline_line *target = line_around(outline, mark);
+    if (!source || source == target || source->file != target->file || target->is_labeled)
+        return FITS;
+
+    /* A jump backwards goes to the head of a loop that it is in. */
+    if (source > target) {
+        bool is_in_loop = !target->indent || are_nested(target + 1, source, target->indent);
+        return is_in_loop ? FITS : CANNOT_FIT;
+    }
+
+    /* A jump forwards goes to the start of a line, past statements that are nested more deeply. */
+    if (is_on_line_of(label->before, mark) && !is_loop_test(label, mark))
+        return CANNOT_FIT;
+    if (target->indent && are_nested(source + 1, target - 1, target->indent))
+        return FITS;
+    return MAY_FIT;
+}
+
 static enum fit fit_of(const struct label *label, const struct step *from, const struct step *mark)
 {
-    bool is_inside = scope_encloses(mark->instance, from->instance);
+    bool is_from_inside = scope_encloses(mark->instance, from->instance);
     if (mark->kind == STEP_ENTRY)
-        return is_inside ? CANNOT_FIT : FITS;
-    bool is_rest_of_line = is_on_line_of(label->before, mark);
-    if (!is_inside)
-        return is_rest_of_line ? CANNOT_FIT : MAY_FIT;
+        return is_from_inside ? CANNOT_FIT : FITS;
+    if (!is_from_inside)
+        return is_on_line_of(label->before, mark) ? CANNOT_FIT : MAY_FIT;
     if (goes_on_in_callee(label, mark, from))
         return CANNOT_FIT;
-
-    const struct outline *outline = outline_of(label->subprogram, mark->instance);
-    const struct outline_line *source = line_around(outline, from),
-                              *target = line_around(outline, mark);
-    if (!source || source == target || (!target->indent && source > target) || target->is_labeled ||
-        source->file != target->file)
-        return FITS;
-    if (source < target && is_rest_of_line && !is_loop_test(label, mark))
-        return CANNOT_FIT;
-    if (source < target)
-        return target->indent && are_nested(source + 1, target - 1, target->indent) ? FITS
-                                                                                    : MAY_FIT;
-    return are_nested(target + 1, source, target->indent) ? FITS : CANNOT_FIT;
+    return fit_by_nesting(label, from, mark);
 }
 
 static enum fit best_fit(const struct label *label, const neighbor_list *sources,
                          const struct step *mark)
 {
-    enum fit best = sources->count ? CANNOT_FIT : FITS;
-    vec_each (source, sources)
-        best = MIN(best, source->step ? fit_of(label, source->step, mark) : MAY_FIT);
-    return best;
+    if (!sources->count)
+        return FITS;
+
+    bool may_fit = false;
+    vec_each (source, sources) {
+        enum fit fit = source->step ? fit_of(label, source->step, mark) : MAY_FIT;
+        if (fit == FITS)
+            return FITS;
+        may_fit |= fit == MAY_FIT;
+    }
+    return may_fit ? MAY_FIT : CANNOT_FIT;
 }
 
 /* The first mark that a jump from those steps passes, or the label's end. */
@@ -121,8 +137,9 @@ static struct step *landing(const struct label *label, const neighbor_list *sour
 
 static struct label label_of_block(struct subprogram *subprogram, uint32_t number)
 {
+    const struct code *code = subprogram->code;
     const struct steps *steps = subprogram->steps;
-    const struct insn *target = &subprogram->code->insns[subprogram->code->blocks[number].first];
+    const struct insn *target = block_first_insn(code, &code->blocks[number]);
     struct step *first = steps->at + steps->block_starts[number];
     struct step *block_end = steps->at + steps->block_starts[number + 1];
 
@@ -138,28 +155,32 @@ static void place_label(struct subprogram *subprogram, uint32_t number)
 {
     const struct code *code = subprogram->code;
     const struct block *block = &code->blocks[number];
-    const struct insn *target = &code->insns[block->first];
+    const struct insn *target = block_first_insn(code, block);
     struct label label = label_of_block(subprogram, number);
 
     /* Marks before a label are reached only by falling in, and stand before any padding. */
-    bool falls_in = number && code_next(code, target - 1) && !target[-1].is_padding;
+    bool falls_in = code_falls_into(code, target) && !target[-1].is_padding;
     if (!falls_in || !target->is_target || label.first == label.end)
         return;
 
+    uint32_t block_above = number - 1;
     AUTO_VEC neighbor_list sources = {0};
     struct step_filter any = {.subprogram = subprogram, .takes_any = true};
     for (uint32_t i = 0; i < block->predecessor_count; i++) {
-        if (block->predecessors[i] != number - 1)
+        if (block->predecessors[i] != block_above)
             continue;
         steps_before_edge(&any, number, i, &sources);
         label.before = sources.count ? sources.at->step : NULL;
     }
 
+    /* Each jump bypasses the marks before the one that it lands on. */
     for (uint32_t i = 0; i < MIN(block->predecessor_count, MOST_PREDECESSORS); i++) {
-        if (block->predecessors[i] == number - 1)
+        if (block->predecessors[i] == block_above)
             continue;
         steps_before_edge(&any, number, i, &sources);
-        for (struct step *mark = label.first, *end = landing(&label, &sources); mark < end; mark++)
+
+        const struct step *landed = landing(&label, &sources);
+        for (struct step *mark = label.first; mark < landed; mark++)
             mark->bypassed_by |= UINT64_C(1) << i;
     }
 }

@@ -6,5 +6,5 @@
 
 #include "symdb/sites/steps.h"
 
-/* Fills in `bypassed_by` for gcc's marks. */
+/* Fills in `bypassed_by` for gcc's marks. The subprogram must have its steps and outlines. */
 void place_labels(struct subprogram *subprogram);

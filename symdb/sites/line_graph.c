@@ -3,8 +3,9 @@
 uint32_t line_of_neighbor(const struct outline *outline, const struct neighbor *neighbor)
 {
     const struct step *step = neighbor->step;
-    return step ? (uint32_t)(outline_find(outline, step->file, step->line) - outline->at)
-                : LINE_OUTSIDE;
+    if (!step)
+        return LINE_OUTSIDE;
+    return (uint32_t)(outline_find(outline, step->file, step->line) - outline->at);
 }
 
 void doubt_line(const struct line_graph *graph, uint32_t line, const char *reason)
@@ -21,6 +22,7 @@ bool line_graph_has_edge(const struct line_graph *graph, uint32_t from, uint32_t
                 return true;
         return false;
     }
+
     vec_each (successor, &graph->nodes[from].successors)
         if (*successor == to)
             return true;
@@ -31,6 +33,7 @@ static void add_edge(struct line_graph *graph, uint32_t from, uint32_t to)
 {
     if (from == to || line_graph_has_edge(graph, from, to))
         return;
+
     if (from != LINE_OUTSIDE)
         vec_push(&graph->nodes[from].successors, to);
     if (to != LINE_OUTSIDE)
@@ -40,9 +43,9 @@ static void add_edge(struct line_graph *graph, uint32_t from, uint32_t to)
 static void add_edges_of(struct line_graph *graph, uint32_t line, const struct step *step,
                          neighbor_list *neighbors)
 {
-    struct step_filter filter = {.subprogram = graph->subprogram,
-                                 .instance = graph->outline->instance};
+    struct step_filter filter = step_filter_for(graph->subprogram, graph->outline, NULL);
     struct line_node *node = &graph->nodes[line];
+
     steps_after(&filter, step, neighbors);
     node->diverges |= neighbors->count > 1 || step->kind == STEP_BRANCH;
     vec_each (next, neighbors) {
@@ -62,13 +65,20 @@ static void add_edges_of(struct line_graph *graph, uint32_t line, const struct s
 
 struct line_graph line_graph_of(struct subprogram *subprogram, struct outline *outline)
 {
-    struct line_graph graph = {.subprogram = subprogram,
-                               .outline = outline,
-                               .nodes = must_calloc(outline->count, sizeof(struct line_node))};
+    struct line_graph graph = {
+        .subprogram = subprogram,
+        .outline = outline,
+        .nodes = must_calloc(outline->count, sizeof(struct line_node)),
+    };
+
     AUTO_VEC neighbor_list neighbors = {0};
-    for (uint32_t line = 0; line < outline->count; line++)
-        for (size_t i = 0; !outline->at[line].is_loose && i < outline->at[line].step_count; i++)
-            add_edges_of(&graph, line, outline->at[line].steps[i], &neighbors);
+    for (uint32_t line = 0; line < outline->count; line++) {
+        const struct outline_line *own = &outline->at[line];
+        if (own->is_loose)
+            continue;
+        for (size_t i = 0; i < own->step_count; i++)
+            add_edges_of(&graph, line, own->steps[i], &neighbors);
+    }
     return graph;
 }
 
@@ -85,16 +95,29 @@ bool line_graph_leads_down(const struct line_graph *graph, uint32_t from, uint32
 {
     if (from > to)
         return false;
-    AUTO_FREE bool *is_reached = must_calloc(to - from + 1, sizeof(bool));
+
+    AUTO_FREE bool *is_reached = must_calloc(to - from + 1, sizeof(bool)); /* from `from` on */
     is_reached[0] = true;
     for (uint32_t line = from; line < to; line++) {
-        if (is_reached[line - from] && graph->nodes[line].has_unknown_successors)
+        const struct line_node *node = &graph->nodes[line];
+        if (!is_reached[line - from])
+            continue;
+        if (node->has_unknown_successors)
             return true;
-        vec_each (next, &graph->nodes[line].successors)
-            if (is_reached[line - from] && *next > line && *next <= to)
+
+        vec_each (next, &node->successors)
+            if (*next > line && *next <= to)
                 is_reached[*next - from] = true;
     }
     return is_reached[to - from];
+}
+
+bool line_graph_loops_to(const struct line_graph *graph, uint32_t line)
+{
+    vec_each (from, &graph->nodes[line].predecessors)
+        if (*from != LINE_OUTSIDE && *from > line)
+            return true;
+    return false;
 }
 
 bool line_graph_may_avoid(const struct line_graph *graph, uint32_t line)

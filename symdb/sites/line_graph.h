@@ -4,7 +4,8 @@
 
 #include "symdb/sites/step_walks.h"
 
-#define LINE_OUTSIDE UINT32_MAX /* in place of a position: the caller's code */
+/* In place of a position: the caller's code, or no line at all. It compares as after every line. */
+#define LINE_OUTSIDE UINT32_MAX
 
 struct line_node {
     VEC(uint32_t) successors, predecessors; /* other lines, each once */
@@ -20,11 +21,15 @@ struct line_graph {
 
 struct line_graph line_graph_of(struct subprogram *subprogram, struct outline *outline);
 void line_graph_deinit(struct line_graph *graph);
+
 bool line_graph_has_edge(const struct line_graph *graph, uint32_t from, uint32_t to);
 /* Whether edges to later lines lead from one to the other. */
 bool line_graph_leads_down(const struct line_graph *graph, uint32_t from, uint32_t to);
+/* Whether a later line leads back to it. */
+bool line_graph_loops_to(const struct line_graph *graph, uint32_t line);
 /* Whether a call may end without passing the line. */
 bool line_graph_may_avoid(const struct line_graph *graph, uint32_t line);
+
 /* Marks the line approximate, unless it has a reason already. */
 void doubt_line(const struct line_graph *graph, uint32_t line, const char *reason);
 /* The position of a neighbor that is not NEIGHBOR_UNKNOWN. */

@@ -10,31 +10,42 @@ struct loop {
     const struct insn *first, *end;
 };
 
+static bool makes_call(struct loop loop)
+{
+    for (const struct insn *insn = loop.first; insn < loop.end; insn++)
+        if (insn->flow == FLOW_CALL)
+            return true;
+    return false;
+}
+
 /* False unless the block is in a short loop that makes no call. */
 static bool find_tight_loop(const struct code *code, uint32_t block, struct loop *loop)
 {
     for (uint32_t last = block; last < MIN(code->block_count, block + LONGEST_TIGHT_LOOP); last++) {
-        const struct insn *jump = &code->insns[code->blocks[last].end - 1];
-        const struct insn *head =
-            jump->flow != FLOW_CALL && jump->target ? code_find(code, jump->target) : NULL;
-        if (!head || head->block > block || block - head->block > LONGEST_TIGHT_LOOP ||
-            code->blocks[head->block].order > code->blocks[last].order)
+        const struct insn *jump = block_last_insn(code, &code->blocks[last]);
+        const struct insn *head = code_jump_target(code, jump);
+        if (!head || head->block > block || block - head->block > LONGEST_TIGHT_LOOP)
             continue;
 
-        *loop = (struct loop){.first = head, .end = jump + 1};
-        for (const struct insn *insn = loop->first; insn < loop->end; insn++)
-            if (insn->flow == FLOW_CALL)
-                return false;
-        return true;
+        bool is_back_edge = code_block_of(code, head)->order <= code->blocks[last].order;
+        if (is_back_edge) {
+            *loop = (struct loop){.first = head, .end = jump + 1};
+            return !makes_call(*loop);
+        }
     }
     return false;
 }
 
+/* Whether it works on a vector of several values. */
+static bool is_packed(struct module *module, const struct insn *insn)
+{
+    return module->arch->is_packed && module->arch->is_packed(&module->decoder, insn);
+}
+
 static bool is_vectorized(struct subprogram *subprogram, struct loop loop)
 {
-    const struct arch *arch = subprogram->module->arch;
-    for (const struct insn *insn = loop.first; arch->is_packed && insn < loop.end; insn++)
-        if (arch->is_packed(&subprogram->module->decoder, insn))
+    for (const struct insn *insn = loop.first; insn < loop.end; insn++)
+        if (is_packed(subprogram->module, insn))
             return true;
     return false;
 }
@@ -42,14 +53,15 @@ static bool is_vectorized(struct subprogram *subprogram, struct loop loop)
 /* Whether the step's line has a vector instruction without a memory operand in its block. */
 static bool computes_packed(struct subprogram *subprogram, const struct step *step)
 {
-    const struct arch *arch = subprogram->module->arch;
-    const struct insn *end =
-        &subprogram->code->insns[subprogram->code->blocks[step->insn->block].end];
-    for (const struct insn *insn = step->insn; arch->is_packed && insn < end; insn++) {
+    struct module *module = subprogram->module;
+    const struct code *code = subprogram->code;
+    const struct insn *last = block_last_insn(code, code_block_of(code, step->insn));
+
+    for (const struct insn *insn = step->insn; insn <= last; insn++) {
         const struct row *row = subprogram_row_at(subprogram, insn->address);
-        if (row && row->line == step->line && row->file == step->file &&
-            arch->is_packed(&subprogram->module->decoder, insn) &&
-            !arch->operand_address(&subprogram->module->arena, insn))
+        if (!row || row->line != step->line || row->file != step->file)
+            continue;
+        if (is_packed(module, insn) && !module->arch->operand_address(&module->arena, insn))
             return true;
     }
     return false;
@@ -62,30 +74,51 @@ static const char *doubt_of_straight_code(struct subprogram *subprogram, const s
         return NULL;
     if (computes_packed(subprogram, step))
         return "vectorized";
-    return step->stores > MOST_STORES
-               ? "it stores many times over, and may be the body of an unrolled loop"
-               : NULL;
+    if (step->stores > MOST_STORES)
+        return "it stores many times over, and may be the body of an unrolled loop";
+    return NULL;
 }
 
 /* Without gcc's marks, nothing shows how many turns a copy of the body stands for. An unrolled loop
  * has a second copy for the turns that are left over. */
 static const char *doubt_of_line(struct subprogram *subprogram, const struct outline_line *line)
 {
-    const struct insn *first_loop = NULL;
+    const struct insn *loop_head = NULL; /* of the last loop that the line was found in */
     bool has_other_copy = false;
-    for (size_t i = 0; i < line->step_count; i++) {
-        struct loop loop;
-        bool is_in_loop = find_tight_loop(subprogram->code, line->steps[i]->anchor->block, &loop);
-        if (is_in_loop && is_vectorized(subprogram, loop))
-            return "vectorized";
-        const char *straight = doubt_of_straight_code(subprogram, line->steps[i]);
-        if (straight)
-            return straight;
 
-        has_other_copy |= is_in_loop ? first_loop && first_loop != loop.first : line->is_loose;
-        first_loop = is_in_loop ? loop.first : first_loop;
+    for (size_t i = 0; i < line->step_count; i++) {
+        const struct step *step = line->steps[i];
+        struct loop loop;
+        if (find_tight_loop(subprogram->code, step->anchor->block, &loop)) {
+            if (is_vectorized(subprogram, loop))
+                return "vectorized";
+            has_other_copy |= loop_head && loop_head != loop.first;
+            loop_head = loop.first;
+        } else {
+            has_other_copy |= line->is_loose;
+        }
+
+        const char *doubt = doubt_of_straight_code(subprogram, step);
+        if (doubt)
+            return doubt;
     }
-    return first_loop && has_other_copy && !subprogram->marks_statements ? "unrolled" : NULL;
+
+    bool is_unrolled = loop_head && has_other_copy && !subprogram->marks_statements;
+    return is_unrolled ? "unrolled" : NULL;
+}
+
+/* A loop's head shares the doubt of its body. So does the line above, if that only computes. */
+static void spread_from_body(const struct outline *outline, struct outline_line *body,
+                             struct outline_line *head)
+{
+    if (head)
+        head->doubt = body->doubt;
+    if (body == outline->at)
+        return;
+
+    struct outline_line *above = body - 1;
+    if (above->is_loose && !above->steps[0]->stores && !above->doubt)
+        above->doubt = body->doubt;
 }
 
 void check_loops(const struct line_graph *graph)
@@ -93,16 +126,12 @@ void check_loops(const struct line_graph *graph)
     struct outline_line *head = NULL; /* the last line that is not loose, if it branches */
     vec_each (line, graph->outline) {
         const char *doubt = doubt_of_line(graph->subprogram, line);
-        line->doubt = doubt ?: line->doubt;
-
-        /* The loop's head shares the doubt of its body, and so does a line that only computes. */
-        if (doubt && head && line->is_loose)
-            head->doubt = doubt;
-        if (doubt && line->is_loose && line > graph->outline->at && line[-1].is_loose &&
-            !line[-1].steps[0]->stores)
-            line[-1].doubt = line[-1].doubt ?: doubt;
+        if (doubt)
+            line->doubt = doubt;
 
         if (!line->is_loose)
             head = line->steps[0]->kind == STEP_BRANCH ? line : NULL;
+        else if (doubt)
+            spread_from_body(graph->outline, line, head);
     }
 }

@@ -1,7 +1,6 @@
 #include "symdb/sites/lost_copies.h"
 
-#include "symdb/sites/entry.h"
-#include "symdb/sites/steps.h"
+#include "symdb/sites/producer.h"
 
 static uint64_t function_key(struct scope *instance)
 {

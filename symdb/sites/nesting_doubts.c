@@ -1,9 +1,10 @@
 #include "symdb/sites/nesting_doubts.h"
 
-#include "symdb/sites/entry.h"
+#include "symdb/sites/nesting.h"
 
 enum {
-    MOST_LOST = 3 /* statements in a row that are taken to have lost their marks */
+    MOST_LOST = 3,     /* statements in a row that are taken to have lost their marks */
+    FARTHEST_BODY = 2, /* lines after a loop's head, which leaves one for a brace */
 };
 
 const char ON_SOME_PATHS[] = "on some paths only";
@@ -14,244 +15,248 @@ const char *merged_with(const struct line_graph *graph, uint32_t from)
                         graph->outline->at[from].line);
 }
 
-/* 0 if it is not known. */
-static uint32_t indent_of(const struct line_graph *graph, uint32_t line)
-{
-    return graph->outline->at[line].indent;
-}
-
-/* The nearest statement before it that is not nested more deeply: its neighbor or its parent. */
-static uint32_t statement_before(const struct line_graph *graph, uint32_t line)
-{
-    for (uint32_t earlier = line;
-         earlier-- && graph->outline->at[earlier].file == graph->outline->at[line].file;)
-        if (indent_of(graph, earlier) && indent_of(graph, earlier) <= indent_of(graph, line))
-            return earlier;
-    return LINE_OUTSIDE;
-}
-
-/* Whether the statement before leads to it, unlike the first of an `else` or a `case`. */
-static bool follows_on(const struct line_graph *graph, uint32_t line)
-{
-    uint32_t before =
-        graph->outline->at[line].is_labeled ? LINE_OUTSIDE : statement_before(graph, line);
-    vec_each (from, &graph->nodes[line].predecessors)
-        if (before != LINE_OUTSIDE && *from >= before && *from < line && indent_of(graph, *from))
-            return true;
-    return false;
-}
-
-/* The position after the statement and those nested in it. */
-static uint32_t end_of_statement(const struct line_graph *graph, uint32_t line)
-{
-    uint32_t end = line + 1;
-    while (end < graph->outline->count &&
-           (!indent_of(graph, end) || indent_of(graph, end) > indent_of(graph, line)))
-        end++;
-    return end;
-}
-
-/* The next statement of the same block, or LINE_OUTSIDE. */
-static uint32_t next_in_block(const struct line_graph *graph, uint32_t line)
-{
-    uint32_t next = end_of_statement(graph, line);
-    bool is_next = next < graph->outline->count &&
-                   indent_of(graph, next) == indent_of(graph, line) && follows_on(graph, next);
-    return is_next ? next : LINE_OUTSIDE;
-}
-
 /* Whatever comes after a merged statement in its block is merged too. */
 static void doubt_rest_of_block(const struct line_graph *graph, uint32_t line, const char *reason)
 {
-    for (; line != LINE_OUTSIDE; line = next_in_block(graph, line))
-        for (uint32_t inner = line, end = end_of_statement(graph, line); inner < end; inner++)
+    for (; line != LINE_OUTSIDE; line = statement_next_in_block(graph, line)) {
+        uint32_t end = statement_end(graph, line);
+        for (uint32_t inner = line; inner < end; inner++)
             doubt_line(graph, inner, reason);
+    }
 }
 
-/* If `from` is in an earlier statement of the same block as `to`, doubts those between them. */
-static bool doubt_skipped(const struct line_graph *graph, uint32_t from, uint32_t to)
+/* Some path skips the statements of one block, from `first` up to the line `end`. */
+static void doubt_skipped(const struct line_graph *graph, uint32_t first, uint32_t end)
 {
-    uint32_t first = to;
-    while (first > from && follows_on(graph, first) &&
-           indent_of(graph, statement_before(graph, first)) == indent_of(graph, to))
-        first = statement_before(graph, first);
-    if (first > from)
-        return false;
-
-    for (uint32_t line = next_in_block(graph, first); line < to; line = next_in_block(graph, line))
+    for (uint32_t line = first; line < end; line = statement_next_in_block(graph, line))
         doubt_line(graph, line, ON_SOME_PATHS);
-    return true;
 }
 
-/* The statement that it is nested in, or LINE_OUTSIDE. */
-static uint32_t parent_of(const struct line_graph *graph, uint32_t line)
+/* Arrivals */
+
+/* The earlier statement of the same block as `to` that is or holds `from`, or LINE_OUTSIDE. */
+static uint32_t sibling_holding(const struct line_graph *graph, uint32_t from, uint32_t to)
 {
-    uint32_t parent = statement_before(graph, line);
-    while (parent != LINE_OUTSIDE && indent_of(graph, parent) == indent_of(graph, line))
-        parent = statement_before(graph, parent);
-    return parent;
+    uint32_t sibling = to;
+    while (sibling > from) {
+        if (!statement_follows_on(graph, sibling))
+            return LINE_OUTSIDE;
+        sibling = statement_before(graph, sibling);
+        if (line_indent(graph, sibling) != line_indent(graph, to))
+            return LINE_OUTSIDE;
+    }
+    return sibling;
 }
 
-static bool has_body(const struct line_graph *graph, uint32_t line)
+static bool is_case_of_switch(const struct line_graph *graph, uint32_t head, uint32_t line)
 {
-    for (uint32_t inner = line + 1, end = end_of_statement(graph, line); inner < end; inner++)
-        if (!graph->outline->at[inner].is_loose)
-            return true;
-    return false;
+    return graph->nodes[head].successors.count > 2 &&
+           line_indent(graph, head) <= line_indent(graph, line) &&
+           line < statement_end(graph, head);
+}
+
+/* Whether it is a condition with no body, one of whose two ways goes on to the next statement. */
+static bool has_lost_body(const struct line_graph *graph, uint32_t line)
+{
+    const struct line_node *node = &graph->nodes[line];
+    if (!node->diverges || node->successors.count != 2 || statement_has_body(graph, line))
+        return false;
+    return line_graph_has_edge(graph, line, statement_next_in_block(graph, line));
+}
+
+/* Doubts the statements that `to` is nested in, as far as they come after `from`. */
+static void doubt_skipped_parents(const struct line_graph *graph, uint32_t from, uint32_t to)
+{
+    uint32_t parent = statement_parent(graph, to);
+    for (; parent != LINE_OUTSIDE && parent > from; parent = statement_parent(graph, parent))
+        doubt_line(graph, parent, ON_SOME_PATHS);
 }
 
 /* Control comes to a statement from far before it, and also from the one just before. */
 static void check_far_edge(const struct line_graph *graph, uint32_t from, uint32_t to)
 {
-    const struct line_node *source = &graph->nodes[from];
-    bool is_switch = indent_of(graph, from) <= indent_of(graph, to) &&
-                     source->successors.count > 2 && to < end_of_statement(graph, from);
-    if (is_switch || doubt_skipped(graph, from, to))
+    if (is_case_of_switch(graph, from, to))
         return;
+
+    uint32_t sibling = sibling_holding(graph, from, to);
+    if (sibling != LINE_OUTSIDE) {
+        doubt_skipped(graph, statement_next_in_block(graph, sibling), to);
+        return;
+    }
 
     /* Either the conditions around it are known on that path, and have lost their marks there, or
      * it stands in for another block of statements. */
-    uint32_t outermost = to;
-    while (parent_of(graph, outermost) != LINE_OUTSIDE && parent_of(graph, outermost) > from)
-        outermost = parent_of(graph, outermost);
-    bool is_first = indent_of(graph, statement_before(graph, to)) < indent_of(graph, to);
-    bool has_lost_own_body = source->diverges && !has_body(graph, from) &&
-                             source->successors.count == 2 &&
-                             line_graph_has_edge(graph, from, next_in_block(graph, from));
-    if (is_first && !has_lost_own_body) {
-        for (uint32_t parent = to; parent != outermost;) {
-            parent = parent_of(graph, parent);
-            doubt_line(graph, parent, ON_SOME_PATHS);
-        }
-    } else {
+    bool opens_block = line_indent(graph, statement_before(graph, to)) < line_indent(graph, to);
+    if (opens_block && !has_lost_body(graph, from))
+        doubt_skipped_parents(graph, from, to);
+    else
         doubt_rest_of_block(graph, to, merged_with(graph, from));
-    }
 }
 
 static void check_arrivals(const struct line_graph *graph, uint32_t to)
 {
     const struct outline_line *lines = graph->outline->at;
-    uint32_t before = statement_before(graph, to);
     if (lines[to].is_labeled)
         return;
 
+    uint32_t before = statement_before(graph, to);
+    uint32_t end = statement_end(graph, to);
     vec_each (from, &graph->nodes[to].predecessors) {
         if (*from == LINE_OUTSIDE || lines[*from].file != lines[to].file)
             continue;
-        if (*from >= end_of_statement(graph, to) && !line_graph_leads_down(graph, to, *from))
+
+        bool is_from_far_before = before != LINE_OUTSIDE && *from < before && lines[*from].indent;
+        if (*from >= end && !line_graph_leads_down(graph, to, *from))
             doubt_rest_of_block(graph, to, merged_with(graph, *from));
-        else if (before != LINE_OUTSIDE && *from < before && indent_of(graph, *from) &&
-                 follows_on(graph, to))
+        else if (is_from_far_before && statement_follows_on(graph, to))
             check_far_edge(graph, *from, to);
     }
+}
+
+/* Departures */
+
+static bool has_several_columns(const struct outline_line *line)
+{
+    for (size_t i = 1; i < line->step_count; i++)
+        if (line->steps[i]->column != line->steps[0]->column)
+            return true;
+    return false;
 }
 
 /* `return` takes six columns, and `break` and `goto` have no instruction of their own. So a
  * statement with a call or store at an earlier column is none of those. */
 static bool is_no_jump(const struct line_graph *graph, const struct outline_line *line)
 {
-    const struct step *mark = line->steps[0];
-    for (size_t i = 0; i < line->step_count; i++)
-        if (line->steps[i]->column != mark->column)
-            return false;
-
     const struct subprogram *subprogram = graph->subprogram;
+    const struct step *mark = line->steps[0];
+    if (has_several_columns(line))
+        return false;
+
     for (const struct insn *insn = mark->insn; insn && insn->block == mark->insn->block;
          insn = code_next(subprogram->code, insn)) {
         const struct row *row = subprogram_row_at(subprogram, insn->address);
-        bool has_effect = insn->flow == FLOW_CALL || subprogram->module->arch->effects(insn).stores;
-        if (has_effect && row && row->line == line->line && row->file == line->file &&
-            row->column < mark->column + strlen("return"))
+        if (!row || row->line != line->line || row->file != line->file)
+            continue;
+
+        bool is_early = row->column < mark->column + strlen("return");
+        if (is_early && insn_calls_or_stores(subprogram->module->arch, insn))
             return line->step_count == 1 || row->column != mark->column;
     }
     return false;
 }
 
-/* The statement that comes after one that does not jump, or LINE_OUTSIDE if that is not clear. */
-static uint32_t due_after(const struct line_graph *graph, uint32_t line)
+/* Whether it neither branches nor jumps. A jump would be the last statement of its block. */
+static bool is_plain_statement(const struct line_graph *graph, uint32_t line)
 {
-    for (; line != LINE_OUTSIDE; line = parent_of(graph, line)) {
-        uint32_t next = next_in_block(graph, line), parent = parent_of(graph, line);
-        if (next != LINE_OUTSIDE || parent == LINE_OUTSIDE)
-            return next;
+    if (graph->nodes[line].diverges)
+        return false;
+    return statement_next_in_block(graph, line) != LINE_OUTSIDE ||
+           is_no_jump(graph, &graph->outline->at[line]);
+}
 
-        /* The end of a loop's body leads back to its head. */
-        vec_each (from, &graph->nodes[parent].predecessors)
-            if (*from != LINE_OUTSIDE && *from > parent)
-                return LINE_OUTSIDE;
-    }
-    return LINE_OUTSIDE;
+/* Of one block, from `first` up to the line `end`. */
+static size_t count_statements(const struct line_graph *graph, uint32_t first, uint32_t end)
+{
+    size_t count = 0;
+    for (uint32_t line = first; line < end; line = statement_next_in_block(graph, line))
+        count++;
+    return count;
 }
 
 /* A statement that is no jump leads past the one that is due. An arm of a condition may be a jump
  * that has lost its mark, but that would have to go further than a few statements. */
 static void check_departures(const struct line_graph *graph, uint32_t from)
 {
-    const struct line_node *node = &graph->nodes[from];
-    bool is_plain = !node->diverges && (next_in_block(graph, from) != LINE_OUTSIDE ||
-                                        is_no_jump(graph, &graph->outline->at[from]));
-    uint32_t due = is_plain || has_body(graph, from) ? due_after(graph, from) : LINE_OUTSIDE;
+    bool is_plain = is_plain_statement(graph, from);
+    if (!is_plain && !statement_has_body(graph, from))
+        return;
 
-    vec_each (to, &node->successors) {
-        size_t skipped = 0;
-        for (uint32_t line = due; line < *to; line = next_in_block(graph, line))
-            skipped++;
-        if (*to < from || skipped > MOST_LOST || (*to == LINE_OUTSIDE && !is_plain))
+    uint32_t due = statement_due_after(graph, from);
+    vec_each (to, &graph->nodes[from].successors) {
+        if (*to < from || (*to == LINE_OUTSIDE && !is_plain))
             continue;
-        for (uint32_t line = due; line < *to; line = next_in_block(graph, line))
-            doubt_line(graph, line, ON_SOME_PATHS);
+        if (count_statements(graph, due, *to) <= MOST_LOST)
+            doubt_skipped(graph, due, *to);
     }
+}
+
+/* The start and end of the instance */
+
+/* The last of the statements that are least indented, or LINE_OUTSIDE. */
+static uint32_t last_statement(const struct line_graph *graph)
+{
+    uint32_t last = LINE_OUTSIDE;
+    uint32_t least_indent = UINT32_MAX;
+    for (uint32_t line = 0; line < graph->outline->count; line++) {
+        uint32_t indent = line_indent(graph, line);
+        if (indent && indent <= least_indent) {
+            last = line;
+            least_indent = indent;
+        }
+    }
+    return last;
 }
 
 /* The last statement is mostly a `return`, whose mark gcc drops from a copy of the epilogue. */
 static void check_last_statement(const struct line_graph *graph)
 {
-    uint32_t last = LINE_OUTSIDE;
-    for (uint32_t line = 0; line < graph->outline->count; line++)
-        if (indent_of(graph, line) &&
-            (last == LINE_OUTSIDE || indent_of(graph, line) <= indent_of(graph, last)))
-            last = line;
-    if (last == LINE_OUTSIDE || graph->nodes[last].diverges ||
-        is_no_jump(graph, &graph->outline->at[last]))
+    uint32_t last = last_statement(graph);
+    if (last == LINE_OUTSIDE || graph->nodes[last].diverges)
+        return;
+    if (is_no_jump(graph, &graph->outline->at[last]))
         return;
 
-    uint32_t before = statement_before(graph, last);
-    for (uint32_t line = before; line < last; line++)
+    for (uint32_t line = statement_before(graph, last); line < last; line++)
         if (line_graph_has_edge(graph, line, LINE_OUTSIDE))
             doubt_line(graph, last, ON_SOME_PATHS);
 }
 
-/* An inlined instance is entered at its mark of entry. */
+/* An inlined instance should be entered only at its mark of entry, and never at a statement. */
 static void check_entry(const struct line_graph *graph)
 {
     struct outline *outline = graph->outline;
     if (!outline->instance->parent || instance_continues_call(outline->instance))
         return;
+
     for (uint32_t line = 0; line < outline->count; line++) {
-        if (!indent_of(graph, line) || outline->at[line].line == outline->instance->line ||
-            !line_graph_has_edge(graph, LINE_OUTSIDE, line))
-            continue;
-        outline->entry_doubt = ON_SOME_PATHS;
+        const struct outline_line *own = &outline->at[line];
+        bool is_statement = own->indent && own->line != outline->instance->line;
+        if (is_statement && line_graph_has_edge(graph, LINE_OUTSIDE, line))
+            outline->entry_doubt = ON_SOME_PATHS;
     }
+}
+
+/* Code that is gone */
+
+/* The mark of the next line, if it has the same instruction and a goto may lead to it. Else NULL.
+ */
+static const struct step *labeled_mark_after(const struct line_graph *graph,
+                                             const struct step *mark)
+{
+    const struct steps *all = graph->subprogram->steps;
+    const struct step *end = all->at + all->count;
+    const struct step *next = mark;
+    while (next < end && next->line == mark->line)
+        next++;
+    if (next == end || next->insn != mark->insn || next->instance != mark->instance)
+        return NULL;
+
+    const struct outline_line *line = outline_find(graph->outline, next->file, next->line);
+    return line && line->is_labeled ? next : NULL;
 }
 
 /* After a computed goto, the marks of what was dropped have the address of the next label. */
 static void check_dead_marks(const struct line_graph *graph, uint32_t line)
 {
-    const struct steps *all = graph->subprogram->steps;
+    struct arena *arena = &graph->subprogram->module->arena;
     const struct outline_line *own = &graph->outline->at[line];
-    for (size_t i = 0; graph->nodes[line].has_unknown_predecessors && i < own->step_count; i++) {
-        const struct step *mark = own->steps[i], *next = mark;
-        while (next + 1 < all->at + all->count && next->line == mark->line)
-            next++;
-        const struct outline_line *labeled =
-            next->insn == mark->insn && next->line != mark->line && next->instance == mark->instance
-                ? outline_find(graph->outline, next->file, next->line)
-                : NULL;
-        if (labeled && labeled->is_labeled)
-            doubt_line(
-                graph, line,
-                arena_format(&graph->subprogram->module->arena, "merged with line %u", next->line));
+    if (!graph->nodes[line].has_unknown_predecessors)
+        return;
+
+    for (size_t i = 0; i < own->step_count; i++) {
+        const struct step *labeled = labeled_mark_after(graph, own->steps[i]);
+        if (labeled)
+            doubt_line(graph, line, arena_format(arena, "merged with line %u", labeled->line));
     }
 }
 
@@ -259,15 +264,18 @@ static void check_dead_marks(const struct line_graph *graph, uint32_t line)
  * without a mark, the loop has become a memset or the like. */
 static void check_replaced_loop(const struct line_graph *graph, uint32_t head)
 {
-    const struct outline_line *own = &graph->outline->at[head], *body = own + 1;
-    bool has_test = !own->indent;
-    for (size_t i = 0; i < own->step_count; i++)
-        has_test |= own->steps[i]->column != own->steps[0]->column;
-    if (!has_test || own->steps[0]->kind == STEP_ENTRY || head + 1 == graph->outline->count ||
-        !body->is_loose || !body->steps[0]->stores || body->line > own->line + 2)
+    static const char REPLACED[] = "the loop is replaced by one operation";
+    const struct outline_line *own = &graph->outline->at[head];
+    bool may_be_head =
+        own->steps[0]->kind != STEP_ENTRY && (!own->indent || has_several_columns(own));
+    if (!may_be_head || head + 1 == graph->outline->count)
         return;
-    doubt_line(graph, head, "the loop is replaced by one operation");
-    doubt_line(graph, head + 1, "the loop is replaced by one operation");
+
+    const struct outline_line *body = own + 1;
+    if (body->is_loose && body->steps[0]->stores && body->line <= own->line + FARTHEST_BODY) {
+        doubt_line(graph, head, REPLACED);
+        doubt_line(graph, head + 1, REPLACED);
+    }
 }
 
 void check_nesting(const struct line_graph *graph)
@@ -275,13 +283,15 @@ void check_nesting(const struct line_graph *graph)
     for (uint32_t line = 0; line < graph->outline->count; line++) {
         if (graph->outline->at[line].is_loose)
             continue;
+
         check_dead_marks(graph, line);
         check_replaced_loop(graph, line);
-        if (!indent_of(graph, line))
-            continue;
-        check_arrivals(graph, line);
-        check_departures(graph, line);
+        if (line_indent(graph, line)) {
+            check_arrivals(graph, line);
+            check_departures(graph, line);
+        }
     }
+
     check_last_statement(graph);
     check_entry(graph);
 }

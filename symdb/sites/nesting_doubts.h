@@ -4,6 +4,7 @@
 
 #include "symdb/sites/line_graph.h"
 
+/* The doubt of a line that some copies of the code have lost. */
 extern const char ON_SOME_PATHS[];
 
 /* Adds doubts to the lines of the graph's outline. */

@@ -3,6 +3,8 @@
  * condition of several lines. Only a loop starts the line again. */
 #include "symdb/sites/plain_runs.h"
 
+#include "symdb/sites/blocks.h"
+
 /* What holds on the ways into a block, other than round a loop. */
 enum {
     LINE_NOT_MET = 1,
@@ -70,15 +72,6 @@ static unsigned state_at_start(const struct search *search, const struct block *
             state |= search->states[before->order - search->first_order];
     }
     return state ?: LINE_NOT_MET;
-}
-
-/* The head of the loop that the block jumps back to, or NULL. */
-static const struct block *loop_closed_by(const struct code *code, const struct block *block)
-{
-    for (uint32_t i = 0; i < block->successor_count; i++)
-        if (code->blocks[block->successors[i]].order <= block->order)
-            return &code->blocks[block->successors[i]];
-    return NULL;
 }
 
 /* Instructions that have no line don't count. */

@@ -14,3 +14,9 @@ bool subprogram_tracks_variables(const struct subprogram *subprogram);
 bool subprogram_has_rust_symbol(const struct subprogram *subprogram);
 /* rustc does not record its flags, so this goes by where the unit keeps its parameters. */
 bool subprogram_is_unoptimized_rust(const struct subprogram *subprogram);
+
+/* Whether the compiler may have moved, merged, copied or dropped code. */
+bool subprogram_is_rearranged(const struct subprogram *subprogram);
+
+/* Sets `is_optimized` and `marks_statements` of a new subprogram that has its scopes and rows. */
+void detect_optimization(struct subprogram *subprogram, bool has_location_lists);

@@ -3,8 +3,6 @@
 
 #include "symdb/sites/code.h"
 
-typedef VEC(const struct insn *) insn_refs;
-
 /* Appends, for each path from `start` on, the first instruction that reads the register, or that
  * hands it over: a call, a return or a jump out. A path on which it is overwritten adds nothing. */
 void register_consumers(struct subprogram *subprogram, const struct insn *start, unsigned number,

@@ -9,6 +9,7 @@
 #include "symdb/sites/coroutines.h"
 #include "symdb/sites/entry.h"
 #include "symdb/sites/functions.h"
+#include "symdb/sites/inlined_entry.h"
 #include "symdb/sites/inlined_exits.h"
 #include "symdb/sites/lost_copies.h"
 #include "symdb/sites/merged.h"

@@ -1,14 +1,14 @@
 #include "symdb/sites/runs.h"
 
+#include "symdb/sites/blocks.h"
+
 enum {
     FARTHEST_CONTINUATION = 16 /* steps of other lines, within one statement */
 };
 
 const char FIRES_TWICE[] = "it fires twice on some paths";
-const char FEW_INSTRUCTIONS[] =
-    "it is inlined, and its few instructions may have been moved or shared";
 
-/* How control arrives at a step. */
+/* How control arrives at a step, as bits: it may do so in both ways. */
 enum {
     STARTS_RUN = 1,
     CONTINUES_RUN = 2,
@@ -31,41 +31,56 @@ struct group {
     struct run_starts result;
 };
 
+/* NULL if the step is NULL, or not of the group. */
 static struct member *find_member(const struct group *group, const struct step *step)
 {
-    const struct step *any = group->members.at->step;
-    if (!step || (!group->is_call && (step->line != any->line || step->file != any->file)))
+    if (!step)
         return NULL;
+
+    /* Most steps that are asked about are of other lines, and need no search. */
+    const struct step *any = group->members.at->step;
+    if (!group->is_call && (step->line != any->line || step->file != any->file))
+        return NULL;
+
     vec_each (member, &group->members)
         if (member->step == step)
             return member;
     return NULL;
 }
 
-/* An unrolled loop repeats a call. So does a macro, which has one column for all its parts. */
-static bool is_copy(const struct group *group, const struct step *before, const struct step *step)
+static bool is_own_call(const struct step *step)
 {
-    const struct insn *first = before->anchor, *second = step->anchor;
-    return !group->is_call && first->block == second->block && step->kind == STEP_CALL &&
-           before->kind == STEP_CALL && step->column && step->column == before->column &&
-           first->target == second->target && !step->is_in_callee && !before->is_in_callee;
+    return step->kind == STEP_CALL && !step->is_in_callee;
+}
+
+/* An unrolled loop repeats a call. So does a macro, which has one column for all its parts. */
+static bool repeats_call(const struct group *group, const struct step *before,
+                         const struct step *step)
+{
+    if (group->is_call || !is_own_call(before) || !is_own_call(step))
+        return false;
+
+    const struct insn *first = before->anchor;
+    const struct insn *second = step->anchor;
+    bool has_same_column = step->column && step->column == before->column;
+    return has_same_column && first->block == second->block && first->target == second->target;
 }
 
 static bool closes_loop(const struct code *code, const struct step *step)
 {
-    const struct block *block = &code->blocks[step->anchor->block];
-    for (uint32_t i = 0; step->kind == STEP_BRANCH && i < block->successor_count; i++)
-        if (code->blocks[block->successors[i]].order <= block->order)
-            return true;
-    return false;
+    return step->kind == STEP_BRANCH && loop_closed_by(code, code_block_of(code, step->anchor));
 }
 
 static bool is_only_one_at_column(const struct group *group, const struct step *step)
 {
-    vec_each (member, &group->members)
-        if (member->step != step && member->step->column == step->column && step->column &&
-            member->step->kind == step->kind)
+    if (!step->column)
+        return true;
+
+    vec_each (member, &group->members) {
+        const struct step *other = member->step;
+        if (other != step && other->column == step->column && other->kind == step->kind)
             return false;
+    }
     return true;
 }
 
@@ -75,7 +90,9 @@ static bool is_within_statement(const struct group *group, const struct step *la
     const struct step *any = group->members.at->step;
     if (find_member(group, later))
         return true;
-    if (!later || later->file != any->file || later->line < any->line || --*budget < 0)
+    if (!later || later->file != any->file || later->line < any->line)
+        return false;
+    if (--*budget < 0)
         return false;
 
     AUTO_VEC neighbor_list before = {0};
@@ -91,28 +108,35 @@ static bool is_within_statement(const struct group *group, const struct step *la
 static bool stays_in_callee(const struct group *group, const struct step *from,
                             const struct step *to)
 {
-    struct subprogram *subprogram = group->filter.subprogram;
-    const struct scope *outer = group->filter.instance;
     if (!from->is_in_callee || !to->is_in_callee)
         return false;
 
-    struct scope *callee = inlined_callee(
-        outer, scope_descend(subprogram->scopes, to->anchor->address, true)->instance);
+    struct scope *innermost = subprogram_instance_at(group->filter.subprogram, to->anchor->address);
+    const struct scope *callee = inlined_callee(group->filter.instance, innermost);
     return callee && scope_holds(callee, from->anchor->address);
 }
 
-/* No edge shows how control gets to the case of a jump table, or to a handler of exceptions. */
+static bool is_earlier(const struct code *code, const struct step *a, const struct step *b)
+{
+    if (a->line != b->line)
+        return a->line < b->line;
+    return code_block_of(code, a->insn)->order < code_block_of(code, b->insn)->order;
+}
+
+/* No edge shows how control gets to the case of a jump table, or to a handler of exceptions. This
+ * says whether it may come from another step of the group. */
 static bool may_come_from_within(const struct group *group, const struct step *step)
 {
     const struct code *code = group->filter.subprogram->code;
     vec_each (member, &group->members) {
         const struct step *other = member->step;
+        if (other == step)
+            continue;
+        if (other->anchor->flow == FLOW_INDIRECT_JUMP)
+            return true;
+
         bool is_inlined_code = group->is_call || (step->is_in_callee && other->is_in_callee);
-        bool is_earlier =
-            code->blocks[other->insn->block].order < code->blocks[step->insn->block].order ||
-            other->line < step->line;
-        if (other != step && (other->anchor->flow == FLOW_INDIRECT_JUMP ||
-                              (is_inlined_code && is_earlier && other->line <= step->line)))
+        if (is_inlined_code && is_earlier(code, other, step))
             return true;
     }
     return false;
@@ -126,6 +150,7 @@ static bool resumes_statement(const struct group *group, struct neighbor from,
     if (subprogram->marks_statements || group->is_call || from.is_round_loop ||
         group->members.count == 1)
         return false;
+
     /* An optimizer's copy of a loop's test looks the same. */
     if (closes_loop(subprogram->code, step) || !is_only_one_at_column(group, step))
         return false;
@@ -134,7 +159,7 @@ static bool resumes_statement(const struct group *group, struct neighbor from,
     return is_within_statement(group, from.step, &budget);
 }
 
-/* Also notes the group's doubt, if the arrival gives cause for one. */
+/* STARTS_RUN or CONTINUES_RUN. Also sets the group's doubt, if the arrival gives cause for one. */
 static unsigned arrival_from(struct group *group, struct neighbor from, const struct step *step)
 {
     const struct member *before = find_member(group, from.step);
@@ -148,11 +173,13 @@ static unsigned arrival_from(struct group *group, struct neighbor from, const st
             group->result.doubt = "the loop's first test may be left out";
         return STARTS_RUN;
     }
+
     if (!before)
         return resumes_statement(group, from, step) ? CONTINUES_RUN : STARTS_RUN;
     if (!from.is_round_loop || group->is_call)
-        return is_copy(group, from.step, step) ? STARTS_RUN : CONTINUES_RUN;
+        return repeats_call(group, from.step, step) ? STARTS_RUN : CONTINUES_RUN;
 
+    /* Control comes round a loop, from the same line. */
     if (stays_in_callee(group, from.step, step))
         return CONTINUES_RUN;
     group->result.doubt = "a loop within the line, whose tests the compiler may have moved";
@@ -170,12 +197,15 @@ static unsigned arrivals_from_neighbors(struct group *group, const struct step *
 static void find_arrivals(struct group *group)
 {
     vec_each (member, &group->members) {
-        steps_before(&group->filter, member->step, &group->neighbors);
+        const struct step *step = member->step;
+        steps_before(&group->filter, step, &group->neighbors);
+
+        bool is_own_branch = step->kind == STEP_BRANCH && !step->is_in_callee;
         vec_each (neighbor, &group->neighbors)
-            member->is_sole_test |= neighbor->step == member->step &&
-                                    member->step->kind == STEP_BRANCH &&
-                                    !member->step->is_in_callee;
-        member->arrivals = arrivals_from_neighbors(group, member->step) ?: STARTS_RUN;
+            if (is_own_branch && neighbor->step == step)
+                member->is_sole_test = true;
+
+        member->arrivals = arrivals_from_neighbors(group, step) ?: STARTS_RUN;
     }
 }
 
@@ -185,6 +215,7 @@ static bool only_leads_in(struct group *group, const struct member *member, int 
 {
     AUTO_VEC neighbor_list after = {0};
     steps_after(&group->filter, member->step, &after);
+
     vec_each (neighbor, &after) {
         const struct member *next = find_member(group, neighbor->step);
         if (!next || neighbor->is_round_loop || depth > FARTHEST_CONTINUATION)
@@ -210,12 +241,30 @@ static void drop_lead_ins(struct group *group)
 
 bool can_mark_edge(const struct subprogram *subprogram, const struct insn *last)
 {
-    const struct arch *arch = subprogram->module->arch;
-    struct register_access access;
+    struct module *module = subprogram->module;
+    if (last->hazard || last->flow == FLOW_CALL)
+        return false;
     if (last->flow != FLOW_NEXT)
-        return !last->hazard && last->flow != FLOW_CALL;
-    return !last->hazard && decoder_register_access(&subprogram->module->decoder, last, &access) &&
-           !(access.writes >> arch->stack_pointer & 1);
+        return true;
+
+    struct register_access access;
+    return decoder_register_access(&module->decoder, last, &access) &&
+           !registers_include(access.writes, module->arch->stack_pointer);
+}
+
+/* How control arrives from the block's predecessor at that position. */
+static unsigned arrivals_by_edge(struct group *group, const struct member *member,
+                                 uint32_t position)
+{
+    const struct step *step = member->step;
+    bool is_bypassed = position < PREDECESSOR_BITS && (step->bypassed_by >> position) & 1;
+    if (is_bypassed)
+        return CONTINUES_RUN;
+    if (member->arrivals != BOTH)
+        return STARTS_RUN;
+
+    steps_before_edge(&group->filter, step->insn->block, position, &group->neighbors);
+    return arrivals_from_neighbors(group, step);
 }
 
 /* False if the block's predecessors don't tell the runs that start from those that go on. */
@@ -223,22 +272,20 @@ static bool find_quiet_edges(struct group *group, const struct member *member,
                              struct run_start *start)
 {
     struct subprogram *subprogram = group->filter.subprogram;
-    const struct step *step = member->step;
-    const struct block *block = &subprogram->code->blocks[step->insn->block];
-    AUTO_VEC VEC(const struct insn *) edges = {0};
+    const struct block *block = code_block_of(subprogram->code, member->step->insn);
+    AUTO_VEC insn_refs edges = {0};
+
     for (uint32_t i = 0; i < block->predecessor_count; i++) {
-        const struct insn *last =
-            &subprogram->code->insns[subprogram->code->blocks[block->predecessors[i]].end - 1];
-        unsigned arrivals =
-            i < PREDECESSOR_BITS && step->bypassed_by >> i & 1 ? CONTINUES_RUN : STARTS_RUN;
-        if (arrivals == STARTS_RUN && member->arrivals == BOTH) {
-            steps_before_edge(&group->filter, step->insn->block, i, &group->neighbors);
-            arrivals = arrivals_from_neighbors(group, step);
-        }
-        if (arrivals == BOTH || (arrivals == CONTINUES_RUN && !can_mark_edge(subprogram, last)))
+        unsigned arrivals = arrivals_by_edge(group, member, i);
+        if (arrivals == BOTH)
             return false;
-        if (arrivals == CONTINUES_RUN)
-            vec_push(&edges, last);
+        if (arrivals != CONTINUES_RUN)
+            continue;
+
+        const struct insn *last = block_way_in(subprogram->code, block, i);
+        if (!can_mark_edge(subprogram, last))
+            return false;
+        vec_push(&edges, last);
     }
 
     start->quiet_edges = vec_keep(&subprogram->module->arena, &edges);
@@ -246,36 +293,47 @@ static bool find_quiet_edges(struct group *group, const struct member *member,
     return edges.count > 0;
 }
 
-/* An edge is told from another by a note, which must not be left lying if a call throws. */
+/* A quiet edge saves a flag under the stack pointer's value, for the step's probe to find. So
+ * nothing between them may change the stack pointer, or make a call, which might throw. */
 static bool is_near_block_start(const struct subprogram *subprogram, const struct insn *insn)
 {
-    const struct insn *first =
-        &subprogram->code->insns[subprogram->code->blocks[insn->block].first];
-    for (const struct insn *before = first; before < insn; before++)
+    const struct code *code = subprogram->code;
+    const struct insn *before = block_first_insn(code, code_block_of(code, insn));
+    for (; before < insn; before++)
         if (before->flow != FLOW_NEXT || !can_mark_edge(subprogram, before))
             return false;
     return true;
 }
 
+static struct run_start start_at(const struct step *step)
+{
+    return (struct run_start){.step = step, .insn = step->insn};
+}
+
+static void add_start(struct group *group, const struct member *member)
+{
+    struct run_start start = start_at(member->step);
+    if (member->arrivals == BOTH || member->step->bypassed_by) {
+        bool is_exact = is_near_block_start(group->filter.subprogram, start.insn) &&
+                        find_quiet_edges(group, member, &start);
+        if (!is_exact)
+            group->result.doubt = FIRES_TWICE;
+    }
+    vec_push(&group->result.starts, start);
+}
+
+/* Chooses at least one, if the group has any member. Frees the group. */
 static struct run_starts choose_starts(struct group *group)
 {
     find_arrivals(group);
     drop_lead_ins(group);
-    vec_each (member, &group->members) {
-        if (member->is_dropped || !(member->arrivals & STARTS_RUN))
-            continue;
 
-        struct run_start start = {.step = member->step, .insn = member->step->insn};
-        bool needs_edges = member->arrivals == BOTH || member->step->bypassed_by;
-        if (needs_edges && !(is_near_block_start(group->filter.subprogram, start.insn) &&
-                             find_quiet_edges(group, member, &start)))
-            group->result.doubt = FIRES_TWICE;
-        vec_push(&group->result.starts, start);
-    }
+    vec_each (member, &group->members)
+        if (!member->is_dropped && member->arrivals & STARTS_RUN)
+            add_start(group, member);
+    if (group->members.count && !group->result.starts.count)
+        vec_push(&group->result.starts, start_at(group->members.at[0].step));
 
-    if (!group->result.starts.count)
-        vec_push(&group->result.starts,
-                 (struct run_start){group->members.at->step, group->members.at->step->insn});
     free(group->members.at);
     free(group->neighbors.at);
     return group->result;
@@ -284,111 +342,65 @@ static struct run_starts choose_starts(struct group *group)
 struct run_starts line_starts(struct subprogram *subprogram, const struct outline *outline,
                               const struct outline_line *line, uint32_t column)
 {
-    struct group group = {.filter = {.subprogram = subprogram,
-                                     .instance = outline->instance,
-                                     .loose = line->is_loose ? line : NULL}};
+    struct group group = {.filter = step_filter_for(subprogram, outline, line)};
     for (size_t i = 0; i < line->step_count; i++)
         if (!column || line->steps[i]->column == column)
             vec_push(&group.members, (struct member){.step = line->steps[i]});
-    return group.members.count ? choose_starts(&group) : group.result;
+    return choose_starts(&group);
 }
 
-/* Each of gcc's marks of an entry is a call. */
-static struct run_starts marked_call_starts(struct group *group, const struct outline *outline)
+static struct group group_for_call(struct subprogram *subprogram, const struct outline *outline)
 {
+    return (struct group){.filter = step_filter_for(subprogram, outline, NULL), .is_call = true};
+}
+
+struct run_starts starts_of_instance(struct subprogram *subprogram, const struct outline *outline)
+{
+    struct group group = group_for_call(subprogram, outline);
+    vec_each (line, outline) {
+        if (line->is_loose)
+            continue;
+        for (size_t i = 0; i < line->step_count; i++)
+            vec_push(&group.members, (struct member){.step = line->steps[i]});
+    }
+    return choose_starts(&group);
+}
+
+struct run_starts starts_at_entry_marks(struct subprogram *subprogram,
+                                        const struct outline *outline)
+{
+    struct group group = group_for_call(subprogram, outline);
     const struct outline_line *opening =
         outline_find(outline, outline->instance->file, outline->instance->line);
+
     for (size_t i = 0; opening && i < opening->step_count; i++) {
-        struct member member = {opening->steps[i], STARTS_RUN};
-        struct run_start start = {.step = member.step, .insn = member.step->insn};
-        if (member.step->kind != STEP_ENTRY)
+        const struct step *mark = opening->steps[i];
+        if (mark->kind != STEP_ENTRY)
             continue;
-        if (member.step->bypassed_by && !find_quiet_edges(group, &member, &start))
-            group->result.doubt = FIRES_TWICE;
-        vec_push(&group->result.starts, start);
+
+        struct member member = {.step = mark, .arrivals = STARTS_RUN};
+        struct run_start start = start_at(mark);
+        if (mark->bypassed_by && !find_quiet_edges(&group, &member, &start))
+            group.result.doubt = FIRES_TWICE;
+        vec_push(&group.result.starts, start);
     }
-    return group->result;
+    return group.result;
 }
 
-/* The first instruction of the instance in the block, from its last call before `end` on. Else
- * NULL. */
-static const struct insn *first_in_block(const struct code *code, const struct scope *instance,
-                                         const struct insn *end, uint32_t block, bool *is_at_start)
+struct site run_start_site(struct subprogram *subprogram, const struct run_start *start)
 {
-    const struct insn *first = NULL, *insn = end;
-    for (; insn > &code->insns[code->blocks[block].first] && insn[-1].flow != FLOW_CALL; insn--)
-        if (scope_holds(instance, insn[-1].address) && !insn[-1].is_padding)
-            first = insn - 1;
-    *is_at_start = insn == &code->insns[code->blocks[block].first];
-    return first;
-}
+    const struct step *step = start->step;
+    link_addr address = start->insn == step->insn ? step->address : start->insn->address;
 
-static bool is_quiet(const struct run_start *start, const struct insn *last)
-{
-    for (size_t i = 0; i < start->quiet_edge_count; i++)
-        if (start->quiet_edges[i] == last)
-            return true;
-    return false;
-}
-
-/* The block that all calls come from, if it leads nowhere else. Else NULL. */
-static const struct block *sole_way_in(const struct code *code, const struct run_start *start)
-{
-    const struct block *block = &code->blocks[start->insn->block], *way = NULL;
-    for (uint32_t i = 0; i < block->predecessor_count; i++) {
-        const struct block *before = &code->blocks[block->predecessors[i]];
-        if (is_quiet(start, &code->insns[before->end - 1]))
-            continue;
-        if (way || before->successor_count != 1)
-            return NULL;
-        way = before;
+    struct site site = site_at(subprogram, address, SITE_STATEMENT);
+    site.view = step->view;
+    site.file = step->file;
+    site.line = step->line;
+    site.back_edges = start->quiet_edges;
+    site.back_edge_count = start->quiet_edge_count;
+    if (step->instance) {
+        site.scope = scope_descend(step->instance, address, false);
+        site.function = scope_name(step->instance);
     }
-    return way;
-}
-
-/* Parameters are to be read before the function has changed them, so a call starts at the first of
- * its instructions that runs as often as its first step. That may be before the head of a loop. */
-static void move_to_first_instruction(const struct code *code, const struct scope *instance,
-                                      struct run_start *start)
-{
-    bool is_at_start;
-    start->insn = first_in_block(code, instance, start->insn, start->insn->block, &is_at_start)
-                      ?: start->insn;
-
-    const struct block *way = is_at_start ? sole_way_in(code, start) : NULL;
-    const struct insn *earlier = way ? first_in_block(code, instance, &code->insns[way->end],
-                                                      (uint32_t)(way - code->blocks), &is_at_start)
-                                     : NULL;
-    if (earlier)
-        *start = (struct run_start){.step = start->step, .insn = earlier};
-}
-
-/* With no call or branch to go by, the line that is found in most places has to do. */
-static struct run_starts loose_call_starts(struct subprogram *subprogram,
-                                           const struct outline *outline)
-{
-    const struct outline_line *most = outline->at;
-    vec_each (line, outline)
-        most = line->step_count > most->step_count ? line : most;
-
-    struct run_starts found = line_starts(subprogram, outline, most, 0);
-    found.doubt = FEW_INSTRUCTIONS;
-    return found;
-}
-
-struct run_starts call_starts(struct subprogram *subprogram, const struct outline *outline)
-{
-    struct group group = {.filter = {.subprogram = subprogram, .instance = outline->instance},
-                          .is_call = true};
-    if (subprogram->marks_statements)
-        return marked_call_starts(&group, outline);
-
-    vec_each (line, outline)
-        for (size_t i = 0; !line->is_loose && i < line->step_count; i++)
-            vec_push(&group.members, (struct member){.step = line->steps[i]});
-    struct run_starts found =
-        group.members.count ? choose_starts(&group) : loose_call_starts(subprogram, outline);
-    vec_each (start, &found.starts)
-        move_to_first_instruction(subprogram->code, outline->instance, start);
-    return found;
+    return site;
 }

@@ -1,7 +1,7 @@
 #include "symdb/sites/starts.h"
 
 #include "symdb/index/mapping.h"
-#include "symdb/sites/code.h"
+#include "symdb/sites/insns.h"
 
 enum {
     FARTHEST_WITNESS = 64 << 20,

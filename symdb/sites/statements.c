@@ -1,34 +1,11 @@
 #include "symdb/sites/statements.h"
 
-#include "symdb/sites/echoes.h"
 #include "symdb/sites/entry.h"
+#include "symdb/sites/generated_code.h"
+#include "symdb/sites/inlined_entry.h"
 #include "symdb/sites/line_doubts.h"
-#include "symdb/sites/owner.h"
+#include "symdb/sites/outliner.h"
 #include "symdb/sites/plain_runs.h"
-
-static struct site site_in(struct subprogram *subprogram, link_addr address, struct scope *instance)
-{
-    struct site site = site_at(subprogram, address, SITE_STATEMENT);
-    if (instance) {
-        site.scope = scope_descend(instance, address, false);
-        site.function = scope_name(instance);
-    }
-    return site;
-}
-
-static struct site site_of_start(struct subprogram *subprogram, const struct run_start *start)
-{
-    const struct step *step = start->step;
-    struct site site =
-        site_in(subprogram, start->insn == step->insn ? step->address : start->insn->address,
-                step->instance);
-    site.view = step->view;
-    site.file = step->file;
-    site.line = step->line;
-    site.back_edges = start->quiet_edges;
-    site.back_edge_count = start->quiet_edge_count;
-    return site;
-}
 
 static struct site site_of_row(struct subprogram *subprogram, const struct row *row)
 {
@@ -46,20 +23,23 @@ static bool is_wanted(const struct line_query *query, const char *file, uint32_t
 static bool is_row_wanted(struct subprogram *subprogram, const struct line_query *query,
                           const struct row *row)
 {
-    return is_wanted(query, row->file, row->line) &&
-           (!query->column || row->column == query->column) &&
-           (!query->instance ||
-            scope_descend(subprogram->scopes, row->address, true)->instance == query->instance);
+    if (!is_wanted(query, row->file, row->line))
+        return false;
+    if (query->column && row->column != query->column)
+        return false;
+    return !query->instance || subprogram_instance_at(subprogram, row->address) == query->instance;
 }
 
-/* That of its line. */
+/* A column is approximate if its line is. */
 static const char *doubt_of_column(const struct site *site)
 {
     struct outline *outline = outline_of(site->subprogram, site_instance(site));
-    const struct outline_line *line =
-        outline ? outline_find(outline, site->file, site->line) : NULL;
+    if (!outline)
+        return NULL;
+    const struct outline_line *line = outline_find(outline, site->file, site->line);
     if (!line)
         return NULL;
+
     check_outline(site->subprogram, outline);
     return line->doubt;
 }
@@ -71,7 +51,9 @@ static void column_sites(struct subprogram *subprogram, const struct line_query 
     const struct insn *last = NULL;
     vec_each (row, &subprogram->rows) {
         const struct insn *insn = code_find(subprogram->code, row->address);
-        if (!insn || !is_row_wanted(subprogram, query, row) || (last && last->block == insn->block))
+        if (!insn || !is_row_wanted(subprogram, query, row))
+            continue;
+        if (last && last->block == insn->block)
             continue;
         last = insn;
 
@@ -88,7 +70,7 @@ static void undecoded_sites(struct subprogram *subprogram, const struct line_que
 {
     vec_each (row, &subprogram->rows) {
         const struct insn *before = code_find_before(subprogram->code, row->address);
-        bool is_in_gap = !before || row->address >= before->address + before->length;
+        bool is_in_gap = !before || row->address >= insn_end_address(before);
         if (row->is_stmt && is_in_gap && is_row_wanted(subprogram, query, row))
             vec_push(sites, site_of_row(subprogram, row));
     }
@@ -130,13 +112,28 @@ static void inlined_opening_sites(struct subprogram *subprogram, const struct li
                                   site_list *sites)
 {
     for (struct scope *scope = subprogram->scopes + 1; scope < subprogram->scopes->end; scope++) {
+        if (scope->instance != scope || !is_wanted(query, scope->file, scope->line))
+            continue;
+        if (query->instance && query->instance != scope)
+            continue;
+
         size_t before = sites->count;
-        if (scope->instance == scope && (!query->instance || query->instance == scope) &&
-            is_wanted(query, scope->file, scope->line))
-            inlined_entry_sites(subprogram, scope, sites);
+        inlined_entry_sites(subprogram, scope, sites);
         for (size_t i = before; i < sites->count; i++)
             make_opening(&sites->at[i], scope->file, scope->line);
     }
+}
+
+static void add_opening_site(struct subprogram *subprogram, const struct outline *outline,
+                             const struct outline_line *line, site_list *sites)
+{
+    if (subprogram->is_fragment)
+        return;
+
+    struct site site = entry_site(subprogram);
+    make_opening(&site, line->file, line->line);
+    site.approximate = doubt_of_resuming(subprogram, outline, line);
+    vec_push(sites, site);
 }
 
 /* gcc gives instructions to lines that it does not mark: those that continue a statement, closing
@@ -145,9 +142,10 @@ static void inlined_opening_sites(struct subprogram *subprogram, const struct li
 static bool may_be_statement(struct subprogram *subprogram, const struct outline *outline,
                              const struct outline_line *line)
 {
-    const struct outline_line *before = line, *after = line;
+    const struct outline_line *before = line;
     while (before > outline->at && before->is_loose)
         before--;
+    const struct outline_line *after = line;
     while (after < outline->at + outline->count - 1 && after->is_loose)
         after++;
     if (before->is_loose || after->is_loose || before->steps[0]->kind == STEP_ENTRY)
@@ -156,10 +154,20 @@ static bool may_be_statement(struct subprogram *subprogram, const struct outline
     for (size_t i = 0; i < line->step_count; i++)
         if (line->steps[i]->stores || line->steps[i]->branches)
             return false;
-    struct step_filter filter = {.subprogram = subprogram, .instance = outline->instance};
+
+    struct step_filter filter = step_filter_for(subprogram, outline, NULL);
     AUTO_VEC neighbor_list next = {0};
     steps_after(&filter, before->steps[before->step_count - 1], &next);
     return next.count > 1;
+}
+
+/* For a line that has instructions, but no mark of gcc's. */
+static bool is_unmarked_line_wanted(struct subprogram *subprogram, const struct line_query *query,
+                                    const struct outline *outline, const struct outline_line *line)
+{
+    if (query->column)
+        return false;
+    return query->takes_any_code || may_be_statement(subprogram, outline, line);
 }
 
 static void line_sites(struct subprogram *subprogram, const struct line_query *query,
@@ -168,29 +176,40 @@ static void line_sites(struct subprogram *subprogram, const struct line_query *q
     if (!query->column && is_inlined_opening(subprogram, outline->instance, line->file, line->line))
         return;
     if (!query->column && is_opening(subprogram, outline, line)) {
-        struct site site = entry_site(subprogram);
-        make_opening(&site, line->file, line->line);
-        site.approximate = site.approximate ?: doubt_of_resuming(subprogram, outline, line);
-        if (!subprogram->is_fragment)
-            vec_push(sites, site);
+        add_opening_site(subprogram, outline, line, sites);
         return;
     }
 
     bool is_unmarked = subprogram->marks_statements && line->is_loose;
-    bool is_statement = !is_unmarked || may_be_statement(subprogram, outline, line);
-    if ((!is_statement && !query->takes_any_code) || (is_unmarked && query->column))
+    if (is_unmarked && !is_unmarked_line_wanted(subprogram, query, outline, line))
         return;
 
     check_outline(subprogram, outline);
     const char *doubt = line->doubt ?: doubt_of_resuming(subprogram, outline, line);
-    struct run_starts found = line->firsts ? plain_line_starts(subprogram, line)
-                                           : line_starts(subprogram, outline, line, query->column);
+
+    bool is_unoptimized = line->firsts != NULL;
+    struct run_starts found = is_unoptimized
+                                  ? plain_line_starts(subprogram, line)
+                                  : line_starts(subprogram, outline, line, query->column);
     vec_each (start, &found.starts) {
-        struct site site = site_of_start(subprogram, start);
+        struct site site = run_start_site(subprogram, start);
         site.approximate = doubt ?: found.doubt;
         vec_push(sites, site);
     }
     free(found.starts.at);
+}
+
+static void outline_sites(struct subprogram *subprogram, const struct line_query *query,
+                          struct outline *outline, site_list *sites)
+{
+    vec_each (line, outline) {
+        if (!is_wanted(query, line->file, line->line))
+            continue;
+
+        /* Generated code has its lines only for one who asks for it by name. */
+        if (query->instance || !line_is_generated(subprogram, outline, line))
+            line_sites(subprogram, query, outline, line, sites);
+    }
 }
 
 void statement_sites(struct subprogram *subprogram, const struct line_query *query,
@@ -206,51 +225,49 @@ void statement_sites(struct subprogram *subprogram, const struct line_query *que
     if (subprogram->marks_statements && !query->column)
         inlined_opening_sites(subprogram, query, sites);
 
+    if (query->instance) {
+        struct outline *outline = outline_of(subprogram, query->instance);
+        if (outline)
+            outline_sites(subprogram, query, outline, sites);
+        return;
+    }
+
     struct outlines *all = subprogram_outlines(subprogram);
-    struct outline *only = query->instance ? outline_of(subprogram, query->instance) : NULL;
-    struct outlines chosen = query->instance ? (struct outlines){only, only != NULL} : *all;
-    vec_each (outline, &chosen)
-        vec_each (line, outline)
-            if (is_wanted(query, line->file, line->line) &&
-                (query->instance || !line_is_echo(subprogram, outline, line)))
-                line_sites(subprogram, query, outline, line, sites);
+    vec_each (outline, all)
+        outline_sites(subprogram, query, outline, sites);
 }
 
-void call_start_sites(struct subprogram *subprogram, struct scope *instance, site_list *sites)
+static bool shares_block_with_line_above(const struct outline *outline,
+                                         const struct outline_line *line)
 {
-    struct outline *outline = outline_of(subprogram, instance);
-    if (!outline)
-        return;
+    if (line == outline->at)
+        return false;
 
-    check_outline(subprogram, outline);
-    struct run_starts found = call_starts(subprogram, outline);
-    vec_each (start, &found.starts) {
-        struct site site = site_of_start(subprogram, start);
-        site.approximate = outline->entry_doubt ?: found.doubt;
-        vec_push(sites, site);
-    }
-    free(found.starts.at);
+    const struct outline_line *above = line - 1;
+    return above->steps[above->step_count - 1]->anchor->block == line->steps[0]->insn->block;
 }
 
 bool line_follows_branch(const struct site *site)
 {
-    struct subprogram *subprogram = site->subprogram;
-    const struct outline *outline = outline_of(subprogram, site_instance(site));
-    const struct outline_line *line =
-        outline ? outline_find(outline, site->file, site->line) : NULL;
-    if (!line)
+    const struct outline *outline = outline_of(site->subprogram, site_instance(site));
+    if (!outline)
         return false;
-    const struct outline_line *above = line > outline->at ? line - 1 : NULL;
-    if (above && above->steps[above->step_count - 1]->anchor->block == line->steps[0]->insn->block)
+    const struct outline_line *line = outline_find(outline, site->file, site->line);
+    if (!line || shares_block_with_line_above(outline, line))
         return false;
 
-    struct step_filter filter = {.subprogram = subprogram,
-                                 .instance = outline->instance,
-                                 .loose = line->is_loose ? line : NULL};
+    /* Do paths join here? */
+    struct step_filter filter = step_filter_for(site->subprogram, outline, line);
     AUTO_VEC neighbor_list neighbors = {0};
     steps_before(&filter, line->steps[0], &neighbors);
-    if (neighbors.count != 1 || !neighbors.at->step)
-        return neighbors.count != 1 || neighbors.at->kind == NEIGHBOR_UNKNOWN;
-    steps_after(&filter, neighbors.at->step, &neighbors);
+    if (neighbors.count != 1)
+        return true;
+
+    struct neighbor before = neighbors.at[0];
+    if (!before.step)
+        return before.kind == NEIGHBOR_UNKNOWN;
+
+    /* Do they fork at the one step before? */
+    steps_after(&filter, before.step, &neighbors);
     return neighbors.count != 1;
 }

@@ -6,7 +6,8 @@
 
 struct line_query {
     const char *file; /* as in a row; NULL for any */
-    uint32_t first, last, column;
+    uint32_t first, last;
+    uint32_t column;              /* 0 for any */
     const struct scope *instance; /* NULL for any */
     bool takes_any_code;          /* also of a line on which gcc starts no statement */
 };
@@ -14,9 +15,7 @@ struct line_query {
 /* Appends the sites, each instance of a line apart. */
 void statement_sites(struct subprogram *subprogram, const struct line_query *query,
                      site_list *sites);
-/* Appends a site for each place at which the calls of an inlined instance begin. There are none if
- * it has left no step that shows that. */
-void call_start_sites(struct subprogram *subprogram, struct scope *instance, site_list *sites);
+
 /* Whether control forks or joins just before the site's line, so that the lines above it may run at
  * other times. */
 bool line_follows_branch(const struct site *site);

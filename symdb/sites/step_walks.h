@@ -24,6 +24,18 @@ struct step_filter {
     bool takes_any;                   /* every step counts, whatever its instance or line */
 };
 
+/* For the steps of the outline's instance, and those of `line` if it is loose. It may be NULL. */
+static inline struct step_filter step_filter_for(struct subprogram *subprogram,
+                                                 const struct outline *outline,
+                                                 const struct outline_line *line)
+{
+    return (struct step_filter){
+        .subprogram = subprogram,
+        .instance = outline->instance,
+        .loose = line && line->is_loose ? line : NULL,
+    };
+}
+
 /* These replace the list's content. */
 void steps_before(const struct step_filter *filter, const struct step *step, neighbor_list *found);
 void steps_after(const struct step_filter *filter, const struct step *step, neighbor_list *found);

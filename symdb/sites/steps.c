@@ -1,12 +1,10 @@
 #include "symdb/sites/steps.h"
 
-#include "symdb/dwarf/lines.h"
-#include "symdb/sites/labels.h"
+#include "symdb/sites/blocks.h"
 #include "symdb/sites/no_return.h"
-#include "symdb/sites/outline.h"
 #include "symdb/sites/owner.h"
-#include "symdb/sites/producer.h"
 
+/* Goes through the instructions and the line rows together, by address. */
 struct reader {
     struct subprogram *subprogram;
     const struct row *next_row;
@@ -16,64 +14,57 @@ struct reader {
     VEC(struct step) lines; /* of the instruction in hand, innermost first */
 };
 
-bool subprogram_is_rearranged(const struct subprogram *subprogram)
+static bool is_at_function_name(const struct row *row, const struct scope *instance)
 {
-    const char *producer = subprogram->scopes ? subprogram->scopes->die.unit->producer : NULL;
-    if (subprogram->language->optimization_sign == OPTIMIZATION_BY_PRODUCER)
-        return !producer || !strstr(producer, " -N");
-    if (subprogram->language->optimization_sign == OPTIMIZATION_BY_PARAMETERS)
-        return !subprogram_is_unoptimized_rust(subprogram);
-    return subprogram->is_optimized;
-}
-
-struct scope *inlined_callee(const struct scope *outer, struct scope *inner)
-{
-    while (inner && inner->parent && inner->parent->instance != outer)
-        inner = inner->parent->instance;
-    return inner && inner->parent ? inner : NULL;
+    return row->line == instance->line && row->file == instance->file &&
+           row->column == die_inherited(instance->die, DW_AT_decl_column).value;
 }
 
 static void add_mark(struct reader *reader, const struct insn *insn, const struct row *row)
 {
     struct subprogram *subprogram = reader->subprogram;
-    struct scope *instance = row_owner(subprogram, &reader->owners, row);
-    bool is_at_name = row->line == instance->line && row->file == instance->file &&
-                      row->column == die_inherited(instance->die, DW_AT_decl_column).value;
-    bool is_first = row->address == subprogram->entry && !row->view;
-    vec_push(&reader->steps,
-             (struct step){.kind = is_at_name || is_first ? STEP_ENTRY : STEP_STATEMENT,
-                           .insn = insn,
-                           .anchor = insn,
-                           .address = row->address,
-                           .instance = is_first ? subprogram->scopes : instance,
-                           .file = row->file,
-                           .line = row->line,
-                           .column = row->column,
-                           .view = row->view});
+    struct step mark = {
+        .kind = STEP_STATEMENT,
+        .insn = insn,
+        .anchor = insn,
+        .address = row->address,
+        .instance = row_owner(subprogram, &reader->owners, row),
+        .file = row->file,
+        .line = row->line,
+        .column = row->column,
+        .view = row->view,
+    };
+
+    bool is_first_row = row->address == subprogram->entry && !row->view;
+    if (is_first_row)
+        mark.instance = subprogram->scopes;
+    if (is_first_row || is_at_function_name(row, mark.instance))
+        mark.kind = STEP_ENTRY;
+    vec_push(&reader->steps, mark);
 }
 
 /* Finds the instruction's own line, and that of each call through which it is inlined. */
 static void find_lines(struct reader *reader, const struct insn *insn, const struct row *row)
 {
     struct subprogram *subprogram = reader->subprogram;
-    struct step step = {.kind = STEP_LOOSE,
-                        .view = LAST_VIEW,
-                        .file = row->file,
-                        .line = row->line,
-                        .column = row->column};
-    step.instance = subprogram->scopes
-                        ? scope_descend(subprogram->scopes, insn->address, true)->instance
-                        : NULL;
+    struct step step = {
+        .kind = STEP_LOOSE,
+        .instance = subprogram->scopes ? subprogram_instance_at(subprogram, insn->address) : NULL,
+        .file = row->file,
+        .line = row->line,
+        .column = row->column,
+        .view = LAST_VIEW,
+    };
     reader->lines.count = 0;
     vec_push(&reader->lines, step);
 
     step.is_in_callee = true;
     while (step.instance && step.instance->parent) {
-        struct die call = step.instance->die;
-        step.file = attr_path(die_attr(call, DW_AT_call_file));
-        step.line = (uint32_t)die_attr(call, DW_AT_call_line).value;
-        step.column = (uint32_t)die_attr(call, DW_AT_call_column).value;
-        step.instance = step.instance->parent->instance;
+        const struct scope *callee = step.instance;
+        step.instance = scope_caller(callee);
+        step.file = scope_call_file(callee);
+        step.line = scope_call_line(callee);
+        step.column = (uint32_t)die_attr(callee->die, DW_AT_call_column).value;
         vec_push(&reader->lines, step);
     }
 }
@@ -82,26 +73,44 @@ static void find_lines(struct reader *reader, const struct insn *insn, const str
 static bool is_unrolled_copy(const struct reader *reader, const struct step *open,
                              const struct step *line)
 {
-    const struct step *last =
-        reader->steps.count ? &reader->steps.at[reader->steps.count - 1] : NULL;
-    return last && last->kind == STEP_CALL && last->anchor > open->insn && line->line &&
-           line->column == open->column && line->instance &&
-           !scope_encloses(line->instance, last->instance);
+    if (!reader->steps.count || !line->line || !line->instance || line->column != open->column)
+        return false;
+
+    const struct step *last = &reader->steps.at[reader->steps.count - 1];
+    bool has_called_since = last->kind == STEP_CALL && last->anchor > open->insn;
+    return has_called_since && !scope_encloses(line->instance, last->instance);
 }
 
-static struct step *open_line(struct reader *reader, struct step line, const struct insn *insn)
+/* NULL unless the line is open. */
+static struct step *find_open(const struct reader *reader, const struct step *line)
 {
     for (size_t i = reader->open.count; i--;) {
         struct step *open = &reader->open.at[i];
-        if (open->line != line.line || open->instance != line.instance || open->file != line.file)
-            continue;
+        if (open->line == line->line && open->instance == line->instance &&
+            open->file == line->file)
+            return open;
+    }
+    return NULL;
+}
+
+static void remove_open(struct reader *reader, struct step *open)
+{
+    *open = reader->open.at[--reader->open.count];
+}
+
+/* The line's place among the open ones. If it is new there, it starts at `insn`. */
+static struct step *open_line(struct reader *reader, struct step line, const struct insn *insn)
+{
+    struct step *open = find_open(reader, &line);
+    if (open) {
         if (!is_unrolled_copy(reader, open, &line))
             return open;
         vec_push(&reader->loose, *open);
-        *open = reader->open.at[--reader->open.count];
-        break;
+        remove_open(reader, open);
     }
-    line.insn = line.anchor = insn;
+
+    line.insn = insn;
+    line.anchor = insn;
     line.address = insn->address;
     vec_push(&reader->open, line);
     return &reader->open.at[reader->open.count - 1];
@@ -112,17 +121,27 @@ static enum step_kind kind_of(const struct subprogram *subprogram, const struct 
 {
     if (subprogram->marks_statements)
         return STEP_LOOSE;
-    if (insn->flow == FLOW_CALL ||
-        (insn->flow == FLOW_JUMP && !subprogram_holds(subprogram, insn->target)))
+
+    switch (insn->flow) {
+    case FLOW_CALL:
         return STEP_CALL;
-    return insn->flow == FLOW_BRANCH || insn->flow == FLOW_INDIRECT_JUMP ? STEP_BRANCH : STEP_LOOSE;
+    case FLOW_JUMP:
+        return subprogram_holds(subprogram, insn->target) ? STEP_LOOSE : STEP_CALL;
+    case FLOW_BRANCH:
+    case FLOW_INDIRECT_JUMP:
+        return STEP_BRANCH;
+    default:
+        return STEP_LOOSE;
+    }
 }
 
+/* Adds it to each of its lines, from the outermost on. A call or a branch ends those as steps. */
 static void add_instruction(struct reader *reader, const struct insn *insn)
 {
     const struct subprogram *subprogram = reader->subprogram;
     enum step_kind kind = kind_of(subprogram, insn);
-    bool stores = insn->flow == FLOW_CALL || subprogram->module->arch->effects(insn).stores;
+    bool stores = insn_calls_or_stores(subprogram->module->arch, insn);
+
     for (size_t i = reader->lines.count; i--;) {
         const struct step *line = &reader->lines.at[i];
         struct step *open = open_line(reader, *line, insn);
@@ -137,10 +156,11 @@ static void add_instruction(struct reader *reader, const struct insn *insn)
         step.column = line->column;
         step.is_in_callee = line->is_in_callee;
         vec_push(&reader->steps, step);
-        *open = reader->open.at[--reader->open.count];
+        remove_open(reader, open);
     }
 }
 
+/* The lines that are still open become loose steps. */
 static void close_lines(struct reader *reader)
 {
     vec_each (open, &reader->open)
@@ -153,8 +173,10 @@ static void close_lines(struct reader *reader)
 static bool is_empty_statement(const struct subprogram *subprogram, const struct row *row,
                                const struct insn *insn)
 {
-    return row->is_stmt && row->line && row->address == insn->address &&
-           row + 1 < subprogram->rows.at + subprogram->rows.count && row[1].address == row->address;
+    const struct row *next = row + 1;
+    if (!row->is_stmt || !row->line || next == subprogram->rows.at + subprogram->rows.count)
+        return false;
+    return row->address == insn->address && next->address == insn->address;
 }
 
 static void add_empty_statement(struct reader *reader, const struct insn *insn,
@@ -164,73 +186,79 @@ static void add_empty_statement(struct reader *reader, const struct insn *insn,
     open_line(reader, reader->lines.at[0], insn);
 }
 
-/* Goes through the rows up to the instruction's end. */
-static void read_rows(struct reader *reader, const struct insn *insn)
+/* Goes through the rows up to the instruction's end. Returns whether there were any. */
+static bool read_rows(struct reader *reader, const struct insn *insn)
 {
     const struct subprogram *subprogram = reader->subprogram;
-    const struct row *last = NULL, *end = subprogram->rows.at + subprogram->rows.count;
-    for (; reader->next_row < end && reader->next_row->address < insn->address + insn->length;
-         reader->next_row++) {
-        last = reader->next_row;
-        if (subprogram->marks_statements && last->is_stmt && last->line &&
-            last->address >= insn->address)
-            add_mark(reader, insn, last);
-        else if (is_empty_statement(subprogram, last, insn))
-            add_empty_statement(reader, insn, last);
+    const struct row *end = subprogram->rows.at + subprogram->rows.count;
+    const struct row *row = NULL;
+
+    while (reader->next_row < end && reader->next_row->address < insn_end_address(insn)) {
+        row = reader->next_row++;
+        bool starts_statement = row->is_stmt && row->line && row->address >= insn->address;
+        if (subprogram->marks_statements && starts_statement)
+            add_mark(reader, insn, row);
+        else if (is_empty_statement(subprogram, row, insn))
+            add_empty_statement(reader, insn, row);
     }
-    if (last)
-        find_lines(reader, insn, last);
+
+    if (row)
+        find_lines(reader, insn, row);
+    return row != NULL;
 }
 
-/* Looking into a callee is slow. It matters only if something else leads to the code after the
- * call. */
+/* Whether it is a call that never returns. Looking into a callee is slow, and matters only if
+ * something else leads to the code after the call. */
 static bool ends_path(const struct subprogram *subprogram, const struct insn *insn)
 {
     const struct insn *next = insn->flow == FLOW_CALL ? code_next(subprogram->code, insn) : NULL;
-    bool may_be_entered =
-        next && (next->is_target || next->is_padding || subprogram->code->has_indirect_jump ||
-                 subprogram->language->has_landing_pads_after_calls);
+    if (!next)
+        return false;
+
+    bool may_be_entered = next->is_target || next->is_padding ||
+                          subprogram->code->has_indirect_jump ||
+                          subprogram->language->has_landing_pads_after_calls;
     return may_be_entered && call_never_returns(subprogram->module, insn);
 }
 
 /* Returns whether its last instruction but for padding is a call that never returns. */
 static bool read_block(struct reader *reader, const struct block *block)
 {
-    bool is_dead_end = false;
     struct subprogram *subprogram = reader->subprogram;
-    const struct insn *first = &subprogram->code->insns[block->first],
-                      *end = &subprogram->code->insns[block->end];
-    for (const struct insn *insn = first; insn < end; insn++) {
-        const struct row *row = reader->next_row;
-        read_rows(reader, insn);
+    bool is_dead_end = false;
+
+    for (uint32_t i = block->first; i < block->end; i++) {
+        const struct insn *insn = &subprogram->code->insns[i];
+        bool has_row = read_rows(reader, insn);
+
         /* Go gives a line that has no other code a nop. Any other nop is alignment. */
-        bool is_alignment = insn->is_padding &&
-                            (row == reader->next_row || subprogram->language->has_rows_on_padding);
+        bool is_alignment =
+            insn->is_padding && (!has_row || subprogram->language->has_rows_on_padding);
         if (!is_alignment && insn->flow != FLOW_STOP)
             add_instruction(reader, insn);
 
-        is_dead_end &= insn->is_padding;
         if (ends_path(subprogram, insn)) {
-            is_dead_end = true;
+            struct step dead_end = {.kind = STEP_DEAD_END, .insn = insn, .anchor = insn};
             close_lines(reader);
-            vec_push(&reader->steps,
-                     (struct step){.kind = STEP_DEAD_END, .insn = insn, .anchor = insn});
+            vec_push(&reader->steps, dead_end);
+            is_dead_end = true;
+        } else if (!insn->is_padding) {
+            is_dead_end = false;
         }
     }
+
     close_lines(reader);
     return is_dead_end;
 }
 
-struct steps *subprogram_steps(struct subprogram *subprogram)
+struct steps *find_steps(struct subprogram *subprogram)
 {
-    if (subprogram->steps)
-        return subprogram->steps;
     struct arena *arena = &subprogram->module->arena;
     const struct code *code = subprogram_code(subprogram);
-    struct steps *steps = subprogram->steps = arena_new(arena, struct steps);
-    struct reader reader = {.subprogram = subprogram, .next_row = subprogram->rows.at};
-
+    struct steps *steps = arena_new(arena, struct steps);
     steps->block_starts = arena_alloc(arena, code->block_count + 1, sizeof(uint32_t));
+
+    struct reader reader = {.subprogram = subprogram, .next_row = subprogram->rows.at};
     AUTO_FREE bool *is_dead_end = must_calloc(code->block_count, sizeof(bool));
     for (size_t i = 0; i < code->block_count; i++) {
         is_dead_end[i] = read_block(&reader, &code->blocks[i]);
@@ -242,13 +270,10 @@ struct steps *subprogram_steps(struct subprogram *subprogram)
     steps->count = reader.steps.count;
     steps->loose = vec_keep(arena, &reader.loose);
     steps->loose_count = reader.loose.count;
+
     free(reader.steps.at);
     free(reader.loose.at);
     free(reader.open.at);
     free(reader.lines.at);
-
-    outline_subprogram(subprogram);
-    if (subprogram->marks_statements)
-        place_labels(subprogram);
     return steps;
 }

@@ -1,11 +1,13 @@
-/* The places in a subprogram's code that show how far the source has got.
+/* A *step* is a place in a subprogram's code that shows how far the source has got.
  *
- * Where gcc marks each statement, the steps are its marks. Other compilers give only a line for
- * each instruction, and move most instructions freely. But calls and branches keep their order, so
- * there the steps are those. A line with no step has *loose* ones: its instructions
- * in each block. */
+ * An optimizing gcc *marks* the start of each statement with a line row, and there the steps are
+ * its marks. Other compilers give only a line for each instruction, and move most instructions
+ * freely. But calls and branches keep their order, so there the steps are those.
+ *
+ * A line with no such step has *loose* ones: its first instruction in each block. */
 #pragma once
 
+#include "symdb/sites/producer.h"
 #include "symdb/sites/site.h"
 
 enum {
@@ -29,12 +31,15 @@ struct step {
     struct scope *instance;    /* NULL without DWARF's scopes */
     const char *file;
     uint32_t line, column, view;
+
     /* An instruction of inlined code is also a step of each caller, at the line of the call. */
     bool is_in_callee;
+
     /* What the line's instructions in the block do. A call counts as a store. */
     bool branches;
     uint32_t stores;
-    /* A bit for each predecessor of the block that jumps in after this step. */
+
+    /* A bit for each predecessor of the block that jumps in after this step. See labels.h. */
     uint64_t bypassed_by;
 };
 
@@ -48,9 +53,5 @@ struct steps {
     size_t loose_count;
 };
 
-/* Owned by the module. */
-struct steps *subprogram_steps(struct subprogram *subprogram);
-/* Whether the compiler may have moved, merged, copied or dropped code. */
-bool subprogram_is_rearranged(const struct subprogram *subprogram);
-/* The instance that is inlined directly in `outer` and is or holds `inner`, or NULL. */
-struct scope *inlined_callee(const struct scope *outer, struct scope *inner);
+/* Finds the steps, and orders the blocks. Owned by the module. Only outliner.c calls this. */
+struct steps *find_steps(struct subprogram *subprogram);

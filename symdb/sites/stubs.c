@@ -99,15 +99,6 @@ void stub_sites(struct module *module, const char *glob, site_list *sites)
             add_stubs(module, section, glob, sites);
 }
 
-static struct subprogram *subprogram_starting_at(struct module *module, link_addr address)
-{
-    struct subprogram *subprogram =
-        elf_is_code(module->elf, address) && !elf_is_plt(module->elf, address)
-            ? subprogram_at(module, address)
-            : NULL;
-    return subprogram && subprogram->entry == address ? subprogram : NULL;
-}
-
 /* A function's address may be formed directly, or be read from a slot that holds it. */
 static struct subprogram *named_subprogram(struct module *module, link_addr address)
 {

@@ -2,23 +2,7 @@
  * rows and its instructions. Each is read on first use and belongs to its module. */
 #pragma once
 
-#include "symdb/dwarf/names.h"
-#include "symdb/index/module.h"
-
-/* The subprogram itself, an inlined instance, or a block. They are stored in preorder. */
-struct scope {
-    struct die die;
-    struct scope *parent;
-    struct scope *instance; /* the nearest that is not a block, perhaps itself */
-    struct scope *end;      /* just past its descendants */
-    const struct range *ranges;
-    size_t range_count;
-    /* Of an instance: */
-    link_addr entry;
-    const char *file;
-    uint32_t line;
-    const char *name; /* use scope_name */
-};
+#include "symdb/sites/scopes.h"
 
 struct subprogram {
     struct module *module;
@@ -38,6 +22,7 @@ struct subprogram {
     bool is_fragment;    /* .cold or .part */
     bool is_end_guessed; /* its symbol has no size, so its range may take in data */
 
+    /* What other files find out on first use, and keep here. */
     struct code *code;
     const bool *dead_ends; /* use insn_is_dead_end */
     struct steps *steps;
@@ -50,6 +35,9 @@ struct subprogram {
 
 /* The subprogram that holds the address, by DWARF, else by symbol, else by .eh_frame; or NULL. */
 struct subprogram *subprogram_at(struct module *module, link_addr address);
+/* The one that has its entry there, or NULL. A PLT stub does not count. */
+struct subprogram *subprogram_starting_at(struct module *module, link_addr address);
+/* The one that a range of the index belongs to. */
 struct subprogram *subprogram_of_body(struct module *module, const struct ix_body *body);
 /* For code that is no function: a PLT stub. */
 struct subprogram *subprogram_of_range(struct module *module, struct range range, const char *name);
@@ -57,7 +45,7 @@ struct subprogram *subprogram_of_range(struct module *module, struct range range
 struct subprogram *subprogram_of_instruction(struct module *module, link_addr address);
 /* Where calls enter a copy of a function. */
 link_addr copy_entry(struct module *module, const struct ix_instance *copy);
-bool ranges_hold(const struct range *ranges, size_t count, link_addr address);
+
 /* The row that covers the address, or NULL. */
 const struct row *subprogram_row_at(const struct subprogram *subprogram, link_addr address);
 
@@ -66,16 +54,9 @@ static inline bool subprogram_holds(const struct subprogram *subprogram, link_ad
     return ranges_hold(subprogram->ranges, subprogram->range_count, address);
 }
 
-static inline bool scope_holds(const struct scope *scope, link_addr address)
+/* The innermost instance that holds the address. The subprogram must have scopes. */
+static inline struct scope *subprogram_instance_at(const struct subprogram *subprogram,
+                                                   link_addr address)
 {
-    return ranges_hold(scope->ranges, scope->range_count, address);
+    return scope_descend(subprogram->scopes, address, true)->instance;
 }
-
-static inline bool scope_encloses(const struct scope *outer, const struct scope *inner)
-{
-    return inner >= outer && inner < outer->end;
-}
-
-/* The innermost scope under `from` that holds the address. */
-struct scope *scope_descend(struct scope *from, link_addr address, bool into_inlined);
-const char *scope_name(struct scope *instance);

@@ -5,8 +5,8 @@
 #include "symdb/sites/outline.h"
 
 /* Whether the line's code in this instance must not be probed, since other code stands for it. */
-bool line_is_echo(struct subprogram *subprogram, const struct outline *outline,
-                  const struct outline_line *line);
+bool line_is_generated(struct subprogram *subprogram, const struct outline *outline,
+                       const struct outline_line *line);
 /* Why resuming a coroutine may count as a run of the line, or NULL. */
 const char *doubt_of_resuming(struct subprogram *subprogram, const struct outline *outline,
                               const struct outline_line *line);

@@ -1,4 +1,4 @@
-#include "symdb/sites/echoes.h"
+#include "symdb/sites/generated_code.h"
 
 #include "symdb/sites/coroutines.h"
 #include "symdb/sites/entry.h"
@@ -49,8 +49,8 @@ static bool is_heading(struct subprogram *subprogram, const struct scope *instan
                                                        : subprogram_first_line(subprogram));
 }
 
-bool line_is_echo(struct subprogram *subprogram, const struct outline *outline,
-                  const struct outline_line *line)
+bool line_is_generated(struct subprogram *subprogram, const struct outline *outline,
+                       const struct outline_line *line)
 {
     const struct scope *instance = outline->instance;
     if (!instance)
