@@ -11,38 +11,49 @@ enum {
     MOST_REMEMBERED = 4 << 20
 };
 
+/* What one thread has to itself. */
 struct worker {
     struct dwarf dwarf;
     struct findings found;
 };
 
+/* Job 0 reads all that is not DWARF, and job N + 1 reads unit N. */
 struct build {
     struct debug_files *files;
     struct worker *workers;
     size_t unit_count;
-    const char *label;
+    const char *label; /* for the progress report */
 };
 
 /* A tool that rewrites code, as BOLT does, copies .gnu_debugdata as it is. */
 static bool is_of_same_code(const struct elf_file *mini, const struct elf_file *binary)
 {
-    const struct section *text = elf_section(binary, ".text");
     if (mini->build_id && binary->build_id && !equal(mini->build_id, binary->build_id))
         return false;
-    vec_each (section, &mini->sections)
-        if (text && equal(section->name, text->name) &&
-            (section->header.sh_addr != text->header.sh_addr ||
-             section->header.sh_size != text->header.sh_size))
+
+    const struct section *text = elf_section(binary, ".text");
+    if (!text)
+        return true;
+
+    vec_each (section, &mini->sections) {
+        bool has_same_place = section->header.sh_addr == text->header.sh_addr &&
+                              section->header.sh_size == text->header.sh_size;
+        if (equal(section->name, ".text") && !has_same_place)
             return false;
+    }
     return true;
 }
 
 static void scan_minidebug(const struct elf_file *binary, struct findings *found)
 {
     struct elf_file *mini = elf_open_minidebug(binary);
-    if (!mini)
-        found->damaged_units += elf_section(binary, ".gnu_debugdata") != NULL;
-    else if (is_of_same_code(mini, binary))
+    if (!mini) {
+        if (elf_section(binary, ".gnu_debugdata"))
+            found->damaged_units++;
+        return;
+    }
+
+    if (is_of_same_code(mini, binary))
         scan_symbol_table(found, mini, binary);
     else
         found->has_stale_minidebug = true;
@@ -57,6 +68,7 @@ static void scan_without_dwarf(const struct debug_files *files, struct findings 
         scan_symbol_table(found, files->separate, binary);
     else
         scan_minidebug(binary, found);
+
     if (!debug_files_dwarf(files))
         scan_go_table(found, binary);
     scan_frames(found, binary);
@@ -66,6 +78,7 @@ static void scan_unit(struct worker *worker, uint32_t number, const struct elf_f
 {
     size_t damage = worker->dwarf.damage;
     struct dw_unit *unit = dwarf_unit(&worker->dwarf, number);
+
     if (unit) {
         if (unit->dwo_name)
             vec_push(&worker->found.missing, number);
@@ -73,7 +86,9 @@ static void scan_unit(struct worker *worker, uint32_t number, const struct elf_f
             scan_entries(&worker->found, unit, binary);
         scan_lines(&worker->found, unit, binary);
     }
-    worker->found.damaged_units += !unit || worker->dwarf.damage > damage;
+
+    if (!unit || worker->dwarf.damage > damage)
+        worker->found.damaged_units++;
     if (worker->dwarf.arena.total > MOST_REMEMBERED)
         dwarf_forget(&worker->dwarf);
 }
@@ -81,44 +96,79 @@ static void scan_unit(struct worker *worker, uint32_t number, const struct elf_f
 static void run_job(void *context, size_t job, unsigned thread)
 {
     struct build *build = context;
+    struct worker *worker = &build->workers[thread];
+
     if (job == 0)
-        scan_without_dwarf(build->files, &build->workers[thread].found);
+        scan_without_dwarf(build->files, &worker->found);
     else
-        scan_unit(&build->workers[thread], (uint32_t)job - 1, build->files->binary);
+        scan_unit(worker, (uint32_t)job - 1, build->files->binary);
+
     if (thread == 0)
         env_progress(build->files->env, build->label, job, build->unit_count);
 }
 
+/* Lists the main file's units and then the supplementary file's, and points `source` at them.
+ * False if either list is damaged. */
+static bool list_units(struct dw_source *source, dw_places *units)
+{
+    bool main_is_sound = dwarf_list_units(&source->main.sections, units);
+    size_t main_units = units->count;
+    bool alt_is_sound = dwarf_list_units(&source->alt.sections, units);
+
+    source_set_units(source, units->at, units->count, main_units);
+    return main_is_sound && alt_is_sound;
+}
+
+/* Moves what all workers have found to the first. */
+static struct findings *gather(struct worker *workers, unsigned count)
+{
+    struct findings *all = &workers[0].found;
+    dwarf_forget(&workers[0].dwarf);
+
+    for (unsigned i = 1; i < count; i++) {
+        dwarf_forget(&workers[i].dwarf);
+        findings_absorb(all, &workers[i].found);
+    }
+    return all;
+}
+
 struct bytes index_build(struct debug_files *files, const struct dw_source *source)
 {
-    AUTO_VEC dw_places units = {0};
-    bool sound = dwarf_list_units(&source->main.sections, &units);
-    size_t main_units = units.count;
-    sound &= dwarf_list_units(&source->alt.sections, &units);
     struct dw_source listed = *source;
-    listed.main = (struct dw_object){source->main.sections, units.at, main_units};
-    listed.alt = (struct dw_object){source->alt.sections, units.at ? units.at + main_units : NULL,
-                                    units.count - main_units};
+    AUTO_VEC dw_places units = {0};
+    bool is_sound = list_units(&listed, &units);
 
     unsigned threads = files->env->options.jobs;
-    AUTO_FREE char *label = must_format("indexing %s", path_base(files->binary->path));
     AUTO_FREE struct worker *workers = must_calloc(threads, sizeof(*workers));
-    struct build build = {files, workers, units.count, label};
     for (unsigned i = 0; i < threads; i++)
         workers[i].dwarf.source = &listed;
+
+    AUTO_FREE char *label = must_format("indexing %s", path_base(files->binary->path));
+    struct build build = {
+        .files = files,
+        .workers = workers,
+        .unit_count = units.count,
+        .label = label,
+    };
     parallel_run(threads, 1 + units.count, run_job, &build);
 
-    struct findings *all = &workers[0].found;
-    all->damaged_units += !sound;
-    for (unsigned i = 0; i < threads; i++) {
-        dwarf_forget(&workers[i].dwarf);
-        if (i)
-            findings_absorb(all, &workers[i].found);
-    }
+    struct findings *all = gather(workers, threads);
+    if (!is_sound)
+        all->damaged_units++;
     reconcile_symbols(all);
-    struct bytes index = findings_write(all, &units, (uint32_t)main_units);
+    struct bytes index = findings_write(all, &units, (uint32_t)listed.main.unit_count);
+
     for (unsigned i = 0; i < threads; i++)
         findings_deinit(&workers[i].found);
     env_progress(files->env, NULL, 0, 0);
     return index;
+}
+
+void source_set_units(struct dw_source *source, const struct dw_place *units, size_t count,
+                      size_t main_count)
+{
+    source->main.units = units;
+    source->main.unit_count = main_count;
+    source->alt.units = units ? units + main_count : NULL;
+    source->alt.unit_count = count - main_count;
 }

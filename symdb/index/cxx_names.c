@@ -12,7 +12,7 @@ enum {
 
 static const char ANONYMOUS[] = "(anonymous namespace)::";
 
-/* As on 64-bit Linux, with or without "std::". */
+/* As on 64-bit Linux, with or without "std::". The types are in canonical form: no spaces. */
 static const struct {
     const char *name, *type;
 } TYPEDEFS[] = {
@@ -76,6 +76,7 @@ struct specifiers {
 
 static void add_type(struct parser *parser, struct text *out, bool is_parameter);
 
+/* The next character, once spaces and anonymous namespaces are skipped. */
 static char peek(struct parser *parser)
 {
     for (;;) {
@@ -88,17 +89,22 @@ static char peek(struct parser *parser)
 
 static bool take(struct parser *parser, const char *token)
 {
-    size_t length = strlen(token);
-    if (!peek(parser) || !starts_with(parser->at, token) ||
-        (is_word_char(*token) && is_word_char(parser->at[length])))
+    if (!peek(parser) || !starts_with(parser->at, token))
         return false;
+
+    size_t length = strlen(token);
+    bool is_start_of_longer_word = is_word_char(*token) && is_word_char(parser->at[length]);
+    if (is_start_of_longer_word)
+        return false;
+
     parser->at += length;
     return true;
 }
 
+/* A destructor's '~' is part of its word. */
 static size_t word_length(struct parser *parser)
 {
-    size_t length = peek(parser) == '~';
+    size_t length = peek(parser) == '~' ? 1 : 0;
     while (is_word_char(parser->at[length]))
         length++;
     return length;
@@ -123,7 +129,8 @@ static void add_list(struct parser *parser, struct text *out)
 {
     bool is_template = *parser->at == '<';
     text_add_char(out, *parser->at++);
-    size_t first = out->length, needed = first;
+    size_t first = out->length;
+    size_t needed = first; /* the end of the last item that is not a default argument */
 
     for (;;) {
         size_t start = out->length;
@@ -144,8 +151,11 @@ static void add_list(struct parser *parser, struct text *out)
 static void expand_typedef(struct text *name)
 {
     const char *bare = text_string(name);
-    bare += starts_with(bare, "std::") ? strlen("std::") : 0;
-    bare += starts_with(bare, "__cxx11::") ? strlen("__cxx11::") : 0;
+    if (starts_with(bare, "std::"))
+        bare += strlen("std::");
+    if (starts_with(bare, "__cxx11::"))
+        bare += strlen("__cxx11::");
+
     for (size_t i = 0; i < COUNT_OF(TYPEDEFS); i++) {
         if (equal(bare, TYPEDEFS[i].name)) {
             name->length = 0;
@@ -159,6 +169,7 @@ static void expand_typedef(struct text *name)
 static void read_name(struct parser *parser, struct text *name)
 {
     take(parser, "::");
+
     for (;;) {
         if (take(parser, "operator")) {
             text_add(name, "operator");
@@ -167,7 +178,8 @@ static void read_name(struct parser *parser, struct text *name)
         }
 
         /* The demangler writes 3ul for 3. */
-        size_t length = word_length(parser), digits = strspn(parser->at, "0123456789");
+        size_t length = word_length(parser);
+        size_t digits = strspn(parser->at, "0123456789");
         text_add_bytes(name, parser->at, digits ?: length);
         parser->at += length;
         if (peek(parser) == '<')
@@ -188,12 +200,20 @@ static bool has_size_or_sign(const struct specifiers *words)
     return words->is_signed || words->is_unsigned || words->is_short || words->longs;
 }
 
+static bool starts_type_name(struct parser *parser, const struct specifiers *words)
+{
+    if (words->name.length || has_size_or_sign(words))
+        return false;
+    return word_length(parser) || starts_with(parser->at, "::");
+}
+
 static bool take_specifier(struct parser *parser, struct specifiers *words)
 {
+    static const char *const ignored[] = {"struct", "class", "union", "enum", "typename"};
     static const char *const sized[] = {"int", "char", "double", "__int128"};
-    static const char *const idle[] = {"struct", "class", "union", "enum", "typename"};
-    for (size_t i = 0; i < COUNT_OF(idle); i++)
-        if (take(parser, idle[i]))
+
+    for (size_t i = 0; i < COUNT_OF(ignored); i++)
+        if (take(parser, ignored[i]))
             return true;
     for (size_t i = 0; i < COUNT_OF(sized); i++) {
         if (take(parser, sized[i])) {
@@ -214,8 +234,7 @@ static bool take_specifier(struct parser *parser, struct specifiers *words)
         words->is_short = true;
     else if (take(parser, "long"))
         words->longs++;
-    else if (!words->name.length && !has_size_or_sign(words) &&
-             (word_length(parser) || starts_with(parser->at, "::")))
+    else if (starts_type_name(parser, words))
         read_name(parser, &words->name);
     else
         return false;
@@ -244,12 +263,14 @@ static void add_base_type(struct text *out, struct specifiers *words)
 static void add_declarator(struct parser *parser, struct text *out, bool is_parameter)
 {
     size_t length = word_length(parser);
+    bool is_parameter_name = length && !isdigit((uint8_t)*parser->at) &&
+                             parser->at[length] != ':' && !starts_with(parser->at, "noexcept");
+
     if (*parser->at == '(') {
         add_list(parser, out);
     } else if (is_parameter && take(parser, "[]")) {
         text_add_char(out, '*');
-    } else if (length && !isdigit((uint8_t)*parser->at) && parser->at[length] != ':' &&
-               !starts_with(parser->at, "noexcept")) {
+    } else if (is_parameter_name) {
         parser->at += length;
     } else {
         text_add_bytes(out, parser->at, MAX(length, 1));
@@ -271,9 +292,12 @@ static void add_type(struct parser *parser, struct text *out, bool is_parameter)
     add_base_type(out, &words);
     free(words.name.at);
 
-    size_t unqualified = out->length;
-    text_add(out, words.is_const ? "const" : "");
-    text_add(out, words.is_volatile ? "volatile" : "");
+    size_t unqualified = out->length; /* the end of the type without its last qualifiers */
+    if (words.is_const)
+        text_add(out, "const");
+    if (words.is_volatile)
+        text_add(out, "volatile");
+
     while (peek(parser) && !strchr(",)>", *parser->at)) {
         if (take(parser, "const")) {
             text_add(out, "const");
@@ -282,7 +306,8 @@ static void add_type(struct parser *parser, struct text *out, bool is_parameter)
         } else {
             size_t before = out->length;
             add_declarator(parser, out, is_parameter);
-            unqualified = out->length > before ? out->length : unqualified;
+            if (out->length > before)
+                unqualified = out->length;
         }
     }
 
@@ -296,6 +321,7 @@ char *cxx_canonical(const char *text)
 {
     struct parser parser = {.at = text};
     struct text out = {0};
+
     if (peek(&parser) == '(')
         add_list(&parser, &out);
     else
@@ -308,9 +334,11 @@ bool cxx_parameters_match(const char *typed, const char *actual, bool omits_scop
 {
     AUTO_FREE char *wanted = cxx_canonical(typed);
     AUTO_FREE char *full = cxx_canonical(actual);
+
     char *close = strrchr(full, ')');
     if (close && ends_with(wanted, ")"))
         close[1] = 0;
+
     return is_short_for(wanted, full, (struct shorthand){.omits_scopes = omits_scopes});
 }
 
@@ -369,6 +397,7 @@ char *cxx_declared_parameters(struct die function, bool keeps_typedefs)
 {
     AUTO_TEXT struct text list = {0};
     bool is_const = false;
+
     die_each_child (child, die_declaration(function)) {
         unsigned tag = die_tag(child);
         if (tag == DW_TAG_GNU_formal_parameter_pack)
@@ -378,7 +407,8 @@ char *cxx_declared_parameters(struct die function, bool keeps_typedefs)
             text_separate(&list, ", ");
             text_add(&list, "...");
         } else if (tag == DW_TAG_formal_parameter && die_attr(child, DW_AT_artificial).form) {
-            is_const |= points_to_const(type_of(child));
+            if (points_to_const(type_of(child))) /* this */
+                is_const = true;
         } else if (tag == DW_TAG_formal_parameter) {
             text_separate(&list, ", ");
             if (!add_described_type(&list, type_of(child), keeps_typedefs, 0))

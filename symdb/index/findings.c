@@ -2,19 +2,32 @@
 
 #include "symdb/index/spelling.h"
 
+static void add_function(struct findings *found, const char *name, const char *file, uint32_t line,
+                         uint32_t flags)
+{
+    struct arena *arena = &found->strings.arena;
+    struct found_function function = {
+        .name = arena_strdup(arena, name),
+        .file = string_set_keep(&found->strings, file),
+        .line = line,
+        .flags = flags,
+    };
+
+    /* A name without brackets is its own key. */
+    AUTO_FREE char *key = strpbrk(name, "<[(") ? name_key(name) : NULL;
+    function.key = key ? arena_strdup(arena, key) : function.name;
+    vec_push(&found->functions, function);
+}
+
 uint32_t findings_function(struct findings *found, const char *name, const char *file,
                            uint32_t line, uint32_t flags)
 {
-    uint64_t identity = hash_string(name, hash_string(file ?: "", (uint64_t)flags << 32 | line));
+    file = file ?: "";
+    uint64_t identity = hash_string(name, hash_string(file, (uint64_t)flags << 32 | line));
+
     union table_value *slot = table_slot(&found->function_numbers, identity);
     if (!slot->number) {
-        struct arena *arena = &found->strings.arena;
-        struct found_function function = {
-            .name = arena_strdup(arena, name), .line = line, .flags = flags};
-        AUTO_FREE char *key = strpbrk(name, "<[(") ? name_key(name) : NULL;
-        function.key = key ? arena_strdup(arena, key) : function.name;
-        function.file = string_set_keep(&found->strings, file ?: "");
-        vec_push(&found->functions, function);
+        add_function(found, name, file, line, flags);
         slot->number = found->functions.count;
     }
     return (uint32_t)slot->number - 1;
@@ -22,9 +35,10 @@ uint32_t findings_function(struct findings *found, const char *name, const char 
 
 void function_add_die(struct found_function *function, struct die_ref die)
 {
-    struct die_ref kept = function->die;
-    bool is_earlier = die.unit != kept.unit ? die.unit < kept.unit : die.offset < kept.offset;
-    if (die.offset && (!kept.offset || is_earlier))
+    if (!die.offset)
+        return;
+
+    if (!function->die.offset || compare_die_refs(die, function->die) < 0)
         function->die = die;
 }
 
@@ -32,17 +46,19 @@ void use_add_line(struct ix_use *use, uint32_t line)
 {
     use->first_line = use->lines ? MIN(use->first_line, line) : line;
     use->last_line = MAX(use->last_line, line);
-    use->lines |= UINT64_C(1) << line % 64;
+    use->lines |= UINT64_C(1) << (line % 64);
 }
 
 void findings_absorb(struct findings *to, struct findings *from)
 {
+    /* The functions and sequences of `from` will come after those of `to`. */
     vec_each (instance, &from->instances)
         instance->function += (uint32_t)to->functions.count;
     vec_each (body, &from->bodies)
         body->function += (uint32_t)to->functions.count;
     vec_each (use, &from->uses)
         use->use.sequence += (uint32_t)to->sequences.count;
+
 #define MOVE(list)                                                                                 \
     do {                                                                                           \
         vec_each (item, &from->list)                                                               \
@@ -75,6 +91,7 @@ void findings_deinit(struct findings *found)
     string_set_deinit(&found->strings);
     table_deinit(&found->function_numbers);
     table_deinit(&found->names_seen);
+
     free(found->functions.at);
     free(found->instances.at);
     free(found->bodies.at);

@@ -9,8 +9,8 @@ struct found_function {
     const char *key, *name, *file;
     uint32_t line, flags;
     struct die_ref die;
-    uint32_t number;        /* its position when found */
-    uint32_t last_instance; /* 1 + the position of its latest */
+    uint32_t number;        /* its position before sorting */
+    uint32_t last_instance; /* 1 + the position of its latest inlined instance, or 0 */
 };
 
 struct found_instance {
@@ -36,9 +36,11 @@ struct found_name {
 };
 typedef VEC(struct found_name) found_names;
 
+/* The lists become the tables of the same names in index.h. */
 struct findings {
-    struct string_set strings; /* owns every string below */
-    struct table function_numbers, names_seen;
+    struct string_set strings;     /* owns every string below */
+    struct table function_numbers; /* a hash of a function -> 1 + its position */
+    struct table names_seen;       /* hashes of the globals and types that may repeat */
     VEC(struct found_function) functions;
     VEC(struct found_instance) instances;
     VEC(struct ix_body) bodies;
@@ -54,6 +56,11 @@ struct findings {
     enum go_verdict go_verdict;
     struct go_place go;
 };
+
+static inline int compare_die_refs(struct die_ref a, struct die_ref b)
+{
+    return ORDER(a.unit, b.unit) ?: ORDER(a.offset, b.offset);
+}
 
 /* The function's number; it is added if it is new. `file` may be NULL. */
 uint32_t findings_function(struct findings *found, const char *name, const char *file,

@@ -5,7 +5,8 @@
 
 enum {
     SAMPLED_FUNCTIONS = 128,
-    SAMPLED_INSTRUCTIONS = 256
+    SAMPLED_INSTRUCTIONS = 256,
+    GOOD_CALLS_PER_STRAY = 3, /* the fewest that count as agreement */
 };
 
 struct go_slice {
@@ -32,17 +33,19 @@ static bool has_go_sections(const struct elf_file *file)
 /* What the loader will store where. lld leaves those words 0 in the file. */
 static void list_relocated_pointers(const struct elf_file *file, pointer_list *pointers)
 {
-    struct bytes table = bytes_part(elf_bytes_at(file, elf_dynamic_value(file, DT_RELA)), 0,
-                                    elf_dynamic_value(file, DT_RELASZ));
+    struct bytes table = elf_bytes_at(file, elf_dynamic_value(file, DT_RELA));
+    table = bytes_part(table, 0, elf_dynamic_value(file, DT_RELASZ));
     struct bytes symbols = elf_bytes_at(file, elf_dynamic_value(file, DT_SYMTAB));
 
     for (struct cursor entry = cursor_at(table, 0); cursor_left(&entry) >= sizeof(Elf64_Rela);) {
         link_addr slot = cursor_uint(&entry, 8);
         uint64_t symbol = ELF64_R_SYM(cursor_uint(&entry, 8));
         uint64_t addend = cursor_uint(&entry, 8);
-        struct cursor value =
+
+        struct cursor st_value =
             cursor_at(symbols, symbol * sizeof(Elf64_Sym) + offsetof(Elf64_Sym, st_value));
-        vec_push(pointers, (struct pointer){slot, cursor_uint(&value, 8) + addend});
+        link_addr value = cursor_uint(&st_value, 8) + addend;
+        vec_push(pointers, (struct pointer){.slot = slot, .value = value});
     }
     vec_sort(pointers, compare_leading_u64);
 }
@@ -100,8 +103,10 @@ struct call_tally {
 static void tally_calls(struct decoder *decoder, const struct elf_file *file,
                         const struct go_table *table, uint64_t function, struct call_tally *tally)
 {
-    link_addr lowest = go_table_entry(table, 0), highest = go_table_entry(table, table->count);
-    link_addr at = go_table_entry(table, function), end = go_table_entry(table, function + 1);
+    link_addr lowest = go_table_entry(table, 0);
+    link_addr highest = go_table_entry(table, table->count);
+    link_addr at = go_table_entry(table, function);
+    link_addr end = go_table_entry(table, function + 1);
     struct insn insn;
 
     for (int i = 0; i < SAMPLED_INSTRUCTIONS && at < end; i++, at += insn.length) {
@@ -109,6 +114,7 @@ static void tally_calls(struct decoder *decoder, const struct elf_file *file,
             return;
         if (insn.flow != FLOW_CALL || insn.target < lowest || insn.target >= highest)
             continue;
+
         if (is_entry(table, insn.target))
             tally->to_entries++;
         else
@@ -116,8 +122,8 @@ static void tally_calls(struct decoder *decoder, const struct elf_file *file,
     }
 }
 
-/* Evidence that owes nothing to the table: calls go to the starts of functions. With the right
- * base all do but those into runtime.duffzero and duffcopy; with a wrong one few do. */
+/* A check that does not rely on the table itself: calls go to the starts of functions. With the
+ * right base all do but those into runtime.duffzero and duffcopy; with a wrong one few do. */
 static bool code_agrees(const struct elf_file *file, const struct go_table *table)
 {
     struct decoder decoder = {.arch = arch_for(file->header.e_machine)};
@@ -129,17 +135,20 @@ static bool code_agrees(const struct elf_file *file, const struct go_table *tabl
 
     return elf_is_code(file, go_table_entry(table, 0)) &&
            elf_is_code(file, go_table_entry(table, table->count) - 1) &&
-           tally.to_entries >= 3 * tally.elsewhere;
+           tally.to_entries >= GOOD_CALLS_PER_STRAY * tally.elsewhere;
 }
 
 static enum go_verdict search_segment(const struct elf_file *file, const Elf64_Phdr *segment,
                                       const pointer_list *pointers, struct go_place *place)
 {
     struct bytes data = elf_bytes_at(file, segment->p_vaddr);
+    size_t step = _Alignof(struct moduledata);
+    size_t first_aligned = -segment->p_vaddr % step;
 
-    for (size_t at = -segment->p_vaddr % 8; at + sizeof(struct moduledata) <= data.size; at += 8) {
+    for (size_t at = first_aligned; at + sizeof(struct moduledata) <= data.size; at += step) {
         if (!has_full_slices(data.data + at))
             continue;
+
         struct moduledata module = relocated(data.data + at, segment->p_vaddr + at, pointers);
         struct go_place found = {.table = module.header, .text = module.text};
         struct go_table table;
@@ -161,6 +170,7 @@ enum go_verdict go_module_find(const struct elf_file *file, struct go_place *pla
 
     AUTO_VEC pointer_list pointers = {0};
     list_relocated_pointers(file, &pointers);
+
     vec_each (segment, &file->segments) {
         if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_W))
             continue;

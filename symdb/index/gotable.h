@@ -10,8 +10,8 @@ struct go_place {
 };
 
 struct go_table {
-    uint64_t count;
-    unsigned quantum;
+    uint64_t count;   /* of functions */
+    unsigned quantum; /* the unit of differences between addresses */
     link_addr text;
     struct bytes names, units, files, values, functions;
 };
@@ -19,7 +19,8 @@ struct go_table {
 struct go_function {
     struct range range;
     const char *name;
-    uint32_t depths_at, files_at, lines_at, unit;
+    uint32_t depths_at, files_at, lines_at; /* offsets into `values`, or 0 */
+    uint32_t unit;                          /* where its file numbers start in `units` */
 };
 
 struct go_row {

@@ -13,9 +13,13 @@ enum {
     INDEX_VERSION = 10
 };
 
+enum {
+    IX_ALIGNMENT = 8 /* of each table */
+};
+
 enum ix_table {
     IX_STRINGS,
-    IX_UNITS,     /* struct dw_place: the main file's, then the alt file's */
+    IX_UNITS,     /* struct dw_place: the main file's, then the supplementary file's */
     IX_FUNCTIONS, /* by key */
     IX_INSTANCES, /* grouped by function, copies first */
     IX_BODIES,    /* by address, like the next three */
@@ -37,6 +41,7 @@ enum ix_function_flag {
     FUNCTION_RUST = 4,
 };
 
+/* A function as the source has it. */
 struct ix_function {
     uint32_t key; /* the name without template arguments */
     uint32_t name, file, line, flags;
@@ -44,6 +49,7 @@ struct ix_function {
     struct die_ref die;    /* one of the entries that describe it, if any */
 };
 
+/* Where a function has code: in a *copy*, which is a subprogram of its own, or inlined. */
 struct ix_instance {
     /* Of the copy, or of the function that it is inlined in. For a split function, this may be the
      * start of another part: its subprogram has the true entry. */
@@ -80,7 +86,7 @@ struct ix_part {
 };
 
 enum {
-    SEQUENCE_OF_GO = UINT32_MAX >> 1
+    SEQUENCE_OF_GO = UINT32_MAX >> 1 /* in place of a unit: the rows are in Go's function table */
 };
 
 /* A run of line rows with rising addresses. */
@@ -90,16 +96,19 @@ struct ix_sequence {
     uint32_t position; /* in the unit's line program, or in Go's function table */
 };
 
+/* A source file. */
 struct ix_file {
-    uint32_t path, first, count;
+    uint32_t path;
+    uint32_t first, count; /* its uses */
 };
 
-/* A sequence has statements of a file. */
+/* Says that a sequence has statements of a file, and roughly of which lines. */
 struct ix_use {
-    uint64_t lines; /* bit LINE % 64 for each */
+    uint64_t lines; /* bit LINE % 64 is set for each */
     uint32_t sequence, first_line, last_line, unused;
 };
 
+/* A global or a type. */
 struct ix_name {
     uint32_t name;
     uint32_t size, line; /* of a type: these tell a namesake from a repeat */
@@ -118,6 +127,7 @@ struct ix_header {
     } tables[IX_TABLES];
 };
 
+/* Borrowed items of a table. vec_each walks them. */
 #define IX_SPAN(type)                                                                              \
     struct {                                                                                       \
         const type *at;                                                                            \
@@ -170,4 +180,5 @@ ix_symbols index_symbols_before(const struct index *index, link_addr address);
 /* The other parts of the function that starts at `entry`. */
 ix_parts index_parts(const struct index *index, link_addr entry);
 uint32_t symbols_largest_size(ix_symbols symbols);
+/* The function that .eh_frame has at the address, or NULL. */
 const struct range *index_extent_at(const struct index *index, link_addr address);

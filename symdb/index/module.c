@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "symdb/base/text.h"
-#include "symdb/dwarf/lines.h"
 #include "symdb/files/cache.h"
 #include "symdb/files/inputs.h"
 #include "symdb/files/process.h"
@@ -11,7 +10,24 @@
 #include "symdb/index/frames.h"
 #include "symdb/index/gomodule.h"
 
-typedef VEC(struct row) row_list;
+/* A debug file keeps the headers of the code's sections, without their bytes. */
+static bool is_debug_file(const struct elf_file *elf)
+{
+    vec_each (section, &elf->sections)
+        if (section->header.sh_type == SHT_NOBITS && section->header.sh_flags & SHF_EXECINSTR)
+            return true;
+    return false;
+}
+
+static bool lacks_some_code(const struct elf_file *elf)
+{
+    vec_each (segment, &elf->segments) {
+        bool is_code = segment->p_type == PT_LOAD && segment->p_flags & PF_X;
+        if (is_code && !bytes_part(elf->image, segment->p_offset, segment->p_filesz).data)
+            return true;
+    }
+    return false;
+}
 
 static struct symdb_error *check_runnable(const struct elf_file *elf)
 {
@@ -19,23 +35,22 @@ static struct symdb_error *check_runnable(const struct elf_file *elf)
         return error_hint(
             error_new(SYMDB_FAILED, "%s is for %s", elf->path, machine_name(elf->header.e_machine)),
             "symtap reads programs for %s", ARCH_NAMES);
-    if (elf->header.e_type != ET_EXEC && elf->header.e_type != ET_DYN)
-        return error_hint(error_new(SYMDB_FAILED, "%s is %s", elf->path,
-                                    elf->header.e_type == ET_CORE
-                                        ? "a core dump"
-                                        : "an object file that is not linked"),
+
+    unsigned type = elf->header.e_type;
+    if (type != ET_EXEC && type != ET_DYN) {
+        const char *what = type == ET_CORE ? "a core dump" : "an object file that is not linked";
+        return error_hint(error_new(SYMDB_FAILED, "%s is %s", elf->path, what),
                           "a target is an executable or a shared library");
-    vec_each (section, &elf->sections)
-        if (section->header.sh_type == SHT_NOBITS && section->header.sh_flags & SHF_EXECINSTR)
-            return error_hint(
-                error_new(SYMDB_FAILED, "%s is a debug file: it holds no code", elf->path),
-                "name the program itself, and this file's folder with --debug-dir");
-    vec_each (segment, &elf->segments)
-        if (segment->p_type == PT_LOAD && segment->p_flags & PF_X &&
-            !bytes_part(elf->image, segment->p_offset, segment->p_filesz).data)
-            return error_hint(
-                error_new(SYMDB_FAILED, "%s is cut short: part of its code is missing", elf->path),
-                "copy or install it again");
+    }
+
+    if (is_debug_file(elf))
+        return error_hint(
+            error_new(SYMDB_FAILED, "%s is a debug file: it holds no code", elf->path),
+            "name the program itself, and this file's folder with --debug-dir");
+    if (lacks_some_code(elf))
+        return error_hint(
+            error_new(SYMDB_FAILED, "%s is cut short: part of its code is missing", elf->path),
+            "copy or install it again");
     if (!elf_segment_of_type(elf, PT_LOAD))
         return error_hint(
             error_new(SYMDB_FAILED, "%s is damaged: it has nothing to load", elf->path),
@@ -51,12 +66,16 @@ struct symdb_error *module_create(struct env *env, struct elf_file *elf, int roo
         elf_file_close(elf);
         return error;
     }
+
+    const struct arch *arch = arch_for(elf->header.e_machine);
     *module = must_calloc(1, sizeof(**module));
-    **module = (struct module){.env = env,
-                               .elf = elf,
-                               .root = root_of_file(root, elf),
-                               .arch = arch_for(elf->header.e_machine)};
-    (*module)->decoder.arch = (*module)->arch;
+    **module = (struct module){
+        .env = env,
+        .elf = elf,
+        .root = root_of_file(root, elf),
+        .arch = arch,
+        .decoder = {.arch = arch},
+    };
     input_watch(env, elf);
     return NULL;
 }
@@ -64,9 +83,10 @@ struct symdb_error *module_create(struct env *env, struct elf_file *elf, int roo
 static void forget_index(struct module *module)
 {
     dwarf_forget(&module->dwarf);
-    if (!module->index_mapping.data)
+    if (module->index_mapping.data)
+        unmap(&module->index_mapping);
+    else
         free((void *)module->index.bytes.data);
-    unmap(&module->index_mapping);
     module->index = (struct index){0};
 }
 
@@ -77,6 +97,7 @@ void module_destroy(struct module *module)
     forget_index(module);
     if (module->is_loaded)
         debug_files_deinit(&module->files);
+
     table_deinit(&module->sequence_rows);
     table_deinit(&module->subprograms);
     table_deinit(&module->types);
@@ -86,6 +107,7 @@ void module_destroy(struct module *module)
     table_deinit(&module->declarations);
     table_deinit(&module->declaring_units);
     free(module->relocations.at);
+
     arena_deinit(&module->arena);
     elf_file_close(module->elf);
     free(module);
@@ -96,14 +118,13 @@ static bool use_index(struct module *module, struct bytes bytes)
     struct index *index = &module->index;
     if (!index_init(index, bytes))
         return false;
-    size_t main_units = index->header->main_units;
-    module->source.main =
-        (struct dw_object){module->source.main.sections, index->units.at, main_units};
-    module->source.alt = (struct dw_object){
-        module->source.alt.sections, index->units.at + main_units, index->units.count - main_units};
+
+    source_set_units(&module->source, index->units.at, index->units.count,
+                     index->header->main_units);
     return true;
 }
 
+/* Whether a .dwo that was missing when the index was built is there now. */
 static bool has_gained_a_dwo(struct module *module)
 {
     vec_each (number, &module->index.missing) {
@@ -120,21 +141,32 @@ static char *index_name(const struct module *module)
     const struct debug_files *files = &module->files;
     struct env *env = module->env;
     uint64_t inputs[] = {
-        INDEX_VERSION, input_fingerprint(env, module->elf), input_fingerprint(env, files->separate),
-        input_fingerprint(env, files->alt), input_fingerprint(env, files->package)};
+        INDEX_VERSION,
+        input_fingerprint(env, module->elf),
+        input_fingerprint(env, files->separate),
+        input_fingerprint(env, files->alt),
+        input_fingerprint(env, files->package),
+    };
     return must_format("%s-%016" PRIx64 ".index", module->elf->build_id ?: "0",
                        hash_bytes(inputs, sizeof(inputs), 0));
 }
 
-/* Damage in the files that name the entry will be the same next time. Inflating may have failed
- * for lack of memory, and a .dwo may be mended. */
+/* The name of the cache entry covers the files' content, so damage in them would be the same next
+ * time. What is not worth keeping is an index that might come out better. */
 static bool is_worth_keeping(const struct module *module)
 {
     const struct debug_files *files = &module->files;
-    return !files->main_sections.damaged && !files->alt_sections.damaged &&
-           !files->package_sections.damaged &&
-           (!module->index.header->damaged_units || !files->dwo_files.count) &&
-           !error_discard(inputs_check(module->env));
+
+    /* Inflating may have failed for lack of memory. */
+    if (files->main_sections.damaged || files->alt_sections.damaged ||
+        files->package_sections.damaged)
+        return false;
+
+    /* The damage may be in a .dwo, which can be mended without a change to the name. */
+    if (module->index.header->damaged_units && files->dwo_files.count)
+        return false;
+
+    return !error_discard(inputs_check(module->env));
 }
 
 static void open_index(struct module *module)
@@ -147,6 +179,7 @@ static void open_index(struct module *module)
     }
     if (module->was_cached)
         return;
+
     forget_index(module);
     use_index(module, index_build(&module->files, &module->source));
     if (is_worth_keeping(module))
@@ -191,6 +224,7 @@ static void warn_of_gaps(struct module *module)
 {
     const char *path = module->elf->path;
     const struct index *index = &module->index;
+
     if (module->elf->is_cut)
         env_warn(module->env, "%s is cut short, so symbols or debug information may be missing",
                  path);
@@ -201,8 +235,10 @@ static void warn_of_gaps(struct module *module)
                  "%s keeps part of its debug information in %s, which was not found, so variables "
                  "can't be read; name its folder with --debug-dir",
                  path, module->files.missing_alt);
-    struct dw_unit *unit =
-        index->missing.count ? dwarf_unit(&module->dwarf, index->missing.at[0]) : NULL;
+
+    if (!index->missing.count)
+        return;
+    struct dw_unit *unit = dwarf_unit(&module->dwarf, index->missing.at[0]);
     if (unit && unit->dwo_name)
         env_warn(
             module->env,
@@ -215,15 +251,22 @@ void module_load(struct module *module)
 {
     if (module->is_loaded)
         return;
+
     module->is_loaded = true;
     debug_files_init(&module->files, module->env, module->elf, module->root);
     debug_files_load(&module->files, &module->source);
-    module->dwarf = (struct dwarf){&module->source, .on_damage = warn_of_damage, .context = module};
+    module->dwarf = (struct dwarf){
+        .source = &module->source,
+        .on_damage = warn_of_damage,
+        .context = module,
+    };
     open_index(module);
+
     const struct elf_file *dwarf = debug_files_dwarf(&module->files);
     env_detail(module->env, "%s: %s%s; index %s", module->elf->path,
                dwarf ? "DWARF in " : "no DWARF", dwarf ? dwarf->path : "",
                module->was_cached ? "from the cache" : "built");
+
     warn_of_gaps(module);
     warn_of_unused_tables(module);
     module->dwarf.on_lost_split = module->was_cached ? warn_of_lost_split : NULL;
@@ -238,69 +281,23 @@ struct symdb_error *module_explain_dwarf(const struct module *module, struct sym
 {
     if (module_has_dwarf(module))
         return error;
+
     error_hint(error, "%s has no debug information%s", module->elf->path,
                module->files.tried.count ? "; tried:" : "");
     vec_each (line, &module->files.tried)
         error_hint(error, "  %s", *line);
+
     const char *servers = getenv("DEBUGINFOD_URLS");
     error_hint(
         error,
         "to get it, install its -dbgsym or -dbg package, %spass --debug-dir, or build with -g",
         servers && *servers ? "" : "set DEBUGINFOD_URLS, ");
+
     if (!module->index.functions.count)
         return error;
     return error_hint(error,
                       "its symbols can still be probed, with $arg1 and registers: symtap funcs %s",
                       module->elf->path);
-}
-
-static void read_go_rows(struct module *module, const struct ix_sequence *sequence, row_list *rows)
-{
-    struct go_table table;
-    struct go_function function;
-    AUTO_VEC go_rows found = {0};
-    if (go_table_init(&table, module->elf, module->index.header->go) &&
-        go_table_function(&table, sequence->position, &function))
-        go_table_rows(&table, &function, &found);
-    vec_each (row, &found)
-        if (row->file)
-            vec_push(rows,
-                     (struct row){row->address, string_set_keep(&module->dwarf.paths, row->file),
-                                  row->line, .is_stmt = true});
-}
-
-static void read_dwarf_rows(struct module *module, const struct ix_sequence *sequence,
-                            row_list *rows)
-{
-    struct dw_unit *unit = dwarf_unit(&module->dwarf, sequence->unit);
-    struct line_table *table = unit ? unit_lines(unit) : NULL;
-    if (!table)
-        return;
-    struct line_reader reader = lines_open(table, sequence->position);
-    link_addr last = 0;
-    for (struct line_row row;
-         lines_next(&reader, &row) && !row.ends_sequence && row.address >= last;
-         last = row.address) {
-        const char *file = line_file_path(table, row.file);
-        vec_push(rows, (struct row){row.address, file, file ? row.line : 0, row.view,
-                                    (uint16_t)row.column, row.is_stmt && file && row.line,
-                                    row.prologue_end});
-    }
-}
-
-struct rows module_rows(struct module *module, uint32_t sequence)
-{
-    if (sequence >= module->index.sequences.count)
-        return (struct rows){0};
-    union table_value *slot = table_slot(&module->sequence_rows, sequence);
-    if (!slot->pointer) {
-        const struct ix_sequence *entry = &module->index.sequences.at[sequence];
-        AUTO_VEC row_list found = {0};
-        (entry->unit == SEQUENCE_OF_GO ? read_go_rows : read_dwarf_rows)(module, entry, &found);
-        struct rows rows = {vec_keep(&module->arena, &found), found.count};
-        slot->pointer = arena_copy(&module->arena, &rows, 1, sizeof(rows));
-    }
-    return *(struct rows *)slot->pointer;
 }
 
 const elf_relocations *module_relocations(struct module *module)

@@ -26,7 +26,7 @@ struct rows {
 struct module {
     struct env *env;
     struct elf_file *elf;
-    int root;
+    int root; /* where the paths that it records lead: its process's root, or HOST_ROOT */
     const struct arch *arch;
     bool is_loaded, was_cached;
 
@@ -34,7 +34,7 @@ struct module {
     struct dw_source source;
     struct dwarf dwarf;
     struct index index;
-    struct bytes index_mapping;
+    struct bytes index_mapping; /* the cache entry, or empty if the index is from malloc */
     struct arena arena;
 
     /* Made on first use. */
@@ -60,6 +60,7 @@ bool module_has_dwarf(const struct module *module);
 /* If the module lacks DWARF, adds what was tried and how to get it. */
 struct symdb_error *module_explain_dwarf(const struct module *module, struct symdb_error *error);
 
+/* The rows of one of the index's sequences, by address. */
 struct rows module_rows(struct module *module, uint32_t sequence);
 /* The dynamic relocations that name a symbol or a thread-local, by slot. */
 const elf_relocations *module_relocations(struct module *module);

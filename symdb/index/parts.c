@@ -3,7 +3,7 @@
 #include "symdb/index/findings.h"
 #include "symdb/index/spelling.h"
 
-/* The functions that have the name which some part is named after. */
+/* The functions that a part may belong to: those with the name that it is named after. */
 struct namesakes {
     link_addr entry; /* of the last */
     size_t count;
@@ -45,13 +45,14 @@ static bool may_be_called(const struct found_symbol *part)
 static int compare_parts(const void *a, const void *b)
 {
     const struct ix_part *x = a, *y = b;
-    return x->entry != y->entry ? ORDER(x->entry, y->entry) : ORDER(x->range.low, y->range.low);
+    return ORDER(x->entry, y->entry) ?: ORDER(x->range.low, y->range.low);
 }
 
 void find_parts(struct findings *found)
 {
     AUTO_VEC VEC(struct found_symbol *) candidates = {0};
     struct table owners = {0};
+
     vec_each (symbol, &found->symbols) {
         if (!(symbol->flags & SYMBOL_CODE) || !symbol_owner_length(symbol->name))
             continue;
@@ -66,7 +67,7 @@ void find_parts(struct findings *found)
     vec_each (candidate, &candidates) {
         struct found_symbol *part = *candidate;
         const struct namesakes *owner = table_get(&owners, owner_key(part)).pointer;
-        struct range range = {part->address, part->address + part->size};
+        struct range range = {.low = part->address, .high = part->address + part->size};
         if (owner->count)
             part->flags |= SYMBOL_PART;
         if (owner->count == 1 && part->size && !may_be_called(part))

@@ -4,7 +4,7 @@
 #include "symdb/dwarf/names.h"
 #include "symdb/index/findings.h"
 
-/* What the entries at one depth stand in. */
+/* What encloses the entries at one depth of the tree. */
 struct level {
     link_addr subprogram; /* the entry of the function with code, or 0 */
     uint64_t scope;       /* a hash of the qualified name */
@@ -14,16 +14,25 @@ struct level {
 struct scan {
     struct findings *found;
     const struct elf_file *binary;
-    struct table by_origin;
-    range_list ranges;
+    struct table by_origin; /* a DW_AT_abstract_origin -> 1 + its function's number */
+    range_list ranges;      /* of the subprogram in hand */
     range_list unit_ranges; /* sorted, and each reaches as far as any before it */
-    bool has_unit_ranges, has_scopes;
+    bool has_unit_ranges;
+    bool has_scopes; /* the language has qualified names */
 };
 
 enum {
     NO_FUNCTION = UINT32_MAX >> 1
 };
 
+/* Added to a name's hash, since a variable, a struct and a typedef may share one name. */
+enum name_kind {
+    NAME_OF_GLOBAL = 0,
+    NAME_OF_TYPE = 1,
+    NAME_OF_TYPEDEF = 3,
+};
+
+/* Returns its number, or NO_FUNCTION if it has no name. */
 static uint32_t add_function(struct scan *scan, struct die die)
 {
     const char *name = die_qualified_name(die);
@@ -52,15 +61,35 @@ static void read_unit_ranges(struct scan *scan, struct dw_unit *unit)
 
 /* gold gives a function of a dropped section its offset in that section for an address, which may
  * fall in other code. The unit's range for the section starts at 0, and so is known as dropped. */
-static bool is_linked(const struct scan *scan, link_addr entry)
+static bool is_kept_by_linker(const struct scan *scan, link_addr entry)
 {
-    const range_list *ranges = &scan->unit_ranges;
     if (!elf_is_code(scan->binary, entry))
         return false;
+    if (!scan->has_unit_ranges)
+        return true;
+
+    const range_list *ranges = &scan->unit_ranges;
     size_t after = count_below(ranges->at, ranges->count, sizeof(struct range), entry + 1);
-    return !scan->has_unit_ranges || (after && entry <= ranges->at[after - 1].high);
+    return after && entry <= ranges->at[after - 1].high;
 }
 
+static void add_bodies(struct scan *scan, struct die die, uint32_t function)
+{
+    vec_each (range, &scan->ranges) {
+        if (range->low >= range->high || !elf_is_code(scan->binary, range->low))
+            continue;
+
+        struct ix_body body = {
+            .low = range->low,
+            .size = (uint32_t)MIN(range->high - range->low, UINT32_MAX),
+            .function = function,
+            .die = die_ref_of(die),
+        };
+        vec_push(&scan->found->bodies, body);
+    }
+}
+
+/* Returns its entry, or 0 if it has no code. */
 static link_addr add_subprogram(struct scan *scan, struct die die)
 {
     scan->ranges.count = 0;
@@ -68,62 +97,82 @@ static link_addr add_subprogram(struct scan *scan, struct die die)
         die_ranges(die, &scan->ranges);
     else if (die_attr(die, DW_AT_inline).form)
         return 0;
+
     link_addr entry = die_entry(die, scan->ranges.at, scan->ranges.count);
     uint32_t function = add_function(scan, die);
-    if (function == NO_FUNCTION || !is_linked(scan, entry))
+    if (function == NO_FUNCTION || !is_kept_by_linker(scan, entry))
         return 0;
-    vec_push(&scan->found->instances, (struct found_instance){entry, function, 0});
-    vec_each (range, &scan->ranges)
-        if (range->low < range->high && elf_is_code(scan->binary, range->low))
-            vec_push(&scan->found->bodies,
-                     (struct ix_body){range->low,
-                                      (uint32_t)MIN(range->high - range->low, UINT32_MAX), function,
-                                      die_ref_of(die)});
+
+    struct found_instance copy = {.entry = entry, .function = function};
+    vec_push(&scan->found->instances, copy);
+    add_bodies(scan, die, function);
     return entry;
 }
 
-static void add_inlined(struct scan *scan, struct die die, link_addr subprogram)
+/* The number of the function that an inlined subroutine is an instance of, or NO_FUNCTION. */
+static uint32_t origin_function(struct scan *scan, struct die die)
 {
-    struct findings *found = scan->found;
     struct attr origin = die_attr(die, DW_AT_abstract_origin);
     if (!origin.form)
-        return;
+        return NO_FUNCTION;
+
+    /* One value is another entry in each form of reference. A form has 16 bits. */
     union table_value *slot = table_slot(&scan->by_origin, origin.value << 16 ^ origin.form);
     if (!slot->number)
         slot->number = 1 + add_function(scan, attr_die(origin));
-    uint32_t number = (uint32_t)slot->number - 1;
+    return (uint32_t)slot->number - 1;
+}
+
+/* All the times that a function is inlined in one subprogram share one record. */
+static void add_inlined(struct scan *scan, struct die die, link_addr subprogram)
+{
+    uint32_t number = origin_function(scan, die);
     if (number == NO_FUNCTION)
         return;
+
+    struct findings *found = scan->found;
     struct found_function *function = &found->functions.at[number];
     if (!function->last_instance ||
         found->instances.at[function->last_instance - 1].entry != subprogram) {
-        vec_push(&found->instances, (struct found_instance){subprogram, number, 0});
+        struct found_instance instance = {.entry = subprogram, .function = number};
+        vec_push(&found->instances, instance);
         function->last_instance = (uint32_t)found->instances.count;
     }
     found->instances.at[function->last_instance - 1].inlined++;
 }
 
-/* Headers repeat most names in every unit, so a name is spelled out only at its first sight. */
-static void add_name(struct scan *scan, found_names *list, struct die die, uint64_t scope,
-                     bool may_repeat)
+static void add_name(struct scan *scan, found_names *list, struct die die, struct found_name name)
 {
-    struct ix_name record = {.die = die_ref_of(die)};
-    if (may_repeat) {
-        record.size = (uint32_t)die_attr(die, DW_AT_byte_size).value;
-        record.line = (uint32_t)die_attr(die, DW_AT_decl_line).value;
-        union table_value *seen = table_slot(&scan->found->names_seen,
-                                             hash_mix(scope + (list == &scan->found->types),
-                                                      (uint64_t)record.size << 32 | record.line));
-        if (seen->number++)
-            return;
-    }
-    const char *name = die_qualified_name(die);
-    if (name)
-        vec_push(list, (struct found_name){arena_strdup(&scan->found->strings.arena, name), record,
-                                           may_repeat});
+    const char *spelled = die_qualified_name(die);
+    if (!spelled)
+        return;
+
+    name.name = arena_strdup(&scan->found->strings.arena, spelled);
+    name.record.die = die_ref_of(die);
+    vec_push(list, name);
 }
 
-/* 0 if the entry has no name. */
+/* Headers repeat most names in every unit, so a name is spelled out only at its first sight.
+ * `hash` is from scope_hash. */
+static void add_name_once(struct scan *scan, struct die die, uint64_t hash, enum name_kind kind)
+{
+    struct findings *found = scan->found;
+    struct ix_name record = {
+        .size = (uint32_t)die_attr(die, DW_AT_byte_size).value,
+        .line = (uint32_t)die_attr(die, DW_AT_decl_line).value,
+    };
+
+    uint64_t key = hash_mix(hash + kind, (uint64_t)record.size << 32 | record.line);
+    union table_value *seen = table_slot(&found->names_seen, key);
+    if (seen->number)
+        return;
+    seen->number = 1;
+
+    found_names *list = kind == NAME_OF_GLOBAL ? &found->globals : &found->types;
+    add_name(scan, list, die, (struct found_name){.record = record, .may_repeat = true});
+}
+
+/* A hash of the entry's qualified name, or 0 if it has no name. */
 static uint64_t scope_hash(struct die die, const struct level *level)
 {
     const char *name = attr_string(die_attr(die, DW_AT_name));
@@ -134,28 +183,35 @@ static uint64_t scope_hash(struct die die, const struct level *level)
 
 static void add_variable(struct scan *scan, struct die die, const struct level *level)
 {
-    bool located = die.abbrev->has_location && die_attr(die, DW_AT_location).form;
-    bool may_repeat = scan->has_scopes && !located;
-    if (!level->in_function && (die.abbrev->has_location || !die.abbrev->is_declaration))
-        add_name(scan, &scan->found->globals, die, may_repeat ? scope_hash(die, level) : 0,
-                 may_repeat);
+    bool is_only_declared = die.abbrev->is_declaration && !die.abbrev->has_location;
+    if (level->in_function || is_only_declared)
+        return;
+
+    /* A constant from a header has no location, and is the same in every unit. */
+    bool is_located = die.abbrev->has_location && die_attr(die, DW_AT_location).form;
+    if (scan->has_scopes && !is_located)
+        add_name_once(scan, die, scope_hash(die, level), NAME_OF_GLOBAL);
+    else
+        add_name(scan, &scan->found->globals, die, (struct found_name){.may_repeat = false});
 }
 
 static void add_type(struct scan *scan, struct die die, struct level *level)
 {
     bool is_typedef = die_tag(die) == DW_TAG_typedef;
-    bool split_type_unit = die.unit->skeleton && die.unit->type_offset;
-    if (level->in_function || (is_typedef && level->in_record) ||
-        (die.abbrev->is_declaration && !die.abbrev->has_children))
+    bool is_only_declared = die.abbrev->is_declaration && !die.abbrev->has_children;
+    if (level->in_function || (is_typedef && level->in_record) || is_only_declared)
         return;
+
     uint64_t scope = scope_hash(die, level);
-    if (scope && !die.abbrev->is_declaration && !split_type_unit)
-        add_name(scan, &scan->found->types, die, scope + is_typedef * UINT64_C(2), true);
+    bool is_in_split_type_unit = die.unit->skeleton && die.unit->type_offset;
+    if (scope && !die.abbrev->is_declaration && !is_in_split_type_unit)
+        add_name_once(scan, die, scope, is_typedef ? NAME_OF_TYPEDEF : NAME_OF_TYPE);
+
     level->scope = scan->has_scopes ? scope : 0;
     level->in_record = true;
 }
 
-/* Notes the entry, and changes `level` to what its children stand in. */
+/* Records the entry, and changes `level` to what encloses its children. */
 static void visit(struct scan *scan, struct die die, struct level *level)
 {
     switch (die_tag(die)) {
@@ -186,41 +242,65 @@ static void visit(struct scan *scan, struct die die, struct level *level)
     }
 }
 
-/* Most entries are members, enumerators and parameters of declarations, which the
- * index leaves out. */
+/* Most entries are members, enumerators and parameters of declarations, which the index leaves
+ * out. */
 static bool holds_nothing(const struct scan *scan, struct die die)
 {
     unsigned tag = die_tag(die);
-    return tag == DW_TAG_enumeration_type || tag == DW_TAG_subroutine_type ||
-           tag == DW_TAG_call_site || (tag == DW_TAG_subprogram && die.abbrev->is_declaration) ||
-           (tag_is_record(tag) && !scan->has_scopes);
+
+    switch (tag) {
+    case DW_TAG_enumeration_type:
+    case DW_TAG_subroutine_type:
+    case DW_TAG_call_site:
+        return true;
+    case DW_TAG_subprogram:
+        return die.abbrev->is_declaration;
+    default:
+        return tag_is_record(tag) && !scan->has_scopes;
+    }
+}
+
+/* Visits the entries in the order in which they are stored. False if the tree is not closed, or
+ * more than padding follows it. */
+static bool walk_tree(struct scan *scan, struct dw_unit *unit)
+{
+    AUTO_VEC VEC(struct level) levels = {0};
+    vec_push(&levels, (struct level){0});
+
+    struct die die = unit_root(unit);
+    uint32_t next;
+    do {
+        if (die.abbrev) {
+            struct level level = levels.at[levels.count - 1];
+            bool is_skipped = die.abbrev->has_sibling && holds_nothing(scan, die);
+            visit(scan, die, &level);
+
+            next = is_skipped ? die_tree_end(die) : die_end(die);
+            if (die.abbrev->has_children && !is_skipped)
+                vec_push(&levels, level);
+        } else {
+            /* A null entry ends a list of children. */
+            next = die.attributes;
+            levels.count--;
+        }
+        die = die_at(unit, next);
+    } while (levels.count > 1 && die.attributes);
+
+    return levels.count <= 1 && dwarf_is_padding(cursor_at(unit->bytes, next));
 }
 
 void scan_entries(struct findings *found, struct dw_unit *unit, const struct elf_file *binary)
 {
-    struct scan scan = {found, binary, .has_scopes = unit_language(unit)->has_qualified_names};
-    AUTO_VEC VEC(struct level) levels = {0};
-    struct die die = unit_root(unit);
-    uint32_t next;
-
+    struct scan scan = {
+        .found = found,
+        .binary = binary,
+        .has_scopes = unit_language(unit)->has_qualified_names,
+    };
     read_unit_ranges(&scan, unit);
-    vec_push(&levels, (struct level){0});
-    do {
-        next = die.attributes;
-        if (!die.abbrev) {
-            levels.count--;
-        } else {
-            struct level level = levels.at[levels.count - 1];
-            bool is_skipped = die.abbrev->has_sibling && holds_nothing(&scan, die);
-            visit(&scan, die, &level);
-            next = is_skipped ? die_tree_end(die) : die_end(die);
-            if (die.abbrev->has_children && !is_skipped)
-                vec_push(&levels, level);
-        }
-        die = die_at(unit, next);
-    } while (levels.count > 1 && die.attributes);
-    if (levels.count > 1 || !dwarf_is_padding(cursor_at(unit->bytes, next)))
+
+    if (!walk_tree(&scan, unit))
         dwarf_note_damage(unit->dwarf);
+
     table_deinit(&scan.by_origin);
     free(scan.ranges.at);
     free(scan.unit_ranges.at);

@@ -12,39 +12,71 @@ struct symbol_scan {
     const struct elf_file *binary;
 };
 
+static bool is_function(const struct elf_symbol *symbol)
+{
+    switch (ELF64_ST_TYPE(symbol->entry.st_info)) {
+    case STT_FUNC:
+    case STT_GNU_IFUNC:
+        return true;
+    case STT_NOTYPE:
+        /* LLVM 14 to 19 give the parts of a split function no type. */
+        return symbol->entry.st_size && symbol_owner_length(symbol->name);
+    default:
+        return false;
+    }
+}
+
+static bool belongs_in_index(const struct elf_file *binary, const struct elf_symbol *symbol)
+{
+    /* mold gives PLT stubs symbols. */
+    if (is_function(symbol))
+        return elf_is_code(binary, symbol->entry.st_value) && !strstr(symbol->name, "$plt");
+
+    unsigned type = ELF64_ST_TYPE(symbol->entry.st_info);
+    return type == STT_TLS || (type == STT_OBJECT && symbol->entry.st_shndx != SHN_ABS);
+}
+
+static uint32_t flags_of(const struct elf_symbol *symbol)
+{
+    unsigned type = ELF64_ST_TYPE(symbol->entry.st_info);
+    uint32_t flags = 0;
+
+    if (is_function(symbol))
+        flags |= SYMBOL_CODE;
+    if (type == STT_GNU_IFUNC)
+        flags |= SYMBOL_INDIRECT;
+    if (type == STT_TLS)
+        flags |= SYMBOL_THREAD;
+    if (ELF64_ST_BIND(symbol->entry.st_info) != STB_LOCAL)
+        flags |= SYMBOL_GLOBAL;
+    if (symbol->version && symbol->is_default_version)
+        flags |= SYMBOL_DEFAULT_VERSION;
+    return flags;
+}
+
 static void add_symbol(void *context, const struct elf_symbol *symbol)
 {
     struct symbol_scan *scan = context;
-    const Elf64_Sym *entry = &symbol->entry;
-    unsigned type = ELF64_ST_TYPE(entry->st_info);
-    uint32_t flags = ELF64_ST_BIND(entry->st_info) == STB_LOCAL ? 0 : SYMBOL_GLOBAL;
-    /* LLVM 14 to 19 give the parts of a split function no type. */
-    bool is_part = type == STT_NOTYPE && entry->st_size && symbol_owner_length(symbol->name);
-    if (type == STT_FUNC || type == STT_GNU_IFUNC || is_part) {
-        /* mold gives PLT stubs symbols. */
-        if (!elf_is_code(scan->binary, entry->st_value) || strstr(symbol->name, "$plt"))
-            return;
-        flags |= SYMBOL_CODE | (type == STT_GNU_IFUNC ? SYMBOL_INDIRECT : 0);
-    } else if (type == STT_TLS) {
-        flags |= SYMBOL_THREAD;
-    } else if (type != STT_OBJECT || entry->st_shndx == SHN_ABS) {
+    if (!belongs_in_index(scan->binary, symbol))
         return;
-    }
-    /* .symtab spells a version into the name; .dynsym has it too, and apart. */
-    struct arena *arena = &scan->found->strings.arena;
-    const char *name = arena_strndup(arena, symbol->name, 1 + strcspn(symbol->name + 1, "@"));
-    const char *version =
-        symbol->version ? string_set_keep(&scan->found->strings, symbol->version) : "";
-    flags |= symbol->version && symbol->is_default_version ? SYMBOL_DEFAULT_VERSION : 0;
-    vec_push(&scan->found->symbols,
-             (struct found_symbol){entry->st_value, name, version,
-                                   (uint32_t)MIN(entry->st_size, UINT32_MAX), flags});
+
+    /* .symtab has "name@VERSION". The version is taken from .dynsym, which keeps it apart. */
+    size_t name_length = 1 + strcspn(symbol->name + 1, "@");
+    struct string_set *strings = &scan->found->strings;
+    struct found_symbol found = {
+        .address = symbol->entry.st_value,
+        .name = arena_strndup(&strings->arena, symbol->name, name_length),
+        .version = symbol->version ? string_set_keep(strings, symbol->version) : "",
+        .size = (uint32_t)MIN(symbol->entry.st_size, UINT32_MAX),
+        .flags = flags_of(symbol),
+    };
+    vec_push(&scan->found->symbols, found);
 }
 
 void scan_symbol_table(struct findings *found, const struct elf_file *file,
                        const struct elf_file *binary)
 {
-    struct symbol_scan scan = {found, binary};
+    struct symbol_scan scan = {.found = found, .binary = binary};
     elf_each_symbol(file, add_symbol, &scan);
 }
 
@@ -52,44 +84,86 @@ void scan_symbol_table(struct findings *found, const struct elf_file *file,
 static int compare_symbols(const void *a, const void *b)
 {
     const struct found_symbol *x = a, *y = b;
-    return ORDER(x->address, y->address) ?: strcmp(x->name, y->name) ?: strcmp(y->version, x->version) ?: ORDER(y->flags, x->flags) ?: ORDER(y->size, x->size);
+
+    int order = ORDER(x->address, y->address);
+    if (!order)
+        order = strcmp(x->name, y->name);
+    if (!order)
+        order = strcmp(y->version, x->version);
+    if (!order)
+        order = ORDER(y->flags, x->flags) ?: ORDER(y->size, x->size);
+    return order;
 }
 
-static int compare_repeats(const void *kept, const void *next)
+/* For vec_unique: 0 if the second symbol adds nothing to the first. */
+static int compare_repeats(const void *a, const void *b)
 {
-    const struct found_symbol *x = kept, *y = next;
-    return x->address != y->address || !equal(x->name, y->name) ||
-           (*y->version && !equal(x->version, y->version));
+    const struct found_symbol *kept = a, *next = b;
+    if (kept->address != next->address || !equal(kept->name, next->name))
+        return 1;
+    return *next->version ? strcmp(kept->version, next->version) : 0;
 }
 
 static int compare_bodies(const void *a, const void *b)
 {
     const struct ix_body *x = a, *y = b;
-    return ORDER(x->low, y->low) ?: ORDER(x->size, y->size) ?: ORDER(x->die.unit, y->die.unit) ?: ORDER(x->die.offset, y->die.offset);
+
+    int order = ORDER(x->low, y->low) ?: ORDER(x->size, y->size);
+    if (!order)
+        order = compare_die_refs(x->die, y->die);
+    return order;
 }
 
+/* The bodies must be sorted. */
+static ix_bodies bodies_starting_at(const struct findings *found, link_addr address)
+{
+    const struct ix_body *all = found->bodies.at;
+    size_t first = count_below(all, found->bodies.count, sizeof(*all), address);
+
+    size_t end = first;
+    while (end < found->bodies.count && all[end].low == address)
+        end++;
+    return end > first ? (ix_bodies){.at = all + first, .count = end - first} : (ix_bodies){0};
+}
+
+static bool some_body_is_called(const struct findings *found, ix_bodies bodies, const char *name)
+{
+    AUTO_FREE char *key = name_key(name);
+
+    vec_each (body, &bodies) {
+        const char *known = found->functions.at[body->function].key;
+        /* Go's symbols add the calling convention to the name. */
+        if (equal(key, known) || (ends_with(key, ".abi0") && starts_with(key, known)))
+            return true;
+    }
+    return false;
+}
+
+/* Makes a function of the symbol, unless one of that name starts there already. */
 static void name_function(struct findings *found, const struct found_symbol *symbol)
 {
+    /* The code at an IFUNC's symbol is its resolver, and says nothing of the function. */
+    bool is_indirect = symbol->flags & SYMBOL_INDIRECT;
+    ix_bodies bodies = is_indirect ? (ix_bodies){0} : bodies_starting_at(found, symbol->address);
+
     AUTO_FREE char *name = symbol_plain_name(symbol->name);
-    AUTO_FREE char *key = name_key(name);
-    uint32_t flags =
-        FUNCTION_FROM_SYMBOL | (symbol->flags & SYMBOL_INDIRECT ? FUNCTION_INDIRECT : 0);
+    if (some_body_is_called(found, bodies, name))
+        return;
+
+    uint32_t flags = FUNCTION_FROM_SYMBOL;
+    if (is_indirect)
+        flags |= FUNCTION_INDIRECT;
+    if (is_rust_symbol(symbol->name))
+        flags |= FUNCTION_RUST;
+
+    /* An alias takes the file and line of the function that is described there. */
     struct found_function described = {0};
-    size_t i =
-        count_below(found->bodies.at, found->bodies.count, sizeof(struct ix_body), symbol->address);
-    for (; i < found->bodies.count && found->bodies.at[i].low == symbol->address &&
-           !(flags & FUNCTION_INDIRECT);
-         i++) {
-        const struct found_function *function = &found->functions.at[found->bodies.at[i].function];
-        /* Go's symbols add the calling convention to the name. */
-        if (equal(function->key, key) ||
-            (ends_with(key, ".abi0") && starts_with(key, function->key)))
-            return;
-        described = described.name ? described : *function;
-    }
-    flags |= is_rust_symbol(symbol->name) ? FUNCTION_RUST : 0;
+    if (bodies.count)
+        described = found->functions.at[bodies.at[0].function];
+
     uint32_t number = findings_function(found, name, described.file, described.line, flags);
-    vec_push(&found->instances, (struct found_instance){symbol->address, number, 0});
+    struct found_instance copy = {.entry = symbol->address, .function = number};
+    vec_push(&found->instances, copy);
 }
 
 /* DWARF may list a function's cold part first, and the function is a copy all the same. */
@@ -100,14 +174,28 @@ static bool is_copy(const struct findings *found, const struct found_instance *i
            !symbol_continues_call(found->functions.at[instance->function].name);
 }
 
+/* Drops the copies that only continue a call, such as f.part.0. `continuations` has the symbols of
+ * such code, by address. */
+static void drop_continuations(struct findings *found, const struct table *continuations)
+{
+    size_t kept = 0;
+    vec_each (instance, &found->instances) {
+        const struct found_symbol *continuation =
+            instance->inlined ? NULL : table_get(continuations, instance->entry).pointer;
+        if (!continuation || is_copy(found, instance, continuation))
+            found->instances.at[kept++] = *instance;
+    }
+    found->instances.count = kept;
+}
+
 void reconcile_symbols(struct findings *found)
 {
-    struct table continuations = {0};
     vec_sort(&found->bodies, compare_bodies);
     vec_sort(&found->symbols, compare_symbols);
     vec_unique(&found->symbols, compare_repeats);
     find_parts(found);
 
+    struct table continuations = {0};
     vec_each (symbol, &found->symbols) {
         if (!(symbol->flags & SYMBOL_CODE))
             continue;
@@ -117,14 +205,7 @@ void reconcile_symbols(struct findings *found)
             name_function(found, symbol);
     }
 
-    size_t kept = 0;
-    vec_each (instance, &found->instances) {
-        const struct found_symbol *continuation =
-            instance->inlined ? NULL : table_get(&continuations, instance->entry).pointer;
-        if (!continuation || is_copy(found, instance, continuation))
-            found->instances.at[kept++] = *instance;
-    }
-    found->instances.count = kept;
+    drop_continuations(found, &continuations);
     table_deinit(&continuations);
 }
 
@@ -134,8 +215,23 @@ static bool has_plain_addresses(const Dwarf_CIE *cie)
 {
     bool last_is_encoding = *cie->augmentation == 'z' && ends_with(cie->augmentation, "R") &&
                             cie->augmentation_data_size;
-    return last_is_encoding && cie->augmentation_data[cie->augmentation_data_size - 1] ==
-                                   (DW_EH_PE_pcrel | DW_EH_PE_sdata4);
+    if (!last_is_encoding)
+        return false;
+
+    uint8_t encoding = cie->augmentation_data[cie->augmentation_data_size - 1];
+    return encoding == (DW_EH_PE_pcrel | DW_EH_PE_sdata4);
+}
+
+static void add_extent(struct findings *found, const struct elf_file *binary,
+                       const struct section *eh_frame, const Dwarf_FDE *fde)
+{
+    uint64_t position = (uint64_t)(fde->start - eh_frame->bytes.data);
+    struct cursor c = cursor_at(eh_frame->bytes, position);
+    link_addr low = eh_frame->header.sh_addr + position + (uint64_t)cursor_int(&c, 4);
+    uint64_t size = cursor_uint(&c, 4);
+
+    if (size && elf_is_code(binary, low))
+        vec_push(&found->extents, (struct range){.low = low, .high = low + size});
 }
 
 void scan_frames(struct findings *found, const struct elf_file *binary)
@@ -143,22 +239,20 @@ void scan_frames(struct findings *found, const struct elf_file *binary)
     const struct section *section = elf_section(binary, ".eh_frame");
     if (!section)
         return;
+
     Elf_Data data = {.d_buf = (void *)section->bytes.data, .d_size = section->bytes.size};
-    struct table plain = {0};
-    Dwarf_CFI_Entry entry;
-    for (Dwarf_Off at = 0, next;
-         !dwarf_next_cfi(binary->header.e_ident, &data, true, at, &next, &entry) && next > at;
-         at = next) {
+    struct table plain_cies = {0}; /* a set of offsets */
+    for (Dwarf_Off at = 0, next;; at = next) {
+        Dwarf_CFI_Entry entry;
+        if (dwarf_next_cfi(binary->header.e_ident, &data, true, at, &next, &entry) || next <= at)
+            break;
+
         if (dwarf_cfi_cie_p(&entry)) {
-            table_slot(&plain, at)->number = 1 + has_plain_addresses(&entry.cie);
-        } else if (table_get(&plain, entry.fde.CIE_pointer).number == 2) {
-            uint64_t position = (uint64_t)(entry.fde.start - section->bytes.data);
-            struct cursor c = cursor_at(section->bytes, position);
-            link_addr low = section->header.sh_addr + position + (uint64_t)cursor_int(&c, 4);
-            uint64_t size = cursor_uint(&c, 4);
-            if (size && elf_is_code(binary, low))
-                vec_push(&found->extents, (struct range){low, low + size});
+            if (has_plain_addresses(&entry.cie))
+                table_slot(&plain_cies, at)->number = 1;
+        } else if (table_get(&plain_cies, entry.fde.CIE_pointer).number) {
+            add_extent(found, binary, section, &entry.fde);
         }
     }
-    table_deinit(&plain);
+    table_deinit(&plain_cies);
 }

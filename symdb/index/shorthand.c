@@ -11,8 +11,8 @@ enum {
 
 struct matcher {
     struct shorthand rules;
-    const char *typed, *full;
-    unsigned choices;
+    const char *typed, *full; /* the starts of the two names */
+    unsigned choices;         /* how many have been tried */
 };
 
 bool is_word_char(char c)
@@ -23,14 +23,17 @@ bool is_word_char(char c)
 const char *find_unbracketed(const char *at, const char *stops)
 {
     for (int depth = 0; *at; at++) {
-        if (starts_with(at, "->"))
+        if (starts_with(at, "->")) {
             at++;
-        else if (!depth && strchr(stops, *at))
+        } else if (depth == 0 && strchr(stops, *at)) {
             break;
-        else if (strchr("<([{", *at))
+        } else if (strchr("<([{", *at)) {
             depth++;
-        else if (strchr(">)]}", *at) && !depth--)
-            break;
+        } else if (strchr(">)]}", *at)) {
+            if (depth == 0)
+                break;
+            depth--;
+        }
     }
     return at;
 }
@@ -46,7 +49,7 @@ static const char *after_list(const char *at)
 static const char *after_scope(const char *at)
 {
     const char *end = find_unbracketed(at, ":,&* ");
-    return end > at && starts_with(end, "::") ? end + 2 : NULL;
+    return end > at && starts_with(end, "::") ? end + strlen("::") : NULL;
 }
 
 static bool starts_path(const struct matcher *matcher, const char *typed)
@@ -69,21 +72,29 @@ static bool may_omit_scope(const struct matcher *matcher, const char *typed, con
     return starts_path(matcher, typed);
 }
 
+static bool omits_rust_scopes(const struct matcher *matcher)
+{
+    return matcher->rules.is_rust && matcher->rules.omits_scopes;
+}
+
 /* Rust's std exports what is in core and alloc. Returns the length of that crate's name, or 0. */
 static size_t crate_behind_std(const struct matcher *matcher, const char *typed, const char *full)
 {
-    if (!matcher->rules.is_rust || !matcher->rules.omits_scopes || !starts_with(typed, "std::") ||
-        !starts_path(matcher, typed))
+    if (!omits_rust_scopes(matcher) || !starts_with(typed, "std::") || !starts_path(matcher, typed))
         return 0;
-    return starts_with(full, "core::") || starts_with(full, "alloc::") ? strcspn(full, ":") : 0;
+    if (!starts_with(full, "core::") && !starts_with(full, "alloc::"))
+        return 0;
+    return strcspn(full, ":");
 }
 
 /* The T of Vec<T>, or the _ of Vec<_>. */
 static bool is_placeholder(const struct matcher *matcher, const char *typed)
 {
-    return matcher->rules.is_rust && matcher->rules.omits_scopes && typed > matcher->typed &&
-           strchr("<,", typed[-1]) && *typed && strchr("_TUKVEF", *typed) &&
-           (typed[1] == ',' || typed[1] == '>');
+    if (!omits_rust_scopes(matcher) || typed == matcher->typed || !*typed)
+        return false;
+
+    bool is_whole_argument = strchr("<,", typed[-1]) && (typed[1] == ',' || typed[1] == '>');
+    return is_whole_argument && strchr("_TUKVEF", *typed);
 }
 
 static bool opens_arguments(const struct matcher *matcher, const char *full)
@@ -94,9 +105,13 @@ static bool opens_arguments(const struct matcher *matcher, const char *full)
 static bool rest_matches(struct matcher *matcher, const char *typed, const char *full)
 {
     for (;;) {
+        /* Try first without the scope that starts here. If that fails, it must match. */
         const char *inner = may_omit_scope(matcher, typed, full) ? after_scope(full) : NULL;
-        if (inner && matcher->choices++ < MOST_CHOICES && rest_matches(matcher, typed, inner))
-            return true;
+        if (inner && matcher->choices < MOST_CHOICES) {
+            matcher->choices++;
+            if (rest_matches(matcher, typed, inner))
+                return true;
+        }
 
         size_t crate = crate_behind_std(matcher, typed, full);
         if (crate) {

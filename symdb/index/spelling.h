@@ -15,10 +15,10 @@ char *symbol_plain_name(const char *symbol);
 char *symbol_signature(const char *symbol);
 /* Where the parameter list of "ns::f(int) const" starts, or NULL. */
 const char *find_parameters(const char *name);
-/* If the symbol is spelled as a part of a split function, as f.cold is, the length of
- * "f". Else 0. */
+/* If the symbol is spelled as a part of a split function, as f.cold is, the length of "f".
+ * Otherwise 0. */
 size_t symbol_owner_length(const char *symbol);
-/* .cold and .part go on with a call that has begun elsewhere. */
+/* gcc may split f into f.part.0 or f.cold. Such code continues a call of f, and starts none. */
 bool symbol_continues_call(const char *symbol);
 /* Clones may have lost parameters and their result. */
 bool symbol_is_clone(const char *symbol);

@@ -4,40 +4,47 @@
 #include "symdb/index/findings.h"
 
 struct writer {
-    struct text out, strings;
-    struct table string_offsets;
+    struct text out;             /* the index so far */
+    struct text strings;         /* the string table, which goes last */
+    struct table string_offsets; /* by a string's hash, or the next free key after it */
     struct ix_header header;
 };
 
-static uint32_t add_string(struct writer *w, const char *string)
+/* The string's offset in the string table, which holds each only once. */
+static uint32_t add_string(struct writer *writer, const char *string)
 {
     if (!*string)
         return 0;
+
     size_t size = strlen(string) + 1;
     for (uint64_t key = hash_bytes(string, size, 0);; key++) {
-        union table_value *slot = table_slot(&w->string_offsets, key);
+        union table_value *slot = table_slot(&writer->string_offsets, key);
         if (!slot->number) {
-            slot->number = w->strings.length;
-            text_add_bytes(&w->strings, string, size);
-        } else if (strcmp(w->strings.at + slot->number, string) != 0) {
-            continue;
+            slot->number = writer->strings.length;
+            text_add_bytes(&writer->strings, string, size);
+            return (uint32_t)slot->number;
         }
-        return (uint32_t)slot->number;
+
+        if (strcmp(writer->strings.at + slot->number, string) == 0)
+            return (uint32_t)slot->number;
     }
 }
 
 /* A table's items must be added without another table's in between. */
-static void add_items(struct writer *w, enum ix_table table, const void *items, size_t count)
+static void add_items(struct writer *writer, enum ix_table table, const void *items, size_t count)
 {
-    if (!w->header.tables[table].count) {
-        text_repeat(&w->out, 0, -w->out.length % 8);
-        w->header.tables[table].offset = w->out.length;
+    if (!writer->header.tables[table].count) {
+        size_t padding = -writer->out.length % IX_ALIGNMENT;
+        text_repeat(&writer->out, 0, padding);
+        writer->header.tables[table].offset = writer->out.length;
     }
-    w->header.tables[table].count += count;
-    text_add_bytes(&w->out, items, count * IX_ITEM_SIZES[table]);
+
+    writer->header.tables[table].count += count;
+    text_add_bytes(&writer->out, items, count * IX_ITEM_SIZES[table]);
 }
 
-static int compare_strings(const char *a, const char *b)
+/* Equal paths that one thread has found are one pointer. */
+static int compare_paths(const char *a, const char *b)
 {
     return a == b ? 0 : strcmp(a, b);
 }
@@ -45,9 +52,18 @@ static int compare_strings(const char *a, const char *b)
 static int compare_functions(const void *a, const void *b)
 {
     const struct found_function *x = a, *y = b;
-    return strcmp(x->key, y->key) ?: strcmp(x->name, y->name) ?: compare_strings(x->file, y->file) ?: ORDER(x->line, y->line) ?: ORDER(x->flags, y->flags);
+
+    int order = strcmp(x->key, y->key);
+    if (!order)
+        order = strcmp(x->name, y->name);
+    if (!order)
+        order = compare_paths(x->file, y->file);
+    if (!order)
+        order = ORDER(x->line, y->line) ?: ORDER(x->flags, y->flags);
+    return order;
 }
 
+/* Copies first, and then by address. */
 static int compare_places(const void *a, const void *b)
 {
     const struct ix_instance *x = a, *y = b;
@@ -56,133 +72,206 @@ static int compare_places(const void *a, const void *b)
 
 static int compare_instances(const void *a, const void *b)
 {
-    return compare_places(a, b)
-               ?: ORDER(((const struct ix_instance *)a)->inlined,
-                        ((const struct ix_instance *)b)->inlined);
+    const struct ix_instance *x = a, *y = b;
+    return compare_places(x, y) ?: ORDER(x->inlined, y->inlined);
 }
 
 /* Merges equal functions, and renumbers what refers to them. */
 static void merge_functions(struct findings *found)
 {
-    AUTO_FREE uint32_t *numbers = must_calloc(found->functions.count, sizeof(*numbers));
-    size_t kept = 0;
-    vec_each (function, &found->functions)
-        function->number = (uint32_t)(function - found->functions.at);
+    struct found_function *functions = found->functions.at;
+    for (size_t i = 0; i < found->functions.count; i++)
+        functions[i].number = (uint32_t)i;
     vec_sort(&found->functions, compare_functions);
+
+    AUTO_FREE uint32_t *new_numbers = must_calloc(found->functions.count, sizeof(*new_numbers));
+    size_t kept = 0;
     vec_each (function, &found->functions) {
-        if (!kept || compare_functions(&found->functions.at[kept - 1], function))
-            found->functions.at[kept++] = *function;
-        function_add_die(&found->functions.at[kept - 1], function->die);
-        numbers[function->number] = (uint32_t)kept - 1;
+        if (!kept || compare_functions(&functions[kept - 1], function) != 0)
+            functions[kept++] = *function;
+        function_add_die(&functions[kept - 1], function->die);
+        new_numbers[function->number] = (uint32_t)kept - 1;
     }
     found->functions.count = kept;
+
     vec_each (instance, &found->instances)
-        instance->function = numbers[instance->function];
+        instance->function = new_numbers[instance->function];
     vec_each (body, &found->bodies)
-        body->function = numbers[body->function];
+        body->function = new_numbers[body->function];
 }
 
-static void write_functions(struct writer *w, struct findings *found)
+/* A counting sort. Sets each function's `first` and `count` to its part of the result, which the
+ * caller frees. */
+static struct ix_instance *group_instances(const struct findings *found,
+                                           struct ix_function *functions)
+{
+    vec_each (instance, &found->instances)
+        functions[instance->function].count++;
+
+    /* Each part is filled from its end, which brings `first` down to its start. */
+    uint32_t end = 0;
+    for (size_t i = 0; i < found->functions.count; i++) {
+        end += functions[i].count;
+        functions[i].first = end;
+    }
+
+    struct ix_instance *grouped = must_calloc(found->instances.count, sizeof(*grouped));
+    vec_each (instance, &found->instances) {
+        struct ix_function *function = &functions[instance->function];
+        function->first--;
+        grouped[function->first] = (struct ix_instance){
+            .entry = instance->entry,
+            .inlined = instance->inlined,
+        };
+    }
+    return grouped;
+}
+
+/* Writes a function's part of `grouped` without repeats, and points it at what was written. */
+static void write_instances(struct writer *writer, struct ix_function *function,
+                            struct ix_instance *grouped)
+{
+    struct ix_instance *own = grouped + function->first;
+    sort_items(own, function->count, sizeof(*own), compare_instances);
+    size_t distinct = unique_items(own, function->count, sizeof(*own), compare_places);
+
+    function->first = (uint32_t)writer->header.tables[IX_INSTANCES].count;
+    function->count = (uint32_t)distinct;
+    add_items(writer, IX_INSTANCES, own, distinct);
+}
+
+static void write_functions(struct writer *writer, struct findings *found)
 {
     size_t count = found->functions.count;
     AUTO_FREE struct ix_function *functions = must_calloc(count, sizeof(*functions));
-    AUTO_FREE struct ix_instance *instances =
-        must_calloc(found->instances.count, sizeof(*instances));
-    vec_each (instance, &found->instances)
-        functions[instance->function].first++;
-    for (size_t i = 1; i < count; i++)
-        functions[i].first += functions[i - 1].first;
-    vec_each (instance, &found->instances) {
-        functions[instance->function].count++;
-        instances[--functions[instance->function].first] =
-            (struct ix_instance){instance->entry, instance->inlined};
-    }
+    AUTO_FREE struct ix_instance *grouped = group_instances(found, functions);
+
     for (size_t i = 0; i < count; i++) {
         const struct found_function *from = &found->functions.at[i];
-        struct ix_instance *own = instances + functions[i].first;
-        sort_items(own, functions[i].count, sizeof(*own), compare_instances);
-        size_t distinct = unique_items(own, functions[i].count, sizeof(*own), compare_places);
-        functions[i] = (struct ix_function){.line = from->line,
-                                            .flags = from->flags,
-                                            .first = (uint32_t)w->header.tables[IX_INSTANCES].count,
-                                            .count = (uint32_t)distinct,
-                                            .die = from->die};
-        w->header.rust_functions += (from->flags & FUNCTION_RUST) != 0;
-        functions[i].key = add_string(w, from->key);
-        functions[i].name = from->name == from->key ? functions[i].key : add_string(w, from->name);
-        functions[i].file = add_string(w, from->file);
-        add_items(w, IX_INSTANCES, own, distinct);
+        struct ix_function *function = &functions[i];
+        function->key = add_string(writer, from->key);
+        function->name = from->name == from->key ? function->key : add_string(writer, from->name);
+        function->file = add_string(writer, from->file);
+        function->line = from->line;
+        function->flags = from->flags;
+        function->die = from->die;
+        write_instances(writer, function, grouped);
+
+        if (from->flags & FUNCTION_RUST)
+            writer->header.rust_functions++;
     }
-    add_items(w, IX_FUNCTIONS, functions, count);
+    add_items(writer, IX_FUNCTIONS, functions, count);
+}
+
+static void write_symbols(struct writer *writer, const struct findings *found)
+{
+    vec_each (from, &found->symbols) {
+        struct ix_symbol symbol = {
+            .address = from->address,
+            .size = from->size,
+            .flags = from->flags,
+        };
+        /* Not in the initializer, where C would leave the order of the two open. */
+        symbol.name = add_string(writer, from->name);
+        symbol.version = add_string(writer, from->version);
+        add_items(writer, IX_SYMBOLS, &symbol, 1);
+    }
 }
 
 struct numbered_sequence {
     struct ix_sequence sequence;
-    size_t number;
+    size_t number; /* its position before sorting */
 };
 
 static int compare_sequences(const void *a, const void *b)
 {
-    const struct ix_sequence *x = a, *y = b;
-    return ORDER(x->range.low, y->range.low) ?: ORDER(x->unit, y->unit) ?: ORDER(x->position, y->position);
+    const struct ix_sequence *x = &((const struct numbered_sequence *)a)->sequence;
+    const struct ix_sequence *y = &((const struct numbered_sequence *)b)->sequence;
+
+    int order = ORDER(x->range.low, y->range.low);
+    if (!order)
+        order = ORDER(x->unit, y->unit) ?: ORDER(x->position, y->position);
+    return order;
+}
+
+/* Also renumbers the uses, which refer to them. */
+static void write_sequences(struct writer *writer, struct findings *found)
+{
+    AUTO_VEC VEC(struct numbered_sequence) sorted = {0};
+    vec_each (sequence, &found->sequences) {
+        struct numbered_sequence item = {.sequence = *sequence, .number = sorted.count};
+        vec_push(&sorted, item);
+    }
+    vec_sort(&sorted, compare_sequences);
+
+    AUTO_FREE uint32_t *new_numbers = must_calloc(sorted.count, sizeof(*new_numbers));
+    for (size_t i = 0; i < sorted.count; i++) {
+        new_numbers[sorted.at[i].number] = (uint32_t)i;
+        add_items(writer, IX_SEQUENCES, &sorted.at[i].sequence, 1);
+    }
+
+    vec_each (use, &found->uses)
+        use->use.sequence = new_numbers[use->use.sequence];
 }
 
 static int compare_uses(const void *a, const void *b)
 {
     const struct found_use *x = a, *y = b;
-    return compare_strings(x->path, y->path) ?: ORDER(x->use.sequence, y->use.sequence) ?: memcmp(&x->use, &y->use, sizeof(x->use));
+
+    int order = compare_paths(x->path, y->path);
+    if (!order)
+        order = ORDER(x->use.sequence, y->use.sequence);
+    if (!order)
+        order = memcmp(&x->use, &y->use, sizeof(x->use));
+    return order;
 }
 
-static void write_sequences(struct writer *w, struct findings *found)
-{
-    AUTO_VEC VEC(struct numbered_sequence) sorted = {0};
-    AUTO_FREE uint32_t *numbers = must_calloc(found->sequences.count, sizeof(*numbers));
-    vec_each (sequence, &found->sequences)
-        vec_push(&sorted, (struct numbered_sequence){*sequence, sorted.count});
-    vec_sort(&sorted, compare_sequences);
-    vec_each (item, &sorted) {
-        numbers[item->number] = (uint32_t)(item - sorted.at);
-        add_items(w, IX_SEQUENCES, &item->sequence, 1);
-    }
-    vec_each (use, &found->uses)
-        use->use.sequence = numbers[use->use.sequence];
-}
-
-static void write_files(struct writer *w, struct findings *found)
+static void write_files(struct writer *writer, struct findings *found)
 {
     AUTO_VEC VEC(struct ix_file) files = {0};
     vec_sort(&found->uses, compare_uses);
-    vec_each (use, &found->uses) {
-        if (!files.count || compare_strings(use[-1].path, use->path))
-            vec_push(&files, (struct ix_file){add_string(w, use->path),
-                                              (uint32_t)(use - found->uses.at), 0});
+
+    const struct found_use *uses = found->uses.at;
+    for (size_t i = 0; i < found->uses.count; i++) {
+        if (i == 0 || compare_paths(uses[i - 1].path, uses[i].path) != 0) {
+            struct ix_file file = {.path = add_string(writer, uses[i].path), .first = (uint32_t)i};
+            vec_push(&files, file);
+        }
         files.at[files.count - 1].count++;
-        add_items(w, IX_USES, &use->use, 1);
+        add_items(writer, IX_USES, &uses[i].use, 1);
     }
-    add_items(w, IX_FILES, files.at, files.count);
+
+    add_items(writer, IX_FILES, files.at, files.count);
 }
 
-static int compare_namesakes(const void *a, const void *b)
+/* 0 if the two may be one thing that several units describe. */
+static int compare_namesakes(const struct found_name *x, const struct found_name *y)
 {
-    const struct found_name *x = a, *y = b;
-    return strcmp(x->name, y->name) ?: ORDER(x->may_repeat, y->may_repeat) ?: ORDER(x->record.size, y->record.size) ?: ORDER(x->record.line, y->record.line);
+    int order = strcmp(x->name, y->name);
+    if (!order)
+        order = ORDER(x->may_repeat, y->may_repeat);
+    if (!order)
+        order = ORDER(x->record.size, y->record.size) ?: ORDER(x->record.line, y->record.line);
+    return order;
 }
 
 static int compare_names(const void *a, const void *b)
 {
-    const struct die_ref *x = &((const struct found_name *)a)->record.die,
-                         *y = &((const struct found_name *)b)->record.die;
-    return compare_namesakes(a, b) ?: ORDER(x->unit, y->unit) ?: ORDER(x->offset, y->offset);
+    const struct found_name *x = a, *y = b;
+    return compare_namesakes(x, y) ?: compare_die_refs(x->record.die, y->record.die);
 }
 
-static void write_names(struct writer *w, enum ix_table table, found_names *names)
+static void write_names(struct writer *writer, enum ix_table table, found_names *names)
 {
     vec_sort(names, compare_names);
+
     vec_each (name, names) {
-        if (name > names->at && name->may_repeat && !compare_namesakes(name - 1, name))
+        bool is_repeat = name > names->at && name->may_repeat && !compare_namesakes(name - 1, name);
+        if (is_repeat)
             continue;
-        name->record.name = add_string(w, name->name);
-        add_items(w, table, &name->record, 1);
+
+        name->record.name = add_string(writer, name->name);
+        add_items(writer, table, &name->record, 1);
     }
 }
 
@@ -191,38 +280,46 @@ static int compare_numbers(const void *a, const void *b)
     return ORDER(*(const uint32_t *)a, *(const uint32_t *)b);
 }
 
+/* Bodies, symbols and parts are sorted already, by reconcile_symbols. */
+static void write_tables(struct writer *writer, struct findings *found, const dw_places *units)
+{
+    merge_functions(found);
+    vec_sort(&found->extents, compare_leading_u64);
+    vec_sort(&found->missing, compare_numbers);
+
+    add_items(writer, IX_UNITS, units->at, units->count);
+    write_functions(writer, found);
+    add_items(writer, IX_BODIES, found->bodies.at, found->bodies.count);
+    write_symbols(writer, found);
+    add_items(writer, IX_PARTS, found->parts.at, found->parts.count);
+    add_items(writer, IX_EXTENTS, found->extents.at, found->extents.count);
+    write_sequences(writer, found);
+    write_files(writer, found);
+    write_names(writer, IX_GLOBALS, &found->globals);
+    write_names(writer, IX_TYPES, &found->types);
+    add_items(writer, IX_MISSING, found->missing.at, found->missing.count);
+    add_items(writer, IX_STRINGS, writer->strings.at, writer->strings.length);
+}
+
 struct bytes findings_write(struct findings *found, const dw_places *units, uint32_t main_units)
 {
-    struct writer w = {.header = {.version = INDEX_VERSION,
-                                  .main_units = main_units,
-                                  .damaged_units = found->damaged_units,
-                                  .has_stale_minidebug = found->has_stale_minidebug,
-                                  .go_verdict = found->go_verdict,
-                                  .go = found->go}};
-    text_repeat(&w.out, 0, sizeof(w.header));
-    text_add_char(&w.strings, 0);
-    add_items(&w, IX_UNITS, units->at, units->count);
-    merge_functions(found);
-    write_functions(&w, found);
-    add_items(&w, IX_BODIES, found->bodies.at, found->bodies.count);
-    vec_each (from, &found->symbols) {
-        struct ix_symbol symbol = {from->address, from->size, add_string(&w, from->name),
-                                   .flags = from->flags};
-        symbol.version = add_string(&w, from->version);
-        add_items(&w, IX_SYMBOLS, &symbol, 1);
-    }
-    add_items(&w, IX_PARTS, found->parts.at, found->parts.count);
-    vec_sort(&found->extents, compare_leading_u64);
-    add_items(&w, IX_EXTENTS, found->extents.at, found->extents.count);
-    write_sequences(&w, found);
-    write_files(&w, found);
-    write_names(&w, IX_GLOBALS, &found->globals);
-    write_names(&w, IX_TYPES, &found->types);
-    vec_sort(&found->missing, compare_numbers);
-    add_items(&w, IX_MISSING, found->missing.at, found->missing.count);
-    add_items(&w, IX_STRINGS, w.strings.at, w.strings.length);
-    memcpy(w.out.at, &w.header, sizeof(w.header));
-    free(w.strings.at);
-    table_deinit(&w.string_offsets);
-    return (struct bytes){(const uint8_t *)w.out.at, w.out.length};
+    struct writer writer = {0};
+    writer.header = (struct ix_header){
+        .version = INDEX_VERSION,
+        .main_units = main_units,
+        .damaged_units = found->damaged_units,
+        .has_stale_minidebug = found->has_stale_minidebug,
+        .go_verdict = found->go_verdict,
+        .go = found->go,
+    };
+
+    /* The header is filled in last, and offset 0 is the empty string. */
+    text_repeat(&writer.out, 0, sizeof(writer.header));
+    text_add_char(&writer.strings, 0);
+    write_tables(&writer, found, units);
+    memcpy(writer.out.at, &writer.header, sizeof(writer.header));
+
+    free(writer.strings.at);
+    table_deinit(&writer.string_offsets);
+    return (struct bytes){.data = (const uint8_t *)writer.out.at, .size = writer.out.length};
 }

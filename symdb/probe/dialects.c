@@ -4,6 +4,18 @@
 
 #include "symdb/base/text.h"
 
+enum {
+    LONGEST_PID = 9,       /* in digits */
+    SHORTEST_BUILD_ID = 16 /* in hex digits; anything shorter is taken for a command */
+};
+
+/* What bpftrace, bcc and their like write before the first ':'. */
+static const char *const KERNEL_PREFIXES[] = {
+    "kprobe", "k",     "kretprobe",  "kr", "kret", "kspan",  "kfunc",         "kretfunc",
+    "fentry", "fexit", "tracepoint", "t",  "tp",   "raw_tp", "rawtracepoint", NULL};
+static const char *const ENTRY_PREFIXES[] = {"uprobe", "u", NULL};
+static const char *const RETURN_PREFIXES[] = {"uretprobe", "ur", "uret", NULL};
+
 static struct symdb_error *out_of_scope(const char *text)
 {
     return error_hint(
@@ -11,68 +23,115 @@ static struct symdb_error *out_of_scope(const char *text)
         "symtap probes programs; for the kernel, use bpftrace or perf");
 }
 
-/* One ".word" or ".word(argument)" of a SystemTap point. The argument is NULL if there is none. */
-static bool take_part(struct arena *arena, const char **at, const char **word,
-                      const char **argument)
+/* One "word" or "word(argument)" of a SystemTap point, whose parts have dots between them. */
+struct stap_part {
+    const char *word;
+    const char *argument; /* or NULL */
+};
+
+/* Takes (TEXT) or ("TEXT"), and returns TEXT. NULL if it is not closed. */
+static const char *take_argument(struct arena *arena, const char **at)
+{
+    bool quoted = starts_with(*at, "(\"");
+    const char *opening = quoted ? "(\"" : "(";
+    const char *closing = quoted ? "\")" : ")";
+
+    const char *start = *at + strlen(opening);
+    const char *end = strstr(start, closing);
+    if (!end)
+        return NULL;
+
+    *at = end + strlen(closing);
+    return arena_strndup(arena, start, (size_t)(end - start));
+}
+
+/* Takes a part and the dot after it. False if it is malformed. */
+static bool take_part(struct arena *arena, const char **at, struct stap_part *part)
 {
     size_t length = strcspn(*at, ".(");
-    *word = arena_strndup(arena, *at, length);
-    *argument = NULL;
+    if (!length)
+        return false;
+    *part = (struct stap_part){.word = arena_strndup(arena, *at, length)};
     *at += length;
+
     if (**at == '(') {
-        bool quoted = (*at)[1] == '"';
-        const char *start = *at + 1 + quoted, *end = strstr(start, quoted ? "\")" : ")");
-        if (!end)
+        part->argument = take_argument(arena, at);
+        if (!part->argument)
             return false;
-        *argument = arena_strndup(arena, start, (size_t)(end - start));
-        *at = end + 1 + quoted;
     }
-    return length && (!**at || *(*at)++ == '.');
+
+    if (**at != '.')
+        return **at == 0;
+    (*at)++;
+    return true;
 }
 
 static const char *stap_target(struct arena *arena, const char *argument)
 {
     size_t length = strlen(argument);
-    if (strspn(argument, "0123456789") == length && length < 10)
+    if (strspn(argument, "0123456789") == length && length <= LONGEST_PID)
         return arena_format(arena, "pid:%s", argument);
-    return strspn(argument, "0123456789abcdefABCDEF") == length && length >= 16
-               ? arena_format(arena, "buildid:%s", argument)
-               : argument;
+    if (strspn(argument, "0123456789abcdefABCDEF") == length && length >= SHORTEST_BUILD_ID)
+        return arena_format(arena, "buildid:%s", argument);
+    return argument;
 }
 
 /* FUNC[@FILE[:N|+N|:*|:A-B]], where +N counts lines. */
 static const char *stap_pattern(struct arena *arena, const char *pattern, bool is_statement)
 {
-    const char *at = strchr(pattern, '@'), *plus = at ? strrchr(at, '+') : NULL,
-               *colon = at ? strchr(at, ':') : NULL;
+    const char *file = strchr(pattern, '@');
+    if (!file)
+        return pattern;
+
+    const char *plus = strrchr(file, '+');
     uint64_t lines;
     if (plus && parse_number(plus + 1, &lines))
         return arena_format(arena, "%.*s:%s", (int)(plus - pattern), pattern, plus);
-    return is_statement && colon && starts_with(pattern, "*@") ? pattern + 2 : pattern;
+
+    if (is_statement && strchr(file, ':') && starts_with(pattern, "*@"))
+        return pattern + strlen("*@");
+    return pattern;
 }
 
-static bool apply_stap_part(struct arena *arena, const char *word, const char *argument,
-                            const char **own, struct point *point)
+/* These two apply a part to `own`, the point so far in symtap's spelling, which is NULL at first.
+ * They return false if the part is unknown. */
+static bool apply_bare_word(struct arena *arena, const char *word, const char **own,
+                            struct point *point)
 {
-    if (!argument) {
-        point->only_calls |= equal(word, "call");
-        point->only_inlined |= equal(word, "inline");
-        point->nearest |= equal(word, "nearest");
-        if (*own && equal(word, "return"))
+    if (equal(word, "call")) {
+        point->only_calls = true;
+    } else if (equal(word, "inline")) {
+        point->only_inlined = true;
+    } else if (equal(word, "nearest")) {
+        point->nearest = true;
+    } else if (equal(word, "return")) {
+        if (*own)
             *own = arena_format(arena, "%s%%return", *own);
-        if (!*own && equal(word, "plt"))
+    } else if (equal(word, "plt")) {
+        if (!*own)
             *own = "plt:*";
-        return is_among(
-            word, (const char *[]){"process", "call", "inline", "nearest", "return", "plt", NULL});
+    } else {
+        return equal(word, "process");
     }
+    return true;
+}
+
+static bool apply_with_argument(struct arena *arena, struct stap_part part, const char **own,
+                                struct point *point)
+{
+    const char *word = part.word;
+    const char *argument = part.argument;
+
     if (equal(word, "process"))
         point->target = stap_target(arena, argument);
     else if (equal(word, "library"))
         point->target = argument;
     else if (equal(word, "function") || equal(word, "statement"))
-        *own = stap_pattern(arena, argument, *word == 's');
-    else if (equal(word, "plt") || equal(word, "provider") || (equal(word, "mark") && !*own))
-        *own = arena_format(arena, "%s:%s", equal(word, "plt") ? "plt" : "usdt", argument);
+        *own = stap_pattern(arena, argument, equal(word, "statement"));
+    else if (equal(word, "plt"))
+        *own = arena_format(arena, "plt:%s", argument);
+    else if (equal(word, "provider") || (equal(word, "mark") && !*own))
+        *own = arena_format(arena, "usdt:%s", argument);
     else if (*own && (equal(word, "label") || equal(word, "mark")))
         *own = arena_format(arena, "%s:%s", *own, argument);
     else
@@ -80,48 +139,74 @@ static bool apply_stap_part(struct arena *arena, const char *word, const char *a
     return true;
 }
 
+/* The point in symtap's spelling, or NULL if it has none. */
+static const char *translate_parts(struct arena *arena, const char *at, struct point *point)
+{
+    const char *own = NULL;
+
+    while (*at) {
+        struct stap_part part;
+        if (!take_part(arena, &at, &part))
+            return NULL;
+
+        bool is_known = part.argument ? apply_with_argument(arena, part, &own, point)
+                                      : apply_bare_word(arena, part.word, &own, point);
+        if (!is_known)
+            return NULL;
+    }
+    return own;
+}
+
 static struct symdb_error *from_systemtap(struct arena *arena, const char **text,
                                           struct point *point)
 {
-    const char *own = NULL, *word, *argument;
-    bool sound = true;
-    for (const char *at = *text; *at && sound;)
-        sound = take_part(arena, &at, &word, &argument) &&
-                apply_stap_part(arena, word, argument, &own, point);
-    if (!sound || !own)
+    const char *own = translate_parts(arena, *text, point);
+    if (!own)
         return error_hint(
             error_new(SYMDB_USAGE, "'%s' is not a SystemTap point that symtap knows", *text),
             "after process(\"PATH\") comes .function(), .statement(), .plt() or .mark()");
-    /* There a function with a line is the function that holds the line, not the line. */
+
+    /* In SystemTap, a function with a line is the function that holds the line, not the line. */
     const char *file = strchr(own, '@');
     if (strstr(*text, ".function(") && !strstr(*text, ".label(") && file && strchr(file, ':'))
         return error_hint(
             error_new(SYMDB_USAGE, "'%s' picks a function by a line, which symtap does not", *text),
             "for the line use .statement(); for the function leave the line out");
+
     *text = own;
     return NULL;
 }
 
-/* Takes "BIN:" or "BIN@" from the front, if what follows it is a point. */
+/* Takes "BIN:" or "BIN@" from the front, if what follows it is a point. BIN may be in quotes. */
 static void take_binary(struct arena *arena, const char **at, struct point *point)
 {
     bool quoted = **at == '"';
-    size_t length = quoted ? strcspn(*at + 1, "\"") + 2 : strcspn(*at, ":@");
+    const char *name = quoted ? *at + 1 : *at;
+    size_t name_length = strcspn(name, quoted ? "\"" : ":@");
+    size_t length = quoted ? name_length + 2 : name_length;
     if (length >= strlen(*at) || starts_with(*at + length, "::"))
         return;
-    point->target = arena_strndup(arena, *at + quoted, length - 2 * (size_t)quoted);
+
+    point->target = arena_strndup(arena, name, name_length);
     *at += length + 1;
 }
 
-static bool take_prefix(const char **at, const char *const *prefixes)
+/* Takes "PREFIX:", but not the start of "PREFIX::name". */
+static bool take_prefix(const char **at, const char *prefix)
 {
-    for (; *prefixes; prefixes++) {
-        size_t length = strlen(*prefixes);
-        if (starts_with(*at, *prefixes) && (*at)[length] == ':' && (*at)[length + 1] != ':') {
-            *at += length + 1;
+    size_t length = strlen(prefix);
+    if (!starts_with(*at, prefix) || (*at)[length] != ':' || (*at)[length + 1] == ':')
+        return false;
+
+    *at += length + 1;
+    return true;
+}
+
+static bool take_any_prefix(const char **at, const char *const *prefixes)
+{
+    for (; *prefixes; prefixes++)
+        if (take_prefix(at, *prefixes))
             return true;
-        }
-    }
     return false;
 }
 
@@ -130,8 +215,12 @@ static const char *marker_point(struct arena *arena, const char *at, bool has_bi
                                 struct point *point)
 {
     const char *colon = strchr(at, ':');
-    if (colon && (has_binary || strchr(colon + 1, ':') || memchr(at, '/', (size_t)(colon - at))))
-        take_binary(arena, &at, point);
+    if (colon) {
+        bool has_three_parts = strchr(colon + 1, ':');
+        bool starts_with_path = memchr(at, '/', (size_t)(colon - at));
+        if (has_binary || has_three_parts || starts_with_path)
+            take_binary(arena, &at, point);
+    }
     return arena_format(arena, "usdt:%s", at);
 }
 
@@ -141,50 +230,70 @@ static const char *without_event(const char *text)
     size_t length = 0;
     while (isalnum((uint8_t)text[length]) || text[length] == '_')
         length++;
-    bool is_operator = length == 8 && starts_with(text, "operator");
-    return length && text[length] == '=' && text[length + 1] && !is_operator ? text + length + 1
-                                                                             : text;
+
+    bool has_event = length && text[length] == '=' && text[length + 1];
+    return has_event && !starts_with(text, "operator=") ? text + length + 1 : text;
 }
 
 /* PATH:SYMBOL, where the path is no source file with a line. */
 static bool is_path_and_symbol(const char *text)
 {
     const char *colon = strchr(text, ':');
-    return colon && (*text == '/' || starts_with(text, "./") || starts_with(text, "../")) &&
-           (isalpha((uint8_t)colon[1]) || colon[1] == '_');
+    bool is_path = *text == '/' || starts_with(text, "./") || starts_with(text, "../");
+    return is_path && colon && (isalpha((uint8_t)colon[1]) || colon[1] == '_');
+}
+
+/* [PREFIX:BIN:]POINT. symtap's own points pass through here unchanged. */
+static const char *uprobe_point(struct arena *arena, const char *at, struct point *point)
+{
+    const char *suffix = "";
+    bool has_binary = true;
+    if (take_any_prefix(&at, RETURN_PREFIXES))
+        suffix = "%return";
+    else if (take_prefix(&at, "uspan"))
+        suffix = "%span";
+    else if (!take_any_prefix(&at, ENTRY_PREFIXES))
+        has_binary = is_path_and_symbol(at);
+
+    if (has_binary)
+        take_binary(arena, &at, point);
+
+    /* After a binary, an address may be in decimal. */
+    uint64_t address;
+    if (point->target && parse_number(at, &address))
+        at = arena_format(arena, "0x%llx", (unsigned long long)address);
+    return arena_format(arena, "%s%s", at, suffix);
+}
+
+static bool is_kernel_point(const char *text)
+{
+    return take_any_prefix(&text, KERNEL_PREFIXES) || starts_with(text, "kernel.function(") ||
+           starts_with(text, "kernel.statement(") || starts_with(text, "kernel.trace(") ||
+           starts_with(text, "module(\"");
+}
+
+/* As opposed to a function such as process(int). */
+static bool is_systemtap_point(const char *text)
+{
+    return starts_with(text, "process") && strchr(text, '(') &&
+           (strstr(text, ").") || strstr(text, "(\""));
 }
 
 struct symdb_error *dialect_translate(struct arena *arena, const char **text, struct point *point)
 {
-    const char *at = without_event(*text), *suffix = "";
-    if (take_prefix(&at, (const char *[]){"kprobe", "k", "kretprobe", "kr", "kret", "kspan",
-                                          "kfunc", "kretfunc", "fentry", "fexit", "tracepoint", "t",
-                                          "tp", "raw_tp", "rawtracepoint", NULL}) ||
-        starts_with(at, "kernel.function(") || starts_with(at, "kernel.statement(") ||
-        starts_with(at, "kernel.trace(") || starts_with(at, "module(\""))
+    const char *at = without_event(*text);
+    if (is_kernel_point(at))
         return out_of_scope(*text);
-    if (starts_with(at, "process(\"") ||
-        (starts_with(at, "process") && strstr(at, "(") && (strstr(at, ").") || strstr(at, "(\""))))
+    if (is_systemtap_point(at))
         return from_systemtap(arena, text, point);
-    if (starts_with(at, "%sdt_") && strchr(at, ':')) {
-        *text = arena_format(arena, "usdt:%s", strchr(at, '_') + 1);
-        return NULL;
-    }
-    bool is_short_marker = take_prefix(&at, (const char *[]){"U", NULL});
-    if (is_short_marker || take_prefix(&at, (const char *[]){"usdt", NULL})) {
-        *text = marker_point(arena, at, is_short_marker, point);
-        return NULL;
-    }
-    if (take_prefix(&at, (const char *[]){"uretprobe", "ur", "uret", NULL}))
-        suffix = "%return";
-    else if (take_prefix(&at, (const char *[]){"uspan", NULL}))
-        suffix = "%span";
-    if (*suffix || take_prefix(&at, (const char *[]){"uprobe", "u", NULL}) ||
-        is_path_and_symbol(at))
-        take_binary(arena, &at, point);
-    uint64_t address;
-    if (point->target && parse_number(at, &address))
-        at = arena_format(arena, "0x%llx", (unsigned long long)address);
-    *text = arena_format(arena, "%s%s", at, suffix);
+
+    if (starts_with(at, "%sdt_") && strchr(at, ':')) /* perf's %sdt_PROVIDER:NAME */
+        *text = arena_format(arena, "usdt:%s", at + strlen("%sdt_"));
+    else if (take_prefix(&at, "U"))
+        *text = marker_point(arena, at, true, point);
+    else if (take_prefix(&at, "usdt"))
+        *text = marker_point(arena, at, false, point);
+    else
+        *text = uprobe_point(arena, at, point);
     return NULL;
 }

@@ -1,11 +1,14 @@
-/* A recursive-descent parser for values and conditions. After the first error it only unwinds. */
+/* A recursive-descent parser for values and conditions. After the first error it sees no more
+ * input, so each function returns with some node and needs no check of its own. */
 #include <ctype.h>
 
 #include "symdb/base/text.h"
+#include "symdb/probe/lexing.h"
 #include "symdb/probe/literals.h"
 
 enum {
-    DEEPEST = 100
+    DEEPEST = 100,
+    LOOSEST = 0, /* the level of precedence that takes in every operator */
 };
 
 static const char TOO_DEEP[] = "the expression is nested too deeply: the limit is 100 levels";
@@ -22,6 +25,7 @@ struct parser {
 static const struct expr *parse_level(struct parser *p, unsigned level);
 static const struct expr *parse_unary(struct parser *p);
 
+/* Skips spaces, and returns the input that is left. */
 static const char *rest(struct parser *p)
 {
     p->at += (uint32_t)strspn(p->text + p->at, " ");
@@ -30,9 +34,11 @@ static const char *rest(struct parser *p)
 
 static void advance(struct parser *p, size_t length)
 {
-    p->end = p->at += (uint32_t)length;
+    p->at += (uint32_t)length;
+    p->end = p->at;
 }
 
+/* Underlines the next token. Only the first error counts. */
 static void fail(struct parser *p, const char *why)
 {
     size_t length = strcspn(rest(p), " ,");
@@ -54,41 +60,26 @@ static void expect(struct parser *p, const char *token)
         fail(p, arena_format(p->arena, "'%s' is missing", token));
 }
 
-static size_t word_length(const char *text)
-{
-    size_t length = 0;
-    while (isalnum((uint8_t)text[length]) || text[length] == '_' || text[length] & 0x80)
-        length++;
-    return length;
-}
-
-static size_t name_length(const char *text)
-{
-    size_t length = starts_with(text, "::") ? 2 : 0, word;
-    while ((word = word_length(text + length)) && starts_with(text + (length += word), "::") &&
-           word_length(text + length + 2))
-        length += 2;
-    return word && !isdigit((uint8_t)*text) ? length : 0;
-}
-
-static bool is_keyword_if(const char *text)
-{
-    return starts_with(text, "if") && word_length(text) == 2;
-}
-
 static const char *take_text(struct parser *p, size_t length)
 {
+    const char *text = arena_strndup(p->arena, p->text + p->at, length);
     advance(p, length);
-    return arena_strndup(p->arena, p->text + p->at - length, length);
+    return text;
 }
 
+static uint32_t depth_of(const struct expr *node)
+{
+    return node ? node->depth : 0;
+}
+
+/* Keeps a node whose text runs from `start` to the last token taken. */
 static struct expr *finish(struct parser *p, uint32_t start, struct expr node)
 {
     node.start = start;
     node.end = MAX(p->end, start);
     node.word = node.word ?: start;
-    node.depth = 1 + MAX(node.a ? node.a->depth : 0,
-                         MAX(node.b ? node.b->depth : 0, node.c ? node.c->depth : 0));
+
+    node.depth = 1 + MAX(depth_of(node.a), MAX(depth_of(node.b), depth_of(node.c)));
     if (node.depth > DEEPEST)
         fail(p, TOO_DEEP);
     return arena_copy(p->arena, &node, 1, sizeof(node));
@@ -110,176 +101,187 @@ static struct expr parse_numeral(struct parser *p)
     return take_literal(p, literal);
 }
 
-/* Of the "util.c" in "util.c::level". */
-static size_t file_scope_length(const char *text)
+/* In a condition: the expression of the value that is called `name`, or NULL. */
+static const struct expr *find_named_value(const struct parser *p, const char *name)
 {
-    static const char *const endings[] = {".c",  ".h",   ".cc", ".cpp", ".cxx",
-                                          ".hh", ".hpp", ".rs", ".go",  NULL};
-    size_t length = 0;
-    while (word_length(text + length) || (text[length] && strchr("./-", text[length]) && length))
-        length++;
-    const char *dot = memrchr(text, '.', length);
-    AUTO_FREE char *ending = dot ? must_strndup(dot, (size_t)(text + length - dot)) : NULL;
-    return starts_with(text + length, "::") && is_among(ending, endings) ? length : 0;
+    for (size_t i = 0; p->named && i < p->named->value_count; i++)
+        if (equal(p->named->values[i].label, name))
+            return p->named->values[i].expr;
+    return NULL;
 }
 
+static const char *take_name(struct parser *p)
+{
+    const char *text = p->text + p->at;
+    size_t length = name_length(text);
+    if (!length || is_keyword_if(text))
+        fail(p, "a variable or a number is missing");
+    return take_text(p, length);
+}
+
+/* name, file.c::name or $name. */
 static struct expr parse_word(struct parser *p)
 {
-    struct expr node = {EXPR_NAME};
-    size_t length = file_scope_length(rest(p));
-    if (length) {
-        node.file = take_text(p, length);
-        advance(p, 2);
-    } else if (take(p, "$$") || take(p, "$")) {
-        node.kind = EXPR_SPECIAL;
+    size_t file_length = file_scope_length(rest(p));
+    if (file_length) {
+        const char *file = take_text(p, file_length);
+        advance(p, strlen("::"));
+        return (struct expr){.kind = EXPR_NAME, .text = take_name(p), .file = file};
     }
-    if (!(length = name_length(p->text + p->at)) || is_keyword_if(p->text + p->at))
-        fail(p, "a variable or a number is missing");
-    node.text = take_text(p, length);
-    for (size_t i = 0;
-         p->named && node.kind == EXPR_NAME && !node.file && i < p->named->value_count; i++) {
-        if (!equal(p->named->values[i].label, node.text))
-            continue;
-        node = *p->named->values[i].expr;
-        node.word = 0;
-        return node;
+
+    if (take(p, "$$") || take(p, "$")) {
+        const char *name = take_name(p);
+        /* SystemTap's $$parms. */
+        return (struct expr){.kind = EXPR_SPECIAL, .text = equal(name, "parms") ? "params" : name};
     }
-    if (node.kind == EXPR_SPECIAL && equal(node.text, "parms"))
-        node.text = "params";
-    return node;
+
+    const char *name = take_name(p);
+    const struct expr *value = find_named_value(p, name);
+    if (!value)
+        return (struct expr){.kind = EXPR_NAME, .text = name};
+
+    /* An error in the copy underlines the name, not the value's own text. */
+    struct expr copy = *value;
+    copy.word = 0;
+    return copy;
+}
+
+static const struct expr *parse_parenthesized(struct parser *p)
+{
+    expect(p, "(");
+    const struct expr *inner = parse_level(p, LOOSEST);
+    expect(p, ")");
+    return inner;
 }
 
 static const struct expr *parse_primary(struct parser *p)
 {
     char first = *rest(p);
     uint32_t start = p->at;
-    bool at_exit = take(p, "@exit");
-    if (at_exit || take(p, "@entry") || first == '(') {
-        expect(p, "(");
-        const struct expr *inner = parse_level(p, 0);
-        expect(p, ")");
-        return first == '('
-                   ? finish(p, start, *inner)
-                   : finish(p, start, (struct expr){at_exit ? EXPR_AT_EXIT : EXPR_AT_ENTRY, inner});
-    }
-    if (first == '"' || first == '\'')
-        return finish(p, start, take_literal(p, read_quoted(p->arena, rest(p))));
-    if (starts_numeral(rest(p)) && !file_scope_length(rest(p)))
-        return finish(p, start, parse_numeral(p));
-    return finish(p, start, parse_word(p));
+    struct expr node;
+
+    if (first == '(')
+        node = *parse_parenthesized(p);
+    else if (take(p, "@entry"))
+        node = (struct expr){.kind = EXPR_AT_ENTRY, .a = parse_parenthesized(p)};
+    else if (take(p, "@exit"))
+        node = (struct expr){.kind = EXPR_AT_EXIT, .a = parse_parenthesized(p)};
+    else if (first == '"' || first == '\'')
+        node = take_literal(p, read_quoted(p->arena, rest(p)));
+    else if (starts_numeral(rest(p)) && !file_scope_length(rest(p)))
+        node = parse_numeral(p);
+    else
+        node = parse_word(p);
+    return finish(p, start, node);
 }
 
+/* What follows "[": "i]", "i..j]", or "..j]", which starts at 0. */
 static struct expr parse_subscript(struct parser *p, const struct expr *subject)
 {
-    struct expr node = {EXPR_INDEX, subject};
-    node.b = starts_with(rest(p), "..")
-                 ? finish(p, p->at, (struct expr){EXPR_NUMBER, .type = "int"})
-                 : parse_level(p, 0);
+    struct expr node = {.kind = EXPR_INDEX, .a = subject};
+    if (starts_with(rest(p), ".."))
+        node.b = finish(p, p->at, (struct expr){.kind = EXPR_NUMBER, .number = 0, .type = "int"});
+    else
+        node.b = parse_level(p, LOOSEST);
+
     if (take(p, "..")) {
         node.kind = EXPR_SLICE;
-        node.c = parse_level(p, 0);
+        node.c = parse_level(p, LOOSEST);
     }
     expect(p, "]");
+    return node;
+}
+
+/* What follows "." or "->". A tuple's members have numbers for names. */
+static struct expr parse_member(struct parser *p, const struct expr *subject)
+{
+    size_t length = name_length(rest(p)) ?: word_length(rest(p));
+    struct expr node = {.kind = EXPR_MEMBER, .a = subject, .word = p->at};
+    if (!length)
+        fail(p, "a member's name is missing");
+
+    node.text = take_text(p, length);
     return node;
 }
 
 static const struct expr *parse_postfix(struct parser *p)
 {
     const struct expr *node = parse_primary(p);
+
     for (;;) {
-        if (take(p, "[")) {
+        if (take(p, "["))
             node = finish(p, node->start, parse_subscript(p, node));
-        } else if (take(p, "->") || (!starts_with(rest(p), "..") && take(p, "."))) {
-            size_t length = name_length(rest(p)) ?: word_length(rest(p));
-            struct expr member = {EXPR_MEMBER, node, .word = p->at};
-            if (!length)
-                fail(p, "a member's name is missing");
-            member.text = take_text(p, length);
-            node = finish(p, node->start, member);
-        } else {
+        else if (take(p, "->") || (!starts_with(rest(p), "..") && take(p, ".")))
+            node = finish(p, node->start, parse_member(p, node));
+        else
             return node;
-        }
     }
 }
 
-static bool is_type_keyword(const char *text)
-{
-    static const char *const keywords[] = {"char", "short", "int",   "long",   "signed", "unsigned",
-                                           "bool", "_Bool", "float", "double", NULL};
-    AUTO_FREE char *word = must_strndup(text, word_length(text));
-    return is_among(word, keywords);
-}
-
-/* Whether an operand starts here that can't be taken for an operator. */
-static bool starts_operand(const char *text)
-{
-    if (word_length(text))
-        return !is_keyword_if(text);
-    return (*text && strchr("$@('\"", *text)) || (text[0] == '!' && text[1] != '=');
-}
-
-/* Of "(TYPE)", or 0 if these parentheses hold an expression. */
-static size_t cast_length(const char *text)
-{
-    if (*text != '(')
-        return 0;
-    size_t at = 1 + strspn(text + 1, " "), words = 0;
-    for (size_t length; (length = name_length(text + at)); words++) {
-        at += length;
-        for (int depth = 0; text[at] && (depth || text[at] == '<'); at++)
-            depth += (text[at] == '<') - (text[at] == '>');
-        at += strspn(text + at, " ");
-    }
-    size_t stars = strspn(text + at, "* "), end = at + stars + 1;
-    if (!words || text[end - 1] != ')')
-        return 0;
-    const char *next = text + end + strspn(text + end, " ");
-    bool surely_type = stars || words > 1 || starts_with(text + at - 2, "_t") ||
-                       is_type_keyword(text + 1 + strspn(text + 1, " "));
-    return surely_type || starts_operand(next) ? end : 0;
-}
-
+/* `length` is that of "(TYPE)". */
 static struct expr parse_cast(struct parser *p, size_t length)
 {
-    struct expr node = {EXPR_CAST, .word = p->at + 1};
-    char *name = arena_strndup(p->arena, rest(p) + 1, length - 2);
-    for (size_t end = length - 2; strchr("* ", name[end - 1]); name[--end] = 0)
-        node.number += name[end - 1] == '*';
-    node.text = name + strspn(name, " ");
+    struct expr node = {.kind = EXPR_CAST, .word = p->at + 1};
+    const char *start = rest(p) + 1;
+    const char *end = rest(p) + length - 1;
+
+    start += strspn(start, " ");
+    for (; end[-1] == '*' || end[-1] == ' '; end--)
+        if (end[-1] == '*')
+            node.stars++;
+    node.text = arena_strndup(p->arena, start, (size_t)(end - start));
+
     advance(p, length);
     node.a = parse_unary(p);
     return node;
 }
 
+static bool take_prefix_operator(struct parser *p, enum expr_kind *kind)
+{
+    if (take(p, "*"))
+        *kind = EXPR_DEREFERENCE;
+    else if (take(p, "&"))
+        *kind = EXPR_ADDRESS;
+    else if (take(p, "!"))
+        *kind = EXPR_NOT;
+    else if (take(p, "-"))
+        *kind = EXPR_NEGATE;
+    else
+        return false;
+    return true;
+}
+
 static const struct expr *parse_prefixed(struct parser *p)
 {
-    static const char signs[] = "*&!-";
-    static const enum expr_kind kinds[] = {EXPR_DEREFERENCE, EXPR_ADDRESS, EXPR_NOT, EXPR_NEGATE};
-    const char *sign = *rest(p) ? strchr(signs, *rest(p)) : NULL;
-    uint32_t start = p->at;
     size_t cast = cast_length(rest(p));
+    uint32_t start = p->at;
     if (cast)
         return finish(p, start, parse_cast(p, cast));
-    if (!sign)
+
+    enum expr_kind kind;
+    if (!take_prefix_operator(p, &kind))
         return parse_postfix(p);
-    advance(p, 1);
+
     const struct expr *operand = parse_unary(p);
-    if (*sign == '-' && operand->kind == EXPR_REAL)
-        return finish(p, start,
-                      (struct expr){EXPR_REAL, .real = -operand->real, .type = operand->type});
-    return finish(p, start, (struct expr){kinds[sign - signs], operand});
+    struct expr node = {.kind = kind, .a = operand};
+    if (kind == EXPR_NEGATE && operand->kind == EXPR_REAL)
+        node = (struct expr){.kind = EXPR_REAL, .real = -operand->real, .type = operand->type};
+    return finish(p, start, node);
 }
 
 static const struct expr *parse_unary(struct parser *p)
 {
-    if (++p->depth > DEEPEST)
+    p->depth++;
+    if (p->depth > DEEPEST)
         fail(p, TOO_DEEP);
+
     const struct expr *node = parse_prefixed(p);
     p->depth--;
     return node;
 }
 
-/* Unlike in C, & binds tighter than a comparison: nobody means flags & (4 != 0). */
+/* A higher level binds tighter, and a token comes before any that it starts with. Unlike in C, &
+ * binds tighter than a comparison: nobody means flags & (4 != 0). */
 static const struct operator_info {
     const char *token;
     enum expr_kind kind;
@@ -298,41 +300,66 @@ static const struct operator_info *next_operator(struct parser *p)
     return NULL;
 }
 
+/* An expression whose binary operators are all of `level` or higher. */
 static const struct expr *parse_level(struct parser *p, unsigned level)
 {
     const struct expr *left = parse_unary(p);
-    for (const struct operator_info *op; (op = next_operator(p)) && op->level >= level;) {
+
+    for (;;) {
+        const struct operator_info *op = next_operator(p);
+        if (!op || op->level < level)
+            return left;
+
         advance(p, strlen(op->token));
         const struct expr *right = parse_level(p, op->level + 1);
-        left = finish(p, left->start, (struct expr){op->kind, left, right});
+        left = finish(p, left->start, (struct expr){.kind = op->kind, .a = left, .b = right});
     }
-    return left;
+}
+
+/* Takes "NAME =" and returns NAME, or NULL if there is none. */
+static const char *take_label(struct parser *p)
+{
+    size_t length = word_length(rest(p));
+    const char *after = rest(p) + length;
+    after += strspn(after, " ");
+    if (!length || after[0] != '=' || after[1] == '=')
+        return NULL;
+
+    const char *label = take_text(p, length);
+    take(p, "=");
+    return label;
+}
+
+/* Takes "/x" or the like and returns its letter, or 0 if there is none. */
+static char take_format(struct parser *p)
+{
+    if (!take(p, "/"))
+        return 0;
+
+    char letter = *rest(p);
+    if (word_length(rest(p)) != 1 || !strchr("duxcsp", letter)) {
+        fail(p, "a format is one of /d /u /x /c /s /p");
+        return 0;
+    }
+    advance(p, 1);
+    return letter;
 }
 
 static struct probe_value parse_value(struct parser *p)
 {
     struct probe_value value = {0};
-    size_t length = word_length(rest(p));
-    const char *after = rest(p) + length + strspn(rest(p) + length, " ");
-    if (length && after[0] == '=' && after[1] != '=') {
-        value.label = take_text(p, length);
-        take(p, "=");
-    }
-    value.expr = parse_level(p, 0);
-    if (take(p, "/")) {
-        if (word_length(rest(p)) != 1 || !strchr("duxcsp", (value.format = *rest(p))))
-            fail(p, "a format is one of /d /u /x /c /s /p");
-        else
-            advance(p, 1);
-    }
+    value.label = take_label(p);
+    value.expr = parse_level(p, LOOSEST);
+    value.format = take_format(p);
+
+    uint32_t start = value.expr->start;
     if (!value.label && !p->error)
-        value.label =
-            arena_strndup(p->arena, p->text + value.expr->start, p->end - value.expr->start);
+        value.label = arena_strndup(p->arena, p->text + start, p->end - start);
     return value;
 }
 
-static bool are_typed_alike(const struct parser *p, const struct probe_value *a,
-                            const struct probe_value *b)
+static bool have_same_text(const struct parser *p, const struct probe_value *a,
+                           const struct probe_value *b)
 {
     size_t length = a->expr->end - a->expr->start;
     return a->format == b->format && length == b->expr->end - b->expr->start &&
@@ -340,37 +367,70 @@ static bool are_typed_alike(const struct parser *p, const struct probe_value *a,
 }
 
 /* A hit has one value for each name. */
-static void check_names(struct parser *p, const struct probe_value *values, size_t count)
+static struct symdb_error *check_names(const struct parser *p, const struct probe *probe)
 {
-    for (size_t i = 0; i < count && !p->error; i++)
-        for (size_t j = 0; j < i && !p->error; j++) {
-            const struct expr *expr = values[i].expr;
+    const struct probe_value *values = probe->values;
+
+    for (size_t i = 0; i < probe->value_count; i++) {
+        for (size_t j = 0; j < i; j++) {
             if (!equal(values[i].label, values[j].label) ||
-                are_typed_alike(p, &values[i], &values[j]))
+                have_same_text(p, &values[i], &values[j]))
                 continue;
-            p->error = error_new(SYMDB_USAGE, "two values are called '%s'", values[i].label);
-            error_underline(p->error, p->text, expr->start, expr->end - expr->start,
-                            "give this one another name, as in NAME=EXPR");
+
+            const struct expr *expr = values[i].expr;
+            struct symdb_error *error =
+                error_new(SYMDB_USAGE, "two values are called '%s'", values[i].label);
+            return error_underline(error, p->text, expr->start, expr->end - expr->start,
+                                   "give this one another name, as in NAME=EXPR");
         }
+    }
+    return NULL;
+}
+
+static void parse_value_list(struct parser *p, struct probe *probe)
+{
+    AUTO_VEC VEC(struct probe_value) values = {0};
+    bool more = *rest(p) && !is_keyword_if(rest(p));
+    while (more) {
+        vec_push(&values, parse_value(p));
+        more = take(p, ",");
+    }
+
+    probe->values = vec_keep(p->arena, &values);
+    probe->value_count = values.count;
+}
+
+static void expect_end(struct parser *p, const struct probe *probe)
+{
+    char next = *rest(p);
+    if (!next)
+        return;
+
+    if (!probe->condition)
+        fail(p, "a ',' or 'if' is missing");
+    else if (next == '=')
+        fail(p, "to compare, write '=='");
+    else
+        fail(p, "the condition should end here");
 }
 
 struct symdb_error *probe_parse_values(struct arena *arena, size_t offset, struct probe *probe)
 {
-    struct parser p = {arena, probe->text, (uint32_t)offset, (uint32_t)offset};
-    AUTO_VEC VEC(struct probe_value) values = {0};
-    for (bool more = *rest(&p) && !is_keyword_if(rest(&p)); more; more = take(&p, ","))
-        vec_push(&values, parse_value(&p));
-    check_names(&p, values.at, values.count);
-    probe->values = vec_keep(arena, &values);
-    probe->value_count = values.count;
+    struct parser p = {
+        .arena = arena,
+        .text = probe->text,
+        .at = (uint32_t)offset,
+        .end = (uint32_t)offset,
+    };
+
+    parse_value_list(&p, probe);
+    TRY(p.error);
+    TRY(check_names(&p, probe));
 
     p.named = probe;
     if (is_keyword_if(rest(&p)) && take(&p, "if"))
-        probe->condition = parse_level(&p, 0);
-    if (*rest(&p))
-        fail(&p, !probe->condition  ? "a ',' or 'if' is missing"
-                 : *rest(&p) == '=' ? "to compare, write '=='"
-                                    : "the condition should end here");
+        probe->condition = parse_level(&p, LOOSEST);
+    expect_end(&p, probe);
     return p.error;
 }
 

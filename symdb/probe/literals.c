@@ -12,12 +12,15 @@ enum {
     LAST_SURROGATE = 0xdfff,
 };
 
-static const char OCTAL_DIGITS[] = "01234567", DIGITS[] = "0123456789",
-                  HEX_DIGITS[] = "0123456789abcdefABCDEF";
+static const char OCTAL_DIGITS[] = "01234567";
+static const char DIGITS[] = "0123456789";
+static const char HEX_DIGITS[] = "0123456789abcdefABCDEF";
 
 bool starts_numeral(const char *text)
 {
-    return isdigit((uint8_t)text[*text == '.']);
+    if (*text == '.')
+        text++;
+    return isdigit((uint8_t)*text);
 }
 
 static bool has_prefix(const char *text, char letter)
@@ -29,21 +32,27 @@ static bool has_prefix(const char *text, char letter)
 static bool is_real(const char *text)
 {
     bool is_hex = has_prefix(text, 'x');
-    const char *end =
-        is_hex ? text + 2 + strspn(text + 2, HEX_DIGITS) : text + strspn(text, DIGITS);
-    return (end[0] == '.' && end[1] != '.') || tolower((uint8_t)*end) == (is_hex ? 'p' : 'e');
+    const char *digits = is_hex ? text + strlen("0x") : text;
+    const char *end = digits + strspn(digits, is_hex ? HEX_DIGITS : DIGITS);
+
+    bool has_fraction = end[0] == '.' && end[1] != '.';
+    bool has_exponent = tolower((uint8_t)*end) == (is_hex ? 'p' : 'e');
+    return has_fraction || has_exponent;
 }
 
 static struct literal read_real(const char *text)
 {
     char *end;
-    struct expr node = {EXPR_REAL, .real = strtod(text, &end), .type = "double"};
+    struct expr node = {.kind = EXPR_REAL, .real = strtod(text, &end), .type = "double"};
+
     int suffix = tolower((uint8_t)*end);
     if (suffix == 'f') {
         node.real = strtof(text, NULL);
         node.type = "float";
     }
-    return (struct literal){node, (size_t)(end - text) + (suffix == 'f' || suffix == 'l')};
+    if (suffix == 'f' || suffix == 'l')
+        end++;
+    return (struct literal){.node = node, .length = (size_t)(end - text)};
 }
 
 /* The first type that holds the value, among those that its base and suffix allow. */
@@ -63,14 +72,22 @@ static struct literal read_integer(const char *text)
     errno = 0;
     uint64_t value = is_binary ? strtoull(text + 2, &end, 2) : strtoull(text, &end, 0);
     if (errno)
-        return (struct literal){{EXPR_NUMBER}, .mistake = "the number does not fit in 64 bits"};
+        return (struct literal){
+            .node = {.kind = EXPR_NUMBER},
+            .mistake = "the number does not fit in 64 bits",
+        };
 
     size_t suffix = strspn(end, "uUlL");
     bool is_unsigned = strcspn(end, "uU") < suffix;
     bool is_long = strcspn(end, "lL") < suffix;
-    struct expr node = {EXPR_NUMBER, .number = value,
-                        .type = integer_type(value, *text != '0', is_unsigned, is_long)};
-    return (struct literal){node, (size_t)(end - text) + suffix};
+    bool is_decimal = *text != '0';
+
+    struct expr node = {
+        .kind = EXPR_NUMBER,
+        .number = value,
+        .type = integer_type(value, is_decimal, is_unsigned, is_long),
+    };
+    return (struct literal){.node = node, .length = (size_t)(end - text) + suffix};
 }
 
 struct literal read_numeral(const char *text)
@@ -90,11 +107,22 @@ static size_t take_digits(const char **at, int base, size_t most, uint32_t *valu
 
 static void add_utf8(struct text *bytes, uint32_t code)
 {
-    static const uint8_t LEADS[] = {0, 0xc0, 0xe0, 0xf0};
-    int trailing = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+    if (code < 0x80) {
+        text_add_char(bytes, (char)code);
+        return;
+    }
+
+    /* The first byte tells how many follow, and each of those has six bits. */
+    static const uint8_t LEADS[] = {[1] = 0xc0, [2] = 0xe0, [3] = 0xf0};
+    int trailing = 1;
+    if (code >= 0x800)
+        trailing = 2;
+    if (code >= 0x10000)
+        trailing = 3;
+
     text_add_char(bytes, (char)(LEADS[trailing] | code >> 6 * trailing));
-    while (trailing--)
-        text_add_char(bytes, (char)(0x80 | (code >> 6 * trailing & 0x3f)));
+    for (int i = trailing - 1; i >= 0; i--)
+        text_add_char(bytes, (char)(0x80 | (code >> 6 * i & 0x3f)));
 }
 
 static const char *take_code_point(const char **at, size_t digits, struct text *bytes)
@@ -104,15 +132,25 @@ static const char *take_code_point(const char **at, size_t digits, struct text *
         return "\\u takes 4 hex digits, and \\U takes 8";
     if (code > LAST_CODE_POINT || (code >= FIRST_SURROGATE && code <= LAST_SURROGATE))
         return "the escape names no Unicode character";
+
     add_utf8(bytes, code);
     return NULL;
+}
+
+/* What a backslash makes of a letter. Any that is not listed stands for itself. */
+static char escaped_char(char letter)
+{
+    static const char MEANINGS[UINT8_MAX + 1] = {
+        ['a'] = '\a', ['b'] = '\b', ['e'] = '\033', ['f'] = '\f',
+        ['n'] = '\n', ['r'] = '\r', ['t'] = '\t',   ['v'] = '\v',
+    };
+    return MEANINGS[(uint8_t)letter] ?: letter;
 }
 
 /* Takes what follows a backslash, and returns the mistake in it, if any. \x takes two digits at
  * most, so that a string that symtap has printed means the same when it is typed. */
 static const char *take_escape(const char **at, struct text *bytes)
 {
-    static const char LETTERS[] = "abefnrtv", MEANINGS[] = "\a\b\033\f\n\r\t\v";
     uint32_t value;
     if (take_digits(at, 8, 3, &value)) {
         text_add_char(bytes, (char)value);
@@ -128,16 +166,18 @@ static const char *take_escape(const char **at, struct text *bytes)
         return digits ? NULL : "\\x takes one or two hex digits";
     }
 
-    const char *known = strchr(LETTERS, letter);
-    text_add_bytes(bytes, known ? &MEANINGS[known - LETTERS] : &letter, 1);
+    text_add_char(bytes, escaped_char(letter));
     return NULL;
 }
 
 struct literal read_quoted(struct arena *arena, const char *text)
 {
+    char quote = *text;
+    const char *at = text + 1;
+    const char *mistake = NULL;
     AUTO_TEXT struct text bytes = {0};
-    const char *at = text + 1, *mistake = NULL;
-    while (*at && *at != *text && !mistake) {
+
+    while (*at && *at != quote && !mistake) {
         char c = *at++;
         if (c == '\\' && *at)
             mistake = take_escape(&at, &bytes);
@@ -149,13 +189,22 @@ struct literal read_quoted(struct arena *arena, const char *text)
         mistake = "the closing quote is missing";
     if (!mistake && bytes.length > LONGEST_STRING)
         mistake = "a string may have 255 bytes at most";
-    struct literal literal = {.length = (size_t)(at - text) + (*at != 0), .mistake = mistake};
+    if (*at)
+        at++;
 
-    if (*text == '\'' && bytes.length == 1)
-        literal.node = (struct expr){EXPR_NUMBER, .number = (uint8_t)bytes.at[0], .type = "char"};
-    else
-        literal.node =
-            (struct expr){EXPR_STRING, .number = bytes.length,
-                          .text = arena_strndup(arena, text_string(&bytes), bytes.length)};
+    struct literal literal = {.length = (size_t)(at - text), .mistake = mistake};
+    if (quote == '\'' && bytes.length == 1) {
+        literal.node = (struct expr){
+            .kind = EXPR_NUMBER,
+            .number = (uint8_t)bytes.at[0],
+            .type = "char",
+        };
+    } else {
+        literal.node = (struct expr){
+            .kind = EXPR_STRING,
+            .text = arena_strndup(arena, text_string(&bytes), bytes.length),
+            .length = bytes.length,
+        };
+    }
     return literal;
 }

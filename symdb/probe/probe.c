@@ -8,9 +8,12 @@
 #include "symdb/probe/operators.h"
 
 enum {
-    LONGEST_PROBE = 16384
+    LONGEST_PROBE = 16384,
+    LONGEST_LINE_NUMBER = 9, /* in digits */
 };
-static const char SPACES[] = " \t\r\n", DIGITS[] = "0123456789";
+
+static const char SPACES[] = " \t\r\n";
+static const char DIGITS[] = "0123456789";
 
 static struct symdb_error *malformed(const char *text, const char *why)
 {
@@ -19,21 +22,27 @@ static struct symdb_error *malformed(const char *text, const char *why)
                       "symtap help trace");
 }
 
-static bool read_line(const char **at, uint32_t *line)
+/* Takes a line or a column. False if there is no number, or a longer one than any file has. */
+static bool take_number(const char **at, uint32_t *number)
 {
     size_t digits = strspn(*at, DIGITS);
-    *line = (uint32_t)strtoul(*at, NULL, 10);
+    *number = (uint32_t)strtoul(*at, NULL, 10);
     *at += digits;
-    return digits > 0 && digits < 10;
+    return digits > 0 && digits <= LONGEST_LINE_NUMBER;
 }
 
-/* The first ':' that is not part of "::" or inside brackets. */
+/* The first ':' that is not part of "::" or inside brackets. What follows it is the selector: the
+ * lines or the label. */
 static char *find_selector(char *text)
 {
     int depth = 0;
+
     for (char *at = text; *at; at++) {
-        depth += (*at == '[') - (*at == ']');
-        if (starts_with(at, "::"))
+        if (*at == '[')
+            depth++;
+        else if (*at == ']')
+            depth--;
+        else if (starts_with(at, "::"))
             at++;
         else if (*at == ':' && depth <= 0)
             return at;
@@ -41,10 +50,31 @@ static char *find_selector(char *text)
     return NULL;
 }
 
+/* N, A-B or N:COL. False if it is none of those. */
+static bool parse_lines(const char *at, struct point *point)
+{
+    if (!take_number(&at, &point->first_line))
+        return false;
+    point->last_line = point->first_line;
+
+    if (*at == '-') {
+        at++;
+        if (!take_number(&at, &point->last_line))
+            return false;
+    } else if (*at == ':' && at[1]) {
+        at++;
+        if (!take_number(&at, &point->column))
+            return false;
+    }
+
+    /* A compiler's message leaves a colon at the end. */
+    return !*at || equal(at, ":");
+}
+
 static struct symdb_error *parse_selector(const char *at, struct point *point)
 {
-    point->kind = POINT_LINES;
     if (equal(at, "*")) {
+        point->kind = POINT_LINES;
         point->last_line = UINT32_MAX;
         return NULL;
     }
@@ -53,22 +83,16 @@ static struct symdb_error *parse_selector(const char *at, struct point *point)
         point->label = at;
         return NULL;
     }
-    if (*at == '+') {
-        point->kind = POINT_RELATIVE_LINE;
-        at++;
-    }
-    bool sound = read_line(&at, &point->first_line);
-    point->last_line = point->first_line;
-    if (*at == '-' && at++)
-        sound &= read_line(&at, &point->last_line);
-    else if (*at == ':' && at[1] && at++)
-        sound &= read_line(&at, &point->column);
-    /* A compiler's message leaves a colon at the end. */
-    if (!sound || (*at && !equal(at, ":")))
+
+    bool is_relative = *at == '+';
+    point->kind = is_relative ? POINT_RELATIVE_LINE : POINT_LINES;
+    if (!parse_lines(is_relative ? at + 1 : at, point))
         return malformed(point->text, "after ':' comes LINE, LINE:COL, A-B, *, +N or a label");
-    if (point->kind == POINT_LINES && (!point->first_line || point->last_line < point->first_line))
-        return malformed(point->text, point->first_line ? "the range of lines runs backwards"
-                                                        : "lines count from 1");
+
+    if (!is_relative && point->first_line == 0)
+        return malformed(point->text, "lines count from 1");
+    if (!is_relative && point->last_line < point->first_line)
+        return malformed(point->text, "the range of lines runs backwards");
     return NULL;
 }
 
@@ -89,9 +113,28 @@ static void drop_quotes(char *text)
     *to = 0;
 }
 
+/* NAME or NAME@QUALIFIER. */
+static struct symdb_error *parse_subject(struct arena *arena, const char *text, struct point *point)
+{
+    const char *at_sign = strchr(text, '@');
+    point->subject = text;
+    point->name = text;
+    if (at_sign) {
+        point->name = arena_strndup(arena, text, (size_t)(at_sign - text));
+        point->qualifier = at_sign + 1;
+    }
+
+    if (!*point->name || equal(point->qualifier, ""))
+        return malformed(point->text, "a function or file name is missing");
+    return NULL;
+}
+
+/* SUBJECT, SUBJECT:SELECTOR, SUBJECT+N or 0xADDRESS. Cuts `text` after the subject. */
 static struct symdb_error *parse_place(struct arena *arena, char *text, struct point *point)
 {
-    char *selector = find_selector(text), *plus = strrchr(text, '+');
+    char *selector = find_selector(text);
+    char *plus = strrchr(text, '+');
+
     if (selector) {
         *selector = 0;
         TRY(parse_selector(selector + 1, point));
@@ -103,43 +146,78 @@ static struct symdb_error *parse_place(struct arena *arena, char *text, struct p
         if (!parse_number(text, &point->number))
             return malformed(point->text, "an address is 0x and at most 16 hex digits");
     }
-    char *at = strchr(text, '@');
-    point->subject = text;
-    point->name = at ? arena_strndup(arena, text, (size_t)(at - text)) : text;
-    point->qualifier = at ? at + 1 : NULL;
-    return *point->name && (!at || at[1])
-               ? NULL
-               : malformed(point->text, "a function or file name is missing");
+    return parse_subject(arena, text, point);
+}
+
+/* NAME or PROVIDER:NAME. */
+static void parse_marker(struct arena *arena, const char *text, struct point *point)
+{
+    const char *colon = strchr(text, ':');
+    point->kind = POINT_MARKER;
+    point->name = text;
+    if (colon) {
+        point->qualifier = arena_strndup(arena, text, (size_t)(colon - text));
+        point->name = colon + 1;
+    }
+}
+
+/* What follows a prefix such as "plt:", or NULL. The function plt::f has none. */
+static const char *after_prefix(const char *text, const char *prefix)
+{
+    size_t length = strlen(prefix);
+    return starts_with(text, prefix) && text[length] != ':' ? text + length : NULL;
+}
+
+/* A point without its %return or %span. */
+static struct symdb_error *parse_bare_point(struct arena *arena, char *text, struct point *point)
+{
+    const char *marker = after_prefix(text, "usdt:");
+    if (marker) {
+        parse_marker(arena, marker, point);
+        return NULL;
+    }
+
+    const char *stub = after_prefix(text, "plt:");
+    if (stub) {
+        point->kind = POINT_PLT;
+        point->name = stub;
+        return NULL;
+    }
+
+    const char *offset = after_prefix(text, "offset:");
+    if (offset) {
+        point->kind = POINT_FILE_OFFSET;
+        if (!parse_number(offset, &point->number))
+            return malformed(point->text, "after 'offset:' comes a number such as 0x1139");
+        return NULL;
+    }
+
+    return parse_place(arena, text, point);
+}
+
+/* Whether it ends as "f%retrun" does. A '%' may also be in an operator's name or in a path. */
+static bool has_unknown_suffix(const char *text)
+{
+    const char *percent = strrchr(text, '%');
+    return percent && percent > text && isalpha((uint8_t)percent[1]) && !strpbrk(percent, ":/");
 }
 
 struct symdb_error *point_parse(struct arena *arena, const char *typed, struct point *point)
 {
     const char *own = typed;
-    *point = (struct point){.text = typed};
+    *point = (struct point){.kind = POINT_FUNCTION, .text = typed};
     TRY(dialect_translate(arena, &own, point));
+
     char *text = arena_strdup(arena, own);
     drop_quotes(text);
-    point->is_return = cut_suffix(text, "%return");
-    point->is_span = !point->is_return && cut_suffix(text, "%span");
-    const char *percent = strrchr(text, '%');
-    if (percent && percent > text && isalpha((uint8_t)percent[1]) && !strpbrk(percent, ":/"))
+    if (cut_suffix(text, "%return"))
+        point->is_return = true;
+    else if (cut_suffix(text, "%span"))
+        point->is_span = true;
+    if (has_unknown_suffix(text))
         return malformed(typed, "after '%' comes 'return' or 'span'");
-    if (starts_with(text, "usdt:") && !starts_with(text, "usdt::")) {
-        char *colon = strchr(text + 5, ':');
-        point->kind = POINT_MARKER;
-        point->qualifier =
-            colon ? arena_strndup(arena, text + 5, (size_t)(colon - text - 5)) : NULL;
-        point->name = colon ? colon + 1 : text + 5;
-    } else if (starts_with(text, "plt:") && !starts_with(text, "plt::")) {
-        point->kind = POINT_PLT;
-        point->name = text + 4;
-    } else if (starts_with(text, "offset:") && !starts_with(text, "offset::")) {
-        point->kind = POINT_FILE_OFFSET;
-        if (!parse_number(text + 7, &point->number))
-            return malformed(typed, "after 'offset:' comes a number such as 0x1139");
-    } else {
-        TRY(parse_place(arena, text, point));
-    }
+
+    TRY(parse_bare_point(arena, text, point));
     if ((point->is_return || point->is_span) && point->kind != POINT_FUNCTION)
         return malformed(typed, "only a function has a %return or a %span");
     return NULL;
@@ -149,47 +227,70 @@ struct symdb_error *point_parse(struct arena *arena, const char *typed, struct p
 static size_t spaced_file_length(const char *text)
 {
     size_t length = strcspn(text, ":,=$\"()");
+    const char *end = text + length;
+    bool has_line = end[0] == ':' && (isdigit((uint8_t)end[1]) || end[1] == '*');
+    if (!has_line || memmem(text, length, "~~", 2))
+        return 0;
+
     const char *dot = memrchr(text, '.', length);
-    bool has_line =
-        text[length] == ':' && text[length + 1] && strchr("0123456789*", text[length + 1]);
-    return has_line && dot && !memmem(text, length, "~~", 2) &&
-                   strcspn(dot, SPACES) > (size_t)(text + length - dot)
-               ? length
-               : 0;
+    bool has_extension = dot && dot + strcspn(dot, SPACES) > end;
+    return has_extension ? length : 0;
 }
 
 /* What follows the word "operator" and neither opens a bracket nor ends the point. */
 static size_t operator_length(const char *text, size_t at)
 {
     static const char *const words[] = {" new", " delete", " bool"};
+    size_t before = strlen("operator");
+    if (at < before || !starts_with(text + at - before, "operator"))
+        return 0;
+
     for (size_t i = 0; i < COUNT_OF(words); i++)
-        if (at >= 8 && starts_with(text + at - 8, "operator") && starts_with(text + at, words[i]))
+        if (starts_with(text + at, words[i]))
             return 1;
 
     /* The demangler writes operator<< <char>. */
     size_t signs = operator_sign_length(text, text + at);
-    return signs + (signs && starts_with(text + at + signs, " <"));
+    if (signs && starts_with(text + at + signs, " <"))
+        return signs + 1;
+    return signs;
 }
 
+/* Whether this is the space in "f(int) const". */
+static bool starts_const_qualifier(const char *text, size_t at)
+{
+    if (at == 0 || text[at - 1] != ')' || !starts_with(text + at, " const"))
+        return false;
+
+    char next = text[at + strlen(" const")];
+    return !next || strchr(" %:", next);
+}
+
+/* A point ends at the first space or "~~" that is outside quotes and brackets. */
 static size_t point_length(const char *text)
 {
     size_t at = spaced_file_length(text);
     bool quoted = false;
-    for (int depth = 0; text[at]; at++) {
+    int depth = 0;
+
+    for (; text[at]; at++) {
         at += operator_length(text, at);
         char c = text[at];
-        bool qualifies = at && text[at - 1] == ')' && starts_with(text + at, " const") &&
-                         (!text[at + 6] || strchr(" %:", text[at + 6]));
-        if (!c || (!quoted && depth <= 0 && !qualifies &&
-                   (strchr(SPACES, c) || starts_with(text + at, "~~"))))
+        if (!c)
             break;
-        quoted ^= c == '"';
-        if (depth > 0 && starts_with(text + at, "->")) {
+
+        bool is_separator = strchr(SPACES, c) || starts_with(text + at, "~~");
+        if (is_separator && !quoted && depth <= 0 && !starts_const_qualifier(text, at))
+            break;
+
+        if (c == '"')
+            quoted = !quoted;
+        else if (depth > 0 && starts_with(text + at, "->"))
             at++;
-            continue;
-        }
-        depth +=
-            quoted ? 0 : (c == '(' || c == '<' || c == '[') - (c == ')' || c == '>' || c == ']');
+        else if (!quoted && strchr("(<[", c))
+            depth++;
+        else if (!quoted && strchr(")>]", c))
+            depth--;
     }
     return at;
 }
@@ -201,38 +302,47 @@ static struct symdb_error *take_point(struct arena *arena, const char *text, siz
     size_t length = point_length(text + *at);
     if (!length)
         return malformed(text, "the point is missing");
+
     TRY(point_parse(arena, arena_strndup(arena, text + *at, length), point));
     *at += length;
     *at += strspn(text + *at, SPACES);
     return NULL;
 }
 
+/* A copy without white space at its ends, and with plain spaces for the rest. */
 static const char *tidy(struct arena *arena, const char *typed)
 {
-    char *text = arena_strdup(arena, typed + strspn(typed, SPACES));
-    for (size_t end = strlen(text); end && strchr(SPACES, text[end - 1]);)
-        text[--end] = 0;
-    for (char *at = text; (at = strpbrk(at, "\t\r\n"));)
-        *at = ' ';
+    const char *start = typed + strspn(typed, SPACES);
+    size_t length = strlen(start);
+    while (length && strchr(SPACES, start[length - 1]))
+        length--;
+
+    char *text = arena_strndup(arena, start, length);
+    for (char *at = text; *at; at++)
+        if (strchr(SPACES, *at))
+            *at = ' ';
     return text;
 }
 
 struct symdb_error *probe_parse(struct arena *arena, const char *typed, struct probe *probe)
 {
-    size_t at = 0;
     if (strlen(typed) > LONGEST_PROBE)
         return error_new(SYMDB_USAGE, "a probe may be %d bytes long at most; split it into several",
                          LONGEST_PROBE);
+
+    size_t at = 0;
     *probe = (struct probe){.text = tidy(arena, typed)};
     TRY(take_point(arena, probe->text, &at, &probe->point));
+
     if (starts_with(probe->text + at, "~~")) {
         struct point *until = arena_new(arena, struct point);
-        at += 2;
+        at += strlen("~~");
         TRY(take_point(arena, probe->text, &at, until));
         if (probe->point.is_span || until->is_span)
             return malformed(probe->text, "%span can't be one end of '~~'");
         probe->until = until;
     }
+
     return probe_parse_values(arena, at, probe);
 }
 
@@ -251,8 +361,10 @@ static const struct lookalike {
 static const struct lookalike *find_lookalike(const char *text)
 {
     bool is_quoted = false;
+
     for (const char *at = text; *at; at++) {
-        is_quoted ^= *at == '"';
+        if (*at == '"')
+            is_quoted = !is_quoted;
         for (size_t i = 0; !is_quoted && i < COUNT_OF(LOOKALIKES); i++)
             if (starts_with(at, LOOKALIKES[i].character))
                 return &LOOKALIKES[i];
@@ -265,6 +377,7 @@ struct symdb_error *error_in_probe(struct symdb_error *error, const char *typed)
     if (!error)
         return NULL;
     error->probe = typed;
+
     const struct lookalike *found = find_lookalike(typed);
     if (found)
         error_hint(error, "the probe has %s (%s): type a plain %s instead", found->name,

@@ -5,15 +5,15 @@
 #include "symdb/base/error.h"
 
 enum point_kind {
-    POINT_FUNCTION,
-    POINT_LINES, /* X:N, X:N:COL, X:A-B and X:*, where X is a file or a function */
-    POINT_RELATIVE_LINE,
-    POINT_LABEL,
-    POINT_FUNCTION_OFFSET,
-    POINT_ADDRESS,
-    POINT_FILE_OFFSET,
-    POINT_MARKER,
-    POINT_PLT,
+    POINT_FUNCTION,        /* f, f%return and f%span */
+    POINT_LINES,           /* X:N, X:N:COL, X:A-B and X:*, where X is a file or a function */
+    POINT_RELATIVE_LINE,   /* f:+N */
+    POINT_LABEL,           /* f:label */
+    POINT_FUNCTION_OFFSET, /* f+N */
+    POINT_ADDRESS,         /* 0xN */
+    POINT_FILE_OFFSET,     /* offset:N */
+    POINT_MARKER,          /* usdt:[PROVIDER:]NAME */
+    POINT_PLT,             /* plt:NAME */
 };
 
 struct point {
@@ -24,30 +24,31 @@ struct point {
     const char *qualifier; /* what follows '@': a file or a version. Or a marker's provider */
     const char *label;
     uint32_t first_line, last_line, column;
-    uint64_t number;
+    uint64_t number; /* the N of f+N, 0xN or offset:N */
     bool is_return, is_span;
     bool omits_scopes; /* set for a second search, if nothing has this name in full */
+
     /* Only other tools' spellings set these. */
     const char *target;
     bool nearest, only_calls, only_inlined;
 };
 
 enum expr_kind {
-    EXPR_NAME,    /* text, and perhaps the `file` that it is static in */
-    EXPR_SPECIAL, /* $text */
-    EXPR_NUMBER,  /* `number`, of a `type` */
-    EXPR_REAL,    /* `real`, of a `type` */
-    EXPR_STRING,  /* text, of `number` bytes */
-    EXPR_MEMBER,  /* a.text */
-    EXPR_INDEX,   /* a[b] */
-    EXPR_SLICE,   /* a[b..c] */
-    EXPR_DEREFERENCE,
-    EXPR_ADDRESS,
-    EXPR_CAST, /* (text and `number` stars)a */
-    EXPR_AT_ENTRY,
-    EXPR_AT_EXIT,
-    EXPR_NOT,
-    EXPR_NEGATE,
+    EXPR_NAME,        /* text, and perhaps the `file` that it is static in */
+    EXPR_SPECIAL,     /* $text */
+    EXPR_NUMBER,      /* `number`, of a `type` */
+    EXPR_REAL,        /* `real`, of a `type` */
+    EXPR_STRING,      /* text, of `length` bytes */
+    EXPR_MEMBER,      /* a.text */
+    EXPR_INDEX,       /* a[b] */
+    EXPR_SLICE,       /* a[b..c] */
+    EXPR_DEREFERENCE, /* *a */
+    EXPR_ADDRESS,     /* &a */
+    EXPR_CAST,        /* (text and `stars` stars)a */
+    EXPR_AT_ENTRY,    /* @entry(a) */
+    EXPR_AT_EXIT,     /* @exit(a) */
+    EXPR_NOT,         /* !a */
+    EXPR_NEGATE,      /* -a */
     /* a OP b */
     EXPR_ADD,
     EXPR_SUBTRACT,
@@ -65,14 +66,18 @@ enum expr_kind {
 
 struct expr {
     enum expr_kind kind;
-    const struct expr *a, *b, *c;
+    const struct expr *a, *b, *c; /* the operands, as named above */
     const char *text, *file;
     const char *type; /* one of C's own, by name */
-    uint64_t number;
+    union {
+        uint64_t number;
+        uint64_t length;
+        uint64_t stars;
+    };
     double real;
     uint32_t start, end; /* in the probe's text */
     uint32_t word;       /* where the part to underline starts */
-    uint32_t depth;
+    uint32_t depth;      /* of the tree that it is the root of */
 };
 
 struct probe_value {

@@ -25,6 +25,7 @@ static const char *spelled(const struct expr *e)
         [EXPR_LE] = "<=",         [EXPR_GT] = ">",       [EXPR_GE] = ">=",
         [EXPR_AND] = "&&",        [EXPR_OR] = "||",
     };
+
     switch (e->kind) {
     case EXPR_NAME:
         return e->file ? arena_format(&arena, "%s in %s", e->text, e->file) : e->text;
@@ -43,10 +44,11 @@ static const char *spelled(const struct expr *e)
     case EXPR_SLICE:
         return arena_format(&arena, "%s[%s:%s]", spelled(e->a), spelled(e->b), spelled(e->c));
     case EXPR_CAST:
-        return arena_format(&arena, "(%s as %s%.*s)", spelled(e->a), e->text, (int)e->number, "**");
+        return arena_format(&arena, "(%s as %s%.*s)", spelled(e->a), e->text, (int)e->stars, "**");
     default:
-        return arena_format(&arena, "(%s%s%s)", e->b ? spelled(e->a) : "", signs[e->kind],
-                            spelled(e->b ?: e->a));
+        if (e->b)
+            return arena_format(&arena, "(%s%s%s)", spelled(e->a), signs[e->kind], spelled(e->b));
+        return arena_format(&arena, "(%s%s)", signs[e->kind], spelled(e->a));
     }
 }
 
@@ -80,6 +82,7 @@ TEST(points)
         {"usdt:python:gc__start", POINT_MARKER, "gc__start", "python"},
         {"plt:getenv", POINT_PLT, "getenv"},
     };
+
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         struct probe probe = parsed(arena_format(&arena, "%s n", rows[i].text));
         assert_string_equal(probe.point.text, rows[i].text);
@@ -93,6 +96,7 @@ TEST(points)
         assert_int_equal(probe.point.number, rows[i].number);
         assert_int_equal(probe.value_count, 1);
     }
+
     assert_true(parsed("f%return").point.is_return);
     assert_true(parsed("f%span").point.is_span);
     assert_int_equal(parsed("a.c:1~~a.c:9 n").until->first_line, 9);
@@ -100,7 +104,9 @@ TEST(points)
 
 TEST(expressions)
 {
-    static const char *const rows[][2] = {
+    static const struct {
+        const char *text, *tree;
+    } rows[] = {
         {"a || b && !c", "(a||(b&&(!c)))"},
         {"a - b - c * 2", "((a-b)-(c*2))"},
         {"flags & 4 != 0", "((flags&4)!=0)"},
@@ -117,18 +123,21 @@ TEST(expressions)
         {"'\\n' + '\\xff'", "(10+255)"},
         {"\"a\\t\\\"\\\\\\x41, if\"", "<a\t\"\\A, if>"},
     };
+
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
-        struct probe probe = parsed(arena_format(&arena, "f %s if %s", rows[i][0], rows[i][0]));
+        const char *text = rows[i].text;
+        struct probe probe = parsed(arena_format(&arena, "f %s if %s", text, text));
         assert_int_equal(probe.value_count, 1);
-        assert_string_equal(probe.values[0].label, rows[i][0]);
-        assert_string_equal(spelled(probe.values[0].expr), rows[i][1]);
-        assert_string_equal(spelled(probe.condition), rows[i][1]);
+        assert_string_equal(probe.values[0].label, text);
+        assert_string_equal(spelled(probe.values[0].expr), rows[i].tree);
+        assert_string_equal(spelled(probe.condition), rows[i].tree);
     }
 }
 
 TEST(names_and_formats)
 {
     struct probe probe = parsed("\tf  size = n/x ,p/s,\na == b ");
+
     assert_int_equal(probe.value_count, 3);
     assert_string_equal(probe.values[0].label, "size");
     assert_int_equal(probe.values[0].format, 'x');
@@ -147,7 +156,9 @@ static void assert_rejected(const char *text, const char *words)
 
 TEST(mistakes_are_named)
 {
-    static const char *const rows[][2] = {
+    static const struct {
+        const char *text, *words;
+    } rows[] = {
         {"", "point is missing"},
         {"f ~~", "point is missing"},
         {"a.c:0", "from 1"},
@@ -168,8 +179,10 @@ TEST(mistakes_are_named)
         {"f 18446744073709551616", "64 bits"},
         {"f 12ab", "not a number"},
     };
+
     for (size_t i = 0; i < COUNT_OF(rows); i++)
-        assert_rejected(rows[i][0], rows[i][1]);
+        assert_rejected(rows[i].text, rows[i].words);
+
     for (const char *sign = "(*!"; *sign; sign++) {
         char deep[10000] = "f ";
         memset(deep + 2, *sign, sizeof(deep) - 3);
@@ -184,35 +197,44 @@ TEST(random_text_is_parsed_or_a_usage_error)
         "]",    "..",  "->", "*",  "&", "\"", "'", "\\",       "$", "@", "@entry",
         " if ", ",",   "=",  "/",  "%", "~~", "<", "operator", "é",
     };
+
     for (int round = 0; round < 50000; round++) {
         const char *text = round % 2 ? "f " : "";
-        struct probe probe;
         for (uint32_t left = random_below(10); left; left--)
             text = arena_format(&arena, "%s%s", text, tokens[random_below(COUNT_OF(tokens))]);
+
+        struct probe probe;
         struct symdb_error *error = probe_parse(&arena, text, &probe);
         if (error)
             assert_int_equal(error->code, SYMDB_USAGE);
         for (size_t i = 0; !error && i < probe.value_count; i++)
             assert_in_range(probe.values[i].expr->end, 1, strlen(probe.text));
+
         error_discard(error);
         arena_deinit(&arena);
-        arena = (struct arena){0};
     }
 }
 
-TEST(paths)
+TEST(paths_are_joined)
 {
-    static const char *const joins[][3] = {
+    static const struct {
+        const char *directory, *name, *joined;
+    } rows[] = {
         {"/a/b", "../c/./d.c", "/a/c/d.c"},
         {"/a", "/b//c.c", "/b/c.c"},
         {"./a", "../../b.c", "../b.c"},
         {"/", "../a.c", "/a.c"},
         {NULL, "./a.c", "a.c"},
     };
-    for (size_t i = 0; i < COUNT_OF(joins); i++) {
-        AUTO_FREE char *path = path_join(joins[i][0], joins[i][1]);
-        assert_string_equal(path, joins[i][2]);
+
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        AUTO_FREE char *path = path_join(rows[i].directory, rows[i].name);
+        assert_string_equal(path, rows[i].joined);
     }
+}
+
+TEST(paths_match_by_whole_components)
+{
     assert_true(path_matches("list.c", "/src/lib/list.c"));
     assert_true(path_matches("lib/l*.c", "/src/lib/list.c"));
     assert_true(path_matches("/src/lib/list.c", "/src/lib/list.c"));
@@ -228,7 +250,8 @@ int main(void)
         cmocka_unit_test(names_and_formats),
         cmocka_unit_test(mistakes_are_named),
         cmocka_unit_test(random_text_is_parsed_or_a_usage_error),
-        cmocka_unit_test(paths),
+        cmocka_unit_test(paths_are_joined),
+        cmocka_unit_test(paths_match_by_whole_components),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
