@@ -209,7 +209,7 @@ static void try_debuginfod(struct search *search)
         return;
 
     struct symdb_error *error =
-        debuginfod_fetch(search->files->env, "debuginfo", search->build_id, &search->found);
+        debuginfod_fetch(search->files->env, DOWNLOAD_DEBUGINFO, search->build_id, &search->found);
     search->found_in = HOST_ROOT;
 
     if (!error && search->wants_dwarf && has_other_code(search->files->binary, search->found)) {

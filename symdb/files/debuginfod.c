@@ -258,13 +258,10 @@ static struct symdb_error *fetch(struct env *env, struct download *download)
     return ask_servers(state, download);
 }
 
-struct symdb_error *debuginfod_fetch(struct env *env, const char *kind, const char *build_id,
+struct symdb_error *debuginfod_fetch(struct env *env, enum download_kind kind, const char *build_id,
                                      struct elf_file **file)
 {
-    struct download download = {
-        .kind = equal(kind, "executable") ? DOWNLOAD_EXECUTABLE : DOWNLOAD_DEBUGINFO,
-        .build_id = build_id,
-    };
+    struct download download = {.kind = kind, .build_id = build_id};
     struct symdb_error *error = fetch(env, &download);
     *file = download.elf;
     return error;

@@ -45,9 +45,18 @@ struct module {
     struct mapping_marks *marks;
     elf_relocations relocations;
     bool has_relocations;
-    struct twins *twins;
-    struct table sequence_rows, subprograms, types, unwind_steps, unit_calls, export_uses;
-    struct table declarations, declaring_units;
+    struct twins *twins; /* functions that were merged with an identical one */
+
+    /* What later stages have worked out, so that they do so only once. */
+    struct table sequence_rows; /* by a sequence's number */
+    /* Also what is derived from a subprogram, its code or a unit, under that object's address. */
+    struct table subprograms;
+    struct table types;           /* by entry */
+    struct table unwind_steps;    /* by address */
+    struct table unit_calls;      /* the call sites, by unit */
+    struct table export_uses;     /* whether a library uses a variable that it exports, by name */
+    struct table declarations;    /* by unit and name */
+    struct table declaring_units; /* the units whose declarations have been read */
 };
 
 /* Takes over `elf`, also on failure, and borrows `root`. Reads nothing yet. */

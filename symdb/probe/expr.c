@@ -222,8 +222,9 @@ static const struct expr *parse_postfix(struct parser *p)
 static struct expr parse_cast(struct parser *p, size_t length)
 {
     struct expr node = {.kind = EXPR_CAST, .word = p->at + 1};
-    const char *start = rest(p) + 1;
-    const char *end = rest(p) + length - 1;
+    const char *cast = p->text + p->at;
+    const char *start = cast + 1;
+    const char *end = cast + length - 1;
 
     start += strspn(start, " ");
     for (; end[-1] == '*' || end[-1] == ' '; end--)

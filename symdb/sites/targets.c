@@ -110,7 +110,7 @@ static struct symdb_error *add_by_build_id(struct symdb *db, const char *typed, 
             return add_file(db, elf, HOST_ROOT, list);
         elf_file_close(elf);
     }
-    struct symdb_error *cause = debuginfod_fetch(&db->env, "executable", id, &elf);
+    struct symdb_error *cause = debuginfod_fetch(&db->env, DOWNLOAD_EXECUTABLE, id, &elf);
     if (!cause)
         return add_file(db, elf, HOST_ROOT, list);
     struct symdb_error *error =
