@@ -101,7 +101,7 @@ void module_destroy(struct module *module)
     table_deinit(&module->sequence_rows);
     table_deinit(&module->subprograms);
     table_deinit(&module->types);
-    table_deinit(&module->unwind_steps);
+    table_deinit(&module->unwind_rules);
     table_deinit(&module->unit_calls);
     table_deinit(&module->export_uses);
     table_deinit(&module->declarations);

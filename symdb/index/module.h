@@ -52,7 +52,7 @@ struct module {
     /* Also what is derived from a subprogram, its code or a unit, under that object's address. */
     struct table subprograms;
     struct table types;           /* by entry */
-    struct table unwind_steps;    /* by address */
+    struct table unwind_rules;    /* by address */
     struct table unit_calls;      /* the call sites, by unit */
     struct table export_uses;     /* whether a library uses a variable that it exports, by name */
     struct table declarations;    /* by unit and name */

@@ -3,5 +3,5 @@
 
 #include "symdb/plan/stack.h"
 
-/* Its context is a struct symdb. */
+/* Its context is a struct symdb. That keeps each file on the stack open, and owns the strings. */
 stack_unwinder unwind_stack;
