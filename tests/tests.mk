@@ -92,4 +92,5 @@ bench: ## measure speed beside the peers, and compare values with gdb at full si
 	$(Q)$(AS_TESTER) $(PYTHON) tests/differential/run.py --full
 
 include tests/sanitizers.mk
+include tests/compilers.mk
 include tests/lint.mk
