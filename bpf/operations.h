@@ -1,8 +1,8 @@
 /* The operations of the fetch machine, each defined once.
  *
  * The machine's enum, the checker of plans (symdb/plan/validate.c) and the printer of programs
- * (symdb/plan/print.c) are all made from the table below. To add an operation, give it a row here
- * and a case in machine_step. Plan files have their own numbers, so these may change. */
+ * (symdb/compile/print.c) are all made from the table below. To add an operation, give it a row
+ * here and a case in machine_step. Plan files have their own numbers, so these may change. */
 #pragma once
 
 #include <linux/types.h>

@@ -10,29 +10,45 @@ static bool is_build(const struct plan *plan, const struct plan_file *file,
 {
     if (file->machine != elf->header.e_machine)
         return false;
-    return file->build_id ? equal(plan_string(plan, file->build_id), elf->build_id)
-                          : file->code_hash == elf_code_hash(elf);
+    if (file->build_id)
+        return equal(plan_string(plan, file->build_id), elf->build_id);
+    return file->code_hash == elf_code_hash(elf);
 }
 
-static struct symdb_error *find_build(struct symdb *db, const struct plan *plan,
-                                      const struct plan_file *file, struct module **found)
+static struct module *find_build(struct symdb *db, const struct plan *plan,
+                                 const struct plan_file *file)
+{
+    vec_each (module, &db->all)
+        if (is_build(plan, file, (*module)->elf))
+            return *module;
+    return NULL;
+}
+
+/* The file that was most likely meant: the last with the same name, or else the first of all. */
+static const struct elf_file *likeliest_file(struct symdb *db, const char *path)
+{
+    const struct elf_file *likeliest = NULL;
+    vec_each (module, &db->all) {
+        const struct elf_file *elf = (*module)->elf;
+        if (!likeliest || equal(path_base(elf->path), path_base(path)))
+            likeliest = elf;
+    }
+    return likeliest;
+}
+
+static struct symdb_error *no_such_build(struct symdb *db, const struct plan *plan,
+                                         const struct plan_file *file)
 {
     const char *path = plan_string(plan, file->path);
-    const struct module *namesake = NULL;
-    vec_each (module, &db->all) {
-        *found = *module;
-        if (is_build(plan, file, (*module)->elf))
-            return NULL;
-        namesake = !namesake || equal(path_base((*module)->elf->path), path_base(path)) ? *module
-                                                                                        : namesake;
-    }
+    const char *build_id = file->build_id ? plan_string(plan, file->build_id) : "none";
     struct symdb_error *error = error_new(
         SYMDB_FAILED,
         "the plan is for the build of %s with build-id %s, and no file here is that build", path,
-        file->build_id ? plan_string(plan, file->build_id) : "none");
-    if (namesake)
-        error_hint(error, "%s has build-id %s", namesake->elf->path,
-                   namesake->elf->build_id ?: "none");
+        build_id);
+
+    const struct elf_file *other = likeliest_file(db, path);
+    if (other)
+        error_hint(error, "%s has build-id %s", other->path, other->build_id ?: "none");
     return error_hint(
         error, "make the plan from this build, or name a library that is loaded later with -x");
 }
@@ -54,14 +70,18 @@ static bool is_first_to_run(const struct elf_file *elf, link_addr address)
            (init && address == init->header.sh_addr);
 }
 
+static bool is_nop(struct module *module, link_addr address)
+{
+    struct bytes code = elf_bytes_at(module->elf, address);
+    struct insn insn;
+    return decoder_decode(&module->decoder, code, address, &insn) && insn.is_padding;
+}
+
 static bool is_marker(struct module *module, link_addr address)
 {
-    struct insn insn;
     vec_each (marker, module_markers(module))
         if (marker->address == address)
-            return decoder_decode(&module->decoder, elf_bytes_at(module->elf, address), address,
-                                  &insn) &&
-                   insn.is_padding;
+            return is_nop(module, address);
     return false;
 }
 
@@ -75,22 +95,56 @@ static struct subprogram *subprogram_to_decode(struct module *module, link_addr 
     return subprogram;
 }
 
+/* Why it would be unsafe to attach the site, or NULL. */
 static const char *site_objection(struct module *module, const struct plan_site *site)
 {
-    if (!elf_is_code(module->elf, site->attach_address) ||
-        elf_offset_of(module->elf, site->attach_address).bytes != site->attach_offset.bytes)
+    link_addr address = site->attach_address;
+    if (!elf_is_code(module->elf, address) ||
+        elf_offset_of(module->elf, address).bytes != site->attach_offset.bytes)
         return "it is not in the code";
-    struct subprogram *subprogram = subprogram_to_decode(module, site->attach_address);
-    const struct insn *insn =
-        subprogram ? code_find(subprogram_code(subprogram), site->attach_address) : NULL;
+
+    struct subprogram *subprogram = subprogram_to_decode(module, address);
+    const struct insn *insn = subprogram ? code_find(subprogram_code(subprogram), address) : NULL;
     if (!insn || !insn->is_proven)
         return "nothing in this file proves that an instruction starts there";
     if (insn->length != site->length || memcmp(insn->bytes, site->bytes, site->length) != 0)
         return "another instruction is there";
-    return insn->hazard
-               ?: site->semaphore.bytes && !is_semaphore(module, site)
-                  ? "no marker there has that semaphore"
-                  : NULL;
+    if (insn->hazard)
+        return insn->hazard;
+
+    if (site->semaphore.bytes && !is_semaphore(module, site))
+        return "no marker there has that semaphore";
+    return NULL;
+}
+
+static struct symdb_error *prove_site(struct module *module, const struct plan_site *site)
+{
+    const char *objection = site_objection(module, site);
+    if (!objection)
+        return NULL;
+
+    struct symdb_error *error =
+        error_new(SYMDB_FAILED, "the plan's site at offset 0x%" PRIx64 " of %s is refused: %s",
+                  site->attach_offset.bytes, module->elf->path, objection);
+    return error_hint(
+        error, "make the plan again; code without unwind information needs its symbols here");
+}
+
+static struct symdb_error *bind_file(struct symdb *db, struct plan *plan, uint32_t position)
+{
+    struct plan_file *file = &plan->files.at[position];
+    struct module *module = find_build(db, plan, file);
+    if (!module)
+        return no_such_build(db, plan, file);
+
+    module_load(module);
+    file->path = plan_add_string(plan, module->elf->path);
+    vec_push(&plan->descriptors, fcntl(module->elf->fd, F_DUPFD_CLOEXEC, 0));
+
+    vec_each (site, &plan->sites)
+        if (site->file == position)
+            TRY(prove_site(module, site));
+    return NULL;
 }
 
 /* Whoever runs a plan may not have seen the warnings of its making. */
@@ -107,25 +161,12 @@ static void warn_of_approximate_sites(struct env *env, const struct plan *plan)
 
 struct symdb_error *plan_bind(struct symdb *db, struct plan *plan)
 {
-    db->env.options.no_cache = db->env.ignores_debug_files = true;
+    db->env.options.no_cache = true;
+    db->env.ignores_debug_files = true;
     TRY(targets_add_all(db));
-    vec_each (file, &plan->files) {
-        struct module *module = NULL;
-        TRY(find_build(db, plan, file, &module));
-        module_load(module);
-        file->path = plan_add_string(plan, module->elf->path);
-        vec_push(&plan->descriptors, fcntl(module->elf->fd, F_DUPFD_CLOEXEC, 0));
-        vec_each (site, &plan->sites) {
-            const char *objection =
-                site->file == file - plan->files.at ? site_objection(module, site) : NULL;
-            if (objection)
-                return error_hint(
-                    error_new(SYMDB_FAILED,
-                              "the plan's site at offset 0x%" PRIx64 " of %s is refused: %s",
-                              site->attach_offset.bytes, module->elf->path, objection),
-                    "make the plan again; code without unwind information needs its symbols here");
-        }
-    }
+
+    for (uint32_t file = 0; file < plan->files.count; file++)
+        TRY(bind_file(db, plan, file));
 
     warn_of_approximate_sites(&db->env, plan);
     return NULL;

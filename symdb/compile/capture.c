@@ -1,269 +1,385 @@
-/* Scalars and records. */
+/* The walk over a value's parts: records, Rust's enums, arrays, and views of library types. */
 #include "symdb/compile/capturing.h"
+#include "symdb/values/arrays.h"
 #include "symdb/values/lang/type_view.h"
-#include "symdb/values/location.h"
 #include "symdb/values/members.h"
 
 enum {
-    LARGEST_WINDOW = 2048,
+    LARGEST_CHUNK = 32768, /* in bytes */
     SLOTS_A_VALUE = 1024,
     SLOTS_A_SITE = 30000,
-    SHAPES_A_VALUE = 20000,
-    DEEPEST_BASE = 32,
-    MOST_REFERENCES = 48
+    PARTS_A_VALUE = 20000,
+    MOST_REFERENCES = 48,
 };
 
-static const char NO_TYPE[] = "unsupported: its type is not known; cast it";
 static const char NO_DEFINITION[] =
     "unsupported: the debug information has no one definition of its type";
 
-bool window_holds(struct position at, struct place place, uint64_t size, uint32_t *bit_offset)
+static uint32_t capture_part(struct capture *c, struct place place, struct position at);
+
+static uint32_t name_number(struct capture *c, const char *name)
 {
-    uint64_t start, offset;
-    if (!at.window || place.kind != PLACE_MEMORY ||
-        !ir_same(ir_split(at.window, &start), ir_split(place.ir, &offset)))
-        return false;
-    offset -= start;
-    *bit_offset = (uint32_t)(offset * 8 + place.bit_offset);
-    return offset <= at.window_size && size <= at.window_size - offset;
+    return plan_add_string(c->store->plan, name);
 }
 
-uint32_t shape_with_fields(struct capture *c, struct shape shape, const field_list *links)
+static bool has_free_slots(const struct capture *c)
 {
-    shape.first_field = store_fields(c->store, links);
-    shape.count = (uint32_t)links->count;
-    return store_shape(c->store, shape);
+    return c->emitter->slots < c->last_slot;
 }
 
-uint32_t capture_word(struct capture *c, enum shape_kind kind, const char *word)
-{
-    return store_shape(c->store,
-                       (struct shape){kind, .string = plan_add_string(c->store->plan, word)});
-}
+/* Records. */
 
-static bool is_string(const struct capture *c, struct place place, unsigned depth)
-{
-    struct type *type = place.type;
-    if (c->format == 's' && !depth && type->size == 8 &&
-        (type->kind == TYPE_POINTER || type->kind == TYPE_INTEGER))
-        return true;
-    enum character character =
-        type->kind == TYPE_POINTER ? type_target(type)->character : NOT_A_CHARACTER;
-    return (character == CHARACTER_TEXT || character == CHARACTER_BYTE) &&
-           (!c->format || c->format == 's') && !place.is_address;
-}
+/* The fields of a record while they are gathered. Anonymous members and base classes add theirs to
+ * the record around them. */
+struct field_walk {
+    field_list *fields;
+    struct position at;       /* of the outermost record */
+    const field_list *hiding; /* the names that the records around this one have */
+    int nesting;
+};
 
-bool is_flat(struct capture *c, struct type *type, unsigned depth)
+static bool has_field(const field_list *fields, uint32_t name)
 {
-    struct place sample = place_memory(type, ir_constant(c->cx->arena, 0), NULL);
-    if (--c->budget < 0 || depth > DEEPEST_BASE || is_string(c, sample, 1) ||
-        type_view_of(c->cx, sample).kind != VIEW_PLAIN || type_record(type)->variants.count ||
-        type->size > LARGEST_WINDOW)
-        return false;
-    if (type->kind == TYPE_ARRAY)
-        return type->size && is_flat(c, type_target(type), depth + 1);
-    vec_each (member, &type_record(type)->members)
-        if (!member->is_static &&
-            (member->virtual_location.size || !is_flat(c, member->type, depth + 1)))
-            return false;
-    return true;
-}
-
-static struct shape enum_shape(struct capture *c, struct type *type)
-{
-    AUTO_VEC field_list names = {0};
-    die_each_child (child, type->die)
-        if (die_tag(child) == DW_TAG_enumerator)
-            vec_push(&names, (struct plan_field){plan_add_string(c->store->plan, die_name(child)),
-                                                 0, .value = enumerator_value(type, child)});
-    return (struct shape){SHAPE_ENUM, type->is_signed ? SHAPE_IS_SIGNED : 0,
-                          .first_field = store_fields(c->store, &names),
-                          .count = (uint32_t)names.count};
-}
-
-static struct shape scalar_shape(struct capture *c, struct type *type)
-{
-    struct shape shape = {type->is_signed ? SHAPE_SIGNED : SHAPE_UNSIGNED};
-    if (type->kind == TYPE_FLOAT && c->format != 'x')
-        return (struct shape){SHAPE_FLOAT};
-    switch (c->format) {
-    case 'd':
-        return (struct shape){SHAPE_SIGNED};
-    case 'u':
-        return (struct shape){SHAPE_UNSIGNED};
-    case 'x':
-        return (struct shape){SHAPE_UNSIGNED, .format = 'x'};
-    case 'p':
-        return (struct shape){SHAPE_POINTER};
-    default:
-        break;
-    }
-    shape.format = c->format == 'c' || type->character ? 'c' : 0;
-    if (c->format == 'c' || type->kind == TYPE_INTEGER)
-        return shape;
-    return type->kind == TYPE_ENUM
-               ? enum_shape(c, type)
-               : (struct shape){type->kind == TYPE_BOOL ? SHAPE_BOOL : SHAPE_POINTER};
-}
-
-static uint32_t capture_scalar(struct capture *c, struct place place, struct position at)
-{
-    struct shape shape = scalar_shape(c, place.type);
-    uint64_t bits = place.bit_size ?: place.type->is_x87 ? 80 : place.type->size * 8;
-    shape.size = (uint32_t)bits;
-    /* The top bit of an unsigned bit-field is no sign, even for /d. */
-    if (shape.kind == SHAPE_SIGNED && !place.type->is_signed && bits < place.type->size * 8)
-        shape.kind = SHAPE_UNSIGNED;
-    if (!bits || bits > 128 || (shape.kind == SHAPE_ENUM && bits > 64))
-        return store_missing(c->store, NO_TYPE);
-    if (window_holds(at, place, (place.bit_offset + bits + 7) / 8, &shape.offset))
-        return store_shape(c->store, shape);
-    const struct ir *low = place_bits(c->cx, place, 0, MIN(bits, 64)),
-                    *high = bits > 64 ? place_bits(c->cx, place, 64, bits - 64) : NULL;
-    if (ir_failed(low) || (high && ir_failed(high)))
-        return store_missing(c->store, ir_failed(low) ? low->text : high->text);
-    shape.offset = 0;
-    shape.slot = emit_words(c->emitter, low, high);
-    return store_shape(c->store, shape);
-}
-
-static uint32_t capture_string(struct capture *c, struct place place, struct position at)
-{
-    const struct place *pointee = place.pointee;
-    if (place.kind == PLACE_IMPLICIT_POINTER && pointee->kind == PLACE_BYTES &&
-        pointee->bit_offset / 8 < pointee->bytes.size) {
-        struct bytes rest = bytes_part(pointee->bytes, pointee->bit_offset / 8,
-                                       pointee->bytes.size - pointee->bit_offset / 8);
-        return capture_word(c, SHAPE_LITERAL,
-                            arena_strndup(c->cx->arena, (const char *)rest.data, rest.size));
-    }
-    const struct ir *address = place_bits(c->cx, place, 0, 64);
-    if (ir_failed(address))
-        return store_missing(c->store, address->text);
-    return store_shape(
-        c->store, (struct shape){SHAPE_TEXT, .slot = emit_string(c->emitter, address,
-                                                                 c->limits->max_string, at.path)});
-}
-
-static uint32_t capture_complex(struct capture *c, struct place place, struct position at)
-{
-    AUTO_VEC field_list parts = {0};
-    struct type *half = arena_copy(c->cx->arena, place.type, 1, sizeof(*half));
-    half->kind = TYPE_FLOAT;
-    half->size /= 2;
-    for (uint64_t i = 0; i < 2; i++) {
-        uint32_t shape = capture_part(c, place_part(c->cx, place, i * half->size * 8, 0, half), at);
-        vec_push(&parts,
-                 (struct plan_field){plan_add_string(c->store->plan, i ? "imag" : "real"), shape});
-    }
-    return shape_with_fields(c, (struct shape){SHAPE_STRUCT}, &parts);
-}
-
-static bool has_link(const field_list *links, uint32_t name)
-{
-    vec_each (link, links)
-        if (link->name == name)
+    vec_each (field, fields)
+        if (field->name == name)
             return true;
     return false;
 }
 
-/* Anonymous members and base classes add their fields to the record around them. A base's field
- * that the derived class hides is shown as Base::field. */
-static void add_fields(struct capture *c, struct place record, struct position at,
-                       field_list *fields, const field_list *hiding, int nesting)
+static bool is_shown(const struct member *member)
 {
-    struct plan *plan = c->store->plan;
+    if (member->is_static)
+        return false;
+    if (!member->name)
+        return member->type->kind == TYPE_RECORD;
+    return !starts_with(member->name, "_vptr");
+}
+
+/* A base's field that the derived class hides is shown as Base::field. */
+static void add_field(struct capture *c, struct field_walk walk, struct type *record,
+                      const struct member *member, struct place place)
+{
+    struct arena *arena = c->cx->arena;
+    const char *own_name = member->name ?: type_name(member->type);
+    uint32_t name = name_number(c, own_name);
+
+    if (walk.nesting && (has_field(walk.hiding, name) || has_field(walk.fields, name))) {
+        name = name_number(c, arena_format(arena, "%s::%s", type_name(record), own_name));
+        if (has_field(walk.fields, name))
+            return;
+    }
+
+    /* A path names a pointer that can't be followed, so an integer needs none. */
+    struct position at = walk.at;
+    at.depth++;
+    if (member->type->kind != TYPE_INTEGER)
+        at.path = arena_format(arena, "%s.%s", at.path, own_name);
+
+    struct plan_field field = {.name = name, .shape = capture_part(c, place, at)};
+    vec_push(walk.fields, field);
+}
+
+static void add_fields(struct capture *c, struct field_walk walk, struct place record)
+{
     const struct members *members = &type_record(record.type)->members;
-    AUTO_VEC field_list taken = {0};
-    vec_each (link, hiding)
-        vec_push(&taken, *link);
+    AUTO_VEC field_list names = {0};
+    vec_each (name, walk.hiding)
+        vec_push(&names, *name);
     vec_each (member, members)
-        vec_push(&taken, (struct plan_field){plan_add_string(plan, member->name)});
+        vec_push(&names, (struct plan_field){.name = name_number(c, member->name)});
+
+    struct field_walk inner = walk;
+    inner.hiding = &names;
+    inner.nesting++;
+
     vec_each (member, members) {
-        bool is_inner = !member->name && member->type->kind == TYPE_RECORD;
-        if (member->is_static || (!member->name && !is_inner) ||
-            (member->name && starts_with(member->name, "_vptr")) || c->budget < 0)
+        if (!is_shown(member) || c->budget < 0)
             continue;
+
         struct place place = member_place(c->cx, record, member);
-        if (is_inner && !member->type->is_incomplete) {
-            if (nesting < DEEPEST_BASE && --c->budget > 0)
-                add_fields(c, place, at, fields, &taken, nesting + 1);
-            continue;
+        if (member->name || member->type->is_incomplete) {
+            add_field(c, walk, record.type, member, place);
+        } else if (walk.nesting < DEEPEST_NESTING) {
+            c->budget--;
+            if (c->budget > 0)
+                add_fields(c, inner, place);
         }
-        const char *own = member->name ?: type_name(member->type);
-        uint32_t name = plan_add_string(plan, own);
-        if (nesting && (has_link(hiding, name) || has_link(fields, name)))
-            name = plan_add_string(
-                plan, arena_format(c->cx->arena, "%s::%s", type_name(record.type), own));
-        struct position inner = {at.window, at.window_size, at.depth + 1, at.path};
-        if (member->type->kind != TYPE_INTEGER)
-            inner.path = arena_format(c->cx->arena, "%s.%s", at.path, own);
-        if (!nesting || !has_link(fields, name))
-            vec_push(fields, (struct plan_field){name, capture_part(c, place, inner)});
     }
 }
 
-uint32_t capture_fields(struct capture *c, struct place place, struct position at, uint32_t slot)
+/* As rustc describes one. */
+static bool is_tuple(struct type *type)
+{
+    const struct members *members = &type_record(type)->members;
+    return members->count ? equal(members->at->name, "__0") : equal(die_name(type->die), "()");
+}
+
+/* `slot` holds the copy of the record, or is 0. */
+static uint32_t capture_fields(struct capture *c, struct place record, struct position at,
+                               uint32_t slot)
 {
     AUTO_VEC field_list fields = {0};
-    const struct members *members = &type_record(place.type)->members;
-    bool is_tuple =
-        members->count ? equal(members->at->name, "__0") : equal(die_name(place.type->die), "()");
-    add_fields(c, place, at, &fields, &(field_list){0}, 0);
-    return shape_with_fields(c,
-                             (struct shape){is_tuple ? SHAPE_TUPLE : SHAPE_STRUCT,
-                                            c->budget < 0 ? SHAPE_IS_CUT : 0, .slot = slot},
-                             &fields);
+    const field_list no_names = {0};
+    add_fields(c, (struct field_walk){.fields = &fields, .at = at, .hiding = &no_names}, record);
+
+    struct shape shape = {
+        .kind = is_tuple(record.type) ? SHAPE_TUPLE : SHAPE_STRUCT,
+        .flags = c->budget < 0 ? SHAPE_IS_CUT : 0,
+        .slot = slot,
+    };
+    return store_with_fields(c->store, shape, &fields);
 }
+
+static uint32_t capture_variant(struct capture *c, struct place record,
+                                const struct member *variant, struct position at)
+{
+    if (!type_record(variant->type)->members.count)
+        return store_label(c->store, variant->name);
+
+    /* The variant's fields stay inside the whole, which pieces may be needed to reach. */
+    struct place place = record;
+    place.type = variant->type;
+    place.bit_offset += variant->bit_offset;
+
+    struct plan_field content = {.name = name_number(c, variant->name)};
+    content.shape = capture_fields(c, place, at, 0);
+    field_list fields = {.at = &content, .count = 1};
+    return store_with_fields(c->store, (struct shape){.kind = SHAPE_VARIANT}, &fields);
+}
+
+/* A Rust enum: its tag is captured, and then the fields of the one variant that it selects. */
+static uint32_t capture_variants(struct capture *c, struct place record, struct position at)
+{
+    const struct members *variants = &type_record(record.type)->variants;
+    const struct ir *selector = variant_selector(c->cx, record);
+    if (ir_failed(selector))
+        return store_missing(c->store, selector->text);
+    vec_each (variant, variants) {
+        const struct ir *is_live = variant_is_live(c->cx, record, variant);
+        if (ir_failed(is_live))
+            return store_missing(c->store, is_live->text);
+    }
+
+    struct shape shape = {.kind = SHAPE_CHOICE, .slot = emit_words(c->emitter, selector, NULL)};
+    at.window = NULL;
+
+    AUTO_VEC field_list choices = {0};
+    vec_each (variant, variants) {
+        if (variant_is_impossible(variant))
+            continue;
+
+        struct plan_field choice = {.value = variant_discriminant(record.type, variant)};
+        size_t branch = emit_if(c->emitter, variant_is_live(c->cx, record, variant));
+        choice.shape = capture_variant(c, record, variant, at);
+        emit_end_if(c->emitter, branch);
+
+        if (!variant->is_default)
+            choice.name = name_number(c, variant->name ?: "?");
+        vec_push(&choices, choice);
+    }
+    return store_with_fields(c->store, shape, &choices);
+}
+
+static uint32_t capture_record(struct capture *c, struct place record, struct position at)
+{
+    if (record.type->is_incomplete)
+        return store_missing(c->store, NO_DEFINITION);
+    if (at.depth >= c->limits->max_depth)
+        return store_elided(c->store);
+
+    uint32_t size = (uint32_t)MIN(record.type->size, LARGEST_WINDOW);
+    uint32_t offset;
+    bool needs_window = record.kind == PLACE_MEMORY && !window_holds(at, record, size, &offset);
+    if (needs_window) {
+        record.ir = emit_keep(c->emitter, record.ir);
+        at.window = record.ir;
+        at.window_size = size;
+    }
+
+    if (type_record(record.type)->variants.count)
+        return capture_variants(c, record, at);
+
+    uint32_t slot = 0;
+    if (needs_window && size) {
+        const struct ir *length = ir_constant(c->cx->arena, size);
+        slot = emit_memory(c->emitter, record.ir, length, size, record.pointer);
+    }
+    return capture_fields(c, record, at, slot);
+}
+
+static uint32_t capture_complex(struct capture *c, struct place place, struct position at)
+{
+    static const char *const NAMES[] = {"real", "imag"};
+    struct type *half = arena_copy(c->cx->arena, place.type, 1, sizeof(*half));
+    half->kind = TYPE_FLOAT;
+    half->size /= 2;
+
+    AUTO_VEC field_list fields = {0};
+    for (size_t i = 0; i < COUNT_OF(NAMES); i++) {
+        struct place part = place_part(c->cx, place, i * half->size * 8, 0, half);
+        struct plan_field field = {.shape = capture_part(c, part, at)};
+        field.name = name_number(c, NAMES[i]);
+        vec_push(&fields, field);
+    }
+    return store_with_fields(c->store, (struct shape){.kind = SHAPE_STRUCT}, &fields);
+}
+
+/* Arrays. */
+
+/* The shape of an element that is its own window. */
+static uint32_t flat_element_shape(struct capture *c, struct type *element, struct position array)
+{
+    struct position alone = {
+        .window = ir_constant(c->cx->arena, 0),
+        .window_size = element->size,
+        .depth = array.depth + 1,
+        .path = array.path,
+    };
+    return capture_part(c, place_memory(element, alone.window, NULL), alone);
+}
+
+/* The elements are copied in one piece, and one shape serves them all. */
+static uint32_t capture_flat_array(struct capture *c, struct place array, const struct ir *length,
+                                   struct position at)
+{
+    struct arena *arena = c->cx->arena;
+    struct type *element = type_target(array.type);
+    uint64_t most = MIN(c->limits->max_array, LARGEST_CHUNK / element->size);
+    struct shape shape = {
+        .kind = SHAPE_ARRAY,
+        .element = flat_element_shape(c, element, at),
+        .size = (uint32_t)element->size,
+        .count = (uint32_t)most,
+    };
+
+    if (length->kind == IR_CONSTANT) {
+        shape.count = (uint32_t)MIN(length->value, most);
+        shape.flags = length->value > most ? SHAPE_IS_CUT : 0;
+        if (window_holds(at, array, (uint64_t)shape.count * shape.size, &shape.offset))
+            return store_shape(c->store, shape);
+    }
+
+    /* One element too many marks the chunk as cut. With more, the size could overflow. */
+    length = emit_keep(c->emitter, length);
+    const struct ir *fits = ir_with(arena, FETCH_LT_U, length, most + 1);
+    const struct ir *bounded = ir_select(arena, fits, length, ir_constant(arena, most + 1));
+    const struct ir *size = ir_with(arena, FETCH_MUL, bounded, shape.size);
+
+    shape.slot = emit_memory(c->emitter, array.ir, size, shape.count * shape.size, array.pointer);
+    return store_shape(c->store, shape);
+}
+
+static uint32_t capture_element(struct capture *c, struct place array, unsigned index,
+                                struct position at)
+{
+    struct place element = element_place(c->cx, array, ir_constant(c->cx->arena, index));
+    if (element.type->is_big_endian)
+        element = place_part(c->cx, element, 0, 0, element.type);
+
+    struct position inner = {
+        .depth = at.depth + 1,
+        .path = arena_format(c->cx->arena, "%s[%u]", at.path, index),
+    };
+    return capture_part(c, element, inner);
+}
+
+/* Programs have no loops, so each element gets its own operations. */
+static uint32_t capture_each_element(struct capture *c, struct place array, const struct ir *length,
+                                     struct position at)
+{
+    struct arena *arena = c->cx->arena;
+    struct shape shape = {.kind = SHAPE_LIST};
+    bool is_fixed = length->kind == IR_CONSTANT;
+    uint64_t most = c->limits->max_array;
+    if (is_fixed) {
+        most = MIN(length->value, most);
+    } else {
+        length = emit_keep(c->emitter, length);
+        shape.slot = emit_words(c->emitter, length, NULL);
+    }
+    if (array.kind == PLACE_MEMORY)
+        array.ir = emit_keep(c->emitter, array.ir);
+
+    /* The first element past the length skips all the rest. */
+    AUTO_VEC VEC(size_t) branches = {0};
+    AUTO_VEC field_list elements = {0};
+    for (unsigned i = 0; i < most && c->budget > 0 && has_free_slots(c); i++) {
+        if (!is_fixed) {
+            const struct ir *exists = ir_binary(arena, FETCH_LT_U, ir_constant(arena, i), length);
+            vec_push(&branches, emit_if(c->emitter, exists));
+        }
+        vec_push(&elements, (struct plan_field){.shape = capture_element(c, array, i, at)});
+    }
+    vec_each (branch, &branches)
+        emit_end_if(c->emitter, *branch);
+
+    if (is_fixed && elements.count < length->value)
+        shape.flags = SHAPE_IS_CUT;
+    return store_with_fields(c->store, shape, &elements);
+}
+
+static uint32_t capture_array(struct capture *c, struct place array, struct position at)
+{
+    if (array.type->is_fortran)
+        return capture_part(c, fortran_elements(c->cx, array), at);
+
+    const struct ir *length = array_length(c->cx, array.type);
+    if (length && ir_failed(length))
+        return store_missing(c->store, length->text);
+    if (is_text(c, array, length))
+        return capture_text(c, array, length, at);
+
+    if (!length)
+        return store_missing(c->store, "its length is not known; read a slice such as a[0..4]");
+    if (at.depth >= c->limits->max_depth)
+        return store_elided(c->store);
+
+    struct type *element = type_target(array.type);
+    if (array.kind == PLACE_MEMORY && element->size && is_flat(c, element))
+        return capture_flat_array(c, array, length, at);
+    return capture_each_element(c, array, length, at);
+}
+
+/* Type views. */
 
 static uint32_t capture_optional(struct capture *c, struct type_view view, struct position at)
 {
     if (ir_failed(view.present))
         return store_missing(c->store, view.present->text);
-    struct plan_field choices[2] = {
-        {plan_add_string(c->store->plan, "nullopt"), capture_word(c, SHAPE_LABEL, "nullopt")}};
-    uint32_t slot = emit_words(c->emitter, view.present, NULL);
-    size_t guard = emit_if(c->emitter, view.present);
+
+    struct plan_field absent = {.name = name_number(c, "nullopt"), .value = 0};
+    absent.shape = store_label(c->store, "nullopt");
+    struct shape shape = {.kind = SHAPE_CHOICE, .slot = emit_words(c->emitter, view.present, NULL)};
+
+    /* Having no name, this choice stands for all other values. */
     at.window = NULL;
-    choices[1].shape = capture_part(c, view.inner, at);
-    emit_end_if(c->emitter, guard);
-    return shape_with_fields(c, (struct shape){SHAPE_CHOICE, .slot = slot},
-                             &(field_list){choices, 2});
+    size_t branch = emit_if(c->emitter, view.present);
+    struct plan_field present = {.shape = capture_part(c, view.inner, at)};
+    emit_end_if(c->emitter, branch);
+
+    struct plan_field choices[] = {absent, present};
+    field_list fields = {.at = choices, .count = COUNT_OF(choices)};
+    return store_with_fields(c->store, shape, &fields);
 }
 
-static uint32_t capture_record(struct capture *c, struct place place, struct position at)
+/* What a reference, a smart pointer or a container stands for. */
+static uint32_t capture_referent(struct capture *c, struct type_view view, struct position at)
 {
-    uint32_t slot = 0, offset;
-    uint64_t size = MIN(place.type->size, LARGEST_WINDOW);
-    if (place.type->is_incomplete)
-        return store_missing(c->store, NO_DEFINITION);
-    if (at.depth >= c->limits->max_depth)
-        return capture_word(c, SHAPE_ELIDED, NULL);
-    if (place.kind == PLACE_MEMORY && !window_holds(at, place, size, &offset)) {
-        at.window = place.ir = emit_keep(c->emitter, place.ir);
-        at.window_size = size;
-        if (size && !type_record(place.type)->variants.count)
-            slot = emit_memory(c->emitter, place.ir, ir_constant(c->cx->arena, size),
-                               (uint32_t)size, place.pointer);
-    }
-    return type_record(place.type)->variants.count ? capture_variants(c, place, at)
-                                                   : capture_fields(c, place, at, slot);
+    /* A reference adds no level to what is shown, but a chain of them must end. */
+    c->references++;
+    if (c->references > MOST_REFERENCES)
+        return store_elided(c->store);
+
+    struct place referent = view.inner;
+    referent.pointer = referent.pointer ?: at.path;
+    referent.is_address = view.kind == VIEW_POINTER && !c->format;
+    return capture_part(c, referent, at);
 }
 
-static uint32_t capture_viewed(struct capture *c, struct place place, struct position at)
+/* Any value. */
+
+static uint32_t capture_plain(struct capture *c, struct place place, struct position at)
 {
-    struct type_view view = c->format == 'p' && place.type->kind != TYPE_RECORD
-                                ? (struct type_view){VIEW_PLAIN}
-                                : type_view_of(c->cx, place);
-    if (view.kind == VIEW_OPTIONAL)
-        return capture_optional(c, view, at);
-    if (view.kind != VIEW_PLAIN) {
-        view.inner.pointer = view.inner.pointer ?: at.path;
-        view.inner.is_address = view.kind == VIEW_POINTER && !c->format;
-        /* A reference adds no level to what is shown, but a chain of them must end. */
-        return ++c->references > MOST_REFERENCES ? capture_word(c, SHAPE_ELIDED, NULL)
-                                                 : capture_part(c, view.inner, at);
-    }
     switch (place.type->kind) {
     case TYPE_ARRAY:
         return capture_array(c, place, at);
@@ -276,21 +392,41 @@ static uint32_t capture_viewed(struct capture *c, struct place place, struct pos
     case TYPE_FUNCTION:
         return store_missing(c->store, NO_TYPE);
     default:
-        return is_string(c, place, at.depth) ? capture_string(c, place, at)
-                                             : capture_scalar(c, place, at);
+        if (is_c_string(c, place, at.depth == 0))
+            return capture_c_string(c, place, at);
+        return capture_scalar(c, place, at);
     }
 }
 
-uint32_t capture_part(struct capture *c, struct place place, struct position at)
+static uint32_t capture_by_view(struct capture *c, struct place place, struct position at)
+{
+    bool wants_address = c->format == 'p' && place.type->kind != TYPE_RECORD;
+    if (wants_address)
+        return capture_plain(c, place, at);
+
+    struct type_view view = type_view_of(c->cx, place);
+    if (view.kind == VIEW_PLAIN)
+        return capture_plain(c, place, at);
+    if (view.kind == VIEW_OPTIONAL)
+        return capture_optional(c, view, at);
+    return capture_referent(c, view, at);
+}
+
+static uint32_t capture_part(struct capture *c, struct place place, struct position at)
 {
     const char *failure = place_failure(place);
     if (failure)
         return store_missing(c->store, failure);
-    if (--c->budget < 0 || c->emitter->slots >= c->last_slot)
-        return capture_word(c, SHAPE_ELIDED, NULL);
-    unsigned cells = c->emitter->next_cell, references = c->references;
-    uint32_t shape = capture_viewed(c, place, at);
-    c->emitter->next_cell = cells;
+
+    c->budget--;
+    if (c->budget < 0 || !has_free_slots(c))
+        return store_elided(c->store);
+
+    /* The cells that it keeps and the references that it follows concern only its own parts. */
+    unsigned first_free_cell = c->emitter->next_cell;
+    unsigned references = c->references;
+    uint32_t shape = capture_by_view(c, place, at);
+    c->emitter->next_cell = first_free_cell;
     c->references = references;
     return shape;
 }
@@ -298,30 +434,32 @@ uint32_t capture_part(struct capture *c, struct place place, struct position at)
 uint32_t capture_value(struct shape_store *store, struct emitter *emitter, struct context *cx,
                        struct place place, char format, const char *label)
 {
-    struct capture c = {store,
-                        emitter,
-                        cx,
-                        &cx->module->env->options,
-                        format,
-                        MIN(emitter->slots + SLOTS_A_VALUE, SLOTS_A_SITE),
-                        SHAPES_A_VALUE};
+    struct capture c = {
+        .store = store,
+        .emitter = emitter,
+        .cx = cx,
+        .limits = &cx->module->env->options,
+        .format = format,
+        .last_slot = MIN(emitter->slots + SLOTS_A_VALUE, SLOTS_A_SITE),
+        .budget = PARTS_A_VALUE,
+    };
     return capture_part(&c, place, (struct position){.path = label});
 }
 
-/* A shape is lost if it is missing, or has parts and all of them are lost. */
-static const char *shape_failure(const struct plan *plan, const struct shape *shape)
+/* A shape with a fixed number of parts shows nothing if none of them does. */
+const char *capture_failure(const struct plan *plan, uint32_t position)
 {
-    const char *failure = shape->kind == SHAPE_MISSING ? plan_string(plan, shape->string) : NULL;
-    bool has_parts = shape->kind == SHAPE_STRUCT || shape->kind == SHAPE_TUPLE ||
-                     (shape->kind == SHAPE_LIST && !shape->slot);
-    for (uint32_t i = 0; has_parts && i < shape->count; i++)
-        if (!(failure = shape_failure(
-                  plan, &plan->shapes.at[plan->fields.at[shape->first_field + i].shape])))
-            break;
-    return failure;
-}
+    const struct shape *shape = &plan->shapes.at[position];
+    if (shape->kind == SHAPE_MISSING)
+        return plan_string(plan, shape->string);
 
-const char *capture_failure(const struct plan *plan, uint32_t shape)
-{
-    return shape_failure(plan, &plan->shapes.at[shape]);
+    bool has_fixed_parts = shape->kind == SHAPE_STRUCT || shape->kind == SHAPE_TUPLE ||
+                           (shape->kind == SHAPE_LIST && !shape->slot);
+    const char *failure = NULL;
+    for (uint32_t i = 0; has_fixed_parts && i < shape->count; i++) {
+        failure = capture_failure(plan, plan->fields.at[shape->first_field + i].shape);
+        if (!failure)
+            break;
+    }
+    return failure;
 }

@@ -1,118 +1,163 @@
 #include "symdb/compile/emit.h"
 
-/* Two cells are left over, for saying that an expression needs more than there are. */
 enum {
-    LAST_CELL = FETCH_CELLS - 3
+    /* Two cells are left over, for saying that an expression needs more than there are. */
+    LAST_CELL = FETCH_CELLS - 3,
+    OVERFLOW_CELL = FETCH_CELLS - 1,
 };
 
+/* Below, `dst` is the first cell that is free to use. A function that returns a cell gives the one
+ * with the result, which need not be `dst`: a register is used where it is. */
 static uint8_t compute(struct emitter *e, const struct ir *node, unsigned dst);
 
-static struct fetch_op operation(enum fetch_code code, unsigned dst, uint8_t a, uint8_t b)
+static struct fetch_op operation(enum fetch_code code, unsigned dst)
 {
-    return (struct fetch_op){.code = code, .dst = (uint8_t)dst, .a = a, .b = b};
+    return (struct fetch_op){.code = code, .dst = (uint8_t)dst, .a = FETCH_ZERO, .b = FETCH_ZERO};
 }
 
-static uint8_t add(struct emitter *e, struct fetch_op op)
+static struct fetch_op tagged_operation(enum fetch_code code, unsigned dst, uint32_t tag)
+{
+    struct fetch_op op = operation(code, dst);
+    op.tag = tag;
+    return op;
+}
+
+static uint8_t append(struct emitter *e, struct fetch_op op)
 {
     vec_push(&e->plan->ops, op);
     return op.dst;
 }
 
-/* The cell that holds all of the tree but a constant, which is left in `*offset`. */
+/* Computes all of the tree but a constant that is added to it, which is left in `*offset`. */
 static uint8_t compute_base(struct emitter *e, const struct ir *node, unsigned dst, __u64 *offset)
 {
     uint64_t constant = 0;
     const struct ir *base = node ? ir_split(node, &constant) : NULL;
+
     *offset = constant;
     return base ? compute(e, base, dst) : FETCH_ZERO;
 }
 
-static uint8_t add_binary(struct emitter *e, struct fetch_op op, const struct ir *x,
-                          const struct ir *y)
+/* Computes the operands, either of which may be NULL, and then appends the operation. */
+static uint8_t append_with(struct emitter *e, struct fetch_op op, const struct ir *x,
+                           const struct ir *y)
 {
     op.a = x ? compute(e, x, op.dst) : FETCH_ZERO;
     op.b = compute_base(e, y, op.dst + 1U, &op.imm);
-    return add(e, op);
+    return append(e, op);
 }
 
-static uint8_t add_tagged(struct emitter *e, enum fetch_code code, unsigned dst, uint32_t tag)
+/* Returns what emit_end_if takes: the position after the skip. */
+static size_t append_skip_unless(struct emitter *e, uint8_t condition)
 {
-    struct fetch_op op = operation(code, dst, FETCH_ZERO, FETCH_ZERO);
-    op.tag = tag;
-    return add(e, op);
-}
-
-static size_t add_skip(struct emitter *e, uint8_t unless)
-{
-    add(e, operation(FETCH_SKIP_UNLESS, FETCH_FIRST_FREE, unless, FETCH_ZERO));
+    struct fetch_op op = operation(FETCH_SKIP_UNLESS, FETCH_FIRST_FREE);
+    op.a = condition;
+    append(e, op);
     return e->plan->ops.count;
 }
 
-void emit_end_if(struct emitter *e, size_t start)
+void emit_end_if(struct emitter *e, size_t branch)
 {
-    e->plan->ops.at[start - 1].span = (uint32_t)(e->plan->ops.count - start);
+    struct fetch_op *skip = &e->plan->ops.at[branch - 1];
+    skip->span = (uint32_t)(e->plan->ops.count - branch);
 }
 
-/* A faulted condition takes the second way, and FETCH_SECOND then passes the fault on. */
-static uint8_t compute_selection(struct emitter *e, const struct ir *node, unsigned dst)
+static uint8_t append_failure(struct emitter *e, unsigned dst, const char *reason)
 {
-    uint8_t condition = compute(e, node->a, dst);
-    size_t to_second = add_skip(e, condition);
-    struct fetch_op op = operation(FETCH_SECOND, dst, condition, 0);
-    op.b = compute_base(e, node->b, dst + 1, &op.imm);
-    add(e, op);
-    size_t to_end = add_skip(e, FETCH_ZERO);
-    emit_end_if(e, to_second);
-    op.b = compute_base(e, node->c, dst + 1, &op.imm);
-    add(e, op);
+    return append(e, tagged_operation(FETCH_FAIL, dst, plan_add_string(e->plan, reason)));
+}
+
+static uint8_t compute_constant(struct emitter *e, uint64_t value, unsigned dst)
+{
+    if (!value)
+        return FETCH_ZERO;
+
+    struct fetch_op op = operation(FETCH_ADD, dst);
+    op.imm = value;
+    return append(e, op);
+}
+
+static uint8_t compute_context(struct emitter *e, enum fetch_context which, unsigned dst)
+{
+    struct fetch_op op = operation(FETCH_CONTEXT, dst);
+    op.size = which;
+    return append(e, op);
+}
+
+static uint8_t compute_load(struct emitter *e, const struct ir *load, unsigned dst)
+{
+    struct fetch_op op = operation(FETCH_LOAD, dst);
+    op.a = compute_base(e, load->a, dst, &op.imm);
+    op.size = (uint16_t)load->value;
+    op.tag = plan_add_string(e->plan, load->text);
+    return append(e, op);
+}
+
+/* One arm of a selection. FETCH_SECOND passes on a fault of the condition. */
+static void compute_arm(struct emitter *e, uint8_t condition, const struct ir *arm, unsigned dst)
+{
+    struct fetch_op op = operation(FETCH_SECOND, dst);
+    op.a = condition;
+    op.b = compute_base(e, arm, dst + 1, &op.imm);
+    append(e, op);
+}
+
+/* A faulted condition takes the second arm. */
+static uint8_t compute_selection(struct emitter *e, const struct ir *selection, unsigned dst)
+{
+    uint8_t condition = compute(e, selection->a, dst);
+
+    size_t to_second_arm = append_skip_unless(e, condition);
+    compute_arm(e, condition, selection->b, dst);
+    size_t to_end = append_skip_unless(e, FETCH_ZERO);
+
+    emit_end_if(e, to_second_arm);
+    compute_arm(e, condition, selection->c, dst);
     emit_end_if(e, to_end);
     return (uint8_t)dst;
 }
 
-static uint8_t compute_note(struct emitter *e, const struct ir *node, unsigned dst)
+static uint8_t compute_saved(struct emitter *e, struct save_key key, uint32_t tag, unsigned dst)
 {
-    struct note_key key = e->pair_key;
-    uint32_t tag = node->kind == IR_SAVED ? (uint32_t)node->value
-                                          : e->note_at_entry(e->context, node->a, &key);
-    add_binary(e, operation(FETCH_FRAME, dst, 0, 0), key.owner, key.frame);
-    return add_tagged(e, FETCH_RECALL, dst, tag);
+    append_with(e, operation(FETCH_FRAME, dst), key.owner, key.frame);
+    return append(e, tagged_operation(FETCH_RECALL, dst, tag));
 }
 
-/* Returns the cell with the result. Cells from `dst` on are free to use. */
+static uint8_t compute_entry_value(struct emitter *e, const struct ir *value, unsigned dst)
+{
+    struct save_key key;
+    uint32_t tag = e->save_at_entry(e->context, value, &key);
+    return compute_saved(e, key, tag, dst);
+}
+
 static uint8_t compute(struct emitter *e, const struct ir *node, unsigned dst)
 {
-    struct fetch_op op = operation(FETCH_ADD, dst, FETCH_ZERO, FETCH_ZERO);
     if (dst > LAST_CELL)
-        return add_tagged(e, FETCH_FAIL, FETCH_CELLS - 1,
-                          plan_add_string(e->plan, "unsupported: too complex to compute"));
+        return append_failure(e, OVERFLOW_CELL, IR_TOO_COMPLEX);
+
     switch ((enum ir_kind)node->kind) {
     case IR_CELL:
         return (uint8_t)node->value;
     case IR_CONSTANT:
-        op.imm = node->value;
-        return node->value ? add(e, op) : FETCH_ZERO;
+        return compute_constant(e, node->value, dst);
     case IR_CONTEXT:
-        op.code = FETCH_CONTEXT;
-        op.size = (uint16_t)node->value;
-        return add(e, op);
+        return compute_context(e, (enum fetch_context)node->value, dst);
     case IR_ARITHMETIC:
+        return append_with(e, operation(node->code, dst), node->a, node->b);
     case IR_KNOWN:
-        op.code = node->kind == IR_KNOWN ? FETCH_KNOWN : node->code;
-        return add_binary(e, op, node->a, node->b);
+        return append_with(e, operation(FETCH_KNOWN, dst), node->a, NULL);
     case IR_LOAD:
-        op.code = FETCH_LOAD;
-        op.a = compute_base(e, node->a, dst, &op.imm);
-        op.size = (uint16_t)node->value;
-        op.tag = plan_add_string(e->plan, node->text);
-        return add(e, op);
+        return compute_load(e, node, dst);
     case IR_SELECT:
         return compute_selection(e, node, dst);
     case IR_AT_ENTRY:
+        return compute_entry_value(e, node->a, dst);
     case IR_SAVED:
-        return compute_note(e, node, dst);
-    default:
-        return add_tagged(e, FETCH_FAIL, dst, plan_add_string(e->plan, node->text));
+        return compute_saved(e, e->pair_key, (uint32_t)node->value, dst);
+    case IR_UNAVAILABLE:
+        break;
     }
+    return append_failure(e, dst, node->text);
 }
 
 static unsigned free_cell(const struct emitter *e)
@@ -122,7 +167,8 @@ static unsigned free_cell(const struct emitter *e)
 
 static const struct ir *keep_cell(struct emitter *e, uint8_t cell)
 {
-    e->next_cell += cell == e->next_cell;
+    if (cell == e->next_cell)
+        e->next_cell++;
     return ir_cell(e->arena, cell);
 }
 
@@ -130,67 +176,136 @@ const struct ir *emit_keep(struct emitter *e, const struct ir *value)
 {
     uint64_t offset;
     const struct ir *base = ir_split(value, &offset);
-    if (!base || base->kind == IR_CELL || ir_failed(base) || e->next_cell > LAST_CELL)
+    bool costs_nothing = !base || base->kind == IR_CELL || ir_failed(base);
+    if (costs_nothing || e->next_cell > LAST_CELL)
         return value;
+
     /* The offset stays outside, so that a null pointer is still seen to be null. */
-    return ir_with(e->arena, FETCH_ADD, keep_cell(e, compute(e, base, e->next_cell)), offset);
-}
-
-void emit_with(struct emitter *e, struct fetch_op op, const struct ir *value)
-{
-    op.dst = (uint8_t)free_cell(e);
-    add_binary(e, op, value, NULL);
-}
-
-void emit_key(struct emitter *e, struct note_key key)
-{
-    add_binary(e, operation(FETCH_FRAME, free_cell(e), 0, 0), key.owner, key.frame);
-}
-
-const struct ir *emit_note_get(struct emitter *e, uint32_t tag)
-{
-    return keep_cell(e, add_tagged(e, FETCH_RECALL, free_cell(e), tag));
-}
-
-const struct ir *emit_unstash(struct emitter *e, uint32_t tag)
-{
-    return keep_cell(e, add_tagged(e, FETCH_RESTORE_CHUNKS, free_cell(e), tag));
+    const struct ir *kept = keep_cell(e, compute(e, base, e->next_cell));
+    return ir_with(e->arena, FETCH_ADD, kept, offset);
 }
 
 size_t emit_if(struct emitter *e, const struct ir *condition)
 {
-    return add_skip(e, compute(e, condition, free_cell(e)));
+    return append_skip_unless(e, compute(e, condition, free_cell(e)));
 }
 
-static struct fetch_op chunk(struct emitter *e, enum fetch_code code, uint32_t size,
-                             const char *pointer)
+void emit_stop_unless(struct emitter *e, const struct ir *condition)
 {
-    struct fetch_op op = operation(code, free_cell(e), FETCH_ZERO, FETCH_ZERO);
-    op.slot = (uint16_t)++e->slots;
+    append_with(e, operation(FETCH_STOP_UNLESS, free_cell(e)), condition, NULL);
+}
+
+void emit_require(struct emitter *e, const struct ir *condition)
+{
+    append_with(e, operation(FETCH_REQUIRE, free_cell(e)), condition, NULL);
+}
+
+void emit_count(struct emitter *e, enum fetch_counter counter)
+{
+    struct fetch_op op = operation(FETCH_COUNT, free_cell(e));
+    op.size = counter;
+    append(e, op);
+}
+
+void emit_measure(struct emitter *e, const struct ir *value, bool is_signed)
+{
+    struct fetch_op op = operation(FETCH_MEASURE, free_cell(e));
+    op.size = is_signed;
+    append_with(e, op, value, NULL);
+}
+
+void emit_pause(struct emitter *e)
+{
+    append(e, operation(FETCH_PAUSE, free_cell(e)));
+}
+
+void emit_key(struct emitter *e, struct save_key key)
+{
+    append_with(e, operation(FETCH_FRAME, free_cell(e)), key.owner, key.frame);
+}
+
+void emit_save(struct emitter *e, uint32_t tag, const struct ir *value)
+{
+    append_with(e, tagged_operation(FETCH_SAVE, free_cell(e), tag), value, NULL);
+}
+
+const struct ir *emit_recall(struct emitter *e, uint32_t tag)
+{
+    return keep_cell(e, append(e, tagged_operation(FETCH_RECALL, free_cell(e), tag)));
+}
+
+void emit_forget(struct emitter *e, uint32_t tag)
+{
+    append(e, tagged_operation(FETCH_FORGET, free_cell(e), tag));
+}
+
+const struct ir *emit_take(struct emitter *e, uint32_t tag)
+{
+    const struct ir *value = emit_recall(e, tag);
+    emit_forget(e, tag);
+    return value;
+}
+
+void emit_save_chunks(struct emitter *e, uint32_t tag)
+{
+    append(e, tagged_operation(FETCH_SAVE_CHUNKS, free_cell(e), tag));
+}
+
+const struct ir *emit_restore_chunks(struct emitter *e, uint32_t tag)
+{
+    return keep_cell(e, append(e, tagged_operation(FETCH_RESTORE_CHUNKS, free_cell(e), tag)));
+}
+
+/* The most that a chunk takes of an event. If it is faulted, it has one word. */
+static uint32_t chunk_room(uint32_t size)
+{
+    uint32_t words = MAX((size + FETCH_ONE_WORD - 1) / FETCH_ONE_WORD, 1);
+    return (uint32_t)sizeof(struct fetch_chunk) + words * FETCH_ONE_WORD;
+}
+
+/* Takes the next slot. The caller sets the operands and appends the operation. */
+static struct fetch_op chunk_operation(struct emitter *e, enum fetch_code code, uint32_t size,
+                                       const char *pointer)
+{
+    e->slots++;
+    e->payload += chunk_room(size);
+
+    struct fetch_op op = tagged_operation(code, free_cell(e), plan_add_string(e->plan, pointer));
+    op.slot = (uint16_t)e->slots;
     op.size = (uint16_t)size;
-    op.tag = plan_add_string(e->plan, pointer);
-    e->payload += (uint32_t)sizeof(struct fetch_chunk) + MAX((size + 7) / 8 * 8, 8);
     return op;
 }
 
 uint32_t emit_words(struct emitter *e, const struct ir *low, const struct ir *high)
 {
-    add_binary(e, chunk(e, FETCH_PUT_WORDS, high ? 16 : 8, NULL), low, high);
+    uint32_t size = high ? FETCH_TWO_WORDS : FETCH_ONE_WORD;
+    append_with(e, chunk_operation(e, FETCH_PUT_WORDS, size, NULL), low, high);
     return e->slots;
 }
 
 uint32_t emit_memory(struct emitter *e, const struct ir *address, const struct ir *size,
                      uint32_t limit, const char *pointer)
 {
-    struct fetch_op op = chunk(e, size ? FETCH_PUT_MEMORY : FETCH_PUT_STRING, limit, pointer);
+    struct fetch_op op = chunk_operation(e, FETCH_PUT_MEMORY, limit, pointer);
     op.a = compute_base(e, address, op.dst, &op.imm);
-    op.b = size ? compute(e, size, op.dst + 1U) : FETCH_ZERO;
-    add(e, op);
+    op.b = compute(e, size, op.dst + 1U);
+    append(e, op);
     return e->slots;
 }
 
 uint32_t emit_string(struct emitter *e, const struct ir *address, uint32_t limit,
                      const char *pointer)
 {
-    return emit_memory(e, address, NULL, limit, pointer);
+    struct fetch_op op = chunk_operation(e, FETCH_PUT_STRING, limit, pointer);
+    op.a = compute_base(e, address, op.dst, &op.imm);
+    append(e, op);
+    return e->slots;
+}
+
+void emit_word_in_slot(struct emitter *e, uint32_t slot, const struct ir *value)
+{
+    struct fetch_op op = operation(FETCH_PUT_WORDS, free_cell(e));
+    op.slot = (uint16_t)slot;
+    op.size = FETCH_ONE_WORD;
+    append_with(e, op, value, NULL);
 }

@@ -1,41 +1,62 @@
-/* Turns trees into one site's fetch program, at the end of the plan's operations. */
+/* Turns trees into one site's fetch program, at the end of the plan's operations.
+ *
+ * Cells are used as a stack. Those below `next_cell` hold results that were kept, and the others
+ * are scratch for one tree at a time. To release kept results, set `next_cell` back. */
 #pragma once
 
 #include "symdb/ir/ir.h"
 #include "symdb/plan/plan.h"
 
-/* What a note is filed under. */
-struct note_key {
+/* With a tag, it identifies a saved value or saved chunks within a process. */
+struct save_key {
     const struct ir *owner, *frame;
 };
 
 struct emitter {
     struct plan *plan;
     struct arena *arena;
-    unsigned next_cell; /* those below it are kept */
-    uint32_t slots, payload;
-    struct note_key pair_key; /* for IR_SAVED */
-    /* For IR_AT_ENTRY: arranges for the value to be noted at the entry, and says where. */
-    uint32_t (*note_at_entry)(void *context, const struct ir *value, struct note_key *key);
+    unsigned next_cell; /* FETCH_FIRST_FREE at first */
+    uint32_t slots;     /* how many are used */
+    uint32_t payload;   /* the most bytes that their chunks take */
+
+    struct save_key pair_key; /* where IR_SAVED is found */
+    /* For IR_AT_ENTRY: has the value saved at the entry, sets `key`, and returns its tag. */
+    uint32_t (*save_at_entry)(void *context, const struct ir *value, struct save_key *key);
     void *context;
 };
 
-/* Computes the tree now and gives one that stands for the result, until next_cell is set back. */
+/* Computes the tree now, and returns one that stands for the result. */
 const struct ir *emit_keep(struct emitter *e, const struct ir *value);
-/* An operation whose x is `value`, which may be NULL. */
-void emit_with(struct emitter *e, struct fetch_op op, const struct ir *value);
-void emit_key(struct emitter *e, struct note_key key);
-/* Kept, like emit_keep's result. These need a key. */
-const struct ir *emit_note_get(struct emitter *e, uint32_t tag);
-const struct ir *emit_unstash(struct emitter *e, uint32_t tag);
 
 /* What follows, up to emit_end_if, runs only if the condition holds. */
 size_t emit_if(struct emitter *e, const struct ir *condition);
-void emit_end_if(struct emitter *e, size_t start);
+void emit_end_if(struct emitter *e, size_t branch);
+void emit_stop_unless(struct emitter *e, const struct ir *condition);
+/* The same for the user's condition, whose failures are counted. */
+void emit_require(struct emitter *e, const struct ir *condition);
 
-/* These return the chunk's slot. `high` may be NULL; `pointer` names the pointer for messages. */
+void emit_count(struct emitter *e, enum fetch_counter counter);
+void emit_measure(struct emitter *e, const struct ir *value, bool is_signed);
+void emit_pause(struct emitter *e);
+
+/* Sets the key for the functions of this paragraph. What they return is kept. To compute IR_SAVED
+ * or IR_AT_ENTRY changes the key too. */
+void emit_key(struct emitter *e, struct save_key key);
+void emit_save(struct emitter *e, uint32_t tag, const struct ir *value);
+const struct ir *emit_recall(struct emitter *e, uint32_t tag);
+void emit_forget(struct emitter *e, uint32_t tag);
+/* Recalls the value, and then forgets it. */
+const struct ir *emit_take(struct emitter *e, uint32_t tag);
+void emit_save_chunks(struct emitter *e, uint32_t tag);
+/* Returns whether there were any. */
+const struct ir *emit_restore_chunks(struct emitter *e, uint32_t tag);
+
+/* These add a chunk and return its slot. `high` may be NULL. `limit` is the most bytes that are
+ * copied, and `pointer` names the pointer in a message if it can't be followed. */
 uint32_t emit_words(struct emitter *e, const struct ir *low, const struct ir *high);
 uint32_t emit_memory(struct emitter *e, const struct ir *address, const struct ir *size,
                      uint32_t limit, const char *pointer);
 uint32_t emit_string(struct emitter *e, const struct ir *address, uint32_t limit,
                      const char *pointer);
+/* Fills a slot that another branch of the program has introduced. */
+void emit_word_in_slot(struct emitter *e, uint32_t slot, const struct ir *value);

@@ -1,108 +1,166 @@
-/* Chooses the instruction that each site is attached to. All sites of an instruction move
- * together, and never past other sites, so their order holds. */
+#include "symdb/compile/placement.h"
+
 #include <inttypes.h>
 
-#include "symdb/compile/planning.h"
 #include "symdb/sites/moves.h"
 
-/* The sites of one instruction. */
+/* The drafts of one instruction, from `first` up to `end`. */
 struct group {
     struct draft *first, *end;
-    struct leeway leeway;
 };
 
-static int compare_drafts(const void *a, const void *b)
+/* By instruction, and there in the order in which they run. */
+static int compare_drafts(const void *left, const void *right)
 {
-    const struct draft *x = a, *y = b;
-    return ORDER(x->planned.file, y->planned.file) ?: ORDER(x->site.address, y->site.address) ?: ORDER(x->phase, y->phase) ?:
-           ORDER(x->site.view, y->site.view) ?: ORDER(x->planned.probe, y->planned.probe) ?: ORDER(x->rank, y->rank) ?: ORDER(x->sequence, y->sequence);
+    const struct draft *a = left, *b = right;
+    if (a->planned.file != b->planned.file)
+        return ORDER(a->planned.file, b->planned.file);
+    if (a->site.address != b->site.address)
+        return ORDER(a->site.address, b->site.address);
+
+    if (a->phase != b->phase)
+        return ORDER(a->phase, b->phase);
+    if (a->site.view != b->site.view)
+        return ORDER(a->site.view, b->site.view);
+    if (a->planned.probe != b->planned.probe)
+        return ORDER(a->planned.probe, b->planned.probe);
+    if (a->is_deferred != b->is_deferred)
+        return a->is_deferred ? 1 : -1;
+    return ORDER(a->sequence, b->sequence);
 }
 
-static void place_group(struct group *group, bool exact, bool is_portable)
+static bool in_same_file(const struct draft *a, const struct draft *b)
 {
-    const struct insn *insn = leeway_probeable(&group->leeway), *attach = insn;
-    if (insn && insn == group->first->site.insn && !exact)
-        attach = leeway_cheaper(&group->leeway) ?: insn;
-    if (insn && is_portable && attach->needs_dwarf) {
-        for (struct draft *draft = group->first; draft < group->end; draft++)
-            draft->needs_dwarf = true;
+    return a->planned.file == b->planned.file;
+}
+
+static struct draft *end_of_drafts(const struct planner *planner)
+{
+    return planner->drafts.at + planner->drafts.count;
+}
+
+static struct group group_from(const struct planner *planner, struct draft *first)
+{
+    struct draft *end = first + 1;
+    while (end < end_of_drafts(planner) && in_same_file(first, end) &&
+           end->site.address == first->site.address)
+        end++;
+    return (struct group){.first = first, .end = end};
+}
+
+/* The group stays between its neighbours, and where its programs read the same. The groups before
+ * it have been placed. */
+static struct leeway leeway_of_group(const struct planner *planner, struct group group)
+{
+    struct leeway leeway = {.site = &group.first->site, .lowest = 0, .highest = UINT64_MAX};
+
+    if (group.first > planner->drafts.at) {
+        const struct draft *previous = group.first - 1;
+        if (in_same_file(previous, group.first) && previous->attach)
+            leeway.lowest = previous->attach->address;
+    }
+    if (group.end < end_of_drafts(planner) && in_same_file(group.first, group.end))
+        leeway.highest = group.end->site.address;
+
+    for (const struct draft *draft = group.first; draft < group.end; draft++) {
+        const struct fetch_op *ops = planner->plan->ops.at + draft->planned.first_op;
+        leeway_narrow(&leeway, &draft->site, ops, draft->planned.op_count);
+    }
+    return leeway;
+}
+
+static bool may_move_for_speed(const struct planner *planner, const struct site *site)
+{
+    if (planner->db->env.options.exact)
+        return false;
+    if (!planner->request->is_portable)
+        return true;
+
+    /* A saved plan may meet a stripped copy. Without unwind information, that can prove no more
+     * than a function's start. */
+    return index_extent_at(&site->subprogram->module->index, site->address);
+}
+
+/* `own` counts as the site's instruction, and `attach` gets the probe. */
+static void place_draft(struct draft *draft, const struct insn *own, const struct insn *attach)
+{
+    const struct elf_file *elf = draft->site.subprogram->module->elf;
+    struct plan_site *planned = &draft->planned;
+    draft->attach = attach;
+
+    planned->address = own->address;
+    planned->offset = elf_offset_of(elf, own->address);
+    planned->attach_address = attach->address;
+    planned->attach_offset = elf_offset_of(elf, attach->address);
+    planned->length = attach->length;
+    memcpy(planned->bytes, attach->bytes, attach->length);
+}
+
+static void place_group(const struct planner *planner, struct group group)
+{
+    const struct site *site = &group.first->site;
+    struct leeway leeway = leeway_of_group(planner, group);
+    const struct insn *own = leeway_probeable(&leeway);
+    if (!own)
         return;
-    }
 
-    for (struct draft *draft = group->first; insn && draft < group->end; draft++) {
-        const struct elf_file *elf = draft->site.subprogram->module->elf;
-        draft->attach = attach;
-        draft->planned.address = insn->address;
-        draft->planned.offset = elf_offset_of(elf, insn->address);
-        draft->planned.attach_address = attach->address;
-        draft->planned.attach_offset = elf_offset_of(elf, attach->address);
-        draft->planned.length = attach->length;
-        memcpy(draft->planned.bytes, attach->bytes, attach->length);
-    }
-}
+    const struct insn *attach = own;
+    if (own == site->insn && may_move_for_speed(planner, site))
+        attach = leeway_cheaper(&leeway) ?: own;
 
-static void place_groups(struct planner *planner)
-{
-    struct draft *end = planner->drafts.at + planner->drafts.count;
-    struct group group = {.end = planner->drafts.at};
-    while (group.end < end) {
-        struct draft *first = group.end;
-        bool follows =
-            group.first && group.first->planned.file == first->planned.file && group.first->attach;
-        link_addr lowest = follows ? group.first->attach->address : 0;
-        group = (struct group){first, first, {&first->site, lowest, UINT64_MAX}};
-        for (; group.end < end && group.end->planned.file == first->planned.file &&
-               group.end->site.address == first->site.address;
-             group.end++)
-            leeway_narrow(&group.leeway, &group.end->site,
-                          planner->plan->ops.at + group.end->planned.first_op,
-                          group.end->planned.op_count);
-        if (group.end < end && group.end->planned.file == first->planned.file)
-            group.leeway.highest = group.end->site.address;
-        /* Without unwind information, a stripped copy can prove no more than a function's start. */
-        bool may_be_stripped =
-            planner->request->is_portable &&
-            !index_extent_at(&first->site.subprogram->module->index, first->site.address);
-        place_group(&group, planner->db->env.options.exact || may_be_stripped,
-                    planner->request->is_portable);
+    for (struct draft *draft = group.first; draft < group.end; draft++) {
+        if (planner->request->is_portable && attach->needs_dwarf)
+            draft->needs_dwarf = true;
+        else
+            place_draft(draft, own, attach);
     }
 }
 
+/* Why the draft has found no place. */
 static struct symdb_error *refusal(const struct draft *draft)
 {
-    if (draft->needs_dwarf)
-        return error_hint(error_new(SYMDB_FAILED,
-                                    "%s (0x%" PRIx64
-                                    ") can't go in a plan: only DWARF proves that an instruction "
-                                    "starts there, as after a computed goto",
-                                    site_describe(&draft->site), draft->site.address),
-                          "trace it without a plan");
-    if (draft->planned.flags & SITE_REPORTS)
+    if (draft->needs_dwarf) {
+        struct symdb_error *error =
+            error_new(SYMDB_FAILED,
+                      "%s (0x%" PRIx64 ") can't go in a plan: only DWARF proves that an "
+                      "instruction starts there, as after a computed goto",
+                      site_describe(&draft->site), draft->site.address);
+        return error_hint(error, "trace it without a plan");
+    }
+    if (draft_reports(draft))
         return site_refusal(&draft->site);
     return error_hint(site_unprobeable(&draft->site),
                       "another site depends on it, so some of its values or hits will "
                       "be reported as not seen");
 }
 
-/* One bad site costs that site alone, unless its probe has no other. */
-static struct symdb_error *judge_refusals(struct planner *planner)
+static struct symdb_error *check_each_probe_reports(const struct planner *planner)
 {
-    AUTO_FREE size_t *survivors = must_calloc(planner->plan->probes.count, sizeof(*survivors));
+    AUTO_FREE bool *reports = must_calloc(planner->plan->probes.count, sizeof(*reports));
     vec_each (draft, &planner->drafts)
-        survivors[draft->planned.probe] += draft->attach && draft->planned.flags & SITE_REPORTS;
-    vec_each (draft, &planner->drafts)
-        if (!draft->attach && draft->planned.flags & SITE_REPORTS &&
-            !survivors[draft->planned.probe])
-            return error_in_probe(refusal(draft), planner->request->probes[draft->planned.probe]);
-    vec_each (draft, &planner->drafts)
-        if (!draft->attach && !draft->counts_calls)
-            env_warn_of(&planner->db->env, refusal(draft));
+        if (draft->attach && draft_reports(draft))
+            reports[draft->planned.probe] = true;
+
+    vec_each (draft, &planner->drafts) {
+        uint32_t probe = draft->planned.probe;
+        if (draft_reports(draft) && !reports[probe])
+            return error_in_probe(refusal(draft), planner->request->probes[probe]);
+    }
     return NULL;
 }
 
 struct symdb_error *place_drafts(struct planner *planner)
 {
     vec_sort(&planner->drafts, compare_drafts);
-    place_groups(planner);
-    return judge_refusals(planner);
+    for (size_t placed = 0; placed < planner->drafts.count;) {
+        struct group group = group_from(planner, &planner->drafts.at[placed]);
+        place_group(planner, group);
+        placed += (size_t)(group.end - group.first);
+    }
+
+    TRY(check_each_probe_reports(planner));
+    vec_each (draft, &planner->drafts)
+        if (!draft->attach && !draft->counts_calls)
+            env_warn_of(&planner->db->env, refusal(draft));
+    return NULL;
 }

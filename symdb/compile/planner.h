@@ -1,4 +1,4 @@
-/* From probes to a plan. */
+/* From probes to a plan. This is what the folder offers to the rest of the program. */
 #pragma once
 
 #include "symdb/plan/plan.h"
@@ -17,12 +17,18 @@ struct plan_request {
 /* The caller deinitializes the plan, also after a failure. */
 struct symdb_error *plan_build(struct symdb *db, const struct plan_request *request,
                                struct plan *plan);
-/* A site as the public interface shows it, without variables. `callers` is the caller's to free. */
-struct symdb_site site_summary(const struct site *site, frame_list *callers);
-/* Moves the sites of a built or bound plan off calls; see attach/shadow_stacks.h. One that can't
- * move is dropped with a warning, or an error if it is its probe's last. */
-struct symdb_error *plan_avoid_calls(struct symdb *db, struct plan *plan);
+
 /* Ties a plan from a file to this host: opens each of its files among the targets, the process or
  * the command that `db` knows, by build-id, and proves its sites there. It uses no debug files,
  * cache or network. */
 struct symdb_error *plan_bind(struct symdb *db, struct plan *plan);
+
+/* Moves the sites of a built or bound plan off calls; see attach/shadow_stacks.h. One that can't
+ * move is dropped with a warning, or an error if it is its probe's last. */
+struct symdb_error *plan_avoid_calls(struct symdb *db, struct plan *plan);
+
+/* Appends the programs of all sites, hidden ones too, as text. An empty line precedes each. */
+void plan_print_programs(const struct plan *plan, struct text *out);
+
+/* A site as the public interface shows it, without variables. `callers` is the caller's to free. */
+struct symdb_site site_summary(const struct site *site, frame_list *callers);

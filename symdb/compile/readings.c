@@ -1,260 +1,303 @@
-/* A probe's values and condition at one site, and what became of them over all sites. */
-#include "symdb/compile/planning.h"
-#include "symdb/sites/exits.h"
+#include "symdb/compile/readings.h"
+
+#include "symdb/compile/capture.h"
+#include "symdb/compile/diagnostics.h"
 #include "symdb/values/abi.h"
 #include "symdb/values/names.h"
 
-enum {
-    MOST_NAMED = 6
+/* The kind of a struct symdb_variable that is no variable of the target. */
+static const char EXPRESSION[] = "expression";
+
+/* One value that a site shows. A group such as $vars gives several with the same position. */
+struct reading {
+    size_t position; /* of its expression in the probe */
+    const char *label, *kind;
+    struct place place;
 };
 
-static void note_gap(struct program *program, const char *label, const char *why, bool is_typed)
+/* Only an expression's first error is ever shown, so later ones need no suggestions. */
+static void begin_evaluating(struct program *program, struct outcome *outcome)
 {
-    struct planner *planner = program->planner;
-    const struct exit *exit = program->draft.site.exit;
-    if (exit && exit->unseen && equal(why, exit->unseen))
-        return; /* note_early_end says that */
+    outcome->sites++;
+    program->ev.is_terse = outcome->first_error != NULL;
+}
 
-    union table_value *slot = table_slot(&planner->gap_numbers, hash_string(label, 0));
-    if (!slot->number) {
-        vec_push(&planner->gaps,
-                 (struct gap){label, site_describe(&program->draft.site), why, 0, is_typed});
-        slot->number = planner->gaps.count;
+static bool shows_name(const struct program *program, uint32_t name)
+{
+    vec_each (value, &program->values)
+        if (value->name == name)
+            return true;
+    return false;
+}
+
+/* For a request that visits the sites. `failure` is NULL if it can be read. */
+static void describe_reading(struct program *program, const struct reading *reading,
+                             const char *failure)
+{
+    struct symdb_variable variable = {
+        .name = reading->label,
+        .type = type_name(reading->place.type),
+        .kind = reading->kind,
+        .readable = !failure,
+        .reason = failure,
+    };
+
+    if (!failure) {
+        AUTO_TEXT struct text location = {0};
+        place_describe(program->ev.cx.module->arch, reading->place, &location);
+        variable.location = arena_strdup(program->arena, text_string(&location));
     }
-    planner->gaps.at[slot->number - 1].sites++;
+    vec_push(&program->variables, variable);
 }
 
-static const char *note_failure(struct planner *planner, struct outcome *outcome,
-                                struct symdb_error *error)
-{
-    bool is_name = error->cause == CAUSE_NO_SUCH_VARIABLE;
-    const char *why =
-        is_name ? "no such variable here"
-                : arena_strndup(&planner->arena, error->message, strcspn(error->message, "\n"));
-    outcome->failures++;
-    outcome->first_error = error_first(outcome->first_error, error);
-    return why;
-}
-
-static void add_value(struct program *program, size_t position, const char *label,
-                      struct place place, const char *kind)
+static void add_reading(struct program *program, const struct reading *reading)
 {
     struct planner *planner = program->planner;
-    struct plan *plan = planner->plan;
-    uint32_t name = plan_add_string(plan, label);
-    vec_each (earlier, &program->values)
-        if (earlier->name == name)
-            return;
-    uint32_t shape = capture_value(&planner->store, &program->emitter, &program->ev.cx, place,
-                                   planner->probe.values[position].format, label);
-    const char *failure = capture_failure(plan, shape);
-    vec_push(&program->values,
-             (struct plan_field){.name = name, .shape = shape, .position = position});
-    if (failure)
-        note_gap(program, label, failure,
-                 !expr_is_group(planner->probe.values[position].expr) &&
-                     !planner->has_default_values);
-    if (!planner->request->visit)
+    const struct probe_value *value = &planner->probe.values[reading->position];
+    uint32_t name = plan_add_string(planner->plan, reading->label);
+    if (shows_name(program, name))
         return;
-    AUTO_TEXT struct text location = {0};
-    if (!failure)
-        place_describe(program->ev.cx.module->arch, place, &location);
-    vec_push(&program->variables,
-             (struct symdb_variable){
-                 label, type_name(place.type), kind, !failure,
-                 failure ? NULL : arena_strdup(&planner->arena, text_string(&location)), failure});
+
+    uint32_t shape = capture_value(&planner->store, &program->emitter, &program->ev.cx,
+                                   reading->place, value->format, reading->label);
+    struct plan_field field = {.name = name, .shape = shape, .position = reading->position};
+    vec_push(&program->values, field);
+
+    const char *failure = capture_failure(planner->plan, shape);
+    if (failure) {
+        bool is_explicit = !expr_is_group(value->expr) && !planner->has_default_values;
+        struct gap gap = {.label = reading->label, .why = failure, .is_explicit = is_explicit};
+        record_gap(planner, &program->draft.site, gap);
+    }
+    if (planner->request->visit)
+        describe_reading(program, reading, failure);
+}
+
+static void add_expression(struct program *program, size_t position, const char *label,
+                           struct place place)
+{
+    struct reading reading = {
+        .position = position,
+        .label = label,
+        .kind = EXPRESSION,
+        .place = place,
+    };
+    add_reading(program, &reading);
 }
 
 /* Whether NAME=EXPR gives a variable's name to something else, which is then shown in its place. */
-static bool is_name_taken(struct planner *planner, const char *name)
+static bool is_name_taken(const struct probe *probe, const char *name)
 {
-    for (size_t i = 0; i < planner->probe.value_count; i++) {
-        const struct probe_value *value = &planner->probe.values[i];
-        if (!equal(value->label, name) || (value->expr->kind == EXPR_NAME && !value->expr->file &&
-                                           equal(value->expr->text, name)))
-            continue;
-        env_warn(&planner->db->env, "the variable %s is not shown: another value has its name",
-                 name);
-        return true;
+    for (size_t i = 0; i < probe->value_count; i++) {
+        const struct expr *expr = probe->values[i].expr;
+        bool is_the_variable = expr->kind == EXPR_NAME && !expr->file && equal(expr->text, name);
+        if (equal(probe->values[i].label, name) && !is_the_variable)
+            return true;
     }
     return false;
 }
 
-static struct symdb_error *read_group(struct program *program, size_t position,
-                                      const struct expr *expr)
+static bool is_in_group(const struct expr *group, enum variable_kind kind)
 {
+    if (equal(group->text, "params"))
+        return kind == VARIABLE_PARAMETER;
+    if (equal(group->text, "locals"))
+        return kind != VARIABLE_PARAMETER;
+    return true;
+}
+
+static void add_variables(struct program *program, size_t position, const struct expr *group)
+{
+    struct planner *planner = program->planner;
     struct context *cx = &program->ev.cx;
     AUTO_VEC variable_list variables = {0};
     site_variables(cx->site, &variables);
+
     vec_each (variable, &variables) {
-        bool is_parameter = variable->kind == VARIABLE_PARAMETER;
-        bool is_member = equal(expr->text, "vars") || is_parameter == equal(expr->text, "params");
-        if (is_member && !is_name_taken(program->planner, variable->name))
-            add_value(program, position, variable->name, local_place(cx, variable),
-                      variable_kind_name(variable->kind));
+        if (!is_in_group(group, variable->kind))
+            continue;
+        if (is_name_taken(&planner->probe, variable->name)) {
+            env_warn(&planner->db->env, "the variable %s is not shown: another value has its name",
+                     variable->name);
+            continue;
+        }
+
+        struct reading reading = {
+            .position = position,
+            .label = variable->name,
+            .kind = variable_kind_name(variable->kind),
+            .place = local_place(cx, variable),
+        };
+        add_reading(program, &reading);
     }
-    if (!site_lacks_variables(cx->site) || program->planner->has_default_values)
-        return NULL;
-    struct symdb_error *error = error_new(SYMDB_NO_MATCH, "%s has no $%s: %s", cx->site->function,
-                                          expr->text, site_lacks_variables(cx->site));
-    return module_explain_dwarf(
-        cx->module, underline_expr(&program->ev, expr, error, must_strdup("try $arg1, $arg2")));
 }
 
-static void read_marker_arguments(struct program *program, size_t position)
+static void add_marker_arguments(struct program *program, size_t position)
 {
     struct place place;
     for (unsigned number = 1; abi_argument(&program->ev.cx, number, &place); number++)
-        add_value(program, position, arena_format(&program->planner->arena, "$arg%u", number),
-                  place, "expression");
+        add_expression(program, position, arena_format(program->arena, "$arg%u", number), place);
+}
+
+static struct symdb_error *read_group(struct program *program, size_t position,
+                                      const struct expr *group)
+{
+    const struct site *site = &program->draft.site;
+    bool is_default = program->planner->has_default_values;
+    if (is_default && site->marker) {
+        add_marker_arguments(program, position);
+        return NULL;
+    }
+
+    add_variables(program, position, group);
+    const char *lack = site_lacks_variables(site);
+    if (!lack || is_default)
+        return NULL;
+
+    struct symdb_error *error =
+        error_new(SYMDB_NO_MATCH, "%s has no $%s: %s", site->function, group->text, lack);
+    error = underline_expr(&program->ev, group, error, must_strdup("try $arg1, $arg2"));
+    return module_explain_dwarf(program->ev.cx.module, error);
+}
+
+static struct symdb_error *read_expression(struct program *program, size_t position,
+                                           const struct expr *expr)
+{
+    struct place place;
+    TRY(evaluate(&program->ev, expr, &place));
+
+    add_expression(program, position, program->planner->probe.values[position].label, place);
+    return NULL;
 }
 
 void read_value(struct program *program, size_t position)
 {
     struct planner *planner = program->planner;
     const struct probe_value *value = &planner->probe.values[position];
-    const struct expr *expr =
-        value->expr->kind == EXPR_AT_ENTRY && program->ev.is_start ? value->expr->a : value->expr;
-    struct outcome *outcome = &planner->outcomes[position];
-    struct place place;
-    outcome->sites++;
-    program->ev.is_terse = outcome->first_error;
-    if (planner->has_default_values && program->draft.site.marker && expr_is_group(expr)) {
-        read_marker_arguments(program, position);
+    struct outcome *outcome = outcome_of_value(planner, position);
+    begin_evaluating(program, outcome);
+
+    const struct expr *expr = value->expr;
+    if (expr->kind == EXPR_AT_ENTRY && program->ev.is_start)
+        expr = expr->a;
+
+    struct symdb_error *error = expr_is_group(expr) ? read_group(program, position, expr)
+                                                    : read_expression(program, position, expr);
+    if (!error)
+        return;
+    if (planner->has_default_values) {
+        /* A function that returns nothing just has no $return. */
+        error_discard(error);
         return;
     }
-    struct symdb_error *error = expr_is_group(expr) ? read_group(program, position, expr)
-                                                    : evaluate(&program->ev, expr, &place);
-    /* By default a function that returns nothing just has no $return. */
-    if (planner->has_default_values && error_discard(error))
-        return;
-    if (error)
-        place = place_missing(&program->ev.cx, type_unknown(program->ev.cx.module),
-                              note_failure(planner, outcome, error));
-    if (error || !expr_is_group(expr))
-        add_value(program, position, value->label, place, "expression");
+
+    struct context *cx = &program->ev.cx;
+    const char *why = record_failure(planner, outcome, error);
+    struct place missing = place_missing(cx, type_unknown(cx->module), why);
+    add_expression(program, position, value->label, missing);
 }
 
-static void read_condition(struct program *program)
+static void record_if_unavailable(struct program *program, const char *label,
+                                  const struct ir *number)
+{
+    if (!ir_failed(number))
+        return;
+
+    struct gap gap = {.label = label, .why = number->text, .is_explicit = true};
+    record_gap(program->planner, &program->draft.site, gap);
+}
+
+static void read_condition(struct program *program, const struct expr *condition)
 {
     struct planner *planner = program->planner;
-    struct outcome *outcome = &planner->outcomes[planner->probe.value_count];
+    struct outcome *outcome = outcome_of_condition(planner);
+    begin_evaluating(program, outcome);
+
     const struct ir *truth;
-    if (!planner->probe.condition)
-        return;
-    outcome->sites++;
-    program->ev.is_terse = outcome->first_error;
-    struct symdb_error *error = evaluate_condition(&program->ev, planner->probe.condition, &truth);
+    struct symdb_error *error = evaluate_condition(&program->ev, condition, &truth);
     if (error)
-        truth = ir_unavailable(&planner->arena, note_failure(planner, outcome, error));
-    if (ir_failed(truth))
-        note_gap(program, "the condition", truth->text, true);
-    emit_with(&program->emitter, (struct fetch_op){FETCH_REQUIRE}, truth);
+        truth = ir_unavailable(program->arena, record_failure(planner, outcome, error));
+
+    record_if_unavailable(program, "the condition", truth);
+    emit_require(&program->emitter, truth);
 }
 
-static void read_measure(struct program *program, const struct expr *expr)
+static struct symdb_error *evaluate_measure(struct evaluator *ev, const struct expr *expr,
+                                            const struct ir **number, struct type **type)
+{
+    TRY(evaluate_integer(ev, expr, number, type));
+    if ((*type)->kind != TYPE_POINTER)
+        return NULL;
+
+    struct symdb_error *error =
+        error_new(SYMDB_NO_MATCH, "a histogram needs a number, not a %s", type_name(*type));
+    return underline_expr(ev, expr, error, must_strdup("for the address, cast it to long"));
+}
+
+static void read_measure(struct program *program, size_t position)
 {
     struct planner *planner = program->planner;
+    const struct probe_value *value = &planner->probe.values[position];
+    struct outcome *outcome = outcome_of_value(planner, position);
+    begin_evaluating(program, outcome);
+
     struct type *type = NULL;
-    const struct ir *value;
-    planner->outcomes[0].sites++;
-    program->ev.is_terse = planner->outcomes[0].first_error;
-    struct symdb_error *error = evaluate_integer(&program->ev, expr, &value, &type);
-    if (!error && type->kind == TYPE_POINTER)
-        error = underline_expr(
-            &program->ev, expr,
-            error_new(SYMDB_NO_MATCH, "a histogram needs a number, not a %s", type_name(type)),
-            must_strdup("for the address, cast it to long"));
-    if (error)
-        value = ir_unavailable(
-            &planner->arena, note_failure(planner, &planner->outcomes[0],
-                                          error_hint(error, "--hist is of the first expression")));
-    if (ir_failed(value))
-        note_gap(program, planner->probe.values[0].label, value->text, true);
-    if (expr->kind == EXPR_SPECIAL && equal(expr->text, "duration"))
+    const struct ir *number;
+    struct symdb_error *error = evaluate_measure(&program->ev, value->expr, &number, &type);
+    if (error) {
+        error = error_hint(error, "--hist is of the first expression");
+        number = ir_unavailable(program->arena, record_failure(planner, outcome, error));
+    }
+
+    if (value->expr->kind == EXPR_SPECIAL && equal(value->expr->text, "duration"))
         program->draft.planned.flags |= SITE_MEASURES_TIME;
-    emit_with(&program->emitter, (struct fetch_op){FETCH_MEASURE, .size = type && type->is_signed},
-              value);
+    record_if_unavailable(program, value->label, number);
+    emit_measure(&program->emitter, number, type && type->is_signed);
 }
 
-static void note_early_end(struct planner *planner, const struct site *site)
+/* It needs no operations: the event starts with the chunks that the start has saved. */
+static void add_value_from_start(struct program *program, size_t position)
 {
-    if (planner->early_end || !site->exit || site->exit->kind != EXIT_UNFOLLOWED ||
-        site->exits->callers.is_complete)
-        return;
-    const char *which =
-        site->exits->callers.count
-            ? ": a call that comes by a pointer, by a tail call or from another file"
-            : ", which is not followed: such a call";
-    planner->early_end = arena_format(
-        &planner->arena,
-        "%s may end in a tail call to %s%s is reported at the jump, without a result or duration",
-        site->function, site->exit->callee, which);
+    struct planner *planner = program->planner;
+    const char *label = planner->probe.values[position].label;
+    struct shape origin = {.kind = SHAPE_ORIGIN, .position = (uint32_t)position};
+
+    struct plan_field field = {.position = position};
+    field.shape = store_shape(&planner->store, origin);
+    field.name = plan_add_string(planner->plan, label);
+    vec_push(&program->values, field);
+
+    if (planner->request->visit) {
+        struct symdb_variable variable = {
+            .name = label,
+            .type = "",
+            .kind = EXPRESSION,
+            .readable = true,
+            .location = "saved at the start",
+        };
+        vec_push(&program->variables, variable);
+    }
 }
 
 void program_report(struct program *program, const bool *at_start)
 {
     struct planner *planner = program->planner;
-    const struct site *site = &program->draft.site;
-    program->draft.planned.flags |= SITE_REPORTS | (site->exit ? SITE_ENDS_CALL : 0);
-    note_early_end(planner, site);
-    read_condition(program);
-    for (size_t i = 0; i < planner->probe.value_count; i++) {
-        const struct probe_value *value = &planner->probe.values[i];
-        if (planner->plan->mode == PLAN_HISTOGRAM && i == 0) {
-            read_measure(program, value->expr);
-        } else if (at_start && at_start[i]) {
-            uint32_t shape =
-                store_shape(&planner->store, (struct shape){SHAPE_ORIGIN, .position = (uint32_t)i});
-            vec_push(&program->values,
-                     (struct plan_field){plan_add_string(planner->plan, value->label), shape,
-                                         .position = i});
-            if (planner->request->visit)
-                vec_push(&program->variables,
-                         (struct symdb_variable){value->label, "", "expression", true,
-                                                 "saved at the start"});
-        } else {
-            read_value(program, i);
-        }
-    }
-}
+    const struct probe *probe = &planner->probe;
 
-static void warn_of_gaps(struct planner *planner)
-{
-    struct env *env = &planner->db->env;
-    AUTO_TEXT struct text names = {0};
-    size_t untyped = 0;
-    vec_each (gap, &planner->gaps) {
-        if (gap->is_typed && gap->sites > 1)
-            env_warn(env, "%s can't be read at %zu sites, such as %s: %s", gap->label, gap->sites,
-                     gap->where, gap->why);
-        else if (gap->is_typed)
-            env_warn(env, "%s can't be read in %s: %s", gap->label, gap->where, gap->why);
-        else if (untyped++ < MOST_NAMED)
-            text_format(&names, "%s%s", names.length ? ", " : "", gap->label);
-    }
-    if (untyped)
-        env_warn(env, "%s: %s%s can't be read at every site; a reason is shown instead",
-                 planner->probe.point.text, text_string(&names),
-                 untyped > MOST_NAMED ? " and others" : "");
-}
+    program->draft.planned.flags |= SITE_REPORTS;
+    if (program->draft.site.exit)
+        program->draft.planned.flags |= SITE_ENDS_CALL;
+    record_early_end(planner, &program->draft.site);
 
-struct symdb_error *judge_readings(struct planner *planner)
-{
-    struct symdb_error *fatal = NULL;
-    for (size_t i = 0; i <= planner->probe.value_count; i++) {
-        struct outcome *outcome = &planner->outcomes[i];
-        if (!fatal && outcome->first_error && outcome->failures >= outcome->sites)
-            fatal = outcome->first_error;
+    if (probe->condition)
+        read_condition(program, probe->condition);
+
+    for (size_t i = 0; i < probe->value_count; i++) {
+        if (planner_measures(planner, i))
+            read_measure(program, i);
+        else if (at_start && at_start[i])
+            add_value_from_start(program, i);
         else
-            error_discard(outcome->first_error);
+            read_value(program, i);
     }
-    if (!fatal && !planner->request->visit)
-        warn_of_gaps(planner);
-    if (!fatal && planner->early_end)
-        env_warn(&planner->db->env, "%s", planner->early_end);
-    planner->early_end = NULL;
-    planner->gaps.count = 0;
-    table_deinit(&planner->gap_numbers);
-    return fatal;
 }

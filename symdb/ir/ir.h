@@ -23,14 +23,17 @@ enum ir_kind {
     IR_UNAVAILABLE, /* text says why */
 };
 
+/* A set of these is a comparison: IR_LESS | IR_EQUAL is "<=". */
 enum ir_order {
     IR_LESS = 1,
     IR_EQUAL = 2,
     IR_GREATER = 4
 };
 
+/* Its kind says which of the fields it uses. */
 struct ir {
-    uint8_t kind, code;
+    uint8_t kind;    /* an enum ir_kind */
+    uint8_t code;    /* an enum fetch_code */
     uint32_t weight; /* nodes in the tree, counting shared ones each time */
     uint64_t value;
     const struct ir *a, *b, *c;
@@ -38,16 +41,20 @@ struct ir {
 };
 
 /* Reasons that several stages give. */
-extern const char OPTIMIZED_OUT[], NOT_LIVE[], IN_VECTOR_REGISTER[];
+extern const char OPTIMIZED_OUT[], NOT_LIVE[], IN_VECTOR_REGISTER[], IR_TOO_COMPLEX[];
 
+/* Leaves. */
+
+/* IR_CONSTANT, IR_CELL, IR_CONTEXT or IR_SAVED. */
 const struct ir *ir_leaf(struct arena *arena, enum ir_kind kind, uint64_t value);
 const struct ir *ir_constant(struct arena *arena, uint64_t value);
 /* The bits of the nearest float, if `size` is 4, or else double. */
 const struct ir *ir_real(struct arena *arena, long double value, uint64_t size);
 const struct ir *ir_cell(struct arena *arena, unsigned cell);
-/* Where the address is at run time. */
-const struct ir *ir_address(struct arena *arena, link_addr address);
 const struct ir *ir_unavailable(struct arena *arena, const char *why);
+
+/* Arithmetic and logic. */
+
 const struct ir *ir_binary(struct arena *arena, enum fetch_code code, const struct ir *a,
                            const struct ir *b);
 /* The same with a constant for b. */
@@ -61,12 +68,27 @@ const struct ir *ir_and(struct arena *arena, const struct ir *a, const struct ir
 const struct ir *ir_or(struct arena *arena, const struct ir *a, const struct ir *b);
 /* The low bits of a, extended to 64. */
 const struct ir *ir_narrow(struct arena *arena, const struct ir *a, unsigned bits, bool is_signed);
+
+/* Addresses and memory. */
+
+/* Where the address is at run time. */
+const struct ir *ir_address(struct arena *arena, link_addr address);
+/* The reverse, for an address in the site's own file. */
+const struct ir *ir_link_address(struct arena *arena, const struct ir *run_address);
+/* An unsigned number of `size` bytes. `pointer` may be NULL. */
 const struct ir *ir_load(struct arena *arena, const struct ir *address, unsigned size,
                          const char *pointer);
+
+/* Choices. */
+
+/* a ? b : c, of which only one of b and c is evaluated. */
 const struct ir *ir_select(struct arena *arena, const struct ir *a, const struct ir *b,
                            const struct ir *c);
 /* IR_KNOWN or IR_AT_ENTRY. */
 const struct ir *ir_unary(struct arena *arena, enum ir_kind kind, const struct ir *a);
+const struct ir *ir_known(struct arena *arena, const struct ir *a);
+
+/* Questions about trees. */
 
 static inline bool ir_failed(const struct ir *node)
 {
@@ -75,7 +97,10 @@ static inline bool ir_failed(const struct ir *node)
 
 /* Splits a tree into a base, which is NULL for a constant, and an offset. */
 const struct ir *ir_split(const struct ir *node, uint64_t *offset);
+/* Whether they are built alike. Either may be NULL. */
 bool ir_same(const struct ir *a, const struct ir *b);
+/* Equal for trees that are the same. */
+uint64_t ir_hash(const struct ir *node);
 /* Whether it does more to a register, a constant or what it loads than to change its width. */
 bool ir_computes(const struct ir *node);
 /* A bit for each of the first 64 cells that it reads at the site itself. */

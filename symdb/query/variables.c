@@ -36,7 +36,7 @@ enum verdict {
     UNREADABLE
 };
 
-static uint32_t note_nothing(void *context, const struct ir *value, struct note_key *key)
+static uint32_t save_nothing(void *context, const struct ir *value, struct save_key *key)
 {
     (void)value;
     abi_call_key(context, &key->owner, &key->frame);
@@ -45,7 +45,7 @@ static uint32_t note_nothing(void *context, const struct ir *value, struct note_
 
 static const char *rehearse(struct rehearsal *r, struct context *cx, struct place place)
 {
-    struct emitter emitter = {&r->plan, &r->arena, FETCH_FIRST_FREE, .note_at_entry = note_nothing,
+    struct emitter emitter = {&r->plan, &r->arena, FETCH_FIRST_FREE, .save_at_entry = save_nothing,
                               .context = cx};
     r->plan.ops.count = 0;
     const char *failure =

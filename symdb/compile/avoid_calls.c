@@ -37,8 +37,8 @@ static const struct insn *place_before_call(const struct plan *plan, struct modu
     if (own && !is_call(own) && !own->hazard && own->address >= lowest)
         return own;
 
-    struct site site = site_at(subprogram_at(module, planned->attach_address),
-                               planned->attach_address, SITE_STATEMENT);
+    struct subprogram *subprogram = subprogram_at(module, planned->attach_address);
+    struct site site = site_at(subprogram, planned->attach_address, SITE_STATEMENT);
     struct leeway leeway = {.site = &site, .lowest = lowest, .highest = site.address};
     leeway_narrow(&leeway, &site, plan->ops.at + planned->first_op, planned->op_count);
     return leeway_earlier(&leeway);
@@ -53,17 +53,21 @@ static void move_site(struct plan_site *site, const struct module *module, const
     memcpy(site->bytes, insn->bytes, insn->length);
 }
 
-static struct symdb_error *check_survivors(const struct plan *plan, const bool *has_lost)
+static struct symdb_error *check_each_probe_reports(const struct plan *plan, const bool *has_lost)
 {
     AUTO_FREE bool *reports = must_calloc(plan->probes.count, sizeof(bool));
     vec_each (site, &plan->sites)
         reports[site->probe] |= site->flags & SITE_REPORTS;
 
-    for (size_t i = 0; i < plan->probes.count; i++)
-        if (has_lost[i] && !reports[i])
-            return error_hint(error_new(SYMDB_FAILED, "'%s' can't be probed: %s",
-                                        plan_string(plan, plan->probes.at[i].text), ON_A_CALL),
-                              "probe the function that it calls, or use Linux 7.3 or later");
+    for (size_t i = 0; i < plan->probes.count; i++) {
+        if (!has_lost[i] || reports[i])
+            continue;
+
+        const char *probe = plan_string(plan, plan->probes.at[i].text);
+        struct symdb_error *error =
+            error_new(SYMDB_FAILED, "'%s' can't be probed: %s", probe, ON_A_CALL);
+        return error_hint(error, "probe the function that it calls, or use Linux 7.3 or later");
+    }
     return NULL;
 }
 
@@ -74,6 +78,7 @@ struct symdb_error *plan_avoid_calls(struct symdb *db, struct plan *plan)
     uint32_t file = UINT32_MAX;
     link_addr lowest = 0;
     size_t kept = 0;
+
     vec_each (site, &plan->sites) {
         if (site->file != file) {
             file = site->file;
@@ -91,9 +96,11 @@ struct symdb_error *plan_avoid_calls(struct symdb *db, struct plan *plan)
             }
             move_site(site, module, earlier);
         }
+
         lowest = site->attach_address;
         plan->sites.at[kept++] = *site;
     }
+
     plan->sites.count = kept;
-    return check_survivors(plan, has_lost);
+    return check_each_probe_reports(plan, has_lost);
 }

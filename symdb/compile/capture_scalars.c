@@ -1,0 +1,119 @@
+/* Numbers, pointers and enums. */
+#include "symdb/compile/capturing.h"
+#include "symdb/values/location.h"
+#include "symdb/values/members.h"
+
+enum {
+    WORD_BITS = 64,
+    X87_BITS = 80, /* of a long double, whose other bytes are padding */
+    WIDEST_BITS = 128,
+};
+
+const char NO_TYPE[] = "unsupported: its type is not known; cast it";
+
+static struct shape enum_shape(struct capture *c, struct type *type)
+{
+    AUTO_VEC field_list enumerators = {0};
+    die_each_child (child, type->die) {
+        if (die_tag(child) != DW_TAG_enumerator)
+            continue;
+
+        struct plan_field enumerator = {
+            .name = plan_add_string(c->store->plan, die_name(child)),
+            .value = enumerator_value(type, child),
+        };
+        vec_push(&enumerators, enumerator);
+    }
+
+    return (struct shape){
+        .kind = SHAPE_ENUM,
+        .flags = type->is_signed ? SHAPE_IS_SIGNED : 0,
+        .first_field = store_fields(c->store, &enumerators),
+        .count = (uint32_t)enumerators.count,
+    };
+}
+
+static struct shape integer_shape(const struct type *type, bool is_character)
+{
+    return (struct shape){
+        .kind = type->is_signed ? SHAPE_SIGNED : SHAPE_UNSIGNED,
+        .format = is_character ? 'c' : 0,
+    };
+}
+
+static struct shape shape_by_type(struct capture *c, struct type *type)
+{
+    switch (type->kind) {
+    case TYPE_INTEGER:
+        return integer_shape(type, type->character != NOT_A_CHARACTER);
+    case TYPE_ENUM:
+        return enum_shape(c, type);
+    case TYPE_BOOL:
+        return (struct shape){.kind = SHAPE_BOOL};
+    default:
+        return (struct shape){.kind = SHAPE_POINTER};
+    }
+}
+
+static struct shape scalar_shape(struct capture *c, struct type *type)
+{
+    if (type->kind == TYPE_FLOAT && c->format != 'x')
+        return (struct shape){.kind = SHAPE_FLOAT};
+
+    switch (c->format) {
+    case 'd':
+        return (struct shape){.kind = SHAPE_SIGNED};
+    case 'u':
+        return (struct shape){.kind = SHAPE_UNSIGNED};
+    case 'x':
+        return (struct shape){.kind = SHAPE_UNSIGNED, .format = 'x'};
+    case 'p':
+        return (struct shape){.kind = SHAPE_POINTER};
+    case 'c':
+        return integer_shape(type, true);
+    default:
+        return shape_by_type(c, type);
+    }
+}
+
+static uint64_t width_in_bits(struct place place)
+{
+    if (place.bit_size)
+        return place.bit_size;
+    return place.type->is_x87 ? X87_BITS : place.type->size * 8;
+}
+
+uint32_t capture_bits(struct capture *c, struct place place, uint64_t bits, struct shape shape)
+{
+    const struct ir *low = place_bits(c->cx, place, 0, MIN(bits, WORD_BITS));
+    if (ir_failed(low))
+        return store_missing(c->store, low->text);
+
+    const struct ir *high = NULL;
+    if (bits > WORD_BITS) {
+        high = place_bits(c->cx, place, WORD_BITS, bits - WORD_BITS);
+        if (ir_failed(high))
+            return store_missing(c->store, high->text);
+    }
+
+    shape.slot = emit_words(c->emitter, low, high);
+    return store_shape(c->store, shape);
+}
+
+uint32_t capture_scalar(struct capture *c, struct place place, struct position at)
+{
+    struct shape shape = scalar_shape(c, place.type);
+    uint64_t bits = width_in_bits(place);
+    if (!bits || bits > (shape.kind == SHAPE_ENUM ? WORD_BITS : WIDEST_BITS))
+        return store_missing(c->store, NO_TYPE);
+    shape.size = (uint32_t)bits;
+
+    /* The top bit of an unsigned bit-field is no sign, even for /d. */
+    if (shape.kind == SHAPE_SIGNED && !place.type->is_signed && bits < place.type->size * 8)
+        shape.kind = SHAPE_UNSIGNED;
+
+    uint64_t bytes = (place.bit_offset + bits + 7) / 8;
+    if (window_holds(at, place, bytes, &shape.offset))
+        return store_shape(c->store, shape);
+    return capture_bits(c, place, bits, shape);
+}
