@@ -2,7 +2,7 @@
 #include "symdb/dwarf/lines.h"
 #include "symdb/query/query.h"
 #include "symdb/sites/targets.h"
-#include "symdb/values/names.h"
+#include "symdb/values/type_lookup.h"
 
 enum {
     DEEPEST = 16,

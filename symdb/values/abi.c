@@ -10,13 +10,29 @@
 /* DWARF does not say where the result of an inlined call is. Go does not even give it a type. */
 static struct place inlined_result(struct context *cx, const struct inlined_call *call)
 {
-    struct type *type = convention_of(call->subprogram)->has_untyped_results
-                            ? type_unknown(cx->module)
-                            : type_of(cx->module, call->instance->die);
+    bool is_untyped = convention_of(call->subprogram)->has_untyped_results;
+    struct type *type =
+        is_untyped ? type_unknown(cx->module) : type_of(cx->module, call->instance->die);
     if (type->kind == TYPE_VOID)
         return place_missing(cx, type, NO_RESULT);
     return place_missing(cx, type,
                          "not seen: the function is inlined here, so nothing was returned");
+}
+
+/* Where DWARF does not describe the function, its result is taken to be a long. */
+static struct place returned_place(struct context *cx, struct subprogram *function)
+{
+    bool is_described =
+        function->scopes && !cx->site->is_foreign && !function->language->is_handwritten;
+    if (is_described)
+        return convention_of(function)->result(cx, function);
+    return c_result(cx, function, type_builtin(cx->module, "long"));
+}
+
+static bool is_complete_at_tail_call(struct subprogram *function, struct place result)
+{
+    return convention_of(function)->checks_results_at_tail_calls && result.kind == PLACE_MEMORY &&
+           !subprogram_keeps_signature(function);
 }
 
 struct place abi_result(struct context *cx)
@@ -26,16 +42,11 @@ struct place abi_result(struct context *cx)
         return inlined_result(cx, site->inlined_call);
 
     struct subprogram *function = site->exits->of;
-    bool is_described =
-        function->scopes && !site->is_foreign && !function->language->is_handwritten;
-    struct place place = is_described ? convention_of(function)->result(cx, function)
-                                      : c_result(cx, function, type_builtin(cx->module, "long"));
-    if (place.type->kind == TYPE_VOID || site->exit->kind != EXIT_UNFOLLOWED)
-        return place;
-    if (convention_of(function)->checks_results_at_tail_calls && place.kind == PLACE_MEMORY &&
-        !subprogram_keeps_signature(function))
-        return place;
-    return place_missing(cx, place.type, site->exit->unseen);
+    struct place result = returned_place(cx, function);
+    if (result.type->kind == TYPE_VOID || site->exit->kind != EXIT_UNFOLLOWED ||
+        is_complete_at_tail_call(function, result))
+        return result;
+    return place_missing(cx, result.type, site->exit->unseen);
 }
 
 static bool inlined_argument(struct context *cx, uint64_t number, struct place *place)
@@ -44,6 +55,7 @@ static bool inlined_argument(struct context *cx, uint64_t number, struct place *
     scope_variables(site_instance(cx->site), &variables);
     if (number > variables.count || variables.at[number - 1].kind != VARIABLE_PARAMETER)
         return false;
+
     *place = variable_place(cx, variables.at[number - 1].die);
     if (cx->site->role != SITE_ENTRY)
         *place = place_missing(cx, place->type,
@@ -54,10 +66,12 @@ static bool inlined_argument(struct context *cx, uint64_t number, struct place *
 bool abi_argument(struct context *cx, uint64_t number, struct place *place)
 {
     const struct site *site = cx->site;
-    if (site->marker && number <= site->marker->argument_count)
+    if (site->marker) {
+        if (number > site->marker->argument_count)
+            return false;
         *place = marker_argument(cx, site->marker->arguments[number - 1]);
-    if (site->marker)
-        return number <= site->marker->argument_count;
+        return true;
+    }
     if (site_is_inlined(site))
         return inlined_argument(cx, number, place);
 

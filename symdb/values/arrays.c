@@ -3,7 +3,6 @@
 #include "symdb/sites/entry.h"
 #include "symdb/values/expression.h"
 #include "symdb/values/location.h"
-#include "symdb/values/members.h"
 #include "symdb/values/understood.h"
 
 enum {
@@ -13,8 +12,10 @@ enum {
 /* A bound may name a variable of the abstract function; its instance here has the location. */
 static struct die concrete_variable(const struct context *cx, struct die variable)
 {
-    for (const struct scope *scope = cx->site->scope;
-         scope && variable.abbrev && !variable.abbrev->has_location; scope = scope->parent)
+    if (!variable.abbrev || variable.abbrev->has_location)
+        return variable;
+
+    for (const struct scope *scope = cx->site->scope; scope; scope = scope->parent)
         die_each_child (child, scope->die)
             if (die_same(die_origin(child), variable))
                 return child;
@@ -44,21 +45,28 @@ static const struct ir *property(struct context *cx, struct attr attr, const str
             .unit = attr.unit, .bytes = attr.block, .object = descriptor};
         value = expression_compile(cx, expression).ir;
     } else {
-        value = place_number(cx, variable_place(cx, concrete_variable(cx, attr_die(attr))));
+        struct die variable = concrete_variable(cx, attr_die(attr));
+        value = place_number(cx, variable_place(cx, variable));
     }
+
     if (value && !ir_failed(value))
         return value;
-    return ir_unavailable(
-        cx->arena, descriptor ? "optimized out: its bounds are gone"
-                              : "optimized out: its length is gone; read a slice such as a[0..4]");
+    if (descriptor)
+        return ir_unavailable(cx->arena, "optimized out: its bounds are gone");
+    return ir_unavailable(cx->arena,
+                          "optimized out: its length is gone; read a slice such as a[0..4]");
 }
 
 const struct ir *array_length(struct context *cx, const struct type *array)
 {
-    if (array->has_count || !array->bound.form)
-        return array->has_count ? ir_constant(cx->arena, array->count) : array->length;
-    return ir_with(cx->arena, FETCH_ADD, property(cx, array->bound, NULL),
-                   array->bound.name == DW_AT_upper_bound);
+    if (array->has_count)
+        return ir_constant(cx->arena, array->count);
+    if (!array->bound.form)
+        return array->length;
+
+    const struct ir *bound = property(cx, array->bound, NULL);
+    bool is_last_index = array->bound.name == DW_AT_upper_bound;
+    return is_last_index ? ir_with(cx->arena, FETCH_ADD, bound, 1) : bound;
 }
 
 const struct ir *type_size_at(struct context *cx, struct type *type)
@@ -68,8 +76,7 @@ const struct ir *type_size_at(struct context *cx, struct type *type)
     if (length)
         return ir_binary(cx->arena, FETCH_MUL, length, type_size_at(cx, type_target(type)));
 
-    /* clang gives no length for the rows of a parameter, and gcc no size for a
-     * struct that varies. */
+    /* clang gives no length for the rows of a parameter, and gcc no size for a varying struct. */
     bool is_varying_record = die_tag(type->die) == DW_TAG_structure_type &&
                              !attr_is_constant(die_attr(type->die, DW_AT_byte_size));
     if (is_varying_array || is_varying_record || type->is_incomplete || type->kind == TYPE_UNKNOWN)
@@ -82,23 +89,27 @@ static const struct ir *fortran_length(struct context *cx, struct die dimension,
                                        const struct ir *descriptor)
 {
     struct arena *arena = cx->arena;
-    struct attr count = die_attr(dimension, DW_AT_count);
-    struct attr lower = die_attr(dimension, DW_AT_lower_bound);
-    struct attr upper = die_attr(dimension, DW_AT_upper_bound);
     const char *why = die_tag(dimension) == DW_TAG_subrange_type
                           ? entry_not_understood(arena, dimension)
                           : type_not_understood(arena, dimension);
-    if (why || (!count.form && !upper.form))
-        return ir_unavailable(arena, why ?: "its length is not known");
+    if (why)
+        return ir_unavailable(arena, why);
+
+    struct attr count = die_attr(dimension, DW_AT_count);
     if (count.form)
         return property(cx, count, descriptor);
 
+    struct attr lower = die_attr(dimension, DW_AT_lower_bound);
+    struct attr upper = die_attr(dimension, DW_AT_upper_bound);
+    if (!upper.form)
+        return ir_unavailable(arena, "its length is not known");
+
     const struct ir *first = lower.form ? property(cx, lower, descriptor) : ir_constant(arena, 1);
     const struct ir *last = property(cx, upper, descriptor);
-    const struct ir *length =
-        ir_with(arena, FETCH_ADD, ir_binary(arena, FETCH_SUB, last, first), 1);
-    return ir_select(arena, ir_binary(arena, FETCH_LT_S, last, first), ir_constant(arena, 0),
-                     length);
+    const struct ir *distance = ir_binary(arena, FETCH_SUB, last, first);
+    const struct ir *is_empty = ir_binary(arena, FETCH_LT_S, last, first);
+    return ir_select(arena, is_empty, ir_constant(arena, 0),
+                     ir_with(arena, FETCH_ADD, distance, 1));
 }
 
 /* The rest of a descriptor means nothing while the array has no storage. */
@@ -122,15 +133,32 @@ static struct place if_contiguous(struct context *cx, struct place elements, str
     struct attr stride = die_attr(dimension, DW_AT_byte_stride);
     if (!stride.form)
         return elements;
-    const struct ir *is_contiguous = ir_binary(
-        cx->arena, FETCH_EQ, property(cx, stride, descriptor), type_size_at(cx, elements.type));
+
+    const struct ir *step = property(cx, stride, descriptor);
+    const struct ir *size = type_size_at(cx, elements.type);
+    const struct ir *is_contiguous = ir_binary(cx->arena, FETCH_EQ, step, size);
     return place_guarded(cx, elements, is_contiguous,
                          "unsupported: its elements are not contiguous");
 }
 
+/* The elements are where the descriptor says, or else in the array's own place. */
+static struct place first_element(struct context *cx, struct place array,
+                                  const struct ir *descriptor)
+{
+    struct die die = array.type->die;
+    struct attr data = die_attr(die, DW_AT_data_location);
+    struct place first = array;
+    if (data.form)
+        first = place_memory(NULL, property(cx, data, descriptor), NULL);
+
+    first.type = type_from_die(cx->module, attr_die(die_attr(die, DW_AT_type)));
+    return first;
+}
+
 struct place fortran_elements(struct context *cx, struct place array)
 {
-    struct die die = array.type->die, dimensions[MOST_DIMENSIONS];
+    struct die die = array.type->die;
+    struct die dimensions[MOST_DIMENSIONS];
     size_t rank = 0;
     die_each_child (dimension, die) {
         if (rank == MOST_DIMENSIONS)
@@ -143,11 +171,9 @@ struct place fortran_elements(struct context *cx, struct place array)
     struct attr ordering = die_attr(die, DW_AT_ordering);
     bool is_by_rows = ordering.form && ordering.value == DW_ORD_row_major;
     const struct ir *descriptor = place_address(cx, array);
-    struct attr data = die_attr(die, DW_AT_data_location);
-    struct place elements =
-        data.form ? place_memory(NULL, property(cx, data, descriptor), NULL) : array;
-    elements.type = type_from_die(cx->module, attr_die(die_attr(die, DW_AT_type)));
 
+    /* Each dimension makes a slice of what there is so far. */
+    struct place elements = first_element(cx, array, descriptor);
     for (size_t i = 0; i < rank; i++) {
         struct die dimension = dimensions[is_by_rows ? rank - 1 - i : i];
         elements = if_contiguous(cx, elements, dimension, descriptor);
@@ -156,9 +182,10 @@ struct place fortran_elements(struct context *cx, struct place array)
     elements = if_present(cx, elements, die, descriptor);
 
     /* Where the address can't be had, neither can the length: it would show an empty array. */
-    const struct ir **length = &elements.type->length;
+    const struct ir *length = elements.type->length;
     if (elements.kind == PLACE_MEMORY && elements.ir->kind == IR_SELECT)
-        *length = ir_select(cx->arena, elements.ir, *length, *length);
+        elements.type->length = ir_select(cx->arena, elements.ir, length, length);
+
     if (rank > 1 && elements.kind != PLACE_MEMORY && !place_failure(elements))
         return place_missing(cx, array.type, "unsupported: it is not in memory");
     return elements;

@@ -3,10 +3,10 @@
 #include <elf.h>
 
 #include "symdb/values/expression.h"
-#include "symdb/values/location.h"
+#include "symdb/values/frame.h"
 
 enum {
-    MOST_CALLS = 128
+    MOST_CALLS = 128 /* of one function, that are told apart */
 };
 
 static const char NOT_PASSED[] = "optimized out: it is not passed, and its caller does not have it";
@@ -17,6 +17,7 @@ struct argument {
     link_addr return_address;
     struct attr value;
 };
+typedef VEC(struct argument) argument_list;
 
 /* What a unit's call sites say. Both are sorted. */
 struct unit_calls {
@@ -43,39 +44,50 @@ static int compare_arguments(const void *left, const void *right)
     return ORDER(a->parameter, b->parameter) ?: ORDER(a->return_address, b->return_address);
 }
 
+static void read_arguments(struct die call, argument_list *arguments)
+{
+    die_each_child (child, call) {
+        struct attr parameter = either_attr(child, DW_AT_call_parameter, DW_AT_abstract_origin);
+        struct argument argument = {
+            .parameter = declaration_key(parameter),
+            .return_address = attr_address(either_attr(call, DW_AT_call_return_pc, DW_AT_low_pc)),
+            .value = either_attr(child, DW_AT_call_value, DW_AT_GNU_call_site_value),
+        };
+        if (argument.parameter && attr_is_block(argument.value))
+            vec_push(arguments, argument);
+    }
+}
+
+/* The next in the file, at whatever depth. It has no attributes after the unit's last. */
+static struct die next_in_unit(struct dw_unit *unit, struct die die)
+{
+    return die_at(unit, die.abbrev ? die_end(die) : die.attributes);
+}
+
 static struct unit_calls read_calls(struct arena *arena, struct dw_unit *unit)
 {
-    AUTO_VEC VEC(struct argument) arguments = {0};
+    AUTO_VEC argument_list arguments = {0};
     AUTO_VEC VEC(uint64_t) tail_called = {0};
-    for (struct die die = unit_root(unit); die.attributes;
-         die = die_at(unit, die.abbrev ? die_end(die) : die.attributes)) {
+    for (struct die die = unit_root(unit); die.attributes; die = next_in_unit(unit, die)) {
         if (die_tag(die) != DW_TAG_call_site && die_tag(die) != DW_TAG_GNU_call_site)
             continue;
-        if (either_attr(die, DW_AT_call_tail_call, DW_AT_GNU_tail_call).form) {
-            vec_push(&tail_called,
-                     declaration_key(either_attr(die, DW_AT_call_origin, DW_AT_abstract_origin)));
-            continue;
-        }
 
-        die_each_child (child, die) {
-            struct argument argument = {
-                .parameter = declaration_key(
-                    either_attr(child, DW_AT_call_parameter, DW_AT_abstract_origin)),
-                .return_address =
-                    attr_address(either_attr(die, DW_AT_call_return_pc, DW_AT_low_pc)),
-                .value = either_attr(child, DW_AT_call_value, DW_AT_GNU_call_site_value),
-            };
-            if (argument.parameter && attr_is_block(argument.value))
-                vec_push(&arguments, argument);
+        if (either_attr(die, DW_AT_call_tail_call, DW_AT_GNU_tail_call).form) {
+            struct attr callee = either_attr(die, DW_AT_call_origin, DW_AT_abstract_origin);
+            vec_push(&tail_called, declaration_key(callee));
+        } else {
+            read_arguments(die, &arguments);
         }
     }
 
     vec_sort(&arguments, compare_arguments);
     vec_sort(&tail_called, compare_leading_u64);
-    return (struct unit_calls){.arguments = vec_keep(arena, &arguments),
-                               .argument_count = arguments.count,
-                               .tail_called = vec_keep(arena, &tail_called),
-                               .tail_called_count = tail_called.count};
+    return (struct unit_calls){
+        .arguments = vec_keep(arena, &arguments),
+        .argument_count = arguments.count,
+        .tail_called = vec_keep(arena, &tail_called),
+        .tail_called_count = tail_called.count,
+    };
 }
 
 static const struct unit_calls *calls_in(struct module *module, struct dw_unit *unit)
@@ -134,29 +146,42 @@ static const struct ir *after_call(struct context *cx, const struct ir *node)
     }
 }
 
+/* Whether the instruction calls the function, and ends at the return address. */
+static bool is_call_of(const struct insn *insn, const struct subprogram *function,
+                       link_addr return_address)
+{
+    return insn && insn->flow == FLOW_CALL && insn->target == function->entry &&
+           insn->address + insn->length == return_address;
+}
+
 /* The argument as the function's entry sees it. NULL unless the code shows a call of this very
  * function: its other clones have the same parameter. */
 static const struct ir *argument_value(struct context *cx, const struct argument *argument,
                                        uint64_t size)
 {
-    struct subprogram *caller = subprogram_at(cx->module, argument->return_address - 1);
-    const struct insn *call =
-        caller ? code_find_before(subprogram_code(caller), argument->return_address - 1) : NULL;
-    if (!call || call->flow != FLOW_CALL || call->target != cx->site->subprogram->entry ||
-        call->address + call->length != argument->return_address)
+    link_addr within_call = argument->return_address - 1;
+    struct subprogram *caller = subprogram_at(cx->module, within_call);
+    if (!caller)
         return NULL;
 
+    const struct insn *call = code_find_before(subprogram_code(caller), within_call);
+    if (!is_call_of(call, cx->site->subprogram, argument->return_address))
+        return NULL;
+
+    struct expression expression = {
+        .unit = argument->value.unit,
+        .bytes = argument->value.block,
+        .size = size,
+        .is_number = true,
+    };
     struct site site = site_at(caller, call->address, SITE_INSTRUCTION);
     struct context at_call = context_at(&site, cx->arena);
-    at_call.depth = cx->depth;
-    at_call.nested = cx->nested;
-    struct place place = expression_compile(&at_call, (struct expression){
-                                                          .unit = argument->value.unit,
-                                                          .bytes = argument->value.block,
-                                                          .size = size,
-                                                          .is_number = true,
-                                                      });
-    cx->nested = at_call.nested;
+
+    /* The limits on nesting hold across both sites. */
+    at_call.nesting = cx->nesting;
+    struct place place = expression_compile(&at_call, expression);
+    cx->nesting = at_call.nesting;
+
     return place.ir ? after_call(cx, place.ir) : NULL;
 }
 
@@ -165,7 +190,7 @@ static const struct ir *return_address_at_entry(struct context *cx)
     const struct arch *arch = cx->module->arch;
     if (arch->link_register)
         return ir_cell(cx->arena, arch->link_register);
-    return ir_load(cx->arena, ir_cell(cx->arena, arch->stack_pointer), 8, NULL);
+    return ir_load(cx->arena, ir_cell(cx->arena, arch->stack_pointer), sizeof(uint64_t), NULL);
 }
 
 const struct ir *parameter_from_caller(struct context *cx, struct die parameter)
@@ -173,6 +198,7 @@ const struct ir *parameter_from_caller(struct context *cx, struct die parameter)
     const struct ir *value = ir_unavailable(cx->arena, NOT_PASSED);
     if (!parameter.abbrev || !cx->site->subprogram->scopes)
         return value;
+
     struct subprogram *subprogram = cx->site->subprogram;
     const struct unit_calls *calls = calls_in(cx->module, subprogram->scopes->die.unit);
     if (may_be_reentered(subprogram, calls))
@@ -183,13 +209,16 @@ const struct ir *parameter_from_caller(struct context *cx, struct die parameter)
     size_t first =
         count_below(calls->arguments, calls->argument_count, sizeof(struct argument), key);
     size_t end = MIN(first + MOST_CALLS, calls->argument_count);
+
     for (size_t i = first; i < end && calls->arguments[i].parameter == key; i++) {
         const struct argument *argument = &calls->arguments[i];
         const struct ir *given = argument_value(cx, argument, size);
         if (!given)
             continue;
-        const struct ir *is_this_call = ir_binary(cx->arena, FETCH_EQ, return_address_at_entry(cx),
-                                                  ir_address(cx->arena, argument->return_address));
+
+        const struct ir *expected = ir_address(cx->arena, argument->return_address);
+        const struct ir *is_this_call =
+            ir_binary(cx->arena, FETCH_EQ, return_address_at_entry(cx), expected);
         value = ir_select(cx->arena, is_this_call, given, value);
     }
     return value_at_entry(cx, value);

@@ -24,9 +24,12 @@ static uint64_t key_of(const struct dw_unit *unit, const char *name)
 
 static void add(struct walk *walk, const char *name, struct die die, bool is_in_record)
 {
+    struct named_declaration named = {
+        .name = name,
+        .declaration = {.die = die, .is_in_record = is_in_record},
+    };
     if (name)
-        vec_push(&walk->found,
-                 (struct named_declaration){name, {.die = die, .is_in_record = is_in_record}});
+        vec_push(&walk->found, named);
 }
 
 static void add_children(struct walk *walk, struct die parent, int depth, bool is_in_record)

@@ -1,100 +1,50 @@
-/* Members, indexes, slices, pointers and casts. */
+/* The walk over an expression's tree. What each operator does is in evaluate_parts.h. */
 #include "symdb/values/evaluate.h"
 
+#include "symdb/values/evaluate_parts.h"
+#include "symdb/values/globals.h"
 #include "symdb/values/lang/type_view.h"
-#include "symdb/values/location.h"
 #include "symdb/values/members.h"
-#include "symdb/values/names.h"
 
 enum {
-    MOST_INDIRECTIONS = 8,
-    MOST_LISTED = 12
+    LONGEST_LIST = 1024 /* one value has no more slots than this */
 };
 
-struct symdb_error *underline_expr(const struct evaluator *ev, const struct expr *expr,
-                                   struct symdb_error *error, char *remark)
+static struct symdb_error *evaluate_operand(struct evaluator *ev, const struct expr *expr,
+                                            struct operand *operand)
 {
-    error_underline(error, ev->text, expr->word, expr->end - expr->word, remark);
-    free(remark);
-    return error;
+    operand->expr = expr;
+    return evaluate(ev, expr, &operand->place);
 }
 
-static const char *text_of(struct evaluator *ev, const struct expr *expr)
+static struct symdb_error *evaluate_to_integer(struct evaluator *ev, const struct expr *expr,
+                                               struct integer *integer)
 {
-    return arena_strndup(ev->cx.arena, ev->text + expr->start, expr->end - expr->start);
+    struct operand operand;
+    TRY(evaluate_operand(ev, expr, &operand));
+    return integer_of(ev, operand, integer);
 }
 
-static struct symdb_error *unfit(struct evaluator *ev, const struct expr *expr, struct type *type,
-                                 const char *need)
+struct symdb_error *evaluate_integer(struct evaluator *ev, const struct expr *expr,
+                                     const struct ir **value, struct type **type)
 {
-    struct symdb_error *error = error_new(SYMDB_NO_MATCH, "%s is of type %s, not %s",
-                                          text_of(ev, expr), type_name(type), need);
-    return underline_expr(ev, expr, error,
-                          type->kind == TYPE_UNKNOWN || !type->declared.abbrev
-                              ? must_strdup("cast it, as in (struct T *)$arg1")
-                              : NULL);
+    struct integer integer;
+    TRY(evaluate_to_integer(ev, expr, &integer));
+
+    *value = integer.value;
+    if (type)
+        *type = integer.type;
+    return NULL;
 }
 
-struct place operand_of(struct context *cx, struct place place)
+/* Go's globals are written package.name, which is parsed as a member. */
+static bool find_package_global(struct context *cx, const struct expr *member, struct place *place)
 {
-    for (int i = 0; i < MOST_INDIRECTIONS; i++) {
-        struct type_view view = type_view_of(cx, place);
-        if (view.kind != VIEW_REFERENT && view.kind != VIEW_POINTER)
-            break;
-        place = view.inner;
-    }
-    return place;
-}
-
-/* One step towards what `*` or `.` mean. False if there is none. */
-static bool follow(struct evaluator *ev, const struct expr *subject, struct place *place)
-{
-    struct context *cx = &ev->cx;
-    struct type_view view = type_view_of(cx, *place);
-    if (view.kind == VIEW_POINTER)
-        *place = view.inner;
-    if (view.kind == VIEW_OPTIONAL)
-        *place = place_guarded(cx, view.inner, view.present,
-                               arena_format(cx->arena, "%s is empty", text_of(ev, subject)));
-    else if (place->type->kind == TYPE_POINTER || place->type->kind == TYPE_REFERENCE)
-        *place = place_dereference(cx, *place, text_of(ev, subject));
-    else if (place->type->kind == TYPE_ARRAY)
-        *place = element_place(cx, *place, ir_constant(cx->arena, 0));
-    else
+    if (member->a->kind != EXPR_NAME)
         return false;
-    return true;
-}
 
-static struct symdb_error *no_such_member(struct evaluator *ev, const struct expr *expr,
-                                          struct type *type)
-{
-    if (type->kind != TYPE_RECORD)
-        return unfit(ev, expr->a, type, "a struct or a pointer to one");
-    if (type->is_incomplete)
-        return underline_expr(
-            ev, expr,
-            error_new(SYMDB_NO_MATCH,
-                      "%s has no members here: the debug information has no one definition of it",
-                      type_name(type)),
-            NULL);
-    struct similar similar = {expr->text};
-    offer_members(type, &similar);
-    struct symdb_error *error =
-        underline_expr(ev, expr,
-                       error_new(SYMDB_NO_MATCH, "%s has no member '%s'",
-                                 type_name(type_from_die(type->module, type->die)), expr->text),
-                       similar_question(&similar));
-    AUTO_TEXT struct text names = {0};
-    const struct members *members = &type_record(type)->members;
-    for (size_t i = 0; i < MIN(members->count, MOST_LISTED); i++)
-        if (members->at[i].name) {
-            text_separate(&names, ", ");
-            text_add(&names, members->at[i].name);
-        }
-    return similar.count || !names.length
-               ? error
-               : error_hint(error, "its members: %s%s", text_string(&names),
-                            members->count > MOST_LISTED ? ", ..." : "");
+    const char *name = arena_format(cx->arena, "::%s.%s", member->a->text, member->text);
+    return find_global(cx, name, place);
 }
 
 static struct symdb_error *evaluate_member(struct evaluator *ev, const struct expr *expr,
@@ -102,248 +52,356 @@ static struct symdb_error *evaluate_member(struct evaluator *ev, const struct ex
 {
     struct place subject;
     struct symdb_error *error = evaluate(ev, expr->a, &subject);
-    bool found = false;
-    /* Go's globals are written package.name. */
-    if (error && expr->a->kind == EXPR_NAME)
-        error_discard(find_global(&ev->cx, NULL,
-                                  arena_format(ev->cx.arena, "::%s.%s", expr->a->text, expr->text),
-                                  place, &found));
-    if (error)
-        return found && error_discard(error) ? NULL : error;
-    for (int i = 0; i < MOST_INDIRECTIONS; i++) {
-        if (find_member(&ev->cx, subject, expr->text, place))
-            return NULL;
-        if (!follow(ev, expr->a, &subject))
-            break;
-    }
-    return no_such_member(ev, expr, subject.type);
-}
+    if (!error)
+        return select_member(ev, expr, subject, place);
+    if (!find_package_global(&ev->cx, expr, place))
+        return error;
 
-/* As in C, a narrow bit-field counts as an int, and so does an enumerator that fits one. */
-static struct type *arithmetic_type(struct context *cx, const struct expr *expr, struct place place)
-{
-    struct type *type = place.type;
-    uint64_t value;
-    if (type_is_integral(type) && place.bit_size && place.bit_size <= 32)
-        return type_integer(cx->module, 4, place.bit_size < 32 || type->is_signed);
-    if (expr->kind == EXPR_NAME && type->size == 4 && find_enumerator(type, expr->text, &value) &&
-        value <= INT32_MAX)
-        return type_builtin(cx->module, "int");
-    return type;
-}
-
-struct symdb_error *integer_of(struct evaluator *ev, const struct expr *expr, struct place place,
-                               const struct ir **value, struct type **type)
-{
-    place = operand_of(&ev->cx, place);
-    if (slice_under_member(expr) && !ev->element.expr)
-        return unfit(ev, expr, place.type, "a number: a member of a slice is a list");
-    if (place.type->kind == TYPE_ARRAY)
-        place =
-            place_value(type_pointer_to(type_target(place.type)), place_address(&ev->cx, place));
-    if (!type_is_integral(place.type) && place.type->kind != TYPE_POINTER &&
-        !(place.type->kind == TYPE_UNKNOWN && place_failure(place)))
-        return unfit(ev, expr, place.type, "an integer or a pointer");
-
-    *value = place_number(&ev->cx, place);
-    if (type)
-        *type = arithmetic_type(&ev->cx, expr, place);
+    error_discard(error);
     return NULL;
 }
 
-struct symdb_error *evaluate_integer(struct evaluator *ev, const struct expr *expr,
-                                     const struct ir **value, struct type **type)
-{
-    struct place place;
-    TRY(evaluate(ev, expr, &place));
-    return integer_of(ev, expr, place, value, type);
-}
-
-/* Anything that has elements, as an array. `*limit` is set where the language checks bounds. */
-static struct symdb_error *evaluate_array(struct evaluator *ev, const struct expr *expr,
-                                          struct place *array, const struct ir **limit)
-{
-    struct context *cx = &ev->cx;
-    TRY(evaluate(ev, expr, array));
-    *array = operand_of(cx, *array);
-    struct type_view view = type_view_of(cx, *array);
-    *limit = NULL;
-    if (view.kind == VIEW_TEXT || view.kind == VIEW_SEQUENCE) {
-        *array = view.inner;
-        *limit = view.inner.type->length;
-    } else if (array->type->kind == TYPE_POINTER) {
-        struct type *element = type_target(array->type);
-        *array = place_dereference(cx, *array, text_of(ev, expr));
-        array->type = type_slice_of(
-            element->kind == TYPE_VOID ? type_builtin(cx->module, "uint8_t") : element, NULL);
-    }
-    return array->type->kind == TYPE_ARRAY ? NULL
-                                           : unfit(ev, expr, array->type, "an array or a pointer");
-}
-
+/* a[b] and a[b..c]. */
 static struct symdb_error *evaluate_subscript(struct evaluator *ev, const struct expr *expr,
                                               struct place *place)
 {
-    static const char OUT_OF_RANGE[] = "the index is out of range";
-    struct context *cx = &ev->cx;
-    struct place array;
-    const struct ir *limit, *index, *end;
-    TRY(evaluate_array(ev, expr->a, &array, &limit));
-    TRY(evaluate_integer(ev, expr->b, &index, NULL));
-    *place = element_place(cx, array, index);
+    struct operand subject;
+    struct indexable indexable;
+    TRY(evaluate_operand(ev, expr->a, &subject));
+    TRY(indexable_of(ev, subject, &indexable));
+
+    struct integer index;
+    TRY(evaluate_to_integer(ev, expr->b, &index));
     if (expr->kind == EXPR_INDEX) {
-        if (limit)
-            *place = place_guarded(cx, *place, ir_binary(cx->arena, FETCH_LT_U, index, limit),
-                                   OUT_OF_RANGE);
+        *place = select_element(&ev->cx, indexable, index.value);
         return NULL;
     }
 
-    TRY(evaluate_integer(ev, expr->c, &end, NULL));
-    const struct ir *length = ir_binary(cx->arena, FETCH_SUB, end, index);
-    if (limit)
-        length = ir_select(cx->arena, ir_binary(cx->arena, FETCH_LT_U, limit, end),
-                           ir_unavailable(cx->arena, OUT_OF_RANGE), length);
-    length = ir_select(cx->arena, ir_binary(cx->arena, FETCH_LT_S, end, index),
-                       ir_unavailable(cx->arena, "the slice ends before it starts"), length);
-
-    if (array.kind != PLACE_MEMORY && index->kind == IR_CONSTANT) {
-        *place = array;
-        place->bit_offset += index->value * type_target(array.type)->size * 8;
-    } else if (array.kind != PLACE_MEMORY && !place_failure(*place)) {
-        *place = place_missing(cx, place->type,
-                               "unsupported: a variable start in an array that is not in memory");
-    }
-    place->type = type_slice_of(type_target(array.type), length);
+    struct integer end;
+    TRY(evaluate_to_integer(ev, expr->c, &end));
+    *place = select_slice(&ev->cx, indexable, index.value, end.value);
     return NULL;
 }
 
 static struct symdb_error *evaluate_dereference(struct evaluator *ev, const struct expr *expr,
                                                 struct place *place)
 {
-    TRY(evaluate(ev, expr->a, place));
-    if (place->type->kind == TYPE_REFERENCE)
-        *place = place_dereference(&ev->cx, *place, NULL);
-    struct type *type = place->type;
-    if (!follow(ev, expr->a, place))
-        return unfit(ev, expr->a, type, "a pointer");
-    return place->type->kind == TYPE_VOID ? unfit(ev, expr->a, type, "a pointer to data") : NULL;
+    struct operand pointer;
+    TRY(evaluate_operand(ev, expr->a, &pointer));
+    return apply_dereference(ev, pointer, place);
 }
 
-static struct symdb_error *cast_type(struct evaluator *ev, const struct expr *expr,
-                                     struct type **type)
+static struct symdb_error *evaluate_address(struct evaluator *ev, const struct expr *expr,
+                                            struct place *place)
 {
-    struct expr name = *expr;
-    name.end = name.word + (uint32_t)strlen(expr->text);
-    if (expr->number > MOST_INDIRECTIONS)
-        return underline_expr(
-            ev, expr, error_new(SYMDB_USAGE, "a cast may have %d stars at most", MOST_INDIRECTIONS),
-            NULL);
-
-    TRY(find_type(ev->cx.module, ev->cx.site, expr->text, type));
-    if (!*type) {
-        const struct index *index = &ev->cx.module->index;
-        struct similar similar = {strrchr(expr->text, ' ') ? strrchr(expr->text, ' ') + 1
-                                                           : expr->text};
-        vec_each (known, &index->types)
-            similar_offer(&similar, index_string(index, known->name));
-        return underline_expr(
-            ev, &name,
-            error_new(SYMDB_NO_MATCH, "%s has no type '%s'", ev->cx.module->elf->path, expr->text),
-            similar_question(&similar));
-    }
-    for (uint64_t i = 0; i < expr->number; i++)
-        *type = type_pointer_to(*type);
+    struct place subject;
+    TRY(evaluate(ev, expr->a, &subject));
+    *place = apply_address(&ev->cx, subject);
     return NULL;
-}
-
-/* As in C++, a pointer moves when it is cast between a class and its base. */
-static const struct ir *converted_pointer(struct context *cx, const struct ir *value,
-                                          struct type *from, struct type *to)
-{
-    struct place base;
-    if (find_base(cx, place_memory(from, value, NULL), type_core_name(to), &base))
-        return ir_and(cx->arena, value, place_address(cx, base));
-    if (!find_base(cx, place_memory(to, ir_constant(cx->arena, 0), NULL), type_core_name(from),
-                   &base))
-        return value;
-    if (!base.ir || base.ir->kind != IR_CONSTANT)
-        return ir_unavailable(cx->arena, "unsupported: a cast down from a virtual base");
-    return ir_and(cx->arena, value, ir_with(cx->arena, FETCH_SUB, value, base.ir->value));
 }
 
 static struct symdb_error *evaluate_cast(struct evaluator *ev, const struct expr *expr,
                                          struct place *place)
 {
-    struct context *cx = &ev->cx;
     struct type *type;
-    const struct ir *value;
+    struct place value;
     TRY(cast_type(ev, expr, &type));
-    TRY(evaluate(ev, expr->a, place));
-    /* A symbol without a type is simply taken to have this one. */
-    if (place->type->kind == TYPE_UNKNOWN ||
-        (place->kind == PLACE_IMPLICIT_POINTER && type->kind == TYPE_POINTER) ||
-        (place->type->kind == type->kind && type->kind == TYPE_FLOAT &&
-         place->type->size == type->size)) {
-        place->type = type;
-        return NULL;
-    }
-    if ((!type_is_integral(type) && type->kind != TYPE_POINTER) || type->size > 8)
-        return underline_expr(
-            ev, expr, error_new(SYMDB_NO_MATCH, "a cast must give an integer or a pointer"),
-            must_format("to read memory as that type, write *(%s *)&x", type_name(type)));
-    struct type *from;
-    TRY(integer_of(ev, expr->a, *place, &value, &from));
-    if (type->kind == TYPE_POINTER && from->kind == TYPE_POINTER)
-        value = converted_pointer(cx, value, type_target(from), type_target(type));
-    *place =
-        place_value(type, type->kind == TYPE_BOOL ? ir_with(cx->arena, FETCH_NE, value, 0) : value);
+    TRY(evaluate(ev, expr->a, &value));
+    return apply_cast(ev, expr, value, type, place);
+}
+
+static struct symdb_error *evaluate_negation(struct evaluator *ev, const struct expr *expr,
+                                             struct place *place)
+{
+    struct integer integer;
+    TRY(evaluate_to_integer(ev, expr->a, &integer));
+    *place = apply_negation(&ev->cx, integer);
     return NULL;
 }
 
-static struct place string_place(struct context *cx, const struct expr *expr)
+static struct symdb_error *evaluate_arithmetic(struct evaluator *ev, const struct expr *expr,
+                                               struct place *place)
 {
-    struct type *type =
-        type_slice_of(type_builtin(cx->module, "char"), ir_constant(cx->arena, expr->number));
-    return (struct place){PLACE_BYTES, type,
-                          .bytes = {(const uint8_t *)expr->text, expr->number + 1}};
+    struct integer left, right;
+    TRY(evaluate_to_integer(ev, expr->a, &left));
+    TRY(evaluate_to_integer(ev, expr->b, &right));
+    return apply_arithmetic(ev, expr, left, right, place);
 }
 
-static struct place real_place(struct context *cx, const struct expr *expr)
+/* One side of a comparison. */
+static struct symdb_error *evaluate_side(struct evaluator *ev, const struct expr *expr,
+                                         struct operand *side)
 {
-    struct type *type = type_builtin(cx->module, expr->type);
-    return place_value(type, ir_real(cx->arena, expr->real, type->size));
+    TRY(evaluate_operand(ev, expr, side));
+    side->place = operand_of(&ev->cx, side->place);
+    return NULL;
 }
 
-/* A character is an int with the value that a char would have. Go's and Rust's have no sign. */
-static struct place number_place(struct context *cx, const struct expr *expr)
+static struct symdb_error *evaluate_string_comparison(struct evaluator *ev, const struct expr *expr,
+                                                      const struct ir **truth)
 {
-    struct place place =
-        place_value(type_builtin(cx->module, expr->type), ir_constant(cx->arena, expr->number));
-    if (!place.type->character)
-        return place;
-    if (!cx->site->subprogram->language->has_unsigned_characters)
-        place.ir = place_number(cx, place);
-    return place_value(type_builtin(cx->module, "int"), place.ir);
+    if (!tests_equality(expr)) {
+        struct symdb_error *error =
+            error_new(SYMDB_USAGE, "strings are compared with == and != only");
+        return underline_expr(ev, expr, error, NULL);
+    }
+
+    struct operand subject;
+    TRY(evaluate_side(ev, expr->b->kind == EXPR_STRING ? expr->a : expr->b, &subject));
+    return compare_with_string(ev, expr, subject, truth);
+}
+
+static struct symdb_error *evaluate_comparison(struct evaluator *ev, const struct expr *expr,
+                                               const struct ir **truth)
+{
+    if (expr->a->kind == EXPR_STRING || expr->b->kind == EXPR_STRING)
+        return evaluate_string_comparison(ev, expr, truth);
+
+    struct operand left, right;
+    struct symdb_error *left_error = evaluate_side(ev, expr->a, &left);
+    struct symdb_error *right_error = evaluate_side(ev, expr->b, &right);
+    if (!left_error && !right_error)
+        return compare_numbers(ev, expr, left, right, truth);
+    if (left_error && right_error)
+        return error_first(left_error, right_error);
+
+    /* A name that means nothing alone may mean something in the other side's type. */
+    struct symdb_error *error = left_error ?: right_error;
+    struct operand subject = left_error ? right : left;
+    if (!compare_with_name(&ev->cx, expr, subject, truth))
+        return error;
+
+    error_discard(error);
+    return NULL;
+}
+
+/* !, && and ||. */
+static struct symdb_error *evaluate_logic(struct evaluator *ev, const struct expr *expr,
+                                          const struct ir **truth)
+{
+    struct arena *arena = ev->cx.arena;
+    const struct ir *left;
+    TRY(evaluate_condition(ev, expr->a, &left));
+    if (expr->kind == EXPR_NOT) {
+        *truth = ir_not(arena, left);
+        return NULL;
+    }
+
+    const struct ir *right;
+    TRY(evaluate_condition(ev, expr->b, &right));
+    right = ir_with(arena, FETCH_NE, right, 0);
+    *truth = expr->kind == EXPR_AND ? ir_and(arena, left, right) : ir_or(arena, left, right);
+    return NULL;
+}
+
+static bool is_logic(const struct expr *expr)
+{
+    return expr->kind == EXPR_NOT || expr->kind == EXPR_AND || expr->kind == EXPR_OR;
+}
+
+static bool is_comparison(const struct expr *expr)
+{
+    return tests_equality(expr) || expr->kind == EXPR_LT || expr->kind == EXPR_LE ||
+           expr->kind == EXPR_GT || expr->kind == EXPR_GE;
+}
+
+/* The operators that give a bool. */
+static struct symdb_error *evaluate_predicate(struct evaluator *ev, const struct expr *expr,
+                                              struct place *place)
+{
+    const struct ir *truth;
+    if (is_logic(expr))
+        TRY(evaluate_logic(ev, expr, &truth));
+    else
+        TRY(evaluate_comparison(ev, expr, &truth));
+
+    *place = place_value(type_builtin(ev->cx.module, "bool"), truth);
+    return NULL;
+}
+
+struct symdb_error *evaluate_condition(struct evaluator *ev, const struct expr *expr,
+                                       const struct ir **truth)
+{
+    struct operand operand;
+    TRY(evaluate_operand(ev, expr, &operand));
+    struct place place = operand.place;
+
+    struct type_view view = type_view_of(&ev->cx, operand_of(&ev->cx, place));
+    if (view.kind == VIEW_OPTIONAL) {
+        *truth = view.present;
+        return NULL;
+    }
+
+    /* An operator's own result is 0 or 1 already, and need not be cut to a byte. */
+    bool is_predicate = is_logic(expr) || is_comparison(expr);
+    if (is_predicate && place.type->kind == TYPE_BOOL && place.kind == PLACE_VALUE) {
+        *truth = place.ir;
+        return NULL;
+    }
+
+    struct integer integer;
+    TRY(integer_of(ev, operand, &integer));
+    *truth = integer.value;
+    return NULL;
+}
+
+static struct symdb_error *evaluate_at_entry(struct evaluator *ev, const struct expr *expr,
+                                             struct place *place)
+{
+    if (ev->is_start)
+        return evaluate(ev, expr->a, place);
+
+    /* Had there been a hit at the entry, the value would have been carried from there. */
+    *place = place_missing(&ev->cx, type_unknown(ev->cx.module),
+                           "not seen: the function is inlined here, so it has no entry of its own");
+    return NULL;
+}
+
+static struct symdb_error *evaluate_at_exit(struct evaluator *ev, const struct expr *expr,
+                                            struct place *place)
+{
+    if (ev->duration)
+        return evaluate(ev, expr->a, place);
+
+    struct symdb_error *error = error_new(SYMDB_USAGE, "@exit is for the end of a span");
+    return underline_expr(ev, expr, error, must_strdup("probe FUNC%span or POINT ~~ POINT"));
+}
+
+/* Evaluates `expr` as if its slice were just one of its elements. */
+static struct symdb_error *evaluate_list_item(struct evaluator *ev, const struct expr *expr,
+                                              struct carried element, struct place *place)
+{
+    ev->element = element;
+    struct symdb_error *error = evaluate(ev, expr, place);
+    ev->element = (struct carried){0};
+    if (error)
+        return error;
+
+    if (!place->type->size) {
+        error = error_new(SYMDB_NO_MATCH, "a list can't hold values of type %s, of no fixed size",
+                          type_name(place->type));
+        return underline_expr(ev, expr, error, must_strdup("read one element, as in a[0].name"));
+    }
+
+    if (place->bit_size)
+        *place = place_value(place->type, place_number(&ev->cx, *place));
+    return NULL;
+}
+
+/* Characters of different elements are no text. */
+static struct type *list_type(struct arena *arena, const struct type *item, const struct ir *length)
+{
+    struct type *plain = arena_copy(arena, item, 1, sizeof(*item));
+    plain->character = NOT_A_CHARACTER;
+    return type_slice_of(plain, length);
+}
+
+/* A member of a slice, such as a[0..n].id, is the list of that member of each element.
+ *
+ * Fetch programs have no loops, so the expression is evaluated once for each element that can be
+ * shown, and the results are the pieces of an array. */
+static struct symdb_error *evaluate_list(struct evaluator *ev, const struct expr *expr,
+                                         const struct expr *slice, struct place *place)
+{
+    struct context *cx = &ev->cx;
+    if (ev->element.expr) {
+        struct symdb_error *error =
+            error_new(SYMDB_USAGE, "a member of a slice is a list, not a number");
+        return underline_expr(ev, expr, error, NULL);
+    }
+
+    struct place array;
+    TRY(evaluate(ev, slice, &array));
+    const struct ir *length = array.type->length;
+    if (!length) {
+        *place = place_missing(cx, array.type, place_failure(array) ?: "its length is not known");
+        return NULL;
+    }
+
+    /* Even an empty list needs one item, for its type. */
+    uint64_t count = MIN(cx->module->env->options.max_array, LONGEST_LIST);
+    if (length->kind == IR_CONSTANT)
+        count = MIN(count, MAX(length->value, 1));
+
+    struct piece *items = arena_alloc(cx->arena, count, sizeof(*items));
+    for (uint64_t i = 0; i < count; i++) {
+        struct carried element = {
+            .expr = slice,
+            .place = element_place(cx, array, ir_constant(cx->arena, i)),
+        };
+        TRY(evaluate_list_item(ev, expr, element, &items[i].place));
+        items[i].bits = items[i].place.type->size * 8;
+    }
+
+    *place = place_pieces(list_type(cx->arena, items[0].place.type, length), items, count);
+    return NULL;
+}
+
+static struct symdb_error *evaluate_by_kind(struct evaluator *ev, const struct expr *expr,
+                                            struct place *place)
+{
+    switch (expr->kind) {
+    case EXPR_NUMBER:
+        *place = number_literal(&ev->cx, expr);
+        return NULL;
+    case EXPR_REAL:
+        *place = real_literal(&ev->cx, expr);
+        return NULL;
+    case EXPR_STRING:
+        *place = string_literal(&ev->cx, expr);
+        return NULL;
+
+    case EXPR_NAME:
+        return evaluate_name(ev, expr, place);
+    case EXPR_SPECIAL:
+        return evaluate_special(ev, expr, place);
+    case EXPR_AT_ENTRY:
+        return evaluate_at_entry(ev, expr, place);
+    case EXPR_AT_EXIT:
+        return evaluate_at_exit(ev, expr, place);
+
+    case EXPR_MEMBER:
+        return evaluate_member(ev, expr, place);
+    case EXPR_INDEX:
+    case EXPR_SLICE:
+        return evaluate_subscript(ev, expr, place);
+    case EXPR_DEREFERENCE:
+        return evaluate_dereference(ev, expr, place);
+    case EXPR_ADDRESS:
+        return evaluate_address(ev, expr, place);
+    case EXPR_CAST:
+        return evaluate_cast(ev, expr, place);
+
+    case EXPR_NEGATE:
+        return evaluate_negation(ev, expr, place);
+    case EXPR_ADD:
+    case EXPR_SUBTRACT:
+    case EXPR_MULTIPLY:
+    case EXPR_BIT_AND:
+        return evaluate_arithmetic(ev, expr, place);
+
+    case EXPR_NOT:
+    case EXPR_AND:
+    case EXPR_OR:
+    case EXPR_EQ:
+    case EXPR_NE:
+    case EXPR_LT:
+    case EXPR_LE:
+    case EXPR_GT:
+    case EXPR_GE:
+        return evaluate_predicate(ev, expr, place);
+    }
+    abort();
 }
 
 static const struct carried *find_carried(const struct evaluator *ev, const struct expr *expr)
 {
     if (ev->element.expr == expr)
         return &ev->element;
+
     for (size_t i = 0; i < ev->carried_count; i++)
         if (ev->carried[i].expr == expr)
             return &ev->carried[i];
-    return NULL;
-}
-
-static struct symdb_error *evaluate_address(struct evaluator *ev, const struct expr *expr,
-                                            struct place *place)
-{
-    TRY(evaluate(ev, expr->a, place));
-    if (place->type->kind == TYPE_REFERENCE)
-        *place = place_dereference(&ev->cx, *place, NULL);
-    *place = place_value(type_pointer_to(place->type), place_address(&ev->cx, *place));
-    place->is_address = true;
     return NULL;
 }
 
@@ -357,49 +415,6 @@ struct symdb_error *evaluate(struct evaluator *ev, const struct expr *expr, stru
 
     const struct expr *slice = slice_under_member(expr);
     if (slice && slice != ev->element.expr)
-        return evaluate_each(ev, expr, slice, place);
-
-    switch (expr->kind) {
-    case EXPR_NAME:
-        return evaluate_name(ev, expr, place);
-    case EXPR_SPECIAL:
-        return evaluate_special(ev, expr, place);
-    case EXPR_MEMBER:
-        return evaluate_member(ev, expr, place);
-    case EXPR_INDEX:
-    case EXPR_SLICE:
-        return evaluate_subscript(ev, expr, place);
-    case EXPR_DEREFERENCE:
-        return evaluate_dereference(ev, expr, place);
-    case EXPR_CAST:
-        return evaluate_cast(ev, expr, place);
-
-    case EXPR_NUMBER:
-        *place = number_place(&ev->cx, expr);
-        return NULL;
-    case EXPR_REAL:
-        *place = real_place(&ev->cx, expr);
-        return NULL;
-    case EXPR_STRING:
-        *place = string_place(&ev->cx, expr);
-        return NULL;
-
-    case EXPR_ADDRESS:
-        return evaluate_address(ev, expr, place);
-    case EXPR_AT_EXIT:
-        if (!ev->duration)
-            return underline_expr(ev, expr,
-                                  error_new(SYMDB_USAGE, "@exit is for the end of a span"),
-                                  must_strdup("probe FUNC%span or POINT ~~ POINT"));
-        return evaluate(ev, expr->a, place);
-    case EXPR_AT_ENTRY:
-        if (ev->is_start)
-            return evaluate(ev, expr->a, place);
-        *place =
-            place_missing(&ev->cx, type_unknown(ev->cx.module),
-                          "not seen: the function is inlined here, so it has no entry of its own");
-        return NULL;
-    default:
-        return evaluate_operator(ev, expr, place);
-    }
+        return evaluate_list(ev, expr, slice, place);
+    return evaluate_by_kind(ev, expr, place);
 }

@@ -1,16 +1,13 @@
-/* Variables, and the names that start with '$'. */
+/* What a plain name means: a local, a member of `this`, a global or a constant, in that order. */
 #include "symdb/base/path.h"
 #include "symdb/sites/inlined_exits.h"
-#include "symdb/values/abi.h"
-#include "symdb/values/evaluate.h"
+#include "symdb/values/evaluate_parts.h"
 #include "symdb/values/globals.h"
-#include "symdb/values/location.h"
 #include "symdb/values/members.h"
 #include "symdb/values/names.h"
 
 enum {
-    MOST_LISTED = 12,
-    MOST_ARGUMENTS = 64
+    MOST_OBJECTS = 2 /* a lambda's closure, and the `this` that it has captured */
 };
 
 static const struct variable *find_variable(const variable_list *variables, const char *name)
@@ -21,67 +18,61 @@ static const struct variable *find_variable(const variable_list *variables, cons
     return NULL;
 }
 
-/* In a lambda, what it captured. gcc calls those __x. */
-static bool find_in_object(struct context *cx, const variable_list *variables, const char *name,
-                           struct place *place)
+static bool find_enumerator_in(struct context *cx, const struct scope *scope, const char *name,
+                               struct place *place)
 {
-    const struct variable *self =
-        find_variable(variables, "this") ?: find_variable(variables, "__closure");
-    struct place object = self ? local_place(cx, self) : (struct place){0};
-    for (int nesting = 0; self && nesting < 2 && object.type->kind == TYPE_POINTER; nesting++) {
-        object = place_dereference(cx, object, "this");
-        if (find_member(cx, object, name, place))
+    struct die origin = die_origin(scope->die);
+    die_each_child (child, origin.abbrev ? origin : scope->die) {
+        if (die_tag(child) != DW_TAG_enumeration_type || die_attr(child, DW_AT_enum_class).value)
+            continue;
+
+        struct type *type = type_from_die(cx->module, child);
+        uint64_t value;
+        if (!strchr(name, ':') && find_enumerator(type, name, &value)) {
+            *place = place_value(type, ir_constant(cx->arena, value));
             return true;
-        if (!find_member(cx, object, "this", &object) &&
-            !find_member(cx, object, "__this", &object))
+        }
+    }
+    return false;
+}
+
+/* An enum that is declared in the function hides what is outside. */
+static bool find_local_enumerator(struct context *cx, const char *name, struct place *place)
+{
+    for (const struct scope *scope = cx->site->scope; scope; scope = scope->parent) {
+        if (find_enumerator_in(cx, scope, name, place))
+            return true;
+        if (scope == scope->instance)
             break;
     }
     return false;
 }
 
-static bool find_constant(struct context *cx, const char *name, struct place *place)
+/* A member of `this`, or what a lambda has captured. gcc has names of its own for a closure. */
+static bool find_in_object(struct context *cx, const variable_list *variables, const char *name,
+                           struct place *place)
 {
-    bool is_truth = equal(name, "true") || equal(name, "false");
-    *place = place_value(is_truth ? type_builtin(cx->module, "bool")
-                                  : type_pointer_to(type_builtin(cx->module, "void")),
-                         ir_constant(cx->arena, equal(name, "true")));
-    return is_truth || is_among(name, (const char *[]){"NULL", "nullptr", "nil", NULL});
-}
+    const struct variable *self = find_variable(variables, "this");
+    if (!self)
+        self = find_variable(variables, "__closure");
+    if (!self)
+        return false;
 
-static struct symdb_error *no_such_variable(struct evaluator *ev, const struct expr *expr,
-                                            const variable_list *variables)
-{
-    const struct site *site = ev->cx.site;
-    const struct index *index = &ev->cx.module->index;
-    struct similar similar = {expr->text};
-    AUTO_TEXT struct text names = {0};
-    vec_each (variable, variables) {
-        similar_offer(&similar, variable->name);
-        if (variable - variables->at < MOST_LISTED)
-            text_format(&names, "%s%s", names.length ? ", " : "", variable->name);
+    struct place pointer = local_place(cx, self);
+    for (int i = 0; i < MOST_OBJECTS && pointer.type->kind == TYPE_POINTER; i++) {
+        struct place object = place_dereference(cx, pointer, "this");
+        if (find_member(cx, object, name, place))
+            return true;
+        if (!find_member(cx, object, "this", &pointer) &&
+            !find_member(cx, object, "__this", &pointer))
+            break;
     }
-    for (size_t i = 0, local = similar.count; !ev->is_terse && !local && i < index->globals.count;
-         i++)
-        similar_offer(&similar, index_string(index, index->globals.at[i].name));
-    struct symdb_error *error =
-        expr->file
-            ? error_new(SYMDB_NO_MATCH, "there is no static '%s' in %s", expr->text, expr->file)
-            : error_new(SYMDB_NO_MATCH, "there is no variable '%s' in %s", expr->text,
-                        site_describe(site));
-    if (!expr->file)
-        error->cause = CAUSE_NO_SUCH_VARIABLE;
-    underline_expr(ev, expr, error, similar_question(&similar));
-    if (names.length && !expr->file)
-        error_hint(error, "variables there: %s%s", text_string(&names),
-                   variables->count > MOST_LISTED ? ", ..." : "");
-    if (module_has_dwarf(ev->cx.module) && site_lacks_variables(site))
-        error_hint(error, "%s; $arg1, registers and casts still work", site_lacks_variables(site));
-    return module_explain_dwarf(ev->cx.module, error);
+    return false;
 }
 
 /* After a tail call, or the end of an inlined one, the function's variables are gone, but they
  * still hide globals. */
-static bool find_departed(struct context *cx, const char *name, struct place *place)
+static bool find_in_ended_call(struct context *cx, const char *name, struct place *place)
 {
     const struct site *site = cx->site;
     AUTO_VEC variable_list variables = {0};
@@ -89,48 +80,112 @@ static bool find_departed(struct context *cx, const char *name, struct place *pl
         scope_variables(site->inlined_call->instance, &variables);
     else if (site_is_after_tail_call(site) && site->exits->of->scopes)
         scope_variables(site->exits->of->scopes, &variables);
+
     const struct variable *variable = find_variable(&variables, name);
-    if (variable)
-        *place = place_missing(cx, type_of(cx->module, variable->die), site_lacks_variables(site));
-    return variable;
+    if (!variable)
+        return false;
+
+    *place = place_missing(cx, type_of(cx->module, variable->die), site_lacks_variables(site));
+    return true;
 }
 
-/* A bare name may mean another file's static, but not where the probe also uses it for a local. */
-static struct symdb_error *find_outside(struct evaluator *ev, const struct expr *expr,
-                                        struct place *place, bool *found)
+static bool find_in_function(struct context *cx, const variable_list *variables, const char *name,
+                             struct place *place)
 {
-    struct global global;
-    TRY(look_up_global(&ev->cx, expr->file, expr->text, &global));
-    if (global.other_file && !strchr(expr->text, ':')) {
-        if (ev->is_local_somewhere && ev->is_local_somewhere(ev->context, expr->text))
-            return NULL;
-        env_warn(ev->cx.module->env, "%s is taken to be %s::%s, a static of another file",
-                 expr->text, path_base(global.other_file), expr->text);
+    const struct variable *local = find_variable(variables, name);
+    if (local) {
+        *place = local_place(cx, local);
+        return true;
     }
-    *found = global.is_found;
-    *place = global.place;
+
+    return find_local_enumerator(cx, name, place) || find_in_object(cx, variables, name, place) ||
+           find_in_ended_call(cx, name, place);
+}
+
+static struct symdb_error *find_at_file_scope(struct evaluator *ev, const struct expr *expr,
+                                              struct global *global)
+{
+    /* Where the locals are unknown, one of them might hide the global. */
+    struct context *cx = &ev->cx;
+    if (cx->module->files.missing_alt || cx->site->is_foreign)
+        return NULL;
+
+    TRY(look_up_global(cx, expr->file, expr->text, global));
+    if (!global->other_file || strchr(expr->text, ':'))
+        return NULL;
+
+    /* A bare name may mean another file's static, unless the probe also uses it for a local. */
+    if (ev->is_local_somewhere && ev->is_local_somewhere(ev->context, expr->text))
+        global->is_found = false;
+    else
+        env_warn(cx->module->env, "%s is taken to be %s::%s, a static of another file", expr->text,
+                 path_base(global->other_file), expr->text);
     return NULL;
 }
 
-/* An enum that is declared in the function hides what is outside. */
-static bool find_local_enumerator(struct context *cx, const char *name, struct place *place)
+static bool find_constant(struct context *cx, const char *name, struct place *place)
 {
-    uint64_t value;
-    for (const struct scope *scope = cx->site->scope; scope;
-         scope = scope == scope->instance ? NULL : scope->parent) {
-        die_each_child (child,
-                        die_origin(scope->die).abbrev ? die_origin(scope->die) : scope->die) {
-            if (die_tag(child) != DW_TAG_enumeration_type ||
-                die_attr(child, DW_AT_enum_class).value)
-                continue;
-            struct type *type = type_from_die(cx->module, child);
-            if (!strchr(name, ':') && find_enumerator(type, name, &value)) {
-                *place = place_value(type, ir_constant(cx->arena, value));
-                return true;
-            }
-        }
+    if (equal(name, "true") || equal(name, "false")) {
+        const struct ir *truth = ir_constant(cx->arena, equal(name, "true"));
+        *place = place_value(type_builtin(cx->module, "bool"), truth);
+        return true;
+    }
+
+    if (equal(name, "NULL") || equal(name, "nullptr") || equal(name, "nil")) {
+        struct type *pointer = type_pointer_to(type_builtin(cx->module, "void"));
+        *place = place_value(pointer, ir_constant(cx->arena, 0));
+        return true;
     }
     return false;
+}
+
+/* "did you mean ...?", or NULL. The caller frees it. */
+static char *suggest_variable(const struct evaluator *ev, const char *name,
+                              const variable_list *variables)
+{
+    struct similar similar = {.wanted = name};
+    vec_each (variable, variables)
+        similar_offer(&similar, variable->name);
+
+    const struct index *index = &ev->cx.module->index;
+    if (!similar.count && !ev->is_terse)
+        vec_each (global, &index->globals)
+            similar_offer(&similar, index_string(index, global->name));
+    return similar_question(&similar);
+}
+
+static void hint_at_variables(struct symdb_error *error, const variable_list *variables)
+{
+    AUTO_TEXT struct text names = {0};
+    for (size_t i = 0; i < MIN(variables->count, MOST_NAMES_LISTED); i++) {
+        text_separate(&names, ", ");
+        text_add(&names, variables->at[i].name);
+    }
+
+    if (names.length)
+        error_hint(error, "variables there: %s%s", text_string(&names),
+                   variables->count > MOST_NAMES_LISTED ? ", ..." : "");
+}
+
+static struct symdb_error *no_such_variable(struct evaluator *ev, const struct expr *expr,
+                                            const variable_list *variables)
+{
+    const struct site *site = ev->cx.site;
+    struct symdb_error *error;
+    if (expr->file) {
+        error = error_new(SYMDB_NO_MATCH, "there is no static '%s' in %s", expr->text, expr->file);
+    } else {
+        error = error_new(SYMDB_NO_MATCH, "there is no variable '%s' in %s", expr->text,
+                          site_describe(site));
+        error->cause = CAUSE_NO_SUCH_VARIABLE;
+    }
+
+    underline_expr(ev, expr, error, suggest_variable(ev, expr->text, variables));
+    if (!expr->file)
+        hint_at_variables(error, variables);
+    if (module_has_dwarf(ev->cx.module) && site_lacks_variables(site))
+        error_hint(error, "%s; $arg1, registers and casts still work", site_lacks_variables(site));
+    return module_explain_dwarf(ev->cx.module, error);
 }
 
 struct symdb_error *evaluate_name(struct evaluator *ev, const struct expr *expr,
@@ -139,101 +194,17 @@ struct symdb_error *evaluate_name(struct evaluator *ev, const struct expr *expr,
     struct context *cx = &ev->cx;
     AUTO_VEC variable_list variables = {0};
     site_variables(cx->site, &variables);
-    const struct variable *local = expr->file ? NULL : find_variable(&variables, expr->text);
-    bool found = local || (!expr->file && (find_local_enumerator(cx, expr->text, place) ||
-                                           find_in_object(cx, &variables, expr->text, place) ||
-                                           find_departed(cx, expr->text, place)));
-    if (local)
-        *place = local_place(cx, local);
-    /* Where the locals are unknown, one of them might hide the global. */
-    if (!found && !cx->module->files.missing_alt && !cx->site->is_foreign)
-        TRY(find_outside(ev, expr, place, &found));
-    return found || find_constant(cx, expr->text, place) ? NULL
-                                                         : no_such_variable(ev, expr, &variables);
-}
+    if (!expr->file && find_in_function(cx, &variables, expr->text, place))
+        return NULL;
 
-static struct place comm_place(struct context *cx)
-{
-    const struct ir *words[] = {ir_leaf(cx->arena, IR_CONTEXT, FETCH_COMM_LOW),
-                                ir_leaf(cx->arena, IR_CONTEXT, FETCH_COMM_HIGH)};
-    struct type *type = type_slice_of(type_builtin(cx->module, "char"), NULL);
-    type->has_count = true;
-    type->size = type->count = 16;
-    return place_words(cx, type, words, COUNT_OF(words));
-}
-
-static bool find_register(struct context *cx, const char *name, struct place *place)
-{
-    const struct site *site = cx->site;
-    unsigned number, bits, shift;
-    if (!cx->module->arch->find_register(name, &number, &bits, &shift))
-        return false;
-    const struct ir *value = ir_cell(cx->arena, number);
-    /* A function's site may be after its prologue, but its registers are those of the call. */
-    if (site->role == SITE_ENTRY && !site_is_inlined(site))
-        value = value_at_entry(cx, value);
-    *place = place_value(type_integer(cx->module, bits / 8, true),
-                         ir_with(cx->arena, FETCH_SHR, value, shift));
-    return true;
-}
-
-static struct symdb_error *evaluate_argument(struct evaluator *ev, const struct expr *expr,
-                                             uint64_t number, struct place *place)
-{
-    const struct site *site = ev->cx.site;
-    if (!number || number > MOST_ARGUMENTS)
-        return underline_expr(
-            ev, expr,
-            error_new(SYMDB_USAGE, "arguments count from $arg1 to $arg%d", MOST_ARGUMENTS), NULL);
-    if (site_is_after_tail_call(site) || site_is_after_inlined_call(site))
-        *place =
-            place_missing(&ev->cx, type_builtin(ev->cx.module, "long"), site_lacks_variables(site));
-    else if (!abi_argument(&ev->cx, number, place))
-        return underline_expr(ev, expr,
-                              error_new(SYMDB_NO_MATCH, "%s has no argument %u",
-                                        site->marker ? site->marker->name : site->function,
-                                        (unsigned)number),
-                              NULL);
-    return NULL;
-}
-
-struct symdb_error *evaluate_special(struct evaluator *ev, const struct expr *expr,
-                                     struct place *place)
-{
-    struct context *cx = &ev->cx;
-    const char *name = expr->text;
-    uint64_t number;
-    if (starts_with(name, "arg") && parse_number(name + 3, &number))
-        return evaluate_argument(ev, expr, number, place);
-    if (equal(name, "return") || equal(name, "retval")) {
-        if (!cx->site->exit)
-            return underline_expr(ev, expr,
-                                  error_new(SYMDB_USAGE, "there is no result yet at this point"),
-                                  must_strdup("probe FUNC%return or FUNC%span"));
-        *place = abi_result(cx);
-        return place->type->kind == TYPE_VOID
-                   ? underline_expr(
-                         ev, expr,
-                         error_new(SYMDB_NO_MATCH, "%s returns nothing", cx->site->function), NULL)
-                   : NULL;
+    struct global global = {0};
+    TRY(find_at_file_scope(ev, expr, &global));
+    if (global.is_found) {
+        *place = global.place;
+        return NULL;
     }
-    if (equal(name, "duration") && !ev->duration)
-        return underline_expr(ev, expr, error_new(SYMDB_USAGE, "only a span has a duration"),
-                              must_strdup("probe FUNC%span or POINT ~~ POINT"));
-    if (expr_is_group(expr))
-        return underline_expr(ev, expr,
-                              error_new(SYMDB_USAGE,
-                                        "$%s stands for several values, so it can only stand alone",
-                                        name),
-                              NULL);
-    if (equal(name, "duration"))
-        *place = place_value(type_builtin(cx->module, "long"), ev->duration);
-    else if (equal(name, "pid") || equal(name, "tid"))
-        *place = place_value(type_builtin(cx->module, "int"),
-                             ir_leaf(cx->arena, IR_CONTEXT, *name == 'p' ? FETCH_PID : FETCH_TID));
-    else if (equal(name, "comm"))
-        *place = comm_place(cx);
-    else if (!find_register(cx, name, place))
-        return evaluate_name(ev, expr, place); /* as SystemTap writes a variable */
-    return NULL;
+
+    if (find_constant(cx, expr->text, place))
+        return NULL;
+    return no_such_variable(ev, expr, &variables);
 }

@@ -1,8 +1,11 @@
-/* What each DWARF operation does to a stack of trees. Control flow and
- * pieces are expression.c's. */
+/* What each DWARF operation does to a stack of trees.
+ *
+ * Branches, calls and pieces are in expression.c, and the operations that name another location are
+ * in expression_references.c. */
 #pragma once
 
 #include "symdb/values/operations.h"
+#include "symdb/values/place.h"
 #include "symdb/values/widths.h"
 
 enum {
@@ -11,32 +14,39 @@ enum {
 
 extern const char MALFORMED[];
 
+/* The compiling of one expression, over all its branches. */
+struct compilation {
+    struct context *cx;
+    struct dw_unit *unit;    /* of the operation in hand; NULL for call frame information */
+    const struct ir *object; /* for DW_OP_push_object_address, or NULL */
+    unsigned used_bits;      /* how much of a computed value is used */
+    bool is_number;          /* as in struct expression */
+    node_list untyped;       /* results that depend on a width which DWARF does not give */
+    int steps, branches;     /* so far */
+};
+
 /* An integer is kept extended to 64 bits. Without a type it is as wide as an address. */
-struct entry {
+struct stack_item {
     const struct ir *ir;
     const struct type *type;
 };
 
 struct stack {
-    struct entry at[STACK_SIZE];
+    struct stack_item at[STACK_SIZE];
     size_t count;
-    const char *failure;
-};
-
-/* One evaluation of an expression, over all its branches. */
-struct run {
-    struct context *cx;
-    struct dw_unit *unit;    /* of the operation in hand; NULL for call frame information */
-    const struct ir *object; /* for DW_OP_push_object_address, or NULL */
-    unsigned bits;           /* how much of a computed value is used */
-    bool is_number;          /* as in struct expression */
-    node_list untyped;       /* for with_sure_widths */
-    int steps, branches;
+    const char *failure; /* why the expression is refused, or NULL */
 };
 
 const struct ir *register_value(struct context *cx, uint64_t number);
-/* The entry at an offset in .debug_info. */
-struct die referenced_entry(struct run *run, uint64_t offset);
-void stack_push(struct run *run, struct stack *stack, const struct ir *value);
-struct entry stack_pop(struct run *run, struct stack *stack);
-void stack_step(struct run *run, struct stack *stack, const struct operation *op);
+
+/* These two give an empty entry in call frame information, which has no unit. */
+struct die die_in_unit(const struct compilation *comp, uint64_t offset);
+struct die die_in_section(const struct compilation *comp, uint64_t offset);
+/* The type at an offset in the unit. NULL for 0, which stands for an untyped number. */
+const struct type *operand_type(const struct compilation *comp, uint64_t offset);
+
+/* `type` may be NULL. */
+void stack_push(struct compilation *comp, struct stack *stack, const struct ir *value,
+                const struct type *type);
+struct stack_item stack_pop(struct compilation *comp, struct stack *stack);
+void stack_step(struct compilation *comp, struct stack *stack, const struct operation *op);

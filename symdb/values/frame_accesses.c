@@ -29,5 +29,7 @@ const struct accesses *subprogram_accesses(struct subprogram *subprogram)
     all = arena_alloc(&module->arena, code->count + 1, sizeof(*all));
     for (size_t i = 0; i < code->count; i++)
         all[i] = accesses_from_cfa(module, &code->insns[i]);
-    return table_slot(&module->subprograms, (uintptr_t)code)->pointer = all;
+
+    table_slot(&module->subprograms, (uintptr_t)code)->pointer = all;
+    return all;
 }

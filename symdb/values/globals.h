@@ -1,4 +1,4 @@
-/* Names at file scope. names.h has the plain way to look one up. */
+/* Values that are named at file scope: globals, statics and enumerators. */
 #pragma once
 
 #include "symdb/values/place.h"
@@ -10,6 +10,8 @@ struct global {
     const char *other_file;
 };
 
-/* Fails only if the name is ambiguous. `file` may be NULL. */
+/* Fails only if the name is ambiguous. `file` is the one that the user says it is in, or NULL. */
 struct symdb_error *look_up_global(struct context *cx, const char *file, const char *name,
                                    struct global *global);
+/* The same in any file. False if there is none of that name, or several. */
+bool find_global(struct context *cx, const char *name, struct place *place);

@@ -69,6 +69,7 @@ bool insn_runs_early(const struct site *site, const struct insn *insn)
         return false;
     if (!subprogram->marks_statements)
         return !line_branches(subprogram, row);
+
     bool is_own_loop_head = row->line == site->line && line_branches(subprogram, row);
     return !is_own_loop_head && !has_begun_in_block(site, row);
 }
@@ -93,37 +94,52 @@ static bool is_of_caller(const struct site *site, const struct insn *insn)
            scope_encloses(site_instance(&there), site_instance(site));
 }
 
+/* The bytes from `*first` up to `*end`, counted from the CFA. False if the instruction is not seen
+ * to store to the frame. */
+static bool stored_range(struct context *cx, const struct insn *insn, int64_t *first, int64_t *end)
+{
+    struct frame_access store = cx->module->arch->frame_access(&cx->module->decoder, insn);
+    if (store.kind != FRAME_STORE)
+        return false;
+
+    struct site there = site_at(cx->site->subprogram, insn->address, SITE_INSTRUCTION);
+    struct context at_store = context_at(&there, cx->arena);
+    const struct ir *base = ir_cell(cx->arena, store.base);
+    const struct ir *address = ir_with(cx->arena, FETCH_ADD, base, (uint64_t)store.offset);
+    if (!frame_offset(&at_store, address, first))
+        return false;
+
+    *end = *first + store.size;
+    return true;
+}
+
+static bool is_overdue(const struct site *site, const struct insn *insn)
+{
+    if (is_of_caller(site, insn))
+        return true;
+    return site->role == SITE_STATEMENT && is_of_earlier_line(site, insn);
+}
+
 void clear_overdue_bytes(struct context *cx, int64_t slot, uint64_t size, bool *is_current)
 {
     const struct site *site = cx->site;
-    const struct arch *arch = cx->module->arch;
     bool is_inlined_entry = site->role == SITE_ENTRY && site_is_inlined(site);
-    if (!arch->frame_access || !site->subprogram->is_optimized ||
-        (site->role != SITE_STATEMENT && !is_inlined_entry))
+    if (site->role != SITE_STATEMENT && !is_inlined_entry)
+        return;
+    if (!cx->module->arch->frame_access || !site->subprogram->is_optimized)
         return;
 
-    for (const struct insn *insn = site->insn;
-         insn < end_of_lookahead(site) && insn->flow == FLOW_NEXT; insn++) {
-        struct frame_access store = arch->frame_access(&cx->module->decoder, insn);
-        if (store.kind != FRAME_STORE)
+    const struct insn *limit = end_of_lookahead(site);
+    for (const struct insn *insn = site->insn; insn < limit && insn->flow == FLOW_NEXT; insn++) {
+        int64_t first, end;
+        if (!stored_range(cx, insn, &first, &end))
             continue;
 
-        struct site there = site_at(site->subprogram, insn->address, SITE_INSTRUCTION);
-        struct context at_store = context_at(&there, cx->arena);
-        const struct ir *address =
-            ir_with(cx->arena, FETCH_ADD, ir_cell(cx->arena, store.base), (uint64_t)store.offset);
-        int64_t first;
-        if (!frame_offset(&at_store, address, &first) || first >= slot + (int64_t)size ||
-            first + store.size <= slot)
-            continue;
-
-        bool is_overdue = is_of_caller(site, insn) ||
-                          (site->role == SITE_STATEMENT && is_of_earlier_line(site, insn));
-        if (!is_overdue)
-            continue;
-        for (int64_t at = MAX(first, slot); at < MIN(first + store.size, slot + (int64_t)size);
-             at++)
-            is_current[at - slot] = false;
+        first = MAX(first, slot);
+        end = MIN(end, slot + (int64_t)size);
+        if (first < end && is_overdue(site, insn))
+            for (int64_t at = first; at < end; at++)
+                is_current[at - slot] = false;
     }
 }
 
@@ -182,10 +198,12 @@ static bool gets_late_result(struct context *cx, struct die variable, struct pla
     for (const struct insn *insn = site->insn; insn + 1 < end_of_lookahead(site); insn++) {
         late_results = late_results_after(cx, insn, late_results, place);
         place = variable_place_before(cx, variable, insn + 1);
+        if (late_results & place_registers(cx->module->arch, place))
+            return true;
+
         bool turns_computed =
             place.kind == PLACE_VALUE && ir_computes(place.ir) && now.ir && !ir_computes(now.ir);
-        if (late_results & place_registers(cx->module->arch, place) ||
-            (turns_computed && is_of_earlier_line(site, insn + 1)))
+        if (turns_computed && is_of_earlier_line(site, insn + 1))
             return true;
     }
     return false;
@@ -229,10 +247,13 @@ static bool is_assignment_overdue(struct context *cx, struct die variable, struc
 static bool is_between_values(struct context *cx, struct die variable, struct place now,
                               const struct location_entry *entry)
 {
-    const struct insn *next = code_find(cx->site->subprogram->code, entry->range.high);
-    if (now.kind != PLACE_VALUE || now.ir->kind != IR_AT_ENTRY || !next ||
-        next->block != cx->site->insn->block)
+    if (now.kind != PLACE_VALUE || now.ir->kind != IR_AT_ENTRY)
         return false;
+
+    const struct insn *next = code_find(cx->site->subprogram->code, entry->range.high);
+    if (!next || next->block != cx->site->insn->block)
+        return false;
+
     struct place then = variable_place_before(cx, variable, next);
     return !place_failure(then) && !(then.ir && then.ir->kind == IR_AT_ENTRY);
 }
@@ -269,6 +290,7 @@ struct place without_values_of_other_lines(struct context *cx, struct die variab
     struct location_entry entry;
     bool is_listed = location.form && !attr_is_block(location) &&
                      location_entry_at(site, variable, location, &entry);
+
     if (is_assignment_overdue(cx, variable, place, is_listed ? &entry : NULL) ||
         (is_listed && is_between_values(cx, variable, place, &entry)))
         return place_missing(

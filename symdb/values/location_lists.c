@@ -1,13 +1,12 @@
 #include "symdb/values/location_lists.h"
 
-#include "symdb/values/expression.h"
-
+/* Within one address, gcc's location views count the statements that begin there. */
 static bool holds(const struct location_entry *entry, link_addr address, uint32_t view)
 {
-    bool begun =
-        entry->range.low < address || (entry->range.low == address && entry->low_view <= view);
-    return begun && (address < entry->range.high ||
-                     (address == entry->range.high && view < entry->high_view));
+    link_addr low = entry->range.low, high = entry->range.high;
+    bool has_begun = address > low || (address == low && view >= entry->low_view);
+    bool has_ended = address > high || (address == high && view >= entry->high_view);
+    return has_begun && !has_ended;
 }
 
 /* Where the padding before the site starts, if no row starts there too. Else the site's address. */
@@ -17,68 +16,75 @@ static link_addr before_padding(const struct site *site)
     const struct insn *insn = site->insn;
     if (!insn || site->view == LAST_VIEW || !insn->is_target)
         return site->address;
+
     while (insn > code->insns && insn[-1].is_padding && code_next(code, insn - 1))
         insn--;
+
     const struct row *row = subprogram_row_at(site->subprogram, site->address - 1);
     return row && row->address < insn->address ? insn->address : site->address;
+}
+
+/* gcc 16 puts the views of an aligned loop's first statements before the alignment. */
+static void move_past_padding(struct location_entry *entry, link_addr padding, link_addr after)
+{
+    if (entry->range.low == padding)
+        entry->range.low = after;
+    if (entry->range.high == padding)
+        entry->range.high = after;
 }
 
 /* At an entry, a parameter has the first location that starts there, even in an empty range. */
 bool location_entry_at(const struct site *site, struct die die, struct attr attr,
                        struct location_entry *chosen)
 {
-    struct list_reader reader = locations_open(die, attr);
-    struct location_entry by_default = {0};
-    bool found = false;
+    bool is_argument = site->role == SITE_ENTRY && die_tag(die) == DW_TAG_formal_parameter;
     link_addr padding = before_padding(site);
-    bool at_entry = site->role == SITE_ENTRY && die_tag(die) == DW_TAG_formal_parameter;
 
+    /* What to fall back on if no entry holds. */
+    struct location_entry as_passed = {0}, by_default = {0};
+    bool has_as_passed = false;
+
+    struct list_reader reader = locations_open(die, attr);
     for (struct location_entry entry; list_next(&reader, &entry);) {
-        bool has_views = reader.has_views;
         if (entry.is_default) {
             by_default = entry;
             continue;
         }
+        move_past_padding(&entry, padding, site->address);
 
-        /* gcc 16 puts the views of an aligned loop's first statements before the alignment. */
-        entry.range.low = entry.range.low == padding ? site->address : entry.range.low;
-        entry.range.high = entry.range.high == padding ? site->address : entry.range.high;
-
-        bool is_as_passed = at_entry && site->view == LAST_VIEW && entry.range.low == site->address;
-        if (is_as_passed || holds(&entry, site->address, has_views ? site->view : LAST_VIEW)) {
+        bool starts_at_entry = is_argument && entry.range.low == site->address;
+        uint32_t view = reader.has_views ? site->view : LAST_VIEW;
+        if ((starts_at_entry && site->view == LAST_VIEW) || holds(&entry, site->address, view)) {
             *chosen = entry;
             return true;
         }
-        if (at_entry && !found && entry.range.low == site->address &&
-            (!has_views || entry.low_view == site->view || !site_is_inlined(site))) {
-            *chosen = entry;
-            found = true;
+
+        /* Several inlined calls may start at one address, each at a view of its own. */
+        bool is_of_other_call =
+            reader.has_views && site_is_inlined(site) && entry.low_view != site->view;
+        if (starts_at_entry && !is_of_other_call && !has_as_passed) {
+            as_passed = entry;
+            has_as_passed = true;
         }
     }
 
-    if (!found)
-        *chosen = by_default;
-    return found || by_default.is_default;
+    *chosen = has_as_passed ? as_passed : by_default;
+    return has_as_passed || by_default.is_default;
 }
 
 bool attribute_expression(struct context *cx, struct die die, struct attr attr,
                           struct bytes *expression)
 {
-    struct location_entry entry = {.expression = attr.block};
-    bool found =
-        attr_is_block(attr) || (attr.form && location_entry_at(cx->site, die, attr, &entry));
-    *expression = entry.expression;
-    return found;
-}
+    *expression = attr.block;
+    if (attr_is_block(attr))
+        return true;
 
-struct place attribute_place(struct context *cx, struct die die, struct attr attr)
-{
-    struct expression expression = {.unit = attr.unit};
-    if (!attribute_expression(cx, die, attr, &expression.bytes))
-        return place_missing(cx, NULL, attr.form ? NOT_LIVE : OPTIMIZED_OUT);
-    if (attr.name == DW_AT_location)
-        expression.size = type_of(cx->module, die)->size;
-    return expression_compile(cx, expression);
+    struct location_entry entry;
+    if (!attr.form || !location_entry_at(cx->site, die, attr, &entry))
+        return false;
+
+    *expression = entry.expression;
+    return true;
 }
 
 bool is_ever_in_one_register(struct die variable)

@@ -10,8 +10,6 @@ bool location_entry_at(const struct site *site, struct die die, struct attr attr
 /* False if the attribute is absent, or is a list of which no entry holds here. */
 bool attribute_expression(struct context *cx, struct die die, struct attr attr,
                           struct bytes *expression);
-/* The place that a location attribute of `die` gives, be it a list or one expression. */
-struct place attribute_place(struct context *cx, struct die die, struct attr attr);
 /* LLVM 14 may follow one half of a 128-bit integer as if it were the whole. In a register that
  * shows, and once it is spilled it no longer does. */
 bool is_ever_in_one_register(struct die variable);

@@ -30,7 +30,8 @@ static void add_displacement(struct address_parts *parts, char sign, const char 
 static bool add_term(struct arena *arena, const struct module *module, char sign, char *term,
                      struct address_parts *parts)
 {
-    const char *left = strsep(&term, "*"), *right = term;
+    const char *left = strsep(&term, "*");
+    const char *right = term;
     if (!right && !is_register(module, left)) {
         add_displacement(parts, sign, left);
         return true;
@@ -68,7 +69,8 @@ static bool split_address(struct arena *arena, const struct module *module, cons
         at += length;
         if (length || *at == '-')
             sign = *at == '-' ? '-' : '+';
-        at += *at != 0;
+        if (*at)
+            at++;
     }
     return true;
 }

@@ -45,9 +45,11 @@ static bool find_operand_symbol(void *context, const char *name, link_addr *addr
     if (!has_symbols_of_statics(module) &&
         !subprogram_uses_data(search->cx->site->subprogram, symbol->address, symbol->size))
         search->doubted = name;
-    *address = symbol->flags & SYMBOL_THREAD
-                   ? (link_addr)executable_thread_offset(module, symbol->address)
-                   : symbol->address;
+
+    if (symbol->flags & SYMBOL_THREAD)
+        *address = (link_addr)executable_thread_offset(module, symbol->address);
+    else
+        *address = symbol->address;
     return true;
 }
 
@@ -71,11 +73,14 @@ static struct type *take_type(struct module *module, const char **text)
     char *rest;
     long size = strtol(*text, &rest, 10);
     bool is_float = *rest == 'f';
-    if (rest[is_float] != '@')
-        return type_integer(module, 8, false);
+    if (is_float)
+        rest++;
+    if (*rest != '@')
+        return type_integer(module, sizeof(uint64_t), false);
 
+    /* The remainder keeps an absurd size from overflowing. */
     uint64_t width = (uint64_t)labs(size % 64);
-    *text = rest + is_float + 1;
+    *text = rest + 1;
     return is_float ? float_of_size(module, width) : type_integer(module, width, size < 0);
 }
 
@@ -89,8 +94,8 @@ struct place marker_argument(struct context *cx, const char *text)
             cx, type, "unsupported: the marker's operand may be in AT&T's or Intel's syntax");
 
     bool in_memory;
-    struct symbol_search search = {cx};
-    struct operand_symbols symbols = {find_operand_symbol, &search};
+    struct symbol_search search = {.cx = cx};
+    struct operand_symbols symbols = {.find = find_operand_symbol, .context = &search};
     const struct ir *operand =
         cx->module->arch->parse_operand(cx->arena, text, &symbols, &in_memory);
     if (search.doubted)

@@ -1,8 +1,10 @@
-/* Selecting inside records, arrays and the containers that languages know. */
+/* Selecting inside records and arrays. Places and trees belong to the context's arena. */
 #pragma once
 
 #include "symdb/base/similar.h"
 #include "symdb/values/place.h"
+
+extern const char OUT_OF_RANGE[];
 
 struct place member_place(struct context *cx, struct place record, const struct member *member);
 /* By name, through anonymous members and base classes. */
@@ -15,7 +17,9 @@ bool find_inner_member(struct context *cx, struct place record, const char *name
                        struct place *place);
 /* The base class with this qualified or plain name, at any depth. */
 bool find_base(struct context *cx, struct place record, const char *name, struct place *place);
+/* Offers each name that find_member would find as a suggestion. */
 void offer_members(struct type *record, struct similar *similar);
+
 /* Of an array; nothing is checked against its length. */
 struct place element_place(struct context *cx, struct place array, const struct ir *index);
 
@@ -24,6 +28,3 @@ const struct ir *variant_selector(struct context *cx, struct place record);
 uint64_t variant_discriminant(struct type *record, const struct member *variant);
 const struct ir *variant_is_live(struct context *cx, struct place record,
                                  const struct member *variant);
-/* The same place, but unavailable at run time unless `condition` holds. */
-struct place place_guarded(struct context *cx, struct place place, const struct ir *condition,
-                           const char *why);

@@ -1,4 +1,3 @@
-/* Locals and parameters. */
 #include "symdb/values/names.h"
 
 #include "symdb/dwarf/lines.h"
@@ -7,27 +6,46 @@
 #include "symdb/values/lang/futures.h"
 #include "symdb/values/location.h"
 
+/* Whether a location is a fixed address, or an offset among the thread-locals. Its first and last
+ * bytes show that, with no need to decode it. */
+static bool is_static_location(struct bytes location)
+{
+    if (!location.size)
+        return false;
+
+    uint8_t first = location.data[0];
+    uint8_t last = location.data[location.size - 1];
+    if (first == DW_OP_addr && location.size == 1 + sizeof(link_addr))
+        return true;
+    if (first == DW_OP_addrx || first == DW_OP_GNU_addr_index)
+        return last != DW_OP_stack_value;
+
+    /* The last byte of a DW_OP_fbreg is its operand's, and may be anything. */
+    return location.size > 1 && first != DW_OP_fbreg &&
+           (last == DW_OP_form_tls_address || last == DW_OP_GNU_push_tls_address);
+}
+
 static enum variable_kind kind_of(struct die die)
 {
-    if (die_tag(die) == DW_TAG_formal_parameter)
-        return die_inherited(die, DW_AT_variable_parameter).value ? VARIABLE_RESULT
-                                                                  : VARIABLE_PARAMETER;
+    if (die_tag(die) == DW_TAG_formal_parameter) {
+        bool is_result = die_inherited(die, DW_AT_variable_parameter).value;
+        return is_result ? VARIABLE_RESULT : VARIABLE_PARAMETER;
+    }
+
     struct bytes location = die_attr(die, DW_AT_location).block;
-    uint8_t first = location.size ? location.data[0] : 0,
-            last = location.size ? location.data[location.size - 1] : 0;
-    bool at_address =
-        (first == DW_OP_addr && location.size == 9) ||
-        ((first == DW_OP_addrx || first == DW_OP_GNU_addr_index) && last != DW_OP_stack_value);
-    bool in_thread = location.size > 1 && first != DW_OP_fbreg &&
-                     (last == DW_OP_form_tls_address || last == DW_OP_GNU_push_tls_address);
-    return at_address || in_thread ? VARIABLE_STATIC : VARIABLE_LOCAL;
+    return is_static_location(location) ? VARIABLE_STATIC : VARIABLE_LOCAL;
 }
 
 static struct variable variable_of(struct die die)
 {
-    const char *name = die_name(die);
-    bool is_escaped = name && *name == '&';
-    return (struct variable){is_escaped ? name + 1 : name, die, kind_of(die), is_escaped};
+    struct variable variable = {.name = die_name(die), .die = die, .kind = kind_of(die)};
+
+    /* Go lists an x that has escaped to the heap as &x. */
+    if (variable.name && *variable.name == '&') {
+        variable.name++;
+        variable.is_escaped = true;
+    }
+    return variable;
 }
 
 /* A block's "extern int n;" declares no variable of its own. */
@@ -38,31 +56,47 @@ static bool is_extern(struct die die)
            !die_inherited(die, DW_AT_const_value).form;
 }
 
-/* A concrete entry takes the place of its abstract one, unless only that one has a location. */
-static void add_declared(struct die parent, variable_list *variables, size_t first,
-                         bool is_concrete)
+static bool declares_variable(struct die die)
 {
-    size_t abstract_end = variables->count;
-    die_each_child (child, parent) {
-        unsigned tag = die_tag(child);
-        if (tag == DW_TAG_GNU_formal_parameter_pack && die_tag(parent) != tag)
-            add_declared(child, variables, first, is_concrete);
-        if ((tag != DW_TAG_variable && tag != DW_TAG_formal_parameter && tag != DW_TAG_constant) ||
-            is_extern(child))
+    unsigned tag = die_tag(die);
+    bool is_object =
+        tag == DW_TAG_variable || tag == DW_TAG_formal_parameter || tag == DW_TAG_constant;
+    return is_object && !is_extern(die);
+}
+
+/* A concrete entry takes the place of its abstract one, unless only that one has a location. The
+ * abstract ones are among the first `earlier` of the list. */
+static void add_or_replace(variable_list *variables, size_t earlier, struct variable variable)
+{
+    struct die declaration = variable.is_concrete ? die_declaration(variable.die) : variable.die;
+    for (size_t i = 0; i < earlier; i++) {
+        struct variable *abstract = &variables->at[i];
+        if (!die_same(die_declaration(abstract->die), declaration))
             continue;
-        struct die declaration = is_concrete ? die_declaration(child) : child;
-        size_t i = first;
-        while (i < abstract_end && !die_same(die_declaration(variables->at[i].die), declaration))
-            i++;
+
+        if (variable.die.abbrev->has_location || !abstract->die.abbrev->has_location)
+            *abstract = variable;
+        return;
+    }
+    vec_push(variables, variable);
+}
+
+/* Adds the variables among the children of a scope's entry, or of a C++ parameter pack's. */
+static void add_declared(struct die parent, bool is_concrete, variable_list *variables)
+{
+    bool is_pack = die_tag(parent) == DW_TAG_GNU_formal_parameter_pack;
+    size_t earlier = variables->count;
+    die_each_child (child, parent) {
+        if (die_tag(child) == DW_TAG_GNU_formal_parameter_pack && !is_pack)
+            add_declared(child, is_concrete, variables);
+        if (!declares_variable(child))
+            continue;
 
         struct variable variable = variable_of(child);
         variable.is_concrete = is_concrete;
-        if (die_tag(parent) == DW_TAG_GNU_formal_parameter_pack)
+        if (is_pack)
             variable.name = die_name(parent) ?: "args";
-        if (i == abstract_end)
-            vec_push(variables, variable);
-        else if (child.abbrev->has_location || !variables->at[i].die.abbrev->has_location)
-            variables->at[i] = variable;
+        add_or_replace(variables, earlier, variable);
     }
 }
 
@@ -73,35 +107,56 @@ static bool is_never_passed(const struct variable *variable)
            (equal(variable->name, "__in_chrg") || equal(variable->name, "__vtt_parm"));
 }
 
-/* The members of a C++ parameter pack have one name. They become args#0, args#1 and so on. */
-static void number_pack(struct module *module, variable_list *variables)
+/* How many variables from `first` on are a parameter and its namesakes. At least 1. */
+static size_t pack_length(const variable_list *variables, size_t first)
 {
-    for (size_t first = 0, end; first < variables->count; first = end) {
-        struct variable *own = &variables->at[first];
-        const char *name = own->name;
-        end = first + 1;
-        while (name && own->kind == VARIABLE_PARAMETER && end < variables->count &&
-               equal(variables->at[end].name, name))
-            end++;
-        for (size_t i = first; end - first > 1 && i < end; i++)
-            variables->at[i].name = arena_format(&module->arena, "%s#%zu", name, i - first);
+    const struct variable *head = &variables->at[first];
+    if (head->kind != VARIABLE_PARAMETER)
+        return 1;
+
+    size_t length = 1;
+    while (first + length < variables->count && equal(head[length].name, head->name))
+        length++;
+    return length;
+}
+
+/* The members of a C++ parameter pack have one name. They become args#0, args#1 and so on. */
+static void number_packs(struct arena *arena, variable_list *variables)
+{
+    for (size_t first = 0, length; first < variables->count; first += length) {
+        length = pack_length(variables, first);
+        if (length == 1)
+            continue;
+
+        const char *name = variables->at[first].name;
+        for (size_t i = 0; i < length; i++)
+            variables->at[first + i].name = arena_format(arena, "%s#%zu", name, i);
     }
+}
+
+static struct die abstract_entry(const struct scope *scope)
+{
+    return attr_die(die_attr(scope->die, DW_AT_abstract_origin));
 }
 
 void scope_variables(const struct scope *scope, variable_list *variables)
 {
-    AUTO_VEC variable_list declared = {0};
-    struct die origin = attr_die(die_attr(scope->die, DW_AT_abstract_origin));
     /* The abstract entry has the order of the source, and what was optimized away altogether. */
-    if (!origin.abbrev || !origin.abbrev->has_code)
-        add_declared(origin, &declared, 0, false);
-    add_declared(scope->die, &declared, 0, true);
-    for (int parameters = 1; parameters >= 0; parameters--)
-        vec_each (variable, &declared) {
-            variable->scope = scope;
-            if ((variable->kind == VARIABLE_PARAMETER) == parameters && !is_never_passed(variable))
-                vec_push(variables, *variable);
-        }
+    AUTO_VEC variable_list declared = {0};
+    struct die origin = abstract_entry(scope);
+    if (origin.abbrev && !origin.abbrev->has_code)
+        add_declared(origin, false, &declared);
+    add_declared(scope->die, true, &declared);
+
+    vec_each (variable, &declared)
+        variable->scope = scope;
+
+    vec_each (variable, &declared)
+        if (variable->kind == VARIABLE_PARAMETER && !is_never_passed(variable))
+            vec_push(variables, *variable);
+    vec_each (variable, &declared)
+        if (variable->kind != VARIABLE_PARAMETER && !is_never_passed(variable))
+            vec_push(variables, *variable);
 }
 
 const char *site_lacks_variables(const struct site *site)
@@ -114,15 +169,19 @@ const char *site_lacks_variables(const struct site *site)
         return "it was folded into another function, whose variables DWARF describes";
     if (site_is_after_inlined_call(site))
         return "not live here: the inlined call has ended; use @entry";
-    return site_is_after_tail_call(site) ? "its frame is gone after a tail call; use @entry" : NULL;
+    if (site_is_after_tail_call(site))
+        return "its frame is gone after a tail call; use @entry";
+    return NULL;
 }
 
 /* A declaration further down does not yet hide the outer one. */
 static bool is_declared_later(const struct site *site, struct die die)
 {
-    return die_inherited(die, DW_AT_decl_line).value > site->line &&
-           site->role != SITE_INSTRUCTION &&
-           (attr_path(die_inherited(die, DW_AT_decl_file)) ?: site->file) == site->file;
+    if (site->role == SITE_INSTRUCTION || die_inherited(die, DW_AT_decl_line).value <= site->line)
+        return false;
+
+    const char *file = attr_path(die_inherited(die, DW_AT_decl_file));
+    return !file || file == site->file;
 }
 
 /* The count if there is none of that name. */
@@ -138,10 +197,13 @@ static size_t position_of(const variable_list *variables, const char *name)
  * local. The call begins and ends with the value itself. */
 static void add_escaped(const struct site *site, struct variable *original, struct variable copy)
 {
-    bool is_in_place =
-        original->kind == VARIABLE_PARAMETER
-            ? site->role == SITE_ENTRY || site->address <= subprogram_body(site->subprogram)
-            : site->role == SITE_RETURN;
+    bool is_in_place;
+    if (original->kind == VARIABLE_PARAMETER)
+        is_in_place =
+            site->role == SITE_ENTRY || site->address <= subprogram_body(site->subprogram);
+    else
+        is_in_place = site->role == SITE_RETURN;
+
     copy.kind = original->kind;
     if (!is_in_place || site_is_inlined(site))
         *original = copy;
@@ -152,6 +214,7 @@ static void hide_by_externs(const struct site *site, struct die block, variable_
     die_each_child (child, block) {
         if (!is_extern(child) || is_declared_later(site, child))
             continue;
+
         size_t kept = 0;
         vec_each (variable, variables)
             if (!equal(variable->name, die_name(child)))
@@ -160,30 +223,44 @@ static void hide_by_externs(const struct site *site, struct die block, variable_
     }
 }
 
+/* Such as Go's ~r0 and .dict, or the length that clang keeps for a variable-length array. */
+static bool is_made_by_compiler(const char *name)
+{
+    return !*name || *name == '~' || *name == '.' || starts_with(name, "__vla_expr");
+}
+
+static void add_or_shadow(const struct site *site, struct variable inner, variable_list *variables)
+{
+    size_t position = position_of(variables, inner.name);
+    if (position == variables->count) {
+        vec_push(variables, inner);
+        return;
+    }
+
+    struct variable *namesake = &variables->at[position];
+    if (inner.is_escaped && namesake->scope == inner.scope)
+        add_escaped(site, namesake, inner);
+    else if (!is_declared_later(site, inner.die))
+        *namesake = inner;
+}
+
+/* Adds the variables of the scope, after those of the scopes around it in its function. */
 static void add_visible(const struct site *site, const struct scope *scope,
                         variable_list *variables)
 {
-    AUTO_VEC variable_list own = {0};
     if (scope != scope->instance)
         add_visible(site, scope->parent, variables);
     hide_by_externs(site, scope->die, variables);
-    hide_by_externs(site, attr_die(die_attr(scope->die, DW_AT_abstract_origin)), variables);
+    hide_by_externs(site, abstract_entry(scope), variables);
 
+    AUTO_VEC variable_list own = {0};
     scope_variables(scope, &own);
     if (site->subprogram->language->has_parameter_packs)
-        number_pack(site->subprogram->module, &own);
-    vec_each (variable, &own) {
-        if (!variable->name || strchr("~.", *variable->name) ||
-            starts_with(variable->name, "__vla_expr"))
-            continue;
-        size_t i = position_of(variables, variable->name);
-        if (i == variables->count)
-            vec_push(variables, *variable);
-        else if (variable->is_escaped && variables->at[i].scope == scope)
-            add_escaped(site, &variables->at[i], *variable);
-        else if (!is_declared_later(site, variable->die))
-            variables->at[i] = *variable;
-    }
+        number_packs(&site->subprogram->module->arena, &own);
+
+    vec_each (variable, &own)
+        if (variable->name && !is_made_by_compiler(variable->name))
+            add_or_shadow(site, *variable, variables);
 }
 
 /* The child whose tree has `inner`, or none. */
@@ -198,6 +275,31 @@ static struct die child_around(struct die parent, struct die inner)
     return around;
 }
 
+/* Adds what a block of an enclosing function declares up to the line of the nested one. The first
+ * `own_count` variables are the nested function's, and hide these. */
+static void add_enclosing_block(const struct site *site, struct die block, uint64_t line,
+                                size_t own_count, variable_list *variables)
+{
+    AUTO_VEC variable_list declared = {0};
+    add_declared(block, false, &declared);
+    vec_each (variable, &declared) {
+        if (!variable->name || die_inherited(variable->die, DW_AT_decl_line).value > line)
+            continue;
+
+        variable->scope = site_instance(site);
+        if (variable->kind != VARIABLE_STATIC) {
+            variable->kind = VARIABLE_LOCAL;
+            variable->is_enclosing = true;
+        }
+
+        size_t position = position_of(variables, variable->name);
+        if (position == variables->count)
+            vec_push(variables, *variable);
+        else if (position >= own_count)
+            variables->at[position] = *variable;
+    }
+}
+
 /* A nested function of GNU C sees the variables of the blocks around it. Any that DWARF does
  * not list in it still hide globals, though their frame is out of reach. */
 static void add_enclosing(const struct site *site, variable_list *variables)
@@ -209,23 +311,10 @@ static void add_enclosing(const struct site *site, variable_list *variables)
 
     size_t own_count = variables->count;
     uint64_t line = die_attr(function, DW_AT_decl_line).value;
-    for (struct die block = child_around(unit_root(function.unit), function);
-         block.abbrev && !die_same(block, function); block = child_around(block, function)) {
-        AUTO_VEC variable_list declared = {0};
-        add_declared(block, &declared, 0, false);
-        vec_each (variable, &declared) {
-            size_t i = position_of(variables, variable->name);
-            if (!variable->name || i < own_count ||
-                die_inherited(variable->die, DW_AT_decl_line).value > line)
-                continue;
-
-            variable->scope = site_instance(site);
-            variable->is_enclosing = variable->kind != VARIABLE_STATIC;
-            variable->kind = variable->is_enclosing ? VARIABLE_LOCAL : VARIABLE_STATIC;
-            if (i == variables->count)
-                vec_push(variables, *variable);
-            variables->at[i] = *variable;
-        }
+    struct die block = child_around(unit_root(function.unit), function);
+    while (block.abbrev && !die_same(block, function)) {
+        add_enclosing_block(site, block, line, own_count, variables);
+        block = child_around(block, function);
     }
 }
 
@@ -254,12 +343,19 @@ struct place local_place(struct context *cx, const struct variable *variable)
                              "not live here: it is in the frame of the enclosing function");
 
     struct place place = variable_place(cx, variable->die);
-    return variable->is_escaped && place.type->kind == TYPE_POINTER
-               ? place_dereference(cx, place, NULL)
-               : place;
+    if (variable->is_escaped && place.type->kind == TYPE_POINTER)
+        return place_dereference(cx, place, NULL);
+    return place;
 }
 
 const char *variable_kind_name(enum variable_kind kind)
 {
-    return kind == VARIABLE_PARAMETER ? "parameter" : kind == VARIABLE_STATIC ? "static" : "local";
+    switch (kind) {
+    case VARIABLE_PARAMETER:
+        return "parameter";
+    case VARIABLE_STATIC:
+        return "static";
+    default:
+        return "local";
+    }
 }

@@ -1,14 +1,14 @@
-/* What a name means at a site. The innermost declaration wins, even if it has no location. */
+/* The locals and parameters that are visible at a site. The innermost declaration of a name wins,
+ * even if it has no location. Names belong to the module. */
 #pragma once
 
-#include "symdb/base/similar.h"
 #include "symdb/values/place.h"
 
 enum variable_kind {
     VARIABLE_PARAMETER,
     VARIABLE_LOCAL,
     VARIABLE_STATIC,
-    VARIABLE_RESULT
+    VARIABLE_RESULT /* Go's named results */
 };
 
 struct variable {
@@ -33,12 +33,3 @@ void site_variables(const struct site *site, variable_list *variables);
 struct place local_place(struct context *cx, const struct variable *variable);
 /* Why the site has no variables at all, or NULL. */
 const char *site_lacks_variables(const struct site *site);
-
-/* These set `*found`, and fail only if the name is ambiguous. `file` may be NULL. */
-struct symdb_error *find_global(struct context *cx, const char *file, const char *name,
-                                struct place *place, bool *found);
-/* `near` is the site that the name is typed at, or NULL. Sets `*type` to NULL if there is none. */
-struct symdb_error *find_type(struct module *module, const struct site *near, const char *name,
-                              struct type **type);
-/* An enumerator of `type`, by its name with or without qualifiers. */
-bool find_enumerator(struct type *type, const char *name, uint64_t *value);

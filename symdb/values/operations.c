@@ -13,7 +13,27 @@ static bool has_no_operand(uint8_t code)
     case DW_OP_GNU_uninit:
         return true;
     default:
+        /* DWARF numbers the stack's, the arithmetic, the literals and the registers in one run.
+         * The caller has dealt with the few among them that have operands. */
         return code >= DW_OP_dup && code <= DW_OP_reg31;
+    }
+}
+
+/* In bytes, of the operand of DW_OP_const1u and its like. */
+static unsigned constant_size(uint8_t code)
+{
+    switch (code) {
+    case DW_OP_const1u:
+    case DW_OP_const1s:
+        return 1;
+    case DW_OP_const2u:
+    case DW_OP_const2s:
+        return 2;
+    case DW_OP_const4u:
+    case DW_OP_const4s:
+        return 4;
+    default:
+        return 8;
     }
 }
 
@@ -27,13 +47,13 @@ static bool read_operands(struct cursor *c, unsigned reference_size, struct oper
     case DW_OP_const2u:
     case DW_OP_const4u:
     case DW_OP_const8u:
-        op->first = cursor_uint(c, 1U << (op->code - DW_OP_const1u) / 2);
+        op->first = cursor_uint(c, constant_size(op->code));
         break;
     case DW_OP_const1s:
     case DW_OP_const2s:
     case DW_OP_const4s:
     case DW_OP_const8s:
-        op->first = (uint64_t)cursor_int(c, 1U << (op->code - DW_OP_const1s) / 2);
+        op->first = (uint64_t)cursor_int(c, constant_size(op->code));
         break;
     case DW_OP_pick:
     case DW_OP_deref_size:
@@ -41,7 +61,7 @@ static bool read_operands(struct cursor *c, unsigned reference_size, struct oper
         break;
     case DW_OP_skip:
     case DW_OP_bra:
-        op->first = op->offset + 3 + (uint64_t)cursor_int(c, 2);
+        op->first = jump_target(op, (int16_t)cursor_int(c, 2));
         break;
     case DW_OP_call2:
         op->first = cursor_uint(c, 2);
@@ -74,11 +94,14 @@ static bool read_operands(struct cursor *c, unsigned reference_size, struct oper
         op->first = (uint64_t)cursor_sleb(c);
         break;
     case DW_OP_bregx:
+        op->first = cursor_uleb(c);
+        op->second = (uint64_t)cursor_sleb(c);
+        break;
     case DW_OP_bit_piece:
     case DW_OP_regval_type:
     case DW_OP_GNU_regval_type:
         op->first = cursor_uleb(c);
-        op->second = cursor_leb(c, op->code == DW_OP_bregx);
+        op->second = cursor_uleb(c);
         break;
     case DW_OP_deref_type:
     case DW_OP_GNU_deref_type:
@@ -106,20 +129,17 @@ static bool read_operands(struct cursor *c, unsigned reference_size, struct oper
     return !c->failed;
 }
 
-static bool ends_piece(const struct operation *op)
-{
-    return op->code == DW_OP_piece || op->code == DW_OP_bit_piece;
-}
-
 /* A jump must land on an operation of its own piece, or just past the last. */
 static bool lands(const struct operation *jump, const operation_list *all, size_t size)
 {
     const struct operation *op = jump, *end = all->at + all->count;
-    while (op > all->at && op->offset > jump->first && !ends_piece(op - 1))
+    while (op > all->at && op->offset > jump->first && !operation_ends_piece(op - 1))
         op--;
-    while (op < end && op->offset < jump->first && !ends_piece(op))
+    while (op < end && op->offset < jump->first && !operation_ends_piece(op))
         op++;
-    return (op < end ? op->offset : size) == jump->first;
+
+    size_t reached = op < end ? op->offset : size;
+    return reached == jump->first;
 }
 
 static bool may_be_thread_offset(const struct operation *op)
@@ -128,21 +148,30 @@ static bool may_be_thread_offset(const struct operation *op)
            op->code == DW_OP_GNU_const_index;
 }
 
+/* Each takes the other's offset too, so that jumps still land. */
+static void exchange(struct operation *a, struct operation *b)
+{
+    struct operation old_a = *a, old_b = *b;
+    *a = old_b;
+    a->offset = old_a.offset;
+    *b = old_a;
+    b->offset = old_b.offset;
+}
+
 /* In a location list, gcc 12 puts a thread-local's offset after the operation that takes it. False
  * if either neighbour could be that offset. */
 static bool order_thread_offsets(operation_list *operations)
 {
     for (size_t i = 0; i + 1 < operations->count; i++) {
-        struct operation *op = &operations->at[i], taker = *op;
-        if ((op->code != DW_OP_form_tls_address && op->code != DW_OP_GNU_push_tls_address) ||
-            !may_be_thread_offset(op + 1))
+        struct operation *op = &operations->at[i];
+        bool takes_offset =
+            op->code == DW_OP_form_tls_address || op->code == DW_OP_GNU_push_tls_address;
+        if (!takes_offset || !may_be_thread_offset(op + 1))
             continue;
         if (i && may_be_thread_offset(op - 1))
             return false;
-        op[0] = op[1];
-        op[0].offset = taker.offset;
-        taker.offset = op[1].offset;
-        op[1] = taker;
+
+        exchange(op, op + 1);
         i++;
     }
     return true;
@@ -155,6 +184,7 @@ static void replace_bit_counts(operation_list *operations)
     static const uint8_t LOOP[] = {DW_OP_lit0, DW_OP_swap, DW_OP_dup,  DW_OP_bra,  DW_OP_dup,
                                    DW_OP_rot,  DW_OP_lit1, DW_OP_and,  DW_OP_plus, DW_OP_swap,
                                    DW_OP_lit1, DW_OP_shr,  DW_OP_skip, DW_OP_drop};
+    /* Positions in the loop. */
     enum {
         START = 2,
         EXIT = 3,
@@ -187,9 +217,9 @@ bool operations_decode(struct bytes expression, unsigned reference_size, operati
             return false;
         vec_push(operations, op);
     }
+
     vec_each (op, operations)
-        if ((op->code == DW_OP_skip || op->code == DW_OP_bra) &&
-            !lands(op, operations, expression.size))
+        if (operation_jumps(op) && !lands(op, operations, expression.size))
             return false;
 
     replace_bit_counts(operations);

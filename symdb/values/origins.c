@@ -1,7 +1,6 @@
 #include "symdb/values/origins.h"
 
 #include "symdb/sites/register_flow.h"
-#include "symdb/values/location.h"
 
 enum {
     LONGEST_CHAIN = 24
@@ -15,14 +14,6 @@ struct trace {
 
 static const struct ir *trace_value(struct trace *trace, const struct insn *insn,
                                     const struct ir *value);
-
-bool frame_offset(struct context *cx, const struct ir *address, int64_t *offset)
-{
-    uint64_t own, of_cfa;
-    const struct ir *base = ir_split(address, &own), *cfa_base = ir_split(context_cfa(cx), &of_cfa);
-    *offset = (int64_t)(own - of_cfa);
-    return base && base->kind == IR_CELL && ir_same(base, cfa_base);
-}
 
 static const struct ir *trace_register(struct trace *trace, const struct insn *insn,
                                        unsigned number)

@@ -4,12 +4,10 @@
  * stack, perhaps shifted and masked. */
 #pragma once
 
-#include "symdb/values/place.h"
+#include "symdb/values/frame.h"
 
 /* Of a tree over the state before `insn`. NULL if it has none. */
 const struct ir *origin_of(struct subprogram *subprogram, struct arena *arena,
                            const struct insn *insn, const struct ir *value);
 /* The register or the load that an origin shifts and masks. */
 const struct ir *origin_source(const struct ir *origin);
-/* If the address is a fixed distance from the CFA at the site, gives that. */
-bool frame_offset(struct context *cx, const struct ir *address, int64_t *offset);

@@ -4,17 +4,17 @@ static const char PARTLY_LOST[] = "optimized out: this part of it is gone";
 
 struct context context_at(const struct site *site, struct arena *arena)
 {
-    return (struct context){site, site->subprogram->module, arena};
+    return (struct context){.site = site, .module = site->subprogram->module, .arena = arena};
 }
 
 struct place place_value(struct type *type, const struct ir *value)
 {
-    return (struct place){PLACE_VALUE, type, value};
+    return (struct place){.kind = PLACE_VALUE, .type = type, .ir = value};
 }
 
 struct place place_memory(struct type *type, const struct ir *address, const char *pointer)
 {
-    return (struct place){PLACE_MEMORY, type, address, .pointer = pointer};
+    return (struct place){.kind = PLACE_MEMORY, .type = type, .ir = address, .pointer = pointer};
 }
 
 struct place place_missing(struct context *cx, struct type *type, const char *why)
@@ -22,15 +22,54 @@ struct place place_missing(struct context *cx, struct type *type, const char *wh
     return place_value(type, ir_unavailable(cx->arena, why));
 }
 
+struct place place_bytes(struct type *type, struct bytes bytes)
+{
+    return (struct place){.kind = PLACE_BYTES, .type = type, .bytes = bytes};
+}
+
+struct place place_pieces(struct type *type, const struct piece *pieces, size_t count)
+{
+    return (struct place){
+        .kind = PLACE_PIECES, .type = type, .pieces = pieces, .piece_count = count};
+}
+
 struct place place_words(struct context *cx, struct type *type, const struct ir *const *words,
                          size_t count)
 {
     if (count == 1)
         return place_value(type, words[0]);
+
     struct piece *pieces = arena_alloc(cx->arena, count, sizeof(*pieces));
     for (size_t i = 0; i < count; i++)
-        pieces[i] = (struct piece){place_value(type, words[i]), 64};
-    return (struct place){PLACE_PIECES, type, .pieces = pieces, .piece_count = count};
+        pieces[i] = (struct piece){.place = place_value(type, words[i]), .bits = 64};
+    return place_pieces(type, pieces, count);
+}
+
+struct piece *place_edit_pieces(struct context *cx, struct place *place)
+{
+    struct piece *copy = arena_copy(cx->arena, place->pieces, place->piece_count, sizeof(*copy));
+    place->pieces = copy;
+    return copy;
+}
+
+struct place place_guarded(struct context *cx, struct place place, const struct ir *condition,
+                           const char *why)
+{
+    if (place.ir) {
+        place.ir = ir_select(cx->arena, condition, place.ir, ir_unavailable(cx->arena, why));
+        return place;
+    }
+
+    if (place.kind == PLACE_PIECES) {
+        struct piece *pieces = place_edit_pieces(cx, &place);
+        for (size_t i = 0; i < place.piece_count; i++)
+            pieces[i].place = place_guarded(cx, pieces[i].place, condition, why);
+        return place;
+    }
+
+    /* The other kinds have no tree to put the condition in. */
+    bool always_holds = condition->kind == IR_CONSTANT && condition->value;
+    return always_holds ? place : place_missing(cx, place.type, why);
 }
 
 static const char *withheld(struct place place)
@@ -43,6 +82,7 @@ static bool has_unstated_order(struct type *record, const struct type *type)
 {
     if (type->kind != TYPE_ENUM || type->size == 1 || !record)
         return false;
+
     vec_each (member, &type_record(record)->members)
         if (member->type->is_big_endian && !member->is_static)
             return true;
@@ -61,10 +101,30 @@ static struct place big_endian_part(struct context *cx, struct place whole, uint
 
     struct type *byte = type_integer(cx->module, 1, false);
     struct piece *pieces = arena_alloc(cx->arena, type->size, sizeof(*pieces));
-    for (uint64_t i = 0; i < type->size; i++)
-        pieces[type->size - 1 - i] =
-            (struct piece){place_part(cx, whole, bit_offset + 8 * i, 0, byte), 8};
-    return (struct place){PLACE_PIECES, native, .pieces = pieces, .piece_count = type->size};
+    for (uint64_t i = 0; i < type->size; i++) {
+        struct place part = place_part(cx, whole, bit_offset + 8 * i, 0, byte);
+        pieces[type->size - 1 - i] = (struct piece){.place = part, .bits = 8};
+    }
+    return place_pieces(native, pieces, type->size);
+}
+
+/* If the part lies within one of its pieces, it becomes a part of that piece alone. */
+static struct place within_one_piece(struct context *cx, struct place part)
+{
+    /* An array of no fixed length may go on into the next piece. */
+    uint64_t bits = part.bit_size ?: part.type->size * 8;
+    if (part.type->kind == TYPE_ARRAY && !bits)
+        return part;
+
+    uint64_t part_end = part.bit_offset + MAX(bits, 1);
+    uint64_t start = 0;
+    for (size_t i = 0; i < part.piece_count; i++) {
+        const struct piece *piece = &part.pieces[i];
+        if (part.bit_offset >= start && part_end <= start + piece->bits)
+            return place_part(cx, piece->place, part.bit_offset - start, part.bit_size, part.type);
+        start += piece->bits;
+    }
+    return part;
 }
 
 struct place place_part(struct context *cx, struct place whole, uint64_t bit_offset,
@@ -78,54 +138,66 @@ struct place place_part(struct context *cx, struct place whole, uint64_t bit_off
         return place_missing(cx, type, "unsupported: it may be big-endian, as its neighbours are");
 
     struct place part = whole;
-    uint64_t bits = bit_size ?: type->size * 8;
     part.type = type;
     part.bit_size = bit_size;
     part.bit_offset += bit_offset;
+    if (part.kind == PLACE_PIECES)
+        return within_one_piece(cx, part);
+
+    /* Whole bytes go into the address. A DW_OP_implicit_pointer's offset may be negative. */
     if (part.kind == PLACE_MEMORY) {
-        part.ir = ir_with(cx->arena, FETCH_ADD, part.ir, (uint64_t)((int64_t)part.bit_offset >> 3));
+        int64_t bytes = (int64_t)part.bit_offset >> 3;
+        part.ir = ir_with(cx->arena, FETCH_ADD, part.ir, (uint64_t)bytes);
         part.bit_offset %= 8;
     }
-
-    /* An array of no fixed length may go on into the next piece. */
-    if (type->kind == TYPE_ARRAY && !bits)
-        return part;
-    uint64_t start = 0;
-    for (size_t i = 0; part.kind == PLACE_PIECES && i < whole.piece_count;
-         start += whole.pieces[i++].bits)
-        if (part.bit_offset >= start &&
-            part.bit_offset + MAX(bits, 1) <= start + whole.pieces[i].bits)
-            return place_part(cx, whole.pieces[i].place, part.bit_offset - start, bit_size, type);
     return part;
 }
 
-static const struct ir *combine(struct context *cx, const struct ir *low, const struct ir *high,
-                                uint64_t shift)
+/* `high` above the `low_bits` of `low`, which may be NULL if there are none. */
+static const struct ir *join_bits(struct arena *arena, const struct ir *low, uint64_t low_bits,
+                                  const struct ir *high)
 {
-    return shift ? ir_binary(cx->arena, FETCH_OR, low, ir_with(cx->arena, FETCH_SHL, high, shift))
-                 : high;
+    if (!low_bits)
+        return high;
+    return ir_binary(arena, FETCH_OR, low, ir_with(arena, FETCH_SHL, high, low_bits));
+}
+
+static const struct ir *extract_bits(struct arena *arena, const struct ir *word, uint64_t offset,
+                                     uint64_t bits)
+{
+    return ir_narrow(arena, ir_with(arena, FETCH_SHR, word, offset), (unsigned)bits, false);
 }
 
 static const struct ir *memory_bits(struct context *cx, struct place place, uint64_t offset,
                                     uint64_t bits)
 {
-    uint64_t skip = offset % 8, size = (skip + bits + 7) / 8;
-    if (size > 8)
-        return combine(cx, memory_bits(cx, place, offset, 32),
-                       memory_bits(cx, place, offset + 32, bits - 32), 32);
-    const struct ir *word = ir_load(cx->arena, ir_with(cx->arena, FETCH_ADD, place.ir, offset / 8),
-                                    (unsigned)size, place.pointer);
-    return ir_narrow(cx->arena, ir_with(cx->arena, FETCH_SHR, word, skip), (unsigned)bits, false);
+    uint64_t skipped = offset % 8;
+    uint64_t size = (skipped + bits + 7) / 8;
+
+    /* A packed bit-field may touch nine bytes, which takes two loads. */
+    if (size > sizeof(uint64_t)) {
+        const struct ir *low = memory_bits(cx, place, offset, 32);
+        const struct ir *high = memory_bits(cx, place, offset + 32, bits - 32);
+        return join_bits(cx->arena, low, 32, high);
+    }
+
+    const struct ir *address = ir_with(cx->arena, FETCH_ADD, place.ir, offset / 8);
+    const struct ir *word = ir_load(cx->arena, address, (unsigned)size, place.pointer);
+    return extract_bits(cx->arena, word, skipped, bits);
 }
 
 static const struct ir *constant_bits(struct context *cx, struct bytes bytes, uint64_t offset,
                                       uint64_t bits)
 {
-    uint64_t value = 0;
     if (offset > bytes.size * 8 || bits > bytes.size * 8 - offset)
         return ir_unavailable(cx->arena, PARTLY_LOST);
-    for (uint64_t i = 0; i < bits; i++)
-        value |= (uint64_t)(bytes.data[(offset + i) / 8] >> (offset + i) % 8 & 1) << i;
+
+    uint64_t value = 0;
+    for (uint64_t i = 0; i < bits; i++) {
+        uint64_t position = offset + i;
+        uint64_t bit = (bytes.data[position / 8] >> (position % 8)) & 1;
+        value |= bit << i;
+    }
     return ir_constant(cx->arena, value);
 }
 
@@ -134,12 +206,15 @@ static const struct ir *piece_bits(struct context *cx, struct place place, uint6
 {
     const struct ir *value = NULL;
     uint64_t start = 0, got = 0;
-    for (size_t i = 0; i < place.piece_count && got < bits; start += place.pieces[i++].bits) {
-        uint64_t from = offset + got - start;
-        if (from >= place.pieces[i].bits)
+    for (size_t i = 0; i < place.piece_count && got < bits; i++) {
+        const struct piece *piece = &place.pieces[i];
+        uint64_t within = offset + got - start;
+        start += piece->bits;
+        if (within >= piece->bits)
             continue;
-        uint64_t taken = MIN(bits - got, place.pieces[i].bits - from);
-        value = combine(cx, value, place_bits(cx, place.pieces[i].place, from, taken), got);
+
+        uint64_t taken = MIN(bits - got, piece->bits - within);
+        value = join_bits(cx->arena, value, got, place_bits(cx, piece->place, within, taken));
         got += taken;
     }
     return got == bits ? value : ir_unavailable(cx->arena, PARTLY_LOST);
@@ -147,13 +222,14 @@ static const struct ir *piece_bits(struct context *cx, struct place place, uint6
 
 const struct ir *place_bits(struct context *cx, struct place place, uint64_t offset, uint64_t bits)
 {
-    offset += place.bit_offset;
     if (place.ir && ir_failed(place.ir))
         return place.ir;
     if (withheld(place))
         return ir_unavailable(cx->arena, withheld(place));
     if (!bits || bits > 64)
         return ir_unavailable(cx->arena, "unsupported: not a number of at most 64 bits");
+
+    offset += place.bit_offset;
     switch (place.kind) {
     case PLACE_MEMORY:
         return memory_bits(cx, place, offset, bits);
@@ -166,8 +242,7 @@ const struct ir *place_bits(struct context *cx, struct place place, uint64_t off
     default:
         if (offset > 64 - bits)
             return ir_unavailable(cx->arena, PARTLY_LOST);
-        return ir_narrow(cx->arena, ir_with(cx->arena, FETCH_SHR, place.ir, offset), (unsigned)bits,
-                         false);
+        return extract_bits(cx->arena, place.ir, offset, bits);
     }
 }
 
@@ -177,6 +252,8 @@ const struct ir *place_number(struct context *cx, struct place place)
     const struct ir *value = place_bits(cx, place, 0, bits);
     if (!place.type->is_signed)
         return value;
+
+    /* To extend the sign clears the upper bits too, so the mask can go. */
     bool is_masked = value->kind == IR_ARITHMETIC && value->code == FETCH_AND &&
                      value->b->kind == IR_CONSTANT && value->b->value == low_mask((unsigned)bits);
     return ir_narrow(cx->arena, is_masked ? value->a : value, (unsigned)bits, true);
@@ -212,14 +289,22 @@ const char *place_failure(struct place place)
         return place.ir->text;
     if (place.ir || withheld(place))
         return withheld(place);
+
+    /* The last piece's reason stands for all, unless one is there but in a vector register. */
     const char *failure = NULL;
     for (size_t i = 0; i < place.piece_count; i++) {
         const char *own = place_failure(place.pieces[i].place);
         if (!own)
             return NULL;
-        failure = failure == IN_VECTOR_REGISTER ? failure : own;
+        if (failure != IN_VECTOR_REGISTER)
+            failure = own;
     }
     return failure;
+}
+
+bool place_is_unknown(struct place place)
+{
+    return place.type->kind == TYPE_UNKNOWN && place_failure(place);
 }
 
 uint64_t place_registers(const struct arch *arch, struct place place)
@@ -227,7 +312,10 @@ uint64_t place_registers(const struct arch *arch, struct place place)
     uint64_t registers = ir_cells(place.ir);
     for (size_t i = 0; i < place.piece_count; i++)
         registers |= place_registers(arch, place.pieces[i].place);
-    return registers & low_mask(arch->program_counter) & ~(UINT64_C(1) << arch->stack_pointer);
+
+    uint64_t general = low_mask(arch->program_counter);
+    uint64_t stack_pointer = UINT64_C(1) << arch->stack_pointer;
+    return registers & general & ~stack_pointer;
 }
 
 void place_describe(const struct arch *arch, struct place place, struct text *out)

@@ -1,6 +1,6 @@
 #include "symdb/values/released_frame.h"
 
-#include "symdb/values/location.h"
+#include "symdb/values/frame.h"
 
 static bool counts_from(const struct ir *node, unsigned number)
 {
@@ -24,9 +24,8 @@ struct place without_released_frame(struct context *cx, struct die variable, str
         return place_missing(cx, place.type,
                              "optimized out: the stack pointer has moved since DWARF placed it");
 
-    struct piece *pieces = arena_copy(cx->arena, place.pieces, place.piece_count, sizeof(*pieces));
+    struct piece *pieces = place_edit_pieces(cx, &place);
     for (size_t i = 0; i < place.piece_count; i++)
         pieces[i].place = without_released_frame(cx, variable, pieces[i].place);
-    place.pieces = pieces;
     return place;
 }

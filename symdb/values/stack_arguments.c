@@ -1,6 +1,6 @@
 #include "symdb/values/stack_arguments.h"
 
-#include "symdb/values/origins.h"
+#include "symdb/values/frame.h"
 
 const char UNUSED_ARGUMENT[] = "optimized out: it is not used, so callers need not pass it";
 
@@ -30,7 +30,7 @@ struct slot_use use_of_slot(struct context *cx, int64_t slot, uint64_t size)
 
         struct copy copy;
         if (offset == slot && arch->copy(cx->arena, insn, &copy) && copy.value->kind == IR_LOAD &&
-            copy.size == 8)
+            copy.size == sizeof(uint64_t))
             use.loads_word = true;
         else
             use.uses_more = true;
@@ -40,13 +40,21 @@ struct slot_use use_of_slot(struct context *cx, int64_t slot, uint64_t size)
 
 static struct place if_passed(struct context *cx, struct place place, uint64_t size)
 {
-    bool is_by_address = place.kind == PLACE_MEMORY && place.ir->kind == IR_LOAD;
-    int64_t slot;
-    if (place.kind != PLACE_MEMORY || !size ||
-        !frame_offset(cx, is_by_address ? place.ir->a : place.ir, &slot) || slot < 0)
+    if (place.kind != PLACE_MEMORY || !size)
         return place;
 
-    struct slot_use use = use_of_slot(cx, slot, is_by_address ? 8 : size);
+    /* If it is passed by its address, the slot has only that. */
+    const struct ir *address = place.ir;
+    if (address->kind == IR_LOAD) {
+        address = address->a;
+        size = sizeof(uint64_t);
+    }
+
+    int64_t slot;
+    if (!frame_offset(cx, address, &slot) || slot < 0)
+        return place;
+
+    struct slot_use use = use_of_slot(cx, slot, size);
     if (use.loads_word || use.uses_more)
         return place;
     return place_missing(cx, place.type, UNUSED_ARGUMENT);
@@ -59,9 +67,8 @@ struct place without_unused_arguments(struct context *cx, struct place place)
     if (place.kind != PLACE_PIECES)
         return if_passed(cx, place, place.type->size);
 
-    struct piece *pieces = arena_copy(cx->arena, place.pieces, place.piece_count, sizeof(*pieces));
+    struct piece *pieces = place_edit_pieces(cx, &place);
     for (size_t i = 0; i < place.piece_count; i++)
         pieces[i].place = if_passed(cx, pieces[i].place, pieces[i].bits / 8);
-    place.pieces = pieces;
     return place;
 }

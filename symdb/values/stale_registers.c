@@ -132,13 +132,13 @@ static struct place checked_part(const struct claim *claim, struct place part)
 {
     struct context *cx = claim->cx;
     if (part.kind == PLACE_PIECES) {
-        struct piece *pieces =
-            arena_copy(cx->arena, part.pieces, part.piece_count, sizeof(*pieces));
-        for (size_t i = 0; i < part.piece_count; i++)
-            pieces[i].place = is_uncut_bit_field(claim, pieces[i])
-                                  ? place_missing(cx, part.type, OVERWRITTEN)
-                                  : checked_part(claim, pieces[i].place);
-        part.pieces = pieces;
+        struct piece *pieces = place_edit_pieces(cx, &part);
+        for (size_t i = 0; i < part.piece_count; i++) {
+            if (is_uncut_bit_field(claim, pieces[i]))
+                pieces[i].place = place_missing(cx, part.type, OVERWRITTEN);
+            else
+                pieces[i].place = checked_part(claim, pieces[i].place);
+        }
         return part;
     }
 
@@ -153,5 +153,7 @@ struct place without_stale_registers(struct context *cx, struct die variable, st
     const struct subprogram *subprogram = cx->site->subprogram;
     if (!cx->site->insn || !subprogram->is_optimized || !subprogram_is_by_gcc(subprogram))
         return place;
-    return checked_part(&(struct claim){.cx = cx, .variable = variable, .whole = place}, place);
+
+    struct claim claim = {.cx = cx, .variable = variable, .whole = place};
+    return checked_part(&claim, place);
 }

@@ -10,7 +10,8 @@ enum {
 
 /* What a module remembers of a name. */
 enum {
-    EXPORT_UNUSED = 1,
+    EXPORT_UNCHECKED,
+    EXPORT_UNUSED,
     EXPORT_SOUND
 };
 
@@ -21,32 +22,46 @@ static bool is_executable(const struct elf_file *elf)
 
 static const struct ir *read_slot(struct context *cx, const struct elf_relocation *relocation)
 {
-    return ir_load(cx->arena, ir_address(cx->arena, relocation->slot), 8, NULL);
+    return ir_load(cx->arena, ir_address(cx->arena, relocation->slot), sizeof(uint64_t), NULL);
+}
+
+/* Whether the GOT slot has the address of the module's own variable that lies at `address`. */
+static bool is_slot_of_data(const struct module *module, const struct elf_relocation *relocation,
+                            link_addr address)
+{
+    const Elf64_Sym *symbol = &relocation->symbol;
+    return relocation->type == module->arch->relocations.global_data &&
+           symbol->st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol->st_info) == STT_OBJECT &&
+           address - symbol->st_value < symbol->st_size;
 }
 
 const struct ir *static_address(struct context *cx, link_addr address)
 {
+    /* A linker leaves such an address in the DWARF of data that it has dropped. */
     if (!address || address >= UINT64_MAX - 1)
         return ir_unavailable(cx->arena, OPTIMIZED_OUT);
+    if (is_executable(cx->module->elf))
+        return ir_address(cx->arena, address);
+
     /* The executable may have its own copy of a library's variable. The library's GOT knows. */
-    if (!is_executable(cx->module->elf))
-        vec_each (relocation, module_relocations(cx->module)) {
-            const Elf64_Sym *symbol = &relocation->symbol;
-            if (relocation->type == cx->module->arch->relocations.global_data &&
-                symbol->st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol->st_info) == STT_OBJECT &&
-                address - symbol->st_value < symbol->st_size)
-                return ir_with(cx->arena, FETCH_ADD, read_slot(cx, relocation),
-                               address - symbol->st_value);
-        }
+    vec_each (relocation, module_relocations(cx->module)) {
+        if (!is_slot_of_data(cx->module, relocation, address))
+            continue;
+
+        uint64_t offset = address - relocation->symbol.st_value;
+        return ir_with(cx->arena, FETCH_ADD, read_slot(cx, relocation), offset);
+    }
     return ir_address(cx->arena, address);
 }
 
 int64_t executable_thread_offset(const struct module *module, uint64_t offset)
 {
     const Elf64_Phdr *block = elf_segment_of_type(module->elf, PT_TLS);
-    return (block ? module->arch->thread_block(block->p_vaddr, block->p_memsz, block->p_align)
-                  : 0) +
-           (int64_t)offset;
+    if (!block)
+        return (int64_t)offset;
+
+    int64_t start = module->arch->thread_block(block->p_vaddr, block->p_memsz, block->p_align);
+    return start + (int64_t)offset;
 }
 
 static const struct ir *thread_pointer(struct context *cx)
@@ -75,10 +90,12 @@ static const struct ir *library_thread_local(struct context *cx, uint64_t offset
 
         bool is_own = *relocation->name && offset - symbol->st_value < symbol->st_size;
         bool is_direct = relocation->type == cx->module->arch->relocations.thread_offset;
-        if (is_own || (!can_be_interposed(cx->module->elf, symbol) && (!best || is_direct)))
+        if (is_own) {
             best = relocation;
-        if (is_own)
             break;
+        }
+        if (!can_be_interposed(cx->module->elf, symbol) && (!best || is_direct))
+            best = relocation;
     }
 
     if (!best)
@@ -93,12 +110,16 @@ const struct ir *thread_local_address(struct context *cx, const struct ir *offse
     const Elf64_Phdr *block = elf_segment_of_type(cx->module->elf, PT_TLS);
     uint64_t at;
     const struct ir *base = ir_split(offset, &at);
-    /* In split DWARF, gcc gives the variable's address in the template instead of its offset. */
-    if (block && at >= block->p_memsz)
-        at -= block->p_vaddr;
-    if (!block || at >= block->p_memsz ||
-        (base && (base->kind != IR_CELL || base->value != FETCH_BIAS)))
+    bool is_fixed = !base || (base->kind == IR_CELL && base->value == FETCH_BIAS);
+    if (!block || !is_fixed)
         return ir_unavailable(cx->arena, OPTIMIZED_OUT);
+
+    /* In split DWARF, gcc gives the variable's address in the template instead of its offset. */
+    if (at >= block->p_memsz)
+        at -= block->p_vaddr;
+    if (at >= block->p_memsz)
+        return ir_unavailable(cx->arena, OPTIMIZED_OUT);
+
     if (is_executable(cx->module->elf))
         return ir_with(cx->arena, FETCH_ADD, thread_pointer(cx),
                        (uint64_t)executable_thread_offset(cx->module, at));
@@ -135,18 +156,21 @@ static const struct ir *address_in_slot(struct context *cx, const char *name)
 const struct ir *named_address(struct context *cx, const char *name)
 {
     const struct ir *address = address_in_slot(cx, name);
-    const struct ix_symbol *symbol = address ? NULL : find_data_symbol(cx->module, name);
-    if (!symbol)
+    if (address)
         return address;
-    return symbol->flags & SYMBOL_THREAD
-               ? thread_local_address(cx, ir_constant(cx->arena, symbol->address))
-               : static_address(cx, symbol->address);
+
+    const struct ix_symbol *symbol = find_data_symbol(cx->module, name);
+    if (!symbol)
+        return NULL;
+    if (symbol->flags & SYMBOL_THREAD)
+        return thread_local_address(cx, ir_constant(cx->arena, symbol->address));
+    return static_address(cx, symbol->address);
 }
 
 static bool find_export(const struct elf_file *elf, const char *name, Elf64_Sym *symbol)
 {
-    struct bytes table = elf_section_bytes(elf, ".dynsym"),
-                 names = elf_section_bytes(elf, ".dynstr");
+    struct bytes table = elf_section_bytes(elf, ".dynsym");
+    struct bytes names = elf_section_bytes(elf, ".dynstr");
     for (size_t at = 0; at + sizeof(*symbol) <= table.size; at += sizeof(*symbol)) {
         memcpy(symbol, table.data + at, sizeof(*symbol));
         if (symbol->st_shndx != SHN_UNDEF && equal(bytes_string(names, symbol->st_name), name))
@@ -160,9 +184,11 @@ static bool slot_leads_to(const struct module *module, const struct elf_relocati
                           const Elf64_Sym *symbol)
 {
     bool is_thread_local = ELF64_ST_TYPE(symbol->st_info) == STT_TLS;
-    if (is_thread_local ? !is_thread_relocation(module, relocation)
-                        : relocation->type != module->arch->relocations.global_data)
+    if (is_thread_local && !is_thread_relocation(module, relocation))
         return false;
+    if (!is_thread_local && relocation->type != module->arch->relocations.global_data)
+        return false;
+
     if (*relocation->name)
         return relocation->symbol.st_shndx == symbol->st_shndx &&
                relocation->symbol.st_value == symbol->st_value;
@@ -212,7 +238,7 @@ bool is_unused_export(struct module *module, const char *name)
         return false;
 
     uint64_t key = hash_string(name, 0);
-    if (!table_get(&module->export_uses, key).number) {
+    if (table_get(&module->export_uses, key).number == EXPORT_UNCHECKED) {
         Elf64_Sym symbol;
         bool is_unused = find_export(module->elf, name, &symbol) &&
                          can_be_interposed(module->elf, &symbol) && !library_uses(module, &symbol);

@@ -14,6 +14,13 @@ enum {
     /* That list has a length and a link, and then a generation and a link_map for each module. */
     SLOTINFO_HEADER = 16,
     SLOTINFO_ENTRY = 16,
+    SLOTINFO_LINK_MAP = 8, /* within an entry */
+    /* A TLS descriptor is a function and its argument. */
+    DESCRIPTOR_ARGUMENT = 8,
+    /* A tls_index is a module's number and an offset. A descriptor's has a generation after it. */
+    INDEX_OFFSET = 8,
+    INDEX_GENERATION = 16,
+    DISPLACEMENT_SIZE = 4, /* of a %rip-relative operand */
 };
 
 static const uint32_t ENDBR64 = 0xfa1e0ff3;
@@ -36,7 +43,8 @@ static const char UNKNOWN_LOADER[] =
 
 static const struct ir *word_at(struct arena *arena, const struct ir *address, int64_t offset)
 {
-    return ir_load(arena, ir_with(arena, FETCH_ADD, address, (uint64_t)offset), 8, NULL);
+    return ir_load(arena, ir_with(arena, FETCH_ADD, address, (uint64_t)offset), sizeof(uint64_t),
+                   NULL);
 }
 
 static const struct ir *is_at_most(struct arena *arena, const struct ir *a, const struct ir *b)
@@ -54,6 +62,12 @@ static const struct ir *thread_vector(struct context *cx)
     return word_at(cx->arena, thread_pointer(cx->arena), cx->module->arch->thread_vector_offset);
 }
 
+/* glibc's only. */
+static const struct ir *vector_generation(struct context *cx)
+{
+    return word_at(cx->arena, thread_vector(cx), 0);
+}
+
 static const struct ir *vector_entry(struct context *cx, const struct ir *number, uint64_t size)
 {
     const struct ir *offset = ir_with(cx->arena, FETCH_MUL, number, size);
@@ -62,16 +76,18 @@ static const struct ir *vector_entry(struct context *cx, const struct ir *number
 
 static const struct ir *after_endbr(struct arena *arena, const struct ir *function)
 {
-    const struct ir *has_endbr =
-        ir_with(arena, FETCH_EQ, ir_load(arena, function, 4, NULL), ENDBR64);
-    return ir_binary(arena, FETCH_ADD, function, ir_with(arena, FETCH_MUL, has_endbr, 4));
+    const struct ir *start = ir_load(arena, function, sizeof(ENDBR64), NULL);
+    const struct ir *has_endbr = ir_with(arena, FETCH_EQ, start, ENDBR64);
+    const struct ir *skipped = ir_with(arena, FETCH_MUL, has_endbr, sizeof(ENDBR64));
+    return ir_binary(arena, FETCH_ADD, function, skipped);
 }
 
 static const struct ir *code_is(struct context *cx, const struct ir *address, struct bytes code)
 {
     struct type *type = type_unknown(cx->module);
     struct place found = place_memory(type, address, NULL);
-    struct place wanted = {PLACE_BYTES, type, .bytes = code};
+    struct place wanted = place_bytes(type, code);
+
     const struct ir *same = ir_constant(cx->arena, 1);
     for (uint64_t at = 0; at < code.size * 8; at += 64) {
         uint64_t bits = MIN(code.size * 8 - at, 64);
@@ -113,12 +129,14 @@ static const struct ir *has_seen_load(struct context *cx, const struct ir *numbe
     const struct ir *list = word_at(arena, generation_address, -GENERATION_FROM_SLOTINFO);
     const struct ir *entry =
         ir_binary(arena, FETCH_ADD, list, ir_with(arena, FETCH_MUL, number, SLOTINFO_ENTRY));
-    const struct ir *bias = word_at(arena, word_at(arena, entry, SLOTINFO_HEADER + 8), 0);
+
+    const struct ir *link_map = word_at(arena, entry, SLOTINFO_HEADER + SLOTINFO_LINK_MAP);
+    const struct ir *bias = word_at(arena, link_map, 0);
     const struct ir *is_own = ir_and(arena, ir_unary(arena, IR_KNOWN, bias),
                                      ir_binary(arena, FETCH_EQ, bias, ir_cell(arena, FETCH_BIAS)));
-    return ir_and(arena, is_own,
-                  is_at_most(arena, word_at(arena, entry, SLOTINFO_HEADER),
-                             word_at(arena, thread_vector(cx), 0)));
+
+    const struct ir *loaded_in = word_at(arena, entry, SLOTINFO_HEADER);
+    return ir_and(arena, is_own, is_at_most(arena, loaded_in, vector_generation(cx)));
 }
 
 /* `code` is __tls_get_addr's, which names the newest generation. */
@@ -127,11 +145,13 @@ static const struct ir *is_entry_current(struct context *cx, const struct ir *nu
 {
     struct arena *arena = cx->arena;
     const struct ir *field = ir_with(arena, FETCH_ADD, code, GLIBC_TLS_GET_ADDR.size);
-    const struct ir *displacement = ir_narrow(arena, ir_load(arena, field, 4, NULL), 32, true);
-    const struct ir *newest =
-        ir_binary(arena, FETCH_ADD, ir_with(arena, FETCH_ADD, field, 4), displacement);
+    const struct ir *next_insn = ir_with(arena, FETCH_ADD, field, DISPLACEMENT_SIZE);
+    const struct ir *bytes = ir_load(arena, field, DISPLACEMENT_SIZE, NULL);
+    const struct ir *displacement = ir_narrow(arena, bytes, 8 * DISPLACEMENT_SIZE, true);
+
+    const struct ir *newest = ir_binary(arena, FETCH_ADD, next_insn, displacement);
     const struct ir *has_seen_all =
-        ir_binary(arena, FETCH_EQ, word_at(arena, thread_vector(cx), 0), word_at(arena, newest, 0));
+        ir_binary(arena, FETCH_EQ, vector_generation(cx), word_at(arena, newest, 0));
 
     /* The first module was there from the start, and so is never unloaded. */
     return ir_or(arena, ir_with(arena, FETCH_EQ, number, 1),
@@ -160,8 +180,8 @@ static const struct ir *is_unbound(struct context *cx, const struct ir *function
 /* glibc's is libc.so.6. Android's has the name of musl's, but marks its files. */
 static bool needs_musl(const struct elf_file *elf)
 {
-    struct bytes table = elf_section_bytes(elf, ".dynamic"),
-                 names = elf_section_bytes(elf, ".dynstr");
+    struct bytes table = elf_section_bytes(elf, ".dynamic");
+    struct bytes names = elf_section_bytes(elf, ".dynstr");
     for (struct cursor entries = cursor_at(table, 0); cursor_left(&entries) >= sizeof(Elf64_Dyn);) {
         uint64_t tag = cursor_uint(&entries, 8);
         const char *name = bytes_string(names, cursor_uint(&entries, 8));
@@ -179,7 +199,8 @@ static const struct ir *numbered_block(struct context *cx, const struct ir *numb
     if (cx->module->arch->machine != EM_X86_64)
         return ir_unavailable(arena, "unsupported: a library's thread-local on this architecture");
 
-    const struct ir *function = tls_get_addr(cx), *code = after_endbr(arena, function);
+    const struct ir *function = tls_get_addr(cx);
+    const struct ir *code = after_endbr(arena, function);
     const struct ir *block = ir_select(arena, code_is(cx, code, GLIBC_TLS_GET_ADDR),
                                        glibc_block(cx, number, is_entry_current(cx, number, code)),
                                        ir_unavailable(arena, UNKNOWN_LOADER));
@@ -191,11 +212,14 @@ static const struct ir *numbered_block(struct context *cx, const struct ir *numb
 static const struct ir *described_address(struct context *cx, const struct ir *descriptor)
 {
     struct arena *arena = cx->arena;
-    const struct ir *function = word_at(arena, descriptor, 0), *code = after_endbr(arena, function);
-    const struct ir *argument = word_at(arena, descriptor, 8);
-    const struct ir *number = word_at(arena, argument, 0), *offset = word_at(arena, argument, 8);
-    const struct ir *is_current =
-        is_at_most(arena, word_at(arena, argument, 16), word_at(arena, thread_vector(cx), 0));
+    const struct ir *function = word_at(arena, descriptor, 0);
+    const struct ir *code = after_endbr(arena, function);
+    const struct ir *argument = word_at(arena, descriptor, DESCRIPTOR_ARGUMENT);
+
+    const struct ir *number = word_at(arena, argument, 0);
+    const struct ir *offset = word_at(arena, argument, INDEX_OFFSET);
+    const struct ir *generation = word_at(arena, argument, INDEX_GENERATION);
+    const struct ir *is_current = is_at_most(arena, generation, vector_generation(cx));
 
     const struct ir *block =
         ir_select(arena, code_is(cx, code, MUSL_DESCRIPTOR), musl_block(cx, number),
@@ -222,13 +246,15 @@ const struct ir *thread_relocation_target(struct context *cx,
     const struct ir *slot = ir_address(arena, relocation->slot);
     if (relocation->type == cx->module->arch->relocations.thread_module) {
         const struct ir *block = numbered_block(cx, word_at(arena, slot, 0));
-        return *relocation->name ? ir_binary(arena, FETCH_ADD, block, word_at(arena, slot, 8))
-                                 : block;
+        if (!*relocation->name)
+            return block;
+        return ir_binary(arena, FETCH_ADD, block, word_at(arena, slot, INDEX_OFFSET));
     }
 
-    const struct ir *address =
-        relocation->type == cx->module->arch->relocations.thread_offset
-            ? ir_binary(arena, FETCH_ADD, thread_pointer(arena), word_at(arena, slot, 0))
-            : described_address(cx, slot);
+    const struct ir *address;
+    if (relocation->type == cx->module->arch->relocations.thread_offset)
+        address = ir_binary(arena, FETCH_ADD, thread_pointer(arena), word_at(arena, slot, 0));
+    else
+        address = described_address(cx, slot);
     return ir_with(arena, FETCH_SUB, address, (uint64_t)relocation->addend);
 }

@@ -31,10 +31,11 @@ struct member {
     struct die die;
     struct type *type;
     uint64_t bit_offset, bit_size; /* the size is 0 unless it is a bit-field */
-    struct bytes virtual_location;
+    struct bytes virtual_location; /* of a virtual base: the DWARF expression that finds it */
     bool is_base, is_static;
+
     /* Of a variant of a Rust enum: */
-    bool is_default;
+    bool is_default; /* it has no discriminant, and is live when no other variant is */
     uint64_t discriminant, discriminant_high; /* the second is for a tag of 128 bits */
 };
 
@@ -44,8 +45,11 @@ struct members {
 };
 
 struct record {
-    struct members members, variants;
-    const struct member *discriminant;
+    struct members members;
+
+    /* Of a Rust enum: */
+    struct members variants;
+    const struct member *discriminant; /* the tag, or NULL */
 };
 
 struct type {
@@ -57,14 +61,16 @@ struct type {
     bool is_signed, is_incomplete;
     bool is_x87; /* an 80-bit float */
     enum character character;
+
     const char *withheld; /* why no value of it is read, or NULL */
     bool is_big_endian;   /* withheld too, until place_part has put its bytes in order */
     bool is_fortran;      /* an array that fortran_elements must turn into a plain one */
+
     /* An array has one of these three lengths, or none. */
-    uint64_t count;
-    struct attr bound;
-    const struct ir *length;
     bool has_count;
+    uint64_t count;          /* a constant */
+    struct attr bound;       /* the DW_AT_count or DW_AT_upper_bound of a variable-length array */
+    const struct ir *length; /* of a slice */
 
     /* Use the functions below. */
     const char *name;
@@ -75,6 +81,11 @@ struct type {
 /* The type of a variable, member or function: void if it has none. */
 struct type *type_of(struct module *module, struct die owner);
 struct type *type_from_die(struct module *module, struct die die);
+
+/* Types that DWARF does not describe. */
+
+/* A copy of `type` that the module owns. */
+struct type *type_new(struct module *module, struct type type);
 struct type *type_integer(struct module *module, uint64_t size, bool is_signed);
 /* One of C's own, such as "unsigned long" or "uint8_t", or NULL. */
 struct type *type_builtin(struct module *module, const char *name);
@@ -95,6 +106,8 @@ const char *type_core_name(const struct type *type);
 struct type *type_parameter(struct type *type, const char *name);
 /* An enumerator's value as the enum's type holds it. */
 uint64_t enumerator_value(const struct type *type, struct die enumerator);
+/* An enumerator of `type`, by its name with or without qualifiers. False if it is no enum. */
+bool find_enumerator(const struct type *type, const char *name, uint64_t *value);
 /* As it would be written in its language. */
 const char *type_name(struct type *type);
 

@@ -1,8 +1,8 @@
 #include "symdb/values/unwritten_slots.h"
 
 #include "symdb/sites/frame_stores.h"
+#include "symdb/values/frame.h"
 #include "symdb/values/line_order.h"
-#include "symdb/values/origins.h"
 
 enum {
     LARGEST_CHECKED = 256, /* bytes; a larger variable is believed */
@@ -14,12 +14,11 @@ static const char UNWRITTEN[] = "not initialized here: its value has not been st
 static bool is_in_frame(const struct context *cx, const struct ir *address, uint64_t size,
                         struct frame_slot *slot)
 {
-    const struct arch *arch = cx->module->arch;
+    if (!counts_from_frame_register(cx->module->arch, address))
+        return false;
+
     uint64_t offset;
     const struct ir *base = ir_split(address, &offset);
-    if (!base || base->kind != IR_CELL ||
-        (base->value != arch->stack_pointer && base->value != arch->frame_pointer))
-        return false;
     *slot =
         (struct frame_slot){.base = (unsigned)base->value, .offset = (int64_t)offset, .size = size};
     return true;
@@ -86,10 +85,22 @@ static struct place split_slot(struct context *cx, struct place place, const boo
                 : place_missing(cx, place.type, UNWRITTEN);
         vec_push(&pieces, (struct piece){.place = part, .bits = 8 * (end - start)});
     }
-    return (struct place){.kind = PLACE_PIECES,
-                          .type = place.type,
-                          .pieces = vec_keep(cx->arena, &pieces),
-                          .piece_count = pieces.count};
+    return place_pieces(place.type, vec_keep(cx->arena, &pieces), pieces.count);
+}
+
+/* Whether a byte that is more than padding is unwritten. Of a mere piece, any byte may be. */
+static bool lacks_value(struct type *type, const bool *written, uint64_t size, bool is_whole)
+{
+    bool is_value[LARGEST_CHECKED] = {0};
+    if (is_whole)
+        mark_value_bytes(type, 0, size, is_value);
+    else
+        mark_range(0, size, is_value);
+
+    for (uint64_t i = 0; i < size; i++)
+        if (is_value[i] && !written[i])
+            return true;
+    return false;
 }
 
 /* `is_whole` is false if the place is only one piece of a variable. */
@@ -110,16 +121,12 @@ static struct place check_slot(struct context *cx, struct place place, uint64_t 
     if (!memchr(written, true, size))
         return place_missing(cx, place.type, UNWRITTEN);
 
-    bool is_value[LARGEST_CHECKED] = {0}, lacks_value = false;
-    if (is_whole)
-        mark_value_bytes(place.type, 0, size, is_value);
-    for (uint64_t i = 0; i < size; i++)
-        lacks_value |= !written[i] && (is_value[i] || !is_whole);
-
     /* A buffer or a library's class is filled gradually, and is shown from its address. */
     bool may_split =
         !is_whole || (place.type->kind != TYPE_ARRAY && cx->site->subprogram->is_optimized);
-    return lacks_value && may_split ? split_slot(cx, place, written, size) : place;
+    if (may_split && lacks_value(place.type, written, size, is_whole))
+        return split_slot(cx, place, written, size);
+    return place;
 }
 
 struct place without_unwritten_slots(struct context *cx, struct place place)
@@ -129,10 +136,9 @@ struct place without_unwritten_slots(struct context *cx, struct place place)
     if (place.kind != PLACE_PIECES)
         return place.ir ? check_slot(cx, place, place.type->size, true) : place;
 
-    struct piece *pieces = arena_copy(cx->arena, place.pieces, place.piece_count, sizeof(*pieces));
+    struct piece *pieces = place_edit_pieces(cx, &place);
     for (size_t i = 0; i < place.piece_count; i++)
         if (pieces[i].place.ir && !pieces[i].place.bit_offset)
             pieces[i].place = check_slot(cx, pieces[i].place, (pieces[i].bits + 7) / 8, false);
-    place.pieces = pieces;
     return place;
 }

@@ -1,6 +1,6 @@
 #include "symdb/values/lang/go_goroutines.h"
 
-#include "symdb/values/names.h"
+#include "symdb/values/type_lookup.h"
 
 enum {
     /* The version follows the header of the build information and a byte of length. */

@@ -1,6 +1,7 @@
 #include "symdb/values/lang/rust_futures.h"
 
 #include "symdb/values/location.h"
+#include "symdb/values/type_lookup.h"
 
 enum {
     MOST_WRAPPERS = 4,

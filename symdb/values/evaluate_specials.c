@@ -1,0 +1,137 @@
+/* The names that start with '$'. */
+#include "symdb/sites/inlined_exits.h"
+#include "symdb/values/abi.h"
+#include "symdb/values/evaluate_parts.h"
+#include "symdb/values/frame.h"
+#include "symdb/values/names.h"
+
+enum {
+    MOST_ARGUMENTS = 64
+};
+
+static struct symdb_error *evaluate_argument(struct evaluator *ev, const struct expr *expr,
+                                             uint64_t number, struct place *place)
+{
+    struct context *cx = &ev->cx;
+    const struct site *site = cx->site;
+    if (!number || number > MOST_ARGUMENTS) {
+        struct symdb_error *error =
+            error_new(SYMDB_USAGE, "arguments count from $arg1 to $arg%d", MOST_ARGUMENTS);
+        return underline_expr(ev, expr, error, NULL);
+    }
+
+    if (site_is_after_tail_call(site) || site_is_after_inlined_call(site)) {
+        *place = place_missing(cx, type_builtin(cx->module, "long"), site_lacks_variables(site));
+        return NULL;
+    }
+    if (abi_argument(cx, number, place))
+        return NULL;
+
+    const char *owner = site->marker ? site->marker->name : site->function;
+    struct symdb_error *error =
+        error_new(SYMDB_NO_MATCH, "%s has no argument %u", owner, (unsigned)number);
+    return underline_expr(ev, expr, error, NULL);
+}
+
+static struct symdb_error *evaluate_result(struct evaluator *ev, const struct expr *expr,
+                                           struct place *place)
+{
+    const struct site *site = ev->cx.site;
+    if (!site->exit) {
+        struct symdb_error *error = error_new(SYMDB_USAGE, "there is no result yet at this point");
+        return underline_expr(ev, expr, error, must_strdup("probe FUNC%return or FUNC%span"));
+    }
+
+    *place = abi_result(&ev->cx);
+    if (place->type->kind == TYPE_VOID) {
+        struct symdb_error *error = error_new(SYMDB_NO_MATCH, "%s returns nothing", site->function);
+        return underline_expr(ev, expr, error, NULL);
+    }
+    return NULL;
+}
+
+static struct symdb_error *evaluate_duration(struct evaluator *ev, const struct expr *expr,
+                                             struct place *place)
+{
+    if (!ev->duration) {
+        struct symdb_error *error = error_new(SYMDB_USAGE, "only a span has a duration");
+        return underline_expr(ev, expr, error, must_strdup("probe FUNC%span or POINT ~~ POINT"));
+    }
+
+    *place = place_value(type_builtin(ev->cx.module, "long"), ev->duration);
+    return NULL;
+}
+
+static struct place id_place(struct context *cx, enum fetch_context which)
+{
+    return place_value(type_builtin(cx->module, "int"), ir_leaf(cx->arena, IR_CONTEXT, which));
+}
+
+/* The kernel's name for the thread is a char[16]. */
+static struct place comm_place(struct context *cx)
+{
+    const struct ir *words[] = {
+        ir_leaf(cx->arena, IR_CONTEXT, FETCH_COMM_LOW),
+        ir_leaf(cx->arena, IR_CONTEXT, FETCH_COMM_HIGH),
+    };
+
+    struct type *type = type_slice_of(type_builtin(cx->module, "char"), NULL);
+    type->has_count = true;
+    type->count = COUNT_OF(words) * sizeof(uint64_t);
+    type->size = type->count;
+    return place_words(cx, type, words, COUNT_OF(words));
+}
+
+static bool find_thread_property(struct context *cx, const char *name, struct place *place)
+{
+    if (equal(name, "pid"))
+        *place = id_place(cx, FETCH_PID);
+    else if (equal(name, "tid"))
+        *place = id_place(cx, FETCH_TID);
+    else if (equal(name, "comm"))
+        *place = comm_place(cx);
+    else
+        return false;
+    return true;
+}
+
+static bool find_register(struct context *cx, const char *name, struct place *place)
+{
+    unsigned number, bits, shift;
+    if (!cx->module->arch->find_register(name, &number, &bits, &shift))
+        return false;
+
+    /* A function's site may be after its prologue, but its registers are those of the call. */
+    const struct ir *value = ir_cell(cx->arena, number);
+    if (cx->site->role == SITE_ENTRY && !site_is_inlined(cx->site))
+        value = value_at_entry(cx, value);
+
+    struct type *type = type_integer(cx->module, bits / 8, true);
+    *place = place_value(type, ir_with(cx->arena, FETCH_SHR, value, shift));
+    return true;
+}
+
+struct symdb_error *evaluate_special(struct evaluator *ev, const struct expr *expr,
+                                     struct place *place)
+{
+    const char *name = expr->text;
+    uint64_t number;
+    if (starts_with(name, "arg") && parse_number(name + strlen("arg"), &number))
+        return evaluate_argument(ev, expr, number, place);
+    if (equal(name, "return") || equal(name, "retval"))
+        return evaluate_result(ev, expr, place);
+    if (equal(name, "duration"))
+        return evaluate_duration(ev, expr, place);
+
+    if (expr_is_group(expr)) {
+        struct symdb_error *error = error_new(
+            SYMDB_USAGE, "$%s stands for several values, so it can only stand alone", name);
+        return underline_expr(ev, expr, error, NULL);
+    }
+
+    if (find_thread_property(&ev->cx, name, place) || find_register(&ev->cx, name, place))
+        return NULL;
+
+    /* SystemTap writes a variable so. */
+    return evaluate_name(ev, expr, place);
+}

@@ -1,0 +1,34 @@
+/* The state in which the user's expressions are evaluated. See evaluate.h. */
+#pragma once
+
+#include "symdb/probe/probe.h"
+#include "symdb/values/place.h"
+
+/* A part of an expression whose place is given, so that it is not evaluated. */
+struct carried {
+    const struct expr *expr;
+    struct place place;
+};
+
+struct evaluator {
+    struct context cx;
+    const char *text; /* of the probe */
+
+    const struct carried *carried; /* the parts that an earlier hit has worked out */
+    size_t carried_count;
+    struct carried element;    /* while a[0..n].id is evaluated: the slice, as one element */
+    const struct ir *duration; /* at the end of a span */
+    bool is_start;             /* of a pair: @entry(x) is then just x */
+    bool is_terse;             /* an error will not be shown, so it needs no suggestions */
+
+    /* Whether some site of the probe has a local of that name. May be NULL. */
+    bool (*is_local_somewhere)(void *context, const char *name);
+    void *context;
+};
+
+/* Adds the probe's text to the error, with the expression underlined. Frees `remark`, which may be
+ * NULL. */
+NEVER_NULL struct symdb_error *underline_expr(const struct evaluator *ev, const struct expr *expr,
+                                              struct symdb_error *error, char *remark);
+/* What operators work on: a reference's referent, or a smart pointer's plain pointer. */
+struct place operand_of(struct context *cx, struct place place);
