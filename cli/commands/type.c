@@ -23,7 +23,7 @@ static void json_member(struct json *json, const struct type_layout *type,
     json_string(json, "kind", member->kind);
 
     if (equal(member->kind, "enumerator")) {
-        AUTO_FREE char *value = enumerator_text(type, member->offset);
+        AUTO_FREE char *value = enumerator_text(type, member->value);
         text_add(json_begin_number(json, "value"), value);
     } else {
         json_string(json, "type", member->type);
@@ -61,7 +61,7 @@ static void list_member(struct listing *listing, const struct type_layout *type,
                         const struct type_member *member)
 {
     if (equal(member->kind, "enumerator")) {
-        AUTO_FREE char *value = enumerator_text(type, member->offset);
+        AUTO_FREE char *value = enumerator_text(type, member->value);
         table_format(listing, "  %s", member->name ?: "");
         table_cell(listing, value);
         return;

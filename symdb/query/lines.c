@@ -6,60 +6,96 @@
 #include "symdb/sites/moves.h"
 #include "symdb/sites/targets.h"
 
-/* Under a --source-dir, the longest tail of the recorded path that is there. */
+/* The longest tail of the recorded path that is in the folder, or -1. */
+static int open_in_folder(const char *folder, const char *path)
+{
+    for (const char *tail = path; tail && *tail; tail = strchr(tail + 1, '/')) {
+        AUTO_FREE char *candidate = path_beneath(folder, tail);
+        int fd = open_recorded(HOST_ROOT, candidate);
+        if (fd >= 0)
+            return fd;
+    }
+    return -1;
+}
+
+/* From a --source-dir, from where it was compiled, or from debuginfod. */
 static int open_source(struct module *module, const char *path)
 {
     int fd = -1;
-    for (const char *const *dir = module->env->options.source_dirs; *dir; dir++) {
-        for (const char *tail = path; tail && *tail && fd < 0; tail = strchr(tail + 1, '/')) {
-            AUTO_FREE char *candidate = path_beneath(*dir, tail);
-            fd = open_recorded(HOST_ROOT, candidate);
-        }
-    }
-    fd = fd < 0 ? open_recorded(module->root, path) : fd;
-    return fd < 0 ? debuginfod_fetch_source(module->env, module->elf->build_id, path) : fd;
+    for (const char *const *folder = module->env->options.source_dirs; *folder && fd < 0; folder++)
+        fd = open_in_folder(*folder, path);
+
+    if (fd < 0)
+        fd = open_recorded(module->root, path);
+    if (fd < 0)
+        fd = debuginfod_fetch_source(module->env, module->elf->build_id, path);
+    return fd;
+}
+
+/* All of the site's file, or NULL. The caller frees it. */
+static char *read_source(const struct site *site)
+{
+    if (!site->file)
+        return NULL;
+
+    AUTO_CLOSE int fd = open_source(site->subprogram->module, site->file);
+    return fd < 0 ? NULL : read_all(fd);
 }
 
 static int compare_files(const struct site *x, const struct site *y)
 {
-    return strcmp(x->subprogram->module->elf->path, y->subprogram->module->elf->path)
-               ?: strcmp(x->file ?: "", y->file ?: "");
+    int order = strcmp(x->subprogram->module->elf->path, y->subprogram->module->elf->path);
+    if (!order)
+        order = strcmp(x->file ?: "", y->file ?: "");
+    return order;
 }
 
 static int compare_lines(const struct site *x, const struct site *y)
 {
-    return compare_files(x, y) ?: ORDER(x->line, y->line) ?: strcmp(x->function, y->function);
+    int order = compare_files(x, y);
+    if (!order)
+        order = ORDER(x->line, y->line);
+    if (!order)
+        order = strcmp(x->function, y->function);
+    return order;
 }
 
 static int compare_sites(const void *a, const void *b)
 {
-    return compare_lines(a, b)
-               ?: ORDER(((const struct site *)a)->address, ((const struct site *)b)->address);
+    const struct site *x = a, *y = b;
+    return compare_lines(x, y) ?: ORDER(x->address, y->address);
 }
 
-static void visit_lines(const site_list *sites, void (*visit)(void *, const struct source_line *),
-                        void *context)
+/* The sites are sorted, so those of one line are together. */
+static void visit_lines(const site_list *sites, source_line_fn *visit, void *context)
 {
     AUTO_FREE char *source = NULL;
-    AUTO_VEC VEC(struct line_site) places = {0};
+    AUTO_VEC VEC(struct line_site) of_line = {0};
     vec_each (site, sites) {
-        struct module *module = site->subprogram->module;
-        if (site == sites->at || compare_files(site - 1, site)) {
-            AUTO_CLOSE int fd = site->file ? open_source(module, site->file) : -1;
+        bool starts_file = site == sites->at || compare_files(site - 1, site);
+        if (starts_file) {
             free(source);
-            source = fd < 0 ? NULL : read_all(fd);
+            source = read_source(site);
         }
-        vec_push(&places, (struct line_site){elf_offset_of(module->elf, site->address).bytes,
-                                             site->address});
-        if (site + 1 == sites->at + sites->count || compare_lines(site, site + 1)) {
-            visit(context, &(struct source_line){module->elf->path,
-                                                 {site->function, site->file, site->line},
-                                                 places.at,
-                                                 places.count,
-                                                 site->approximate,
-                                                 source});
-            places.count = 0;
-        }
+
+        const struct elf_file *elf = site->subprogram->module->elf;
+        uint64_t offset = elf_offset_of(elf, site->address).bytes;
+        vec_push(&of_line, (struct line_site){.offset = offset, .address = site->address});
+
+        bool ends_line = site + 1 == sites->at + sites->count || compare_lines(site, site + 1);
+        if (!ends_line)
+            continue;
+
+        struct source_line line = {
+            .path = elf->path,
+            .at = {.function = site->function, .file = site->file, .line = site->line},
+            .sites = of_line.at,
+            .site_count = of_line.count,
+            .approximate = site->approximate,
+            .source = source,
+        };
+        visit(context, &line);
+        of_line.count = 0;
     }
 }
 
@@ -83,28 +119,44 @@ static struct symdb_error *keep_probeable(struct symdb *db, site_list *sites)
     return NULL;
 }
 
-struct symdb_error *query_lines(struct symdb *db, const char *subject,
-                                void (*visit)(void *, const struct source_line *), void *context)
+/* A bare FUNC or FILE stands for all of its lines. */
+static struct point all_lines_of(const struct point *function, const char *text)
+{
+    return (struct point){
+        .kind = POINT_LINES,
+        .text = text,
+        .subject = function->subject,
+        .name = function->name,
+        .qualifier = function->qualifier,
+        .last_line = UINT32_MAX,
+        .target = function->target,
+    };
+}
+
+static struct symdb_error *find_sites(struct symdb *db, struct arena *arena, const char *subject,
+                                      site_list *sites)
+{
+    struct point point;
+    TRY(point_parse(arena, subject, &point));
+    if (point.kind == POINT_FUNCTION)
+        point = all_lines_of(&point, subject);
+
+    TRY(targets_sites(db, &point, sites));
+    return keep_probeable(db, sites);
+}
+
+struct symdb_error *query_lines(struct symdb *db, const char *subject, source_line_fn *visit,
+                                void *context)
 {
     struct arena arena = {0};
-    struct point point;
     AUTO_VEC site_list sites = {0};
-    struct symdb_error *error = point_parse(&arena, subject, &point);
-    if (!error && point.kind == POINT_FUNCTION)
-        point = (struct point){POINT_LINES,           subject,
-                               point.subject,         point.name,
-                               point.qualifier,       .last_line = UINT32_MAX,
-                               .target = point.target};
-
-    if (!error)
-        error = targets_sites(db, &point, &sites);
-    if (!error)
-        error = keep_probeable(db, &sites);
-    vec_sort(&sites, compare_sites);
+    struct symdb_error *error = find_sites(db, &arena, subject, &sites);
     if (!error) {
+        vec_sort(&sites, compare_sites);
         visit_lines(&sites, visit, context);
         warn_of_approximate(&db->env, subject, &sites);
     }
+
     arena_deinit(&arena);
     return error;
 }

@@ -28,37 +28,55 @@ static bool is_repeat(struct function_lister *lister, const struct listed *liste
     if (!(listed->function->flags & FUNCTION_FROM_SYMBOL) ||
         !table_get(&lister->rust_copies, entry).number)
         return false;
+
     struct subprogram *subprogram = subprogram_at(lister->module, entry);
     return subprogram && !is_merged_into(subprogram, listed->name);
 }
 
+/* Fills in what differs between the copies of a function. */
+static void describe_copy(struct module *module, const struct ix_function *function,
+                          struct symdb_function *shown)
+{
+    shown->offset = elf_offset_of(module->elf, shown->address).bytes;
+    shown->signature = entry_signature(module, shown->address);
+
+    /* Go gives a function's file, but leaves its line to the line table. */
+    if (!shown->file || function->line)
+        return;
+    struct subprogram *subprogram = subprogram_at(module, shown->address);
+    if (subprogram)
+        shown->line = subprogram_first_line(subprogram);
+}
+
+/* One row for each copy with code of its own, or just one if it is only ever inlined. */
 static size_t visit_copies(struct function_lister *lister, const struct listed *listed)
 {
     struct module *module = lister->module;
     const struct ix_function *function = listed->function;
-    const struct index *index = &module->index;
-    ix_instances instances = index_instances(index, function);
-    struct symdb_function shown = {module->elf->path, listed->name,
-                                   function->file ? index_string(index, function->file) : NULL,
-                                   function->line,
-                                   .is_indirect = function->flags & FUNCTION_INDIRECT};
+    ix_instances instances = index_instances(&module->index, function);
+
+    struct symdb_function shown = {
+        .path = module->elf->path,
+        .name = listed->name,
+        .file = function->file ? index_string(&module->index, function->file) : NULL,
+        .line = function->line,
+        .is_indirect = function->flags & FUNCTION_INDIRECT,
+    };
     vec_each (instance, &instances)
         shown.inlined += instance->inlined;
+
+    /* The index has the inlined instances last. */
     vec_each (instance, &instances) {
         if (instance->inlined && instance != instances.at)
             break;
+
         shown.has_code = !instance->inlined;
         shown.address = shown.has_code ? copy_entry(module, instance) : 0;
         if (is_repeat(lister, listed, shown.address))
             continue;
 
-        shown.offset = shown.has_code ? elf_offset_of(module->elf, shown.address).bytes : 0;
-        shown.signature = shown.has_code ? entry_signature(module, shown.address) : NULL;
-        /* Go gives a function's file, but leaves its line to the line table. */
-        struct subprogram *subprogram = shown.has_code && shown.file && !function->line
-                                            ? subprogram_at(module, shown.address)
-                                            : NULL;
-        shown.line = subprogram ? subprogram_first_line(subprogram) : shown.line;
+        if (shown.has_code)
+            describe_copy(module, function, &shown);
         lister->visit(lister->context, &shown);
     }
     return instances.count;
@@ -98,53 +116,70 @@ static size_t visit_functions(struct function_lister *lister, const function_lis
     return found;
 }
 
+/* Returns how many instances the matching functions have, in all targets. */
+static size_t visit_matches(struct symdb *db, const char *glob, bool omits_scopes,
+                            symdb_function_fn *visit, void *context)
+{
+    size_t found = 0;
+    vec_each (module, &db->targets) {
+        AUTO_VEC function_list functions = {0};
+        module_load(*module);
+        functions_matching(*module, glob, omits_scopes, &functions);
+
+        struct function_lister lister = {.module = *module, .visit = visit, .context = context};
+        found += visit_functions(&lister, &functions);
+    }
+    return found;
+}
+
+static struct symdb_error *nothing_matches(struct symdb *db, enum point_kind kind, const char *glob)
+{
+    struct point point = {.kind = kind, .text = glob, .subject = glob, .name = glob};
+    return point_not_found(db->targets.at, db->targets.count, &point);
+}
+
 struct symdb_error *symdb_functions(struct symdb *db, const char *glob, symdb_function_fn *visit,
                                     void *context)
 {
-    size_t found = 0;
     if (!db->targets.count)
         return error_new(SYMDB_USAGE, "no target was added");
-    glob = glob ?: "*";
 
-    for (int omits_scopes = 0; omits_scopes < 2 && !found; omits_scopes++) {
-        vec_each (module, &db->targets) {
-            struct function_lister lister = {.module = *module, .visit = visit, .context = context};
-            AUTO_VEC function_list functions = {0};
-            module_load(*module);
-            functions_matching(*module, glob, omits_scopes, &functions);
-            found += visit_functions(&lister, &functions);
-        }
-    }
+    /* If no name matches in full, the glob may have left out namespaces. */
+    glob = glob ?: "*";
+    size_t found = visit_matches(db, glob, false, visit, context);
+    if (!found)
+        found = visit_matches(db, glob, true, visit, context);
 
     TRY(inputs_check(&db->env));
-    return found ? NULL
-                 : point_not_found(db->targets.at, db->targets.count,
-                                   &(struct point){POINT_FUNCTION, glob, glob, glob});
+    return found ? NULL : nothing_matches(db, POINT_FUNCTION, glob);
 }
 
-struct symdb_error *query_files(struct symdb *db, const char *glob,
-                                void (*visit)(void *, const struct source_file *), void *context)
+struct symdb_error *query_files(struct symdb *db, const char *glob, source_file_fn *visit,
+                                void *context)
 {
     size_t found = 0;
     glob = glob ?: "*";
-    vec_each (module, &db->targets) {
+    vec_each (target, &db->targets) {
+        struct module *module = *target;
         AUTO_VEC file_list files = {0};
-        module_load(*module);
-        files_matching(*module, glob, &files);
-        vec_each (file, &files)
-            visit(context, &(struct source_file){(*module)->elf->path,
-                                                 index_string(&(*module)->index, (*file)->path)});
+        module_load(module);
+        files_matching(module, glob, &files);
+
+        vec_each (file, &files) {
+            const char *name = index_string(&module->index, (*file)->path);
+            visit(context, &(struct source_file){.path = module->elf->path, .file = name});
+        }
         found += files.count;
     }
-    return found ? NULL
-                 : point_not_found(db->targets.at, db->targets.count,
-                                   &(struct point){POINT_LINES, glob, glob, glob});
+    return found ? NULL : nothing_matches(db, POINT_LINES, glob);
 }
 
 static const char *symbols_origin(struct module *module)
 {
-    const struct elf_file *separate = module->files.separate, *elf = module->elf;
-    const struct elf_file *holder = separate && elf_section(separate, ".symtab") ? separate : elf;
+    const struct elf_file *holder = module->files.separate;
+    if (!holder || !elf_section(holder, ".symtab"))
+        holder = module->elf;
+
     const char *const tables[] = {".symtab", ".gnu_debugdata", ".gopclntab", ".dynsym"};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         if (elf_section(holder, tables[i]))
@@ -157,38 +192,52 @@ static const char *path_of(const struct elf_file *file)
     return file ? file->path : NULL;
 }
 
-void query_info(struct symdb *db, void (*visit)(void *, const struct module_info *), void *context)
+static const char *kind_of_file(const struct elf_file *elf)
 {
-    vec_each (target, &db->targets) {
-        struct module *module = *target;
-        const struct index *index = &module->index;
-        const struct elf_file *elf = module->elf;
-        module_load(module);
-        struct module_info info = {
-            elf->path,
-            elf->build_id,
-            module->arch->name,
-            elf->header.e_type == ET_EXEC                   ? "executable"
-            : elf_dynamic_value(elf, DT_FLAGS_1) & DF_1_PIE ? "position-independent executable"
-                                                            : "shared library",
-            symbols_origin(module),
-            path_of(debug_files_dwarf(&module->files)),
-            path_of(module->files.alt),
-            path_of(module->files.package),
-            (const char *const *)module->files.tried.at,
-            module->files.tried.count,
-            .units = index->units.count,
-            .files = index->files.count,
-            .types = index->types.count,
-            .globals = index->globals.count,
-            .markers = module_markers(module)->count,
-            .index_size = index->bytes.size,
-            .was_cached = module->was_cached,
-        };
-        vec_each (function, &index->functions)
-            info.functions += function->count > 0;
-        vec_each (instance, &index->instances)
-            info.inlined += instance->inlined;
+    if (elf->header.e_type == ET_EXEC)
+        return "executable";
+    if (elf_dynamic_value(elf, DT_FLAGS_1) & DF_1_PIE)
+        return "position-independent executable";
+    return "shared library";
+}
+
+static struct module_info describe_module(struct module *module)
+{
+    const struct index *index = &module->index;
+    struct module_info info = {
+        .path = module->elf->path,
+        .build_id = module->elf->build_id,
+        .architecture = module->arch->name,
+        .kind = kind_of_file(module->elf),
+
+        .symbols = symbols_origin(module),
+        .dwarf = path_of(debug_files_dwarf(&module->files)),
+        .alt = path_of(module->files.alt),
+        .package = path_of(module->files.package),
+        .tried = (const char *const *)module->files.tried.at,
+        .tried_count = module->files.tried.count,
+
+        .units = index->units.count,
+        .files = index->files.count,
+        .types = index->types.count,
+        .globals = index->globals.count,
+        .markers = module_markers(module)->count,
+        .index_size = index->bytes.size,
+        .was_cached = module->was_cached,
+    };
+
+    vec_each (function, &index->functions)
+        info.functions += function->count > 0;
+    vec_each (instance, &index->instances)
+        info.inlined += instance->inlined;
+    return info;
+}
+
+void query_info(struct symdb *db, module_info_fn *visit, void *context)
+{
+    vec_each (module, &db->targets) {
+        module_load(*module);
+        struct module_info info = describe_module(*module);
         visit(context, &info);
     }
 }

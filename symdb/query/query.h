@@ -5,28 +5,36 @@
 #include "symdb/base/error.h"
 
 struct source_file {
-    const char *path, *file;
+    const char *path; /* of the binary, here and below */
+    const char *file;
 };
-struct symdb_error *query_files(struct symdb *db, const char *glob,
-                                void (*visit)(void *, const struct source_file *), void *context);
+typedef void source_file_fn(void *context, const struct source_file *file);
+
+struct symdb_error *query_files(struct symdb *db, const char *glob, source_file_fn *visit,
+                                void *context);
+
+struct line_site {
+    uint64_t offset, address;
+};
 
 /* One probeable line of one function. */
 struct source_line {
     const char *path;
     struct symdb_frame at;
-    const struct line_site {
-        uint64_t offset, address;
-    } * sites;
+    const struct line_site *sites;
     size_t site_count;
     const char *approximate; /* as in a symdb_site */
     const char *source;      /* all of the file's text, or NULL */
 };
+typedef void source_line_fn(void *context, const struct source_line *line);
+
 /* `subject` is FUNC or FILE, perhaps with :A-B. Lines come by file and number. */
-struct symdb_error *query_lines(struct symdb *db, const char *subject,
-                                void (*visit)(void *, const struct source_line *), void *context);
+struct symdb_error *query_lines(struct symdb *db, const char *subject, source_line_fn *visit,
+                                void *context);
 
 struct marker_argument {
-    const char *operand, *location;
+    const char *operand;  /* as in the marker's note */
+    const char *location; /* or, if it is not readable, the reason */
     unsigned size;
     bool is_signed, is_float, readable;
     const char *variable, *type; /* that DWARF has in the same place, or NULL */
@@ -38,48 +46,63 @@ struct marker_site {
     const struct marker_argument *arguments;
     size_t argument_count;
 };
-struct symdb_error *query_markers(struct symdb *db, const char *glob,
-                                  void (*visit)(void *, const struct marker_site *), void *context);
+typedef void marker_site_fn(void *context, const struct marker_site *site);
+
+struct symdb_error *query_markers(struct symdb *db, const char *glob, marker_site_fn *visit,
+                                  void *context);
 
 struct type_member {
     const char *name, *type;
-    uint64_t offset, size; /* an enumerator's value is in `offset` */
-    unsigned bit_offset, bit_size, depth;
+    union {
+        uint64_t offset; /* in the outermost type */
+        uint64_t value;  /* of an enumerator */
+    };
+    uint64_t size;
+    unsigned bit_offset, bit_size; /* the size is 0 unless it is a bit-field */
+    unsigned depth;                /* how many anonymous members, bases or variants it is in */
     const char *kind; /* "member", "base", "virtual base", "static", "variant" or "enumerator" */
 };
 
 struct type_layout {
-    const char *path, *name, *resolved, *file;
+    const char *path, *name;
+    const char *resolved; /* the name without its typedefs */
+    const char *file;
     unsigned line;
     uint64_t size;
     bool is_signed;
     const struct type_member *members;
     size_t member_count;
 };
-struct symdb_error *query_type(struct symdb *db, const char *name,
-                               void (*visit)(void *, const struct type_layout *), void *context);
+typedef void type_layout_fn(void *context, const struct type_layout *layout);
+
+struct symdb_error *query_type(struct symdb *db, const char *name, type_layout_fn *visit,
+                               void *context);
 
 struct instruction {
     const char *path, *subprogram;
     struct symdb_frame at;
-    uint64_t address, offset, entry;
+    uint64_t address, offset;
+    uint64_t entry; /* the address of the subprogram's */
     const uint8_t *bytes;
     unsigned length;
     const char *text;
     const char *refusal; /* why it can't be probed, or NULL */
     bool is_emulated;
 };
+typedef void instruction_fn(void *context, const struct instruction *instruction);
+
 struct symdb_error *query_instructions(struct symdb *db, const char *function,
-                                       void (*visit)(void *, const struct instruction *),
-                                       void *context);
+                                       instruction_fn *visit, void *context);
 
 struct module_info {
     const char *path, *build_id, *architecture, *kind;
     const char *symbols, *dwarf, *alt, *package; /* where each came from, or NULL */
-    const char *const *tried;
+    const char *const *tried;                    /* where debug files were looked for */
     size_t tried_count;
     size_t units, functions, inlined, files, types, globals, markers, index_size;
     bool was_cached;
 };
+typedef void module_info_fn(void *context, const struct module_info *info);
+
 /* Loading a target is what builds its index. */
-void query_info(struct symdb *db, void (*visit)(void *, const struct module_info *), void *context);
+void query_info(struct symdb *db, module_info_fn *visit, void *context);
