@@ -20,7 +20,7 @@ static struct symdb_error *no_such_type(struct evaluator *ev, const struct expr 
 
 struct symdb_error *cast_type(struct evaluator *ev, const struct expr *expr, struct type **type)
 {
-    if (expr->number > MOST_INDIRECTIONS) {
+    if (expr->stars > MOST_INDIRECTIONS) {
         struct symdb_error *error =
             error_new(SYMDB_USAGE, "a cast may have %d stars at most", MOST_INDIRECTIONS);
         return underline_expr(ev, expr, error, NULL);
@@ -30,7 +30,7 @@ struct symdb_error *cast_type(struct evaluator *ev, const struct expr *expr, str
     if (!*type)
         return no_such_type(ev, expr);
 
-    for (uint64_t i = 0; i < expr->number; i++)
+    for (uint64_t i = 0; i < expr->stars; i++)
         *type = type_pointer_to(*type);
     return NULL;
 }

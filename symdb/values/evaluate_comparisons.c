@@ -168,7 +168,7 @@ static const struct ir *begins_with(struct context *cx, const struct ir *so_far,
 static const struct ir *terminated_equals(struct context *cx, struct place chars,
                                           const struct expr *literal)
 {
-    return begins_with(cx, ir_constant(cx->arena, 1), chars, literal->text, literal->number + 1);
+    return begins_with(cx, ir_constant(cx->arena, 1), chars, literal->text, literal->length + 1);
 }
 
 static const struct ir *array_equals(struct context *cx, struct place chars,
@@ -178,16 +178,16 @@ static const struct ir *array_equals(struct context *cx, struct place chars,
 
     /* An array that the literal would fill has no room for a terminator. One of 0 or 1 elements may
      * be the start of a longer string, at the end of a struct. */
-    bool would_be_full = array->count > 1 && array->count <= literal->number;
+    bool would_be_full = array->count > 1 && array->count <= literal->length;
 
     const struct ir *is_as_long;
     if (array->length)
-        is_as_long = ir_with(cx->arena, FETCH_EQ, array->length, literal->number);
+        is_as_long = ir_with(cx->arena, FETCH_EQ, array->length, literal->length);
     else if (would_be_full)
-        is_as_long = ir_constant(cx->arena, array->count == literal->number);
+        is_as_long = ir_constant(cx->arena, array->count == literal->length);
     else
         return terminated_equals(cx, chars, literal);
-    return begins_with(cx, is_as_long, chars, literal->text, literal->number);
+    return begins_with(cx, is_as_long, chars, literal->text, literal->length);
 }
 
 /* NULL if a value of that type is no text. */

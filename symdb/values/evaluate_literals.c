@@ -22,8 +22,8 @@ struct place real_literal(struct context *cx, const struct expr *expr)
 
 struct place string_literal(struct context *cx, const struct expr *expr)
 {
-    const struct ir *length = ir_constant(cx->arena, expr->number);
+    const struct ir *length = ir_constant(cx->arena, expr->length);
     struct type *type = type_slice_of(type_builtin(cx->module, "char"), length);
-    struct bytes with_terminator = {.data = (const uint8_t *)expr->text, .size = expr->number + 1};
+    struct bytes with_terminator = {.data = (const uint8_t *)expr->text, .size = expr->length + 1};
     return place_bytes(type, with_terminator);
 }
