@@ -1,5 +1,6 @@
 #include "symdb/sites/approximate.h"
 
+/* A key that is the same for the sites whose hits are added up. */
 static uint64_t counted_as(const struct site *site)
 {
     uint64_t line = site->role == SITE_STATEMENT ? hash_mix((uintptr_t)site->file, site->line) : 0;

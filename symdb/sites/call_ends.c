@@ -1,7 +1,6 @@
 #include "symdb/sites/call_ends.h"
 
 #include "symdb/sites/coroutines.h"
-#include "symdb/sites/entry.h"
 #include "symdb/sites/inlined_exits.h"
 
 /* Looking for a function's callers reads all of the file's code, which a wide glob can't afford. */
@@ -12,7 +11,10 @@ enum {
 struct gathering {
     const struct point *point;
     site_list *sites;
-    size_t calls, skipped_inlined, searches;
+    size_t searches; /* for callers, so far */
+
+    /* For errors and warnings: */
+    size_t calls, skipped_inlined;
     bool is_incomplete;
     const char *coroutine; /* the name of one */
 };
@@ -28,15 +30,14 @@ static void take_account_of(struct gathering *gathering, const struct exits *exi
     vec_each (exit, exits)
         has_searched |= exit->kind == EXIT_UNFOLLOWED;
     gathering->searches += has_searched;
+
     gathering->is_incomplete |= exits->is_incomplete || exits->unread_target;
     warn_of_missed_exits(exits);
 }
 
 static void add_real_call(struct gathering *gathering, const struct instance *instance)
 {
-    struct site entry = entry_site(instance->subprogram);
-    entry.function = instance->name;
-    entry.is_foreign = instance->is_foreign;
+    struct site entry = instance_entry_site(instance);
     entry.ends_in_callers = may_search_for_callers(gathering);
     count_coroutine_once(instance, &entry);
 
@@ -63,7 +64,9 @@ static void add_inlined_call(struct gathering *gathering, const struct instance 
         return;
     }
 
-    for (size_t i = 0; i < call->entry_count && (call->exit_count || call->tail_exits); i++) {
+    if (!call->exit_count && !call->tail_exits)
+        return;
+    for (size_t i = 0; i < call->entry_count; i++) {
         struct site entry = call->entries[i];
         entry.inlined_call = call;
         entry.approximate = call->approximate;
@@ -74,20 +77,23 @@ static void add_inlined_call(struct gathering *gathering, const struct instance 
 static struct symdb_error *explain_no_sites(struct module *module,
                                             const struct gathering *gathering)
 {
-    const struct point *point = gathering->point;
-    if (!gathering->calls && point->only_inlined)
-        return error_hint(error_new(SYMDB_NO_MATCH, "%s is never inlined", point->subject),
-                          "leave out .call and .inline for every instance");
-    if (!gathering->calls)
-        return error_hint(
-            error_new(SYMDB_NO_MATCH, "%s is only ever inlined, so it has no return instruction",
-                      point->subject),
-            "probe its last line instead: symtap lines %s %s", module->elf->path, point->subject);
-    if (gathering->is_incomplete)
-        return error_hint(
-            error_new(SYMDB_FAILED, "%s has no return that can be probed", point->subject),
-            "probe a line after the call, in its caller");
-    return error_new(SYMDB_NO_MATCH, "%s never returns", point->subject);
+    const char *name = gathering->point->subject;
+    if (!gathering->calls && gathering->point->only_inlined) {
+        struct symdb_error *error = error_new(SYMDB_NO_MATCH, "%s is never inlined", name);
+        return error_hint(error, "leave out .call and .inline for every instance");
+    }
+    if (!gathering->calls) {
+        struct symdb_error *error = error_new(
+            SYMDB_NO_MATCH, "%s is only ever inlined, so it has no return instruction", name);
+        return error_hint(error, "probe its last line instead: symtap lines %s %s",
+                          module->elf->path, name);
+    }
+    if (gathering->is_incomplete) {
+        struct symdb_error *error =
+            error_new(SYMDB_FAILED, "%s has no return that can be probed", name);
+        return error_hint(error, "probe a line after the call, in its caller");
+    }
+    return error_new(SYMDB_NO_MATCH, "%s never returns", name);
 }
 
 struct symdb_error *call_end_sites(struct module *module, const struct point *point,
@@ -96,9 +102,10 @@ struct symdb_error *call_end_sites(struct module *module, const struct point *po
     struct gathering gathering = {.point = point, .sites = sites};
     size_t before = sites->count;
     vec_each (instance, instances) {
-        bool is_inlined = instance->scope && instance->scope->parent;
         if (instance_is_ramp(instance))
             gathering.coroutine = instance->name;
+
+        bool is_inlined = instance_is_inlined(instance);
         if (is_inlined && point->only_calls)
             gathering.skipped_inlined += !instance_continues_call(instance->scope);
         else if (is_inlined)
@@ -109,6 +116,7 @@ struct symdb_error *call_end_sites(struct module *module, const struct point *po
 
     if (sites->count == before)
         return explain_no_sites(module, &gathering);
+
     if (gathering.coroutine)
         env_warn(module->env, "%s is a coroutine, so its call returns when it first suspends",
                  gathering.coroutine);

@@ -17,7 +17,7 @@ static void add_call(struct search *search, const struct mention *call)
 {
     const struct insn *next = code_next(call->in->code, call->insn);
     if (next && next->is_proven && !next->needs_dwarf && !next->hazard)
-        vec_push(&search->found, (struct return_address){call->in, next});
+        vec_push(&search->found, (struct return_address){.in = call->in, .insn = next});
     else
         search->is_complete = false;
 }
@@ -37,7 +37,7 @@ static void add_direct_calls(struct search *search, link_addr target)
 static void add_calls_of_stub(struct search *search, const struct mention *jump)
 {
     const struct code *code = jump->in->code;
-    const struct insn *before = jump->insn > code->insns ? jump->insn - 1 : NULL;
+    const struct insn *before = code_previous(code, jump->insn);
     add_direct_calls(search, jump->insn->address);
     if (before && code_next(code, before) == jump->insn)
         add_direct_calls(search, before->address);

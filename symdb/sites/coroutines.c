@@ -14,6 +14,7 @@ static bool is_resumption_symbol(const char *symbol)
            is_among(suffix, (const char *[]){".actor", ".resume", ".destroy", ".cleanup", NULL});
 }
 
+/* Whether it has a variable or parameter whose name starts like that. */
 static bool declares(const struct scope *instance, const char *prefix)
 {
     die_each_child (child, instance->die)
@@ -38,11 +39,6 @@ static bool is_clang_coroutine(const struct scope *instance)
     return declares(instance, "__promise") || declares(instance, "__coro_");
 }
 
-static bool is_inlined(const struct instance *instance)
-{
-    return instance->scope && instance->scope->parent;
-}
-
 static bool is_resumption(const struct instance *instance)
 {
     const struct scope *scope = instance->scope;
@@ -50,9 +46,11 @@ static bool is_resumption(const struct instance *instance)
         return false;
     if (scope && is_gcc_resumption(scope))
         return true;
-    if (!is_inlined(instance))
+    if (!instance_is_inlined(instance))
         return is_resumption_symbol(instance->subprogram->symbol);
-    return is_resumption_symbol(attr_string(die_inherited(scope->die, DW_AT_linkage_name)) ?: "");
+
+    const char *linkage = attr_string(die_inherited(scope->die, DW_AT_linkage_name));
+    return linkage && is_resumption_symbol(linkage);
 }
 
 bool instance_is_ramp(const struct instance *instance)
@@ -82,7 +80,7 @@ static bool is_poll_wrapper(struct scope *instance)
 
 static bool is_wrapped_body(const struct instance *instance)
 {
-    return is_inlined(instance) && is_async_body(instance->scope) &&
+    return instance_is_inlined(instance) && is_async_body(instance->scope) &&
            instance->scope->parent->instance == instance->subprogram->scopes &&
            is_poll_wrapper(instance->subprogram->scopes);
 }
@@ -112,7 +110,7 @@ static bool stands_for_body(const struct instance *instance)
 {
     if (is_async_body(instance->scope))
         return true;
-    return !is_inlined(instance) && subprogram_polls_future(instance->subprogram) &&
+    return !instance_is_inlined(instance) && subprogram_polls_future(instance->subprogram) &&
            !strstr(instance->name, "::poll");
 }
 
@@ -133,7 +131,7 @@ void count_coroutine_once(const struct instance *instance, struct site *entry)
         entry->polls = POLLS_FIRST;
         take_line_of_body(instance->scope, entry);
     }
-    if (!is_inlined(instance))
+    if (!instance_is_inlined(instance))
         return;
 
     /* Once a body is inlined, LLVM may keep the future's state in a register, or not at all. And
@@ -149,8 +147,8 @@ struct scope *site_coroutine(const struct site *site)
 {
     struct subprogram *subprogram = site_frame_owner(site);
     struct scope *scope = site->exits ? subprogram->scopes : site_instance(site);
-    for (; scope; scope = scope->parent ? scope->parent->instance : NULL) {
-        struct instance instance = {subprogram, scope};
+    for (; scope; scope = scope_caller(scope)) {
+        struct instance instance = {.subprogram = subprogram, .scope = scope};
         if (is_async_body(scope) || is_resumption(&instance) || instance_is_ramp(&instance))
             return scope;
     }
@@ -159,8 +157,9 @@ struct scope *site_coroutine(const struct site *site)
 
 bool site_is_in_nested_coroutine(const struct site *site)
 {
-    struct instance instance = {site_frame_owner(site), site_coroutine(site)};
-    return is_inlined(&instance) && !is_wrapped_body(&instance);
+    struct instance instance = {.subprogram = site_frame_owner(site),
+                                .scope = site_coroutine(site)};
+    return instance_is_inlined(&instance) && !is_wrapped_body(&instance);
 }
 
 static bool has_start_at(const site_list *starts, const struct insn *insn, uint32_t before_view)
@@ -179,50 +178,61 @@ static bool has_any_start_at(const site_list *starts, const struct insn *insn)
     return false;
 }
 
+/* Whether it has a jump table whose targets are not known. */
 static bool has_unread_table(struct subprogram *subprogram)
 {
     const struct code *code = subprogram_code(subprogram);
-    for (const struct insn *insn = code->insns; insn < code->insns + code->count; insn++)
+    code_each (insn, code)
         if (insn_jumps_blindly(code, insn) && !got_slot_used_by(subprogram->module, insn))
             return true;
     return false;
+}
+
+/* Whether control may get there from outside the coroutine's code. */
+static bool is_way_in(const struct subprogram *subprogram, const struct scope *coroutine,
+                      const struct insn *insn)
+{
+    if (insn->address == subprogram->entry)
+        return true;
+    return coroutine && !scope_holds(coroutine, insn->address);
 }
 
 /* Searches backwards. A resumption comes in by the subprogram's entry, by the jump table behind
  * that, or from the code that the coroutine is inlined in. */
 bool starts_in_same_resumption(const struct site *end, const site_list *starts)
 {
-    const struct scope *coroutine = site_coroutine(end) ?: end->subprogram->scopes;
-    const struct code *code = subprogram_code(end->subprogram);
     if (!end->insn || site_is_after_tail_call(end))
         return false;
     if (has_start_at(starts, end->insn, end->view))
         return true;
 
+    const struct scope *coroutine = site_coroutine(end) ?: end->subprogram->scopes;
+    const struct code *code = subprogram_code(end->subprogram);
     bool may_jump_anywhere = has_unread_table(end->subprogram);
     AUTO_FREE bool *is_seen = must_calloc(code->block_count, sizeof(bool));
-    AUTO_VEC VEC(const struct insn *) pending = {0};
+    AUTO_VEC insn_refs pending = {0};
     vec_push(&pending, end->insn);
+
     while (pending.count) {
         const struct insn *insn = pending.at[--pending.count];
-        const struct block *block = &code->blocks[insn->block];
         if (insn != end->insn && has_any_start_at(starts, insn))
             continue;
-        if (insn->address == end->subprogram->entry ||
-            (coroutine && !scope_holds(coroutine, insn->address)))
+        if (is_way_in(end->subprogram, coroutine, insn))
             return false;
 
-        if (insn != &code->insns[block->first]) {
+        const struct block *block = code_block_of(code, insn);
+        if (insn != block_first_insn(code, block)) {
             vec_push(&pending, insn - 1);
             continue;
         }
         if (!block->predecessor_count || may_jump_anywhere)
             return false;
+
         for (uint32_t i = 0; i < block->predecessor_count; i++) {
-            uint32_t before = block->predecessors[i];
-            if (!is_seen[before])
-                vec_push(&pending, &code->insns[code->blocks[before].end - 1]);
-            is_seen[before] = true;
+            const struct insn *before = block_way_in(code, block, i);
+            if (!is_seen[before->block])
+                vec_push(&pending, before);
+            is_seen[before->block] = true;
         }
     }
     return true;

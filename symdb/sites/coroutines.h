@@ -1,4 +1,4 @@
-/* C++ coroutines and Rust's async functions, whose one call runs in several goes.
+/* C++ coroutines and Rust's async functions, whose one call is suspended and resumed.
  *
  * A C++ compiler makes a coroutine into a ramp, which is called as the function was declared, and
  * functions of the same name that resume and destroy it. rustc makes an async fn into a

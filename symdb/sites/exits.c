@@ -5,7 +5,7 @@
 #include "symdb/sites/stubs.h"
 
 enum {
-    MOST_FOLLOWED = 64
+    MOST_FOLLOWED = 64 /* subprograms that one call may reach by tail calls */
 };
 
 /* Code that a call may run before it returns. */
@@ -21,6 +21,7 @@ struct search {
     const char *unread_target;
 };
 
+/* Whether the unwind tables say that the stack is not as it is at an entry. */
 static bool has_frame_at(struct module *module, link_addr address)
 {
     const struct arch *arch = module->arch;
@@ -50,17 +51,25 @@ static const struct reached *follow(struct search *search, struct reached from,
         return NULL;
 
     bool is_cold = is_cold_part(to);
-    vec_push(&search->reached, (struct reached){.subprogram = to,
-                                                .is_cold_part = is_cold,
-                                                .is_shared = from.is_shared || !is_cold});
+    struct reached reached = {
+        .subprogram = to,
+        .is_cold_part = is_cold,
+        .is_shared = from.is_shared || !is_cold,
+    };
+    vec_push(&search->reached, reached);
     return &search->reached.at[search->reached.count - 1];
 }
 
 static void add_exit(struct search *search, struct reached from, const struct insn *insn,
                      enum exit_kind kind)
 {
-    vec_push(&search->exits,
-             (struct exit){from.subprogram, insn, kind, .is_shared = from.is_shared});
+    struct exit exit = {
+        .in = from.subprogram,
+        .insn = insn,
+        .kind = kind,
+        .is_shared = from.is_shared,
+    };
+    vec_push(&search->exits, exit);
 }
 
 static void add_unfollowed(struct search *search, struct reached from, const struct insn *insn,
@@ -88,11 +97,15 @@ static void add_direct_exit(struct search *search, struct reached from, const st
         return;
     }
 
+    if (callee->entry == jump->target && !to->is_cold_part) {
+        add_exit(search, from, jump, EXIT_TO_ENTRY);
+        return;
+    }
+
     /* A jump between a function and its cold part goes on with the same call. */
-    bool is_to_entry = callee->entry == jump->target && !to->is_cold_part;
     bool stays = (to->is_cold_part || from.is_cold_part) && to->is_shared == from.is_shared;
-    if (is_to_entry || !stays)
-        add_exit(search, from, jump, is_to_entry ? EXIT_TO_ENTRY : EXIT_TO_MIDDLE);
+    if (!stays)
+        add_exit(search, from, jump, EXIT_TO_MIDDLE);
 }
 
 /* A notrack prefix marks a switch's jump too. What is left is told apart at run time. */
@@ -119,8 +132,7 @@ static void add_if_exit(struct search *search, struct reached from, const struct
         add_exit(search, from, insn, EXIT_RETURN);
     else if (insn->flow == FLOW_INDIRECT_JUMP && may_be_tail_call(from.subprogram, insn))
         add_indirect_exit(search, from, insn);
-    else if ((insn->flow == FLOW_JUMP || insn->flow == FLOW_BRANCH) &&
-             !subprogram_holds(from.subprogram, insn->target))
+    else if (insn_is_direct_jump(insn) && !subprogram_holds(from.subprogram, insn->target))
         add_direct_exit(search, from, insn);
 }
 
@@ -129,7 +141,7 @@ static void add_exits_from(struct search *search, size_t first)
 {
     for (size_t i = first; i < search->reached.count; i++) {
         const struct code *code = subprogram_code(search->reached.at[i].subprogram);
-        for (const struct insn *insn = code->insns; insn < code->insns + code->count; insn++)
+        code_each (insn, code)
             add_if_exit(search, search->reached.at[i], insn);
     }
 }
@@ -171,8 +183,10 @@ static const struct exits *finish_search(struct search *search, bool ends_in_cal
 
     if (ends_in_callers && has_unfollowed(search) && can_end_in_callers(subprogram))
         exits->callers = subprogram_callers(subprogram);
-    vec_each (back, &exits->callers)
-        vec_push(&search->exits, (struct exit){back->in, back->insn, EXIT_IN_CALLER});
+    vec_each (caller, &exits->callers) {
+        struct exit exit = {.in = caller->in, .insn = caller->insn, .kind = EXIT_IN_CALLER};
+        vec_push(&search->exits, exit);
+    }
 
     exits->at = vec_keep(arena, &search->exits);
     exits->count = search->exits.count;
@@ -184,7 +198,7 @@ static const struct exits *finish_search(struct search *search, bool ends_in_cal
 const struct exits *subprogram_exits(struct subprogram *subprogram, bool ends_in_callers)
 {
     struct search search = {0};
-    vec_push(&search.reached, (struct reached){subprogram});
+    vec_push(&search.reached, (struct reached){.subprogram = subprogram});
     add_exits_from(&search, 0);
     return finish_search(&search, ends_in_callers);
 }
@@ -194,7 +208,7 @@ const struct exits *exits_after_jumps(struct subprogram *subprogram,
                                       bool ends_in_callers)
 {
     struct search search = {0};
-    vec_push(&search.reached, (struct reached){subprogram});
+    vec_push(&search.reached, (struct reached){.subprogram = subprogram});
     for (size_t i = 0; i < count; i++)
         add_if_exit(&search, search.reached.at[0], jumps[i]);
     add_exits_from(&search, 1);
@@ -217,36 +231,54 @@ void warn_of_missed_exits(const struct exits *exits)
 static void find_jumps_to(struct site *site)
 {
     const struct code *code = site->subprogram->code;
-    AUTO_VEC VEC(const struct insn *) jumps = {0};
-    for (size_t i = 0; site->insn->is_target && i < code->count; i++)
-        if (code->insns[i].target == site->address && code->insns[i].flow != FLOW_CALL)
-            vec_push(&jumps, &code->insns[i]);
+    AUTO_VEC insn_refs jumps = {0};
+    if (site->insn->is_target)
+        code_each (insn, code)
+            if (insn->target == site->address && insn->flow != FLOW_CALL)
+                vec_push(&jumps, insn);
+
     site->back_edges = vec_keep(&site->subprogram->module->arena, &jumps);
     site->back_edge_count = jumps.count;
+}
+
+/* Whether the exit's line is one of the function that returns. */
+static bool has_own_line(const struct site *site, const struct site *entry)
+{
+    if (!site->file || site_is_after_tail_call(site) || site_is_inlined(site))
+        return false;
+
+    /* A future may be polled through a function of the library's. */
+    return entry->polls != POLLS_FIRST || site->file == entry->file;
+}
+
+static struct site site_of_exit(const struct site *entry, const struct exits *exits,
+                                const struct exit *exit)
+{
+    struct site site = site_at(exit->in, exit->insn->address, SITE_RETURN);
+    site.exits = exits;
+    site.exit = exit;
+    if (!has_own_line(&site, entry)) {
+        site.file = entry->file;
+        site.line = entry->line;
+    }
+
+    site.scope = exit->in->scopes;
+    site.function = entry->function;
+    site.is_foreign = entry->is_foreign;
+    site.approximate = entry->approximate;
+    if (entry->polls == POLLS_FIRST)
+        site.polls = POLLS_LAST;
+    if (exit->kind == EXIT_IN_CALLER)
+        find_jumps_to(&site);
+    return site;
 }
 
 void exit_sites(const struct site *entry, const struct exits *exits, site_list *sites)
 {
     vec_each (exit, exits) {
-        if (exit->kind == EXIT_TO_ENTRY || exit->kind == EXIT_TO_MIDDLE)
-            continue;
-        struct site site = site_at(exit->in, exit->insn->address, SITE_RETURN);
-        site.exits = exits;
-        site.exit = exit;
-        if (site_is_after_tail_call(&site) || site_is_inlined(&site) || !site.file ||
-            (entry->polls == POLLS_FIRST && site.file != entry->file)) {
-            site.file = entry->file;
-            site.line = entry->line;
-        }
-        site.scope = exit->in->scopes;
-        site.function = entry->function;
-        site.is_foreign = entry->is_foreign;
-        site.approximate = entry->approximate;
-        if (entry->polls == POLLS_FIRST)
-            site.polls = POLLS_LAST;
-        if (exit->kind == EXIT_IN_CALLER)
-            find_jumps_to(&site);
-        vec_push(sites, site);
+        bool is_followed = exit->kind == EXIT_TO_ENTRY || exit->kind == EXIT_TO_MIDDLE;
+        if (!is_followed)
+            vec_push(sites, site_of_exit(entry, exits, exit));
     }
 }
 

@@ -53,10 +53,12 @@ const struct exits *exits_after_jumps(struct subprogram *subprogram,
                                       bool ends_in_callers);
 /* Whether the subprogram's frame is gone at an indirect jump. If not, it is a switch's. */
 bool may_be_tail_call(struct subprogram *subprogram, const struct insn *jump);
+
 /* Appends a site for each exit that ends the call, named as `entry` is. */
 void exit_sites(const struct site *entry, const struct exits *exits, site_list *sites);
 /* The same for all exits of the entry's subprogram. */
 void return_sites(const struct site *entry, site_list *sites);
+/* Warns if some returns can't be seen, because of code or a jump that can't be read. */
 void warn_of_missed_exits(const struct exits *exits);
 
 /* Whether the site ends a call outside that call's own subprogram, where its variables are gone. */
@@ -71,6 +73,7 @@ static inline struct subprogram *site_frame_owner(const struct site *site)
     return site->exits ? site->exits->of : site->subprogram;
 }
 
+/* Whether some calls end outside their own subprogram. */
 static inline bool exits_go_elsewhere(const struct exits *exits)
 {
     return exits->callee_count || exits->callers.count;

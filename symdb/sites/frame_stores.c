@@ -14,6 +14,7 @@ struct frame_position {
     int64_t offset;
 };
 
+/* An instruction that stores to the frame, or takes an address in it. */
 struct frame_event {
     const struct insn *insn;
     struct frame_position at;
@@ -23,8 +24,9 @@ struct frame_event {
 struct frame_stores {
     const struct frame_event *events;
     size_t count;
-    bool is_opaque;
-    /* The blocks from which control may get to `reached_block`. */
+    bool is_opaque; /* some access can't be placed, so any byte may have been written */
+
+    /* The blocks from which control may get to `reached_block`, the last that was asked about. */
     bool *precedes;
     uint32_t reached_block;
 };
@@ -35,6 +37,7 @@ enum base_role {
     BASE_IS_UNKNOWN,
 };
 
+/* Finds where in the frame a base register and offset point, at some instruction. */
 static enum base_role locate(struct subprogram *subprogram, link_addr address, unsigned base,
                              int64_t offset, struct frame_position *position)
 {
@@ -45,38 +48,58 @@ static enum base_role locate(struct subprogram *subprogram, link_addr address, u
         (cfa_base != arch->stack_pointer && cfa_base != arch->frame_pointer))
         return BASE_IS_UNKNOWN;
 
-    *position = (struct frame_position){.is_from_cfa = base == cfa_base,
-                                        .offset = offset - (base == cfa_base ? cfa_offset : 0)};
-    return base == cfa_base || base == arch->stack_pointer ? BASE_IS_IN_FRAME : BASE_IS_ORDINARY;
+    if (base == cfa_base) {
+        *position = (struct frame_position){.is_from_cfa = true, .offset = offset - cfa_offset};
+        return BASE_IS_IN_FRAME;
+    }
+
+    *position = (struct frame_position){.is_from_cfa = false, .offset = offset};
+    return base == arch->stack_pointer ? BASE_IS_IN_FRAME : BASE_IS_ORDINARY;
+}
+
+typedef VEC(struct frame_event) event_list;
+
+/* False if some access to the frame can't be placed. */
+static bool find_events(struct subprogram *subprogram, event_list *events)
+{
+    struct module *module = subprogram->module;
+    const struct code *code = subprogram->code;
+    if (!module->arch->frame_access || !code->is_whole || subprogram->is_fragment)
+        return false;
+
+    code_each (insn, code) {
+        struct frame_access access = module->arch->frame_access(&module->decoder, insn);
+        if (access.kind == FRAME_NONE)
+            continue;
+        if (access.kind == FRAME_UNKNOWN)
+            return false;
+
+        struct frame_event event = {
+            .insn = insn,
+            .size = access.kind == FRAME_STORE ? access.size : 0,
+        };
+        enum base_role role =
+            locate(subprogram, insn->address, access.base, access.offset, &event.at);
+        if (role == BASE_IS_UNKNOWN)
+            return false;
+        if (role == BASE_IS_IN_FRAME)
+            vec_push(events, event);
+    }
+    return true;
 }
 
 static struct frame_stores *find_stores(struct subprogram *subprogram)
 {
-    struct module *module = subprogram->module;
+    struct arena *arena = &subprogram->module->arena;
     const struct code *code = subprogram_code(subprogram);
-    struct frame_stores *stores = arena_new(&module->arena, struct frame_stores);
-    AUTO_VEC VEC(struct frame_event) events = {0};
-    stores->is_opaque = !module->arch->frame_access || !code->is_whole || subprogram->is_fragment;
+    struct frame_stores *stores = arena_new(arena, struct frame_stores);
 
-    for (const struct insn *insn = code->insns;
-         !stores->is_opaque && insn < code->insns + code->count; insn++) {
-        struct frame_access access = module->arch->frame_access(&module->decoder, insn);
-        struct frame_event event = {.insn = insn,
-                                    .size = access.kind == FRAME_STORE ? access.size : 0};
-        if (access.kind == FRAME_NONE)
-            continue;
-        enum base_role role =
-            access.kind == FRAME_UNKNOWN
-                ? BASE_IS_UNKNOWN
-                : locate(subprogram, insn->address, access.base, access.offset, &event.at);
-        stores->is_opaque = role == BASE_IS_UNKNOWN;
-        if (role == BASE_IS_IN_FRAME)
-            vec_push(&events, event);
-    }
-
-    stores->events = vec_keep(&module->arena, &events);
+    AUTO_VEC event_list events = {0};
+    stores->is_opaque = !find_events(subprogram, &events);
+    stores->events = vec_keep(arena, &events);
     stores->count = events.count;
-    stores->precedes = arena_alloc(&module->arena, code->block_count, sizeof(bool));
+
+    stores->precedes = arena_alloc(arena, code->block_count, sizeof(bool));
     stores->reached_block = UINT32_MAX;
     return stores;
 }
@@ -91,6 +114,7 @@ static void find_preceding_blocks(const struct subprogram *subprogram, struct fr
     stores->reached_block = reached;
     memset(stores->precedes, false, code->block_count);
     vec_push(&pending, reached);
+
     while (pending.count) {
         const struct block *block = &code->blocks[pending.at[--pending.count]];
         bool is_entry = code->insns[block->first].address == subprogram->entry;
@@ -98,6 +122,7 @@ static void find_preceding_blocks(const struct subprogram *subprogram, struct fr
             memset(stores->precedes, true, code->block_count);
             return;
         }
+
         for (uint32_t i = 0; i < block->predecessor_count; i++) {
             if (!stores->precedes[block->predecessors[i]])
                 vec_push(&pending, block->predecessors[i]);
@@ -106,35 +131,55 @@ static void find_preceding_blocks(const struct subprogram *subprogram, struct fr
     }
 }
 
+/* Sets `written` for the bytes that the event may write, of a slot at `start`. */
 static void apply_event(const struct frame_event *event, int64_t start, uint64_t size,
                         bool *written)
 {
-    int64_t first = event->at.offset - start, slack = size > sizeof(uint64_t) ? ARRAY_SLACK : 0;
-    if (!event->size && first >= -slack && first < (int64_t)size + slack)
+    int64_t first = event->at.offset - start;
+    if (event->size) {
+        int64_t end = MIN(first + event->size, (int64_t)size);
+        for (int64_t i = MAX(first, 0); i < end; i++)
+            written[i] = true;
+        return;
+    }
+
+    /* Anything may be stored through an address that was taken. */
+    bool may_be_array = size > sizeof(uint64_t);
+    int64_t slack = may_be_array ? ARRAY_SLACK : 0;
+    if (first >= -slack && first < (int64_t)size + slack)
         memset(written, true, size);
-    for (int64_t i = MAX(first, 0); i < MIN(first + event->size, (int64_t)size); i++)
-        written[i] = true;
+}
+
+/* False unless the slot is known to be in the subprogram's own frame. */
+static bool locate_slot(struct subprogram *subprogram, const struct insn *insn,
+                        struct frame_slot slot, struct frame_position *start)
+{
+    if (locate(subprogram, insn->address, slot.base, slot.offset, start) != BASE_IS_IN_FRAME)
+        return false;
+
+    int64_t own_frame_end = -(int64_t)subprogram->module->arch->entry_frame_size;
+    return !start->is_from_cfa || start->offset < own_frame_end;
 }
 
 void frame_written_bytes(struct subprogram *subprogram, const struct insn *insn,
                          struct frame_slot slot, bool *written)
 {
-    struct frame_stores *stores = subprogram->frame_stores =
-        subprogram->frame_stores ?: find_stores(subprogram);
+    if (!subprogram->frame_stores)
+        subprogram->frame_stores = find_stores(subprogram);
+    struct frame_stores *stores = subprogram->frame_stores;
+
     struct frame_position start;
-    bool is_followed =
-        !stores->is_opaque &&
-        locate(subprogram, insn->address, slot.base, slot.offset, &start) == BASE_IS_IN_FRAME &&
-        !(start.is_from_cfa &&
-          start.offset + (int64_t)subprogram->module->arch->entry_frame_size >= 0);
-    memset(written, !is_followed, slot.size);
-    if (!is_followed)
+    if (stores->is_opaque || !locate_slot(subprogram, insn, slot, &start)) {
+        memset(written, true, slot.size);
         return;
+    }
 
     if (stores->reached_block != insn->block)
         find_preceding_blocks(subprogram, stores, insn->block);
-    for (const struct frame_event *event = stores->events; event < stores->events + stores->count;
-         event++) {
+
+    memset(written, false, slot.size);
+    for (size_t i = 0; i < stores->count; i++) {
+        const struct frame_event *event = &stores->events[i];
         bool is_earlier = stores->precedes[event->insn->block] ||
                           (event->insn->block == insn->block && event->insn < insn);
         if (is_earlier && event->at.is_from_cfa == start.is_from_cfa)

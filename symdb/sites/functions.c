@@ -1,108 +1,74 @@
 #include "symdb/sites/functions.h"
 
 #include "symdb/base/path.h"
-#include "symdb/index/cxx_names.h"
-#include "symdb/index/spelling.h"
+#include "symdb/sites/entry.h"
 #include "symdb/sites/merged.h"
+#include "symdb/sites/overloads.h"
+#include "symdb/sites/point_parts.h"
 #include "symdb/sites/stubs.h"
 
 struct search {
     struct module *module;
     const struct point *point;
-    const char *parameters; /* as typed, or NULL */
-    bool parameters_omit_scopes;
-    const char *linkage; /* a mangled name, or NULL */
-    const char *file;
-    bool is_exact;
+    const char *file; /* the pattern that the function's source file must match, or NULL */
+    struct overload_choice overload;
+    bool is_exact;      /* the name is no glob */
     bool names_symbols; /* a symbol leaves no choice among overloads */
-    struct table seen;
+
     instance_list *found;
+    struct table seen;
     struct symdb_error *error;
 };
 
 char *source_pattern(const char *typed)
 {
-    char *path = path_join(NULL, typed), *rest = path;
+    char *path = path_join(NULL, typed);
+    const char *rest = path;
     while (starts_with(rest, "../"))
-        rest += 3;
+        rest += strlen("../");
     return memmove(path, rest, strlen(rest) + 1);
 }
 
 const char *entry_signature(struct module *module, link_addr entry)
 {
     ix_symbols symbols = index_symbols_at(&module->index, entry);
-    AUTO_FREE char *signature =
-        symbols.count ? symbol_signature(index_string(&module->index, symbols.at->name)) : NULL;
+    if (!symbols.count)
+        return NULL;
+
+    AUTO_FREE char *signature = symbol_signature(index_string(&module->index, symbols.at->name));
     return signature ? arena_strdup(&module->arena, signature) : NULL;
 }
 
-static const char *linkage_of(const struct instance *instance)
+struct site instance_entry_site(const struct instance *instance)
 {
-    const char *name =
-        instance->scope && !instance->is_foreign ? die_linkage_name(instance->scope->die) : NULL;
-    return name ?: instance->scope && instance->scope->parent ? name : instance->subprogram->symbol;
+    struct site site = entry_site(instance->subprogram);
+    site.function = instance->name;
+    site.is_foreign = instance->is_foreign;
+    return site;
 }
 
-/* The parameter list by the mangled name, for the caller to free; or NULL. */
-static char *mangled_parameters(const struct instance *instance)
+/* Instances */
+
+static struct instance whole_subprogram(struct subprogram *subprogram, const char *name)
 {
-    const char *linkage = linkage_of(instance);
-    AUTO_FREE char *signature = linkage ? symbol_signature(linkage) : NULL;
-    return signature ? must_strdup(find_parameters(signature)) : NULL;
+    return (struct instance){.subprogram = subprogram, .scope = subprogram->scopes, .name = name};
 }
 
-/* The same by DWARF, which knows typedefs, and functions that gcc gives no mangled name. */
-static char *declared_parameters(const struct instance *instance, bool keeps_typedefs)
+/* Returns whether the instance is wanted and new. */
+static bool add_instance(struct search *search, struct instance instance)
 {
-    if (!instance->scope || instance->is_foreign ||
-        !instance->subprogram->language->has_parameter_lists)
-        return NULL;
-    return cxx_declared_parameters(instance->scope->die, keeps_typedefs);
-}
-
-static bool parameters_match(const struct search *search, const char *actual)
-{
-    return actual &&
-           cxx_parameters_match(search->parameters, actual, search->parameters_omit_scopes);
-}
-
-static bool has_typed_parameters(const struct search *search, const struct instance *instance)
-{
-    AUTO_FREE char *resolved = mangled_parameters(instance) ?: declared_parameters(instance, false);
-    AUTO_FREE char *declared = declared_parameters(instance, true);
-    if (parameters_match(search, resolved) || parameters_match(search, declared))
-        return true;
-
-    if (!resolved && !linkage_of(instance))
-        env_warn(
-            search->module->env,
-            "an inlined copy of %s is left out, since DWARF does not say which overload it is; "
-            "name the function without its parameters",
-            instance->name);
-    return false;
-}
-
-static bool is_right_overload(struct search *search, const struct instance *instance)
-{
-    if (search->names_symbols ||
-        (!search->linkage && !search->parameters && !strchr(instance->name, '~')))
-        return true;
-    const char *linkage = linkage_of(instance);
-    if (search->linkage)
-        return linkage && starts_with(linkage, search->linkage);
-    /* The deleting destructor only calls the ordinary one. */
-    if (linkage && ends_with(linkage, "D0Ev"))
+    if (!search->names_symbols && !overload_is_chosen(&search->overload, &instance))
         return false;
-    return !search->parameters || has_typed_parameters(search, instance);
-}
 
-static void add(struct search *search, struct instance instance)
-{
     uintptr_t key = instance.scope ? (uintptr_t)instance.scope : (uintptr_t)instance.subprogram;
-    if (is_right_overload(search, &instance) && !table_slot(&search->seen, key)->number++)
-        vec_push(search->found, instance);
+    if (table_slot(&search->seen, key)->number++)
+        return false;
+
+    vec_push(search->found, instance);
+    return true;
 }
 
+/* Where several functions were folded into one address, the subprogram that describes this one. */
 static struct subprogram *subprogram_for(struct module *module, link_addr entry,
                                          const struct ix_function *function)
 {
@@ -113,40 +79,58 @@ static struct subprogram *subprogram_for(struct module *module, link_addr entry,
     return subprogram_at(module, entry);
 }
 
+/* Adds the calls of a function that are inlined in the subprogram at `holder`. */
 static void add_inlined(struct search *search, const struct ix_function *function, const char *name,
                         link_addr holder)
 {
     struct subprogram *subprogram = subprogram_at(search->module, holder);
+    if (!subprogram)
+        return;
+
     const char *indexed = index_string(&search->module->index, function->name);
     const char *file = index_string(&search->module->index, function->file);
-    for (size_t i = 1; subprogram && i < subprogram->scope_count; i++) {
+    for (size_t i = 1; i < subprogram->scope_count; i++) {
         struct scope *scope = &subprogram->scopes[i];
-        if (scope->instance == scope && scope->line == function->line &&
-            equal(die_qualified_name(scope->die), indexed) && equal(scope->file ?: "", file))
-            add(search, (struct instance){subprogram, scope, name});
+        if (scope->instance != scope || scope->line != function->line)
+            continue;
+
+        struct instance instance = {.subprogram = subprogram, .scope = scope, .name = name};
+        if (equal(die_qualified_name(scope->die), indexed) && equal(scope->file ?: "", file))
+            add_instance(search, instance);
     }
 }
 
-static void add_implementations(struct search *search, link_addr resolver, const char *name)
+/* It is an error for one who asked for that very function, and otherwise a warning. */
+static void refuse_ifunc(struct search *search, const char *name, const char *reason)
 {
-    struct subprogram *subprogram = subprogram_at(search->module, resolver);
-    AUTO_VEC subprogram_list choices = {0};
-    bool in_vdso = subprogram && resolver_uses_vdso(subprogram);
-    if (subprogram && !in_vdso)
-        resolver_choices(subprogram, &choices);
-    vec_each (choice, &choices)
-        add(search, (struct instance){*choice, (*choice)->scopes,
-                                      starts_with((*choice)->name, "0x") ? name : (*choice)->name});
-    if (choices.count)
-        return;
-    struct symdb_error *error = error_new(SYMDB_NO_MATCH, "%s is an IFUNC, and %s", name,
-                                          in_vdso ? "runs in the vDSO, where no uprobe reaches"
-                                                  : "its resolver names no function of this file");
+    struct symdb_error *error = error_new(SYMDB_NO_MATCH, "%s is an IFUNC, and %s", name, reason);
     error_hint(error, "probe the calls instead, with plt:%s in the caller", name);
+
     if (search->is_exact && !search->error)
         search->error = error;
     else
         env_warn_of(search->module->env, error);
+}
+
+/* An IFUNC stands for each function that its resolver may choose. */
+static void add_implementations(struct search *search, link_addr address, const char *name)
+{
+    struct subprogram *resolver = subprogram_at(search->module, address);
+    if (resolver && resolver_uses_vdso(resolver)) {
+        refuse_ifunc(search, name, "runs in the vDSO, where no uprobe reaches");
+        return;
+    }
+
+    AUTO_VEC subprogram_list choices = {0};
+    if (resolver)
+        resolver_choices(resolver, &choices);
+    if (!choices.count)
+        refuse_ifunc(search, name, "its resolver names no function of this file");
+
+    vec_each (choice, &choices) {
+        bool is_nameless = starts_with((*choice)->name, "0x");
+        add_instance(search, whole_subprogram(*choice, is_nameless ? name : (*choice)->name));
+    }
 }
 
 static void add_function(struct search *search, const struct ix_function *function,
@@ -156,7 +140,7 @@ static void add_function(struct search *search, const struct ix_function *functi
 static struct subprogram *inner_subprogram(struct module *module, const struct subprogram *outer,
                                            link_addr entry, const char *name)
 {
-    struct range range = {entry, entry};
+    struct range range = {.low = entry, .high = entry};
     for (size_t i = 0; outer && i < outer->range_count; i++)
         if (ranges_hold(&outer->ranges[i], 1, entry))
             range.high = outer->ranges[i].high;
@@ -164,24 +148,33 @@ static struct subprogram *inner_subprogram(struct module *module, const struct s
 }
 
 /* An alias also stands for the places where its function is inlined under the other name. */
+static void add_inlined_under_alias(struct search *search, link_addr entry)
+{
+    const struct index *index = &search->module->index;
+    ix_bodies bodies = index_bodies_at(index, entry);
+    if (bodies.count && bodies.at->function < index->functions.count)
+        add_function(search, &index->functions.at[bodies.at->function], true);
+}
+
+/* `subprogram` is the one that holds the entry, or NULL. */
 static void add_entry(struct search *search, struct subprogram *subprogram, link_addr entry,
                       const char *name)
 {
-    const struct index *index = &search->module->index;
     if (!subprogram || subprogram->entry != entry)
         subprogram = inner_subprogram(search->module, subprogram, entry, name);
 
-    bool is_alias = subprogram->scopes && !equal(name, subprogram->name);
-    bool is_foreign = is_alias && is_merged_into(subprogram, name);
-    size_t before = search->found->count;
-    add(search, (struct instance){subprogram, subprogram->scopes, name, is_foreign});
-    if (search->found->count > before)
+    bool has_other_name = subprogram->scopes && !equal(name, subprogram->name);
+    struct instance instance = whole_subprogram(subprogram, name);
+    instance.is_foreign = has_other_name && is_merged_into(subprogram, name);
+    if (add_instance(search, instance))
         warn_if_merged(subprogram, name);
-    ix_bodies bodies = index_bodies_at(index, entry);
-    if (is_alias && !is_foreign && search->is_exact && bodies.count &&
-        bodies.at->function < index->functions.count)
-        add_function(search, &index->functions.at[bodies.at->function], true);
+
+    bool is_alias = has_other_name && !instance.is_foreign;
+    if (is_alias && search->is_exact)
+        add_inlined_under_alias(search, entry);
 }
+
+/* Functions of the index */
 
 static bool is_resolver(const struct index *index, link_addr entry, const char *name)
 {
@@ -202,6 +195,7 @@ static bool is_go_wrapper(const struct index *index, const struct ix_function *f
 {
     if (!is_generated_by_go(index, function))
         return false;
+
     ix_functions namesakes = index_functions(index, index_string(index, function->key), false);
     vec_each (other, &namesakes)
         if (other->name == function->name && other->count && !is_generated_by_go(index, other))
@@ -209,28 +203,38 @@ static bool is_go_wrapper(const struct index *index, const struct ix_function *f
     return false;
 }
 
+static bool is_in_wanted_file(const struct search *search, const struct ix_function *function)
+{
+    const struct index *index = &search->module->index;
+    if (search->file)
+        return path_matches(search->file, index_string(index, function->file));
+    return !is_go_wrapper(index, function);
+}
+
+static void add_copy(struct search *search, const struct ix_function *function, const char *name,
+                     const struct ix_instance *copy)
+{
+    struct module *module = search->module;
+    link_addr entry = copy_entry(module, copy);
+    if (function->flags & FUNCTION_INDIRECT || is_resolver(&module->index, entry, name))
+        add_implementations(search, entry, name);
+    else
+        add_entry(search, subprogram_for(module, entry, function), entry, name);
+}
+
 static void add_function(struct search *search, const struct ix_function *function,
                          bool only_inlined)
 {
-    const struct index *index = &search->module->index;
+    if (!is_in_wanted_file(search, function))
+        return;
+
     const char *name = function_name(search->module, function);
-    ix_instances instances = index_instances(index, function);
-    if (search->file && !path_matches(search->file, index_string(index, function->file)))
-        return;
-    if (!search->file && is_go_wrapper(index, function))
-        return;
-
-    vec_each (instance, &instances) {
-        if (instance->inlined)
-            add_inlined(search, function, name, instance->entry);
-        if (instance->inlined || only_inlined)
-            continue;
-
-        link_addr entry = copy_entry(search->module, instance);
-        if (function->flags & FUNCTION_INDIRECT || is_resolver(index, entry, name))
-            add_implementations(search, entry, name);
-        else
-            add_entry(search, subprogram_for(search->module, entry, function), entry, name);
+    ix_instances places = index_instances(&search->module->index, function);
+    vec_each (place, &places) {
+        if (place->inlined)
+            add_inlined(search, function, name, place->entry);
+        else if (!only_inlined)
+            add_copy(search, function, name, place);
     }
 }
 
@@ -239,130 +243,174 @@ void function_instances(struct module *module, const struct ix_function *functio
 {
     struct search search = {.module = module, .found = instances};
     const char *name = function_name(module, function);
+
     ix_instances places = index_instances(&module->index, function);
     vec_each (place, &places) {
-        struct subprogram *subprogram =
-            place->inlined ? NULL : subprogram_for(module, place->entry, function);
-        if (place->inlined)
+        if (place->inlined) {
             add_inlined(&search, function, name, place->entry);
-        else if (subprogram)
-            vec_push(instances, (struct instance){subprogram, subprogram->scopes, name});
+            continue;
+        }
+
+        struct subprogram *subprogram = subprogram_for(module, place->entry, function);
+        if (subprogram)
+            vec_push(instances, whole_subprogram(subprogram, name));
     }
     table_deinit(&search.seen);
 }
 
-/* `version` is NULL, "VER" or "@VER". Returns whether any symbol matched. */
+static void add_by_name(struct search *search, const char *name, bool only_inlined)
+{
+    const struct point *point = search->point;
+    AUTO_VEC function_list functions = {0};
+    functions_matching(search->module, name, point->omits_scopes, &functions);
+    choose_async_halves(search->module, point->kind == POINT_FUNCTION_OFFSET, &functions);
+    if (search->is_exact && point->omits_scopes && !search->file)
+        warn_if_ambiguous(search->module, name, &functions);
+
+    /* Where several names share an address, the first is shown: that in the source. */
+    vec_each (function, &functions)
+        if (!((*function)->flags & FUNCTION_FROM_SYMBOL))
+            add_function(search, *function, only_inlined);
+    vec_each (function, &functions)
+        if ((*function)->flags & FUNCTION_FROM_SYMBOL)
+            add_function(search, *function, only_inlined);
+}
+
+/* Symbols */
+
+/* `version` is "VER", or "@VER" for the default version alone. */
+static bool has_version(const struct index *index, const struct ix_symbol *symbol,
+                        const char *version)
+{
+    if (*version == '@') {
+        if (!(symbol->flags & SYMBOL_DEFAULT_VERSION))
+            return false;
+        version++;
+    }
+    return equal(index_string(index, symbol->version), version);
+}
+
+/* A glob leaves out the symbols that only go on with a call, such as f.cold. */
+static bool symbol_matches(const struct search *search, const struct ix_symbol *symbol,
+                           const char *pattern)
+{
+    const char *name = index_string(&search->module->index, symbol->name);
+    if (search->is_exact)
+        return equal(pattern, name);
+    return !(symbol->flags & SYMBOL_PART) && glob_matches(pattern, name) &&
+           !symbol_continues_call(name);
+}
+
+static void add_symbol(struct search *search, const struct ix_symbol *symbol)
+{
+    struct module *module = search->module;
+    const char *spelled = index_string(&module->index, symbol->name);
+    AUTO_FREE char *plain = symbol_plain_name(spelled);
+    const char *name = arena_strdup(&module->arena, plain);
+
+    if (symbol->flags & SYMBOL_INDIRECT) {
+        add_implementations(search, symbol->address, name);
+        return;
+    }
+
+    struct subprogram *subprogram = subprogram_at(module, symbol->address);
+    bool is_inside = subprogram && subprogram->entry != symbol->address;
+    add_entry(search, subprogram, symbol->address, is_inside ? spelled : name);
+}
+
+/* `version` may be NULL. Returns whether any symbol matched. */
 static bool add_symbols(struct search *search, const char *pattern, const char *version)
 {
     const struct index *index = &search->module->index;
-    bool only_default = version && *version == '@', any = false;
+    bool has_matched = false;
+
     search->names_symbols = true;
     vec_each (symbol, &index->symbols) {
-        const char *name = index_string(index, symbol->name);
-        if (!(symbol->flags & SYMBOL_CODE) || (symbol->flags & SYMBOL_PART && !search->is_exact) ||
-            (only_default && !(symbol->flags & SYMBOL_DEFAULT_VERSION)) ||
-            (version && !equal(index_string(index, symbol->version), version + only_default)) ||
-            !(search->is_exact ? equal(pattern, name)
-                               : glob_matches(pattern, name) && !symbol_continues_call(name)))
+        if (!(symbol->flags & SYMBOL_CODE) || (version && !has_version(index, symbol, version)))
             continue;
-        AUTO_FREE char *plain = symbol_plain_name(name);
-        const char *kept = arena_strdup(&search->module->arena, plain);
-        struct subprogram *subprogram = subprogram_at(search->module, symbol->address);
-        any = true;
-        if (symbol->flags & SYMBOL_INDIRECT)
-            add_implementations(search, symbol->address, kept);
-        else
-            add_entry(search, subprogram, symbol->address,
-                      subprogram && subprogram->entry != symbol->address ? name : kept);
+        if (symbol_matches(search, symbol, pattern)) {
+            add_symbol(search, symbol);
+            has_matched = true;
+        }
     }
     search->names_symbols = false;
-    return any;
+    return has_matched;
 }
 
-static void add_by_name(struct search *search, const char *name, bool only_inlined)
-{
-    AUTO_VEC function_list functions = {0};
-    functions_matching(search->module, name, search->point->omits_scopes, &functions);
-    choose_async_halves(search->module, search->point->kind == POINT_FUNCTION_OFFSET, &functions);
-    if (search->is_exact && search->point->omits_scopes && !search->file)
-        warn_if_ambiguous(search->module, name, &functions);
+/* Points */
 
-    /* Where several names share an address, the one in the source is the one shown. */
-    for (unsigned from_symbol = 0; from_symbol < 2; from_symbol++)
-        vec_each (function, &functions)
-            if (((*function)->flags & FUNCTION_FROM_SYMBOL) == from_symbol)
-                add_function(search, *function, only_inlined);
-}
-
-static bool is_qualified(const struct instance *instance)
-{
-    AUTO_FREE char *list = mangled_parameters(instance) ?: declared_parameters(instance, true);
-    return list && !ends_with(list, ")");
-}
-
-static uint64_t name_hash(const struct instance *instance)
-{
-    return hash_string(instance->name, 0);
-}
-
-/* "get()" stands for "get() const" only if there is no plain "get()". */
-static void drop_qualified_twins(instance_list *found, size_t from)
-{
-    struct table plain = {0};
-    size_t kept = from;
-    for (size_t i = from; i < found->count; i++)
-        table_slot(&plain, name_hash(&found->at[i]))->number |= !is_qualified(&found->at[i]);
-    for (size_t i = from; i < found->count; i++)
-        if (!table_get(&plain, name_hash(&found->at[i])).number || !is_qualified(&found->at[i]))
-            found->at[kept++] = found->at[i];
-    found->count = kept;
-    table_deinit(&plain);
-}
-
-static void add_unversioned(struct search *search, const char *pattern)
+/* For `f(int, Cart &)`. The types are first taken as complete, then as lacking namespaces. */
+static void add_by_signature(struct search *search, const char *name, const char *parameters)
 {
     size_t before = search->found->count;
-    const char *parameters = find_parameters(pattern);
-    AUTO_FREE char *name =
-        must_strndup(pattern, parameters ? (size_t)(parameters - pattern) : strlen(pattern));
-    search->is_exact = !is_glob(name);
-    search->parameters = parameters;
+    search->overload.parameters = parameters;
     add_by_name(search, name, false);
-    if (parameters && search->found->count == before) {
-        search->parameters_omit_scopes = true;
+
+    if (search->found->count == before) {
+        search->overload.parameters_omit_scopes = true;
         add_by_name(search, name, false);
     }
-    if (parameters)
-        drop_qualified_twins(search->found, before);
-    if (search->found->count > before || parameters || search->file || search->error)
+    drop_qualified_twins(search->found, before);
+}
+
+/* A mangled name also stands for the function's inlined calls, which have no symbol. */
+static void add_by_symbol_name(struct search *search, const char *name)
+{
+    bool has_symbol = add_symbols(search, name, NULL);
+    bool is_mangled = starts_with(name, "_Z") || starts_with(name, "_R");
+    if (!search->is_exact || !is_mangled)
         return;
 
-    bool has_symbol = add_symbols(search, name, NULL);
-    if (search->is_exact && (starts_with(name, "_Z") || starts_with(name, "_R"))) {
-        AUTO_FREE char *plain = symbol_plain_name(name);
-        AUTO_FREE char *key = name_key(plain);
-        search->linkage = name;
-        add_by_name(search, key, has_symbol);
+    AUTO_FREE char *plain = symbol_plain_name(name);
+    AUTO_FREE char *key = name_key(plain);
+    search->overload.linkage = name;
+    add_by_name(search, key, has_symbol);
+}
+
+static void add_unversioned(struct search *search)
+{
+    const char *parameters = find_parameters(search->point->name);
+    AUTO_FREE char *name = point_bare_name(search->point);
+    search->is_exact = !is_glob(name);
+    if (parameters) {
+        add_by_signature(search, name, parameters);
+        return;
     }
+
+    size_t before = search->found->count;
+    add_by_name(search, name, false);
+    if (search->found->count == before && !search->file && !search->error)
+        add_by_symbol_name(search, name);
 }
 
 struct symdb_error *instances_matching(struct module *module, const struct point *point,
                                        instance_list *instances)
 {
-    const char *pattern = point->name, *qualifier = point->qualifier;
-    struct search search = {module, point, .is_exact = !is_glob(pattern), .found = instances};
-    bool is_version = qualifier && add_symbols(&search, pattern, qualifier);
+    struct search search = {
+        .module = module,
+        .point = point,
+        .is_exact = !is_glob(point->name),
+        .found = instances,
+    };
+
+    /* What follows the '@' may be a symbol's version... */
+    const char *qualifier = point->qualifier;
+    bool is_version = qualifier && add_symbols(&search, point->name, qualifier);
     size_t versioned = instances->count;
+    table_deinit(&search.seen);
+
+    /* ...or a source file. */
     AUTO_FREE char *file = qualifier ? source_pattern(qualifier) : NULL;
     search.file = file;
+    add_unversioned(&search);
     table_deinit(&search.seen);
-    add_unversioned(&search, pattern);
-    table_deinit(&search.seen);
-    if (is_version && instances->count > versioned && !search.error)
-        return error_hint(error_new(SYMDB_FAILED,
-                                    "%s is both a symbol version and a source file of %s",
-                                    qualifier, pattern),
-                          "for the file, give more of its path; for the version, use the address "
-                          "that funcs shows");
-    return search.error;
+
+    if (search.error || !is_version || instances->count <= versioned)
+        return search.error;
+
+    struct symdb_error *error =
+        error_new(SYMDB_FAILED, "%s is both a symbol version and a source file of %s", qualifier,
+                  point->name);
+    return error_hint(error, "for the file, give more of its path; for the version, use the "
+                             "address that funcs shows");
 }

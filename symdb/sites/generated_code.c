@@ -32,8 +32,8 @@ static bool calls_own_function(struct subprogram *subprogram)
             return true;
 
     const struct code *code = subprogram->code;
-    for (const struct insn *insn = code->insns; insn < code->insns + code->count; insn++) {
-        if (!insn->target || subprogram_holds(subprogram, insn->target))
+    code_each (insn, code) {
+        if (!subprogram_is_left_by(subprogram, insn))
             continue;
         const struct subprogram *callee = subprogram_at(subprogram->module, insn->target);
         if (callee && is_same_function(own, callee->scopes))
@@ -42,11 +42,19 @@ static bool calls_own_function(struct subprogram *subprogram)
     return false;
 }
 
-/* gcc does not say where the functions that resume a coroutine are declared. */
+/* Whether the line is the one that declares the instance's function. */
 static bool is_heading(struct subprogram *subprogram, const struct scope *instance, uint32_t line)
 {
-    return line == (instance->line || instance->parent ? instance->line
-                                                       : subprogram_first_line(subprogram));
+    /* gcc does not say where the functions that resume a coroutine are declared. */
+    if (!instance->line && !instance->parent)
+        return line == subprogram_first_line(subprogram);
+    return line == instance->line;
+}
+
+static bool is_resumed(struct subprogram *subprogram, const struct outline *outline)
+{
+    struct instance instance = {.subprogram = subprogram, .scope = outline->instance};
+    return instance_resumes(&instance);
 }
 
 bool line_is_generated(struct subprogram *subprogram, const struct outline *outline,
@@ -55,7 +63,7 @@ bool line_is_generated(struct subprogram *subprogram, const struct outline *outl
     const struct scope *instance = outline->instance;
     if (!instance)
         return false;
-    if (instance_resumes(&(struct instance){subprogram, outline->instance}))
+    if (is_resumed(subprogram, outline))
         return subprogram->language->has_coroutines && is_heading(subprogram, instance, line->line);
     if (instance->parent)
         return false;
@@ -80,11 +88,12 @@ static bool follows_dispatch(const struct step_filter *filter, const struct step
 /* In code that was not optimized: whether paths join within the line, as at a loop's test. */
 static bool has_joining_paths(const struct subprogram *subprogram, const struct outline_line *line)
 {
-    for (size_t i = 0; line->first_count > 1 && i < line->first_count; i++) {
-        const struct block *block = &subprogram->code->blocks[line->firsts[i]->insn->block];
-        if (block->predecessor_count > 1)
+    if (line->first_count < 2)
+        return false;
+
+    for (size_t i = 0; i < line->first_count; i++)
+        if (code_block_of(subprogram->code, line->firsts[i]->insn)->predecessor_count > 1)
             return true;
-    }
     return false;
 }
 
@@ -93,7 +102,7 @@ const char *doubt_of_resuming(struct subprogram *subprogram, const struct outlin
 {
     static const char RESUMED[] = "resuming the coroutine may count as a run";
     const struct scope *instance = outline->instance;
-    if (!instance || !instance_resumes(&(struct instance){subprogram, outline->instance}))
+    if (!instance || !is_resumed(subprogram, outline))
         return NULL;
 
     /* Each suspension leaves by the closing brace. And a loop that is resumed has two heads. */
@@ -102,13 +111,13 @@ const char *doubt_of_resuming(struct subprogram *subprogram, const struct outlin
         has_joining_paths(subprogram, line))
         return RESUMED;
 
-    struct step_filter filter = {
-        .subprogram = subprogram, .instance = instance, .loose = line->is_loose ? line : NULL};
+    struct step_filter filter = step_filter_for(subprogram, outline, line);
     size_t ways_in = 0;
     for (size_t i = 0; i < line->step_count; i++)
         ways_in += follows_dispatch(&filter, line->steps[i]);
 
     /* The dispatch also leads to the first statement, once for each call. */
     bool is_first = line == outline->at || is_heading(subprogram, instance, line[-1].line);
-    return ways_in > is_first ? RESUMED : NULL;
+    size_t expected = is_first ? 1 : 0;
+    return ways_in > expected ? RESUMED : NULL;
 }

@@ -1,5 +1,9 @@
 #include "symdb/sites/got.h"
 
+enum {
+    SLOT_SIZE = 8
+};
+
 static struct got_slot *find_slot(const struct got *got, link_addr address)
 {
     size_t i = count_below(got->at, got->count, sizeof(*got->at), address);
@@ -13,8 +17,11 @@ static void read_slots(struct module *module, struct got *got)
         if (!equal(section->name, ".got") && !equal(section->name, ".got.plt"))
             continue;
         struct cursor words = cursor_at(section->bytes, 0);
-        for (link_addr address = section->header.sh_addr; cursor_left(&words) >= 8; address += 8)
-            vec_push(&slots, (struct got_slot){address, cursor_uint(&words, 8)});
+        link_addr address = section->header.sh_addr;
+        for (; cursor_left(&words) >= SLOT_SIZE; address += SLOT_SIZE) {
+            struct got_slot slot = {.address = address, .target = cursor_uint(&words, SLOT_SIZE)};
+            vec_push(&slots, slot);
+        }
     }
 
     vec_sort(&slots, compare_leading_u64);
@@ -27,9 +34,11 @@ static void apply_relative_relocations(struct module *module, struct got *got)
 {
     struct cursor entries = cursor_at(elf_section_bytes(module->elf, ".rela.dyn"), 0);
     while (cursor_left(&entries) >= sizeof(Elf64_Rela)) {
-        struct got_slot *slot = find_slot(got, cursor_uint(&entries, 8));
-        uint64_t info = cursor_uint(&entries, 8);
-        link_addr addend = cursor_uint(&entries, 8);
+        link_addr address = cursor_uint(&entries, sizeof(Elf64_Addr));
+        uint64_t info = cursor_uint(&entries, sizeof(Elf64_Xword));
+        link_addr addend = cursor_uint(&entries, sizeof(Elf64_Sxword));
+
+        struct got_slot *slot = find_slot(got, address);
         if (slot && ELF64_R_TYPE(info) == module->arch->relocations.relative)
             slot->target = addend;
     }

@@ -28,9 +28,9 @@ struct search {
     struct inlined_call *call;
     const struct code *code;
     uint16_t *marks; /* for each instruction */
-    insn_neighbours pending, neighbours;
+    insn_refs pending, neighbors;
     VEC(struct exit) exits;
-    insn_neighbours tail_jumps;
+    insn_refs tail_jumps;
 };
 
 static bool has(const struct search *search, const struct insn *insn, unsigned any_of)
@@ -43,7 +43,7 @@ static void set(struct search *search, const struct insn *insn, enum mark mark)
     search->marks[insn - search->code->insns] |= mark;
 }
 
-/* Marks it, and has its neighbours looked at. */
+/* Marks it, and has its neighbors looked at. */
 static void reach(struct search *search, const struct insn *insn, enum mark mark)
 {
     if (!has(search, insn, mark))
@@ -57,16 +57,24 @@ static const struct insn *next_pending(struct search *search)
 }
 
 /* Both lists are valid until the next call of either. */
-static const insn_neighbours *successors(struct search *search, const struct insn *insn)
+static const insn_refs *successors(struct search *search, const struct insn *insn)
 {
-    insn_successors(search->call->subprogram, insn, &search->neighbours);
-    return &search->neighbours;
+    insn_successors(search->call->subprogram, insn, &search->neighbors);
+    return &search->neighbors;
 }
 
-static const insn_neighbours *predecessors(struct search *search, const struct insn *insn)
+static const insn_refs *predecessors(struct search *search, const struct insn *insn)
 {
-    insn_predecessors(search->call->subprogram, insn, &search->neighbours);
-    return &search->neighbours;
+    insn_predecessors(search->call->subprogram, insn, &search->neighbors);
+    return &search->neighbors;
+}
+
+static bool has_back_edge(const struct site *entry, const struct insn *from)
+{
+    for (size_t i = 0; i < entry->back_edge_count; i++)
+        if (entry->back_edges[i] == from)
+            return true;
+    return false;
 }
 
 /* Whether the edge starts a new call, rather than another turn of the call's own loop. */
@@ -75,11 +83,12 @@ static bool enters(const struct search *search, const struct insn *from, const s
     const struct inlined_call *call = search->call;
     if (!has(search, to, ENTRY))
         return false;
-    for (const struct site *entry = call->entries; entry < call->entries + call->entry_count;
-         entry++)
-        for (size_t i = 0; entry->insn == to && i < entry->back_edge_count; i++)
-            if (entry->back_edges[i] == from && from->target == to->address)
-                return false;
+    if (from->target != to->address)
+        return true;
+
+    for (size_t i = 0; i < call->entry_count; i++)
+        if (call->entries[i].insn == to && has_back_edge(&call->entries[i], from))
+            return false;
     return true;
 }
 
@@ -114,9 +123,8 @@ static void mark_own_code(struct search *search)
 
 static bool has_switch(const struct search *search)
 {
-    const struct code *code = search->code;
-    for (const struct insn *insn = code->insns; insn < code->insns + code->count; insn++)
-        if (has(search, insn, OWN) && insn_jumps_blindly(code, insn))
+    code_each (insn, search->code)
+        if (has(search, insn, OWN) && insn_jumps_blindly(search->code, insn))
             return true;
     return false;
 }
@@ -138,8 +146,7 @@ static void spread_backward(struct search *search, enum mark mark)
 /* DWARF may give the start of a handler to the caller, so it is found from the catch, backwards. */
 static void mark_handlers(struct search *search)
 {
-    const struct code *code = search->code;
-    for (const struct insn *insn = code->insns; insn < code->insns + code->count; insn++) {
+    code_each (insn, search->code) {
         if (has(search, insn, OWN) && calls(search, insn, "__cxa_begin_catch")) {
             reach(search, insn, HANDLER);
             search->call->approximate = CATCHES;
@@ -150,8 +157,7 @@ static void mark_handlers(struct search *search)
 
 static void mark_unwinding(struct search *search)
 {
-    const struct code *code = search->code;
-    for (const struct insn *insn = code->insns; insn < code->insns + code->count; insn++)
+    code_each (insn, search->code)
         if (calls(search, insn, "_Unwind_Resume") || calls(search, insn, "__cxa_begin_catch"))
             reach(search, insn, UNWINDING);
     spread_backward(search, UNWINDING);
@@ -159,9 +165,8 @@ static void mark_unwinding(struct search *search)
 
 static void mark_bypassed(struct search *search)
 {
-    const struct code *code = search->code;
     struct subprogram *subprogram = search->call->subprogram;
-    for (const struct insn *insn = code->insns; insn < code->insns + code->count; insn++) {
+    code_each (insn, search->code) {
         bool is_way_in = insn->address == subprogram->entry ||
                          (!has(search, insn, OWN | HANDLER) && insn_is_orphan(subprogram, insn));
         if (is_way_in && !has(search, insn, ENTRY))
@@ -174,13 +179,12 @@ static void mark_bypassed(struct search *search)
  * an exception. The last is no way to a return. */
 static void mark_after_entry(struct search *search)
 {
-    const struct code *code = search->code;
     struct subprogram *subprogram = search->call->subprogram;
     bool has_cases = has_switch(search);
     if (has_cases)
         mark_unwinding(search);
 
-    for (const struct insn *insn = code->insns; insn < code->insns + code->count; insn++) {
+    code_each (insn, search->code) {
         bool may_be_case = has_cases && has(search, insn, OWN) && !has(search, insn, UNWINDING);
         bool may_be_way_in =
             (may_be_case || has(search, insn, HANDLER)) && insn->address != subprogram->entry;
@@ -194,8 +198,7 @@ static void mark_after_entry(struct search *search)
  * to the next call. It counts only where the call's own code runs straight into it. */
 static void mark_needed(struct search *search)
 {
-    const struct code *code = search->code;
-    for (const struct insn *insn = code->insns; insn < code->insns + code->count; insn++)
+    code_each (insn, search->code)
         if (has(search, insn, OWN) && has(search, insn, AFTER_ENTRY) &&
             !has(search, insn, BYPASSED) && (!insn->is_padding || has(search, insn, ENTRY)))
             reach(search, insn, NEEDED);
@@ -204,8 +207,7 @@ static void mark_needed(struct search *search)
 
 static void mark_inside(struct search *search)
 {
-    const struct code *code = search->code;
-    for (const struct insn *insn = code->insns; insn < code->insns + code->count; insn++)
+    code_each (insn, search->code)
         if (has(search, insn, NEEDED))
             reach(search, insn, INSIDE);
 
@@ -221,10 +223,14 @@ static void add_exit(struct search *search, const struct insn *insn, enum exit_k
     struct inlined_call *call = search->call;
     struct site site = site_at(call->subprogram, insn->address, SITE_RETURN);
     struct leeway leeway = leeway_of(&site);
+
+    /* The other kinds must stay on their jumps. */
     bool can_move = kind == EXIT_ON_ARRIVAL || kind == EXIT_WITHOUT_CODE;
-    if (!site.insn || (insn->hazard && !(can_move && leeway_probeable(&leeway))))
+    bool is_probeable = site.insn && (!insn->hazard || (can_move && leeway_probeable(&leeway)));
+    if (!is_probeable)
         call->approximate = UNPROBEABLE;
-    vec_push(&search->exits, (struct exit){call->subprogram, insn, kind});
+
+    vec_push(&search->exits, (struct exit){.in = call->subprogram, .insn = insn, .kind = kind});
 }
 
 static bool leaves(const struct search *search, const struct insn *from, const struct insn *to)
@@ -236,10 +242,10 @@ static bool leaves(const struct search *search, const struct insn *from, const s
 static bool is_in_twin(const struct search *search, const struct insn *insn)
 {
     const struct scope *instance = search->call->instance;
-    struct scope *scope = scope_descend(search->call->subprogram->scopes, insn->address, true);
-    for (scope = scope->instance; scope->parent; scope = scope->parent->instance)
+    const struct scope *scope = subprogram_instance_at(search->call->subprogram, insn->address);
+    for (; scope->parent; scope = scope_caller(scope))
         if (!scope_encloses(scope, instance) && scope->entry != insn->address &&
-            die_same(die_declaration(scope->die), die_declaration(instance->die)))
+            scopes_share_declaration(scope, instance))
             return true;
     return false;
 }
@@ -301,8 +307,7 @@ static bool is_noticeable(const struct arch *arch, const struct insn *insn)
 static void find_exits(struct search *search)
 {
     struct inlined_call *call = search->call;
-    const struct code *code = search->code;
-    for (const struct insn *insn = code->insns; insn < code->insns + code->count; insn++) {
+    code_each (insn, search->code) {
         if (!has(search, insn, INSIDE)) {
             if (has(search, insn, ENTRY))
                 add_exit(search, insn, EXIT_WITHOUT_CODE);
@@ -319,24 +324,23 @@ static void find_exits(struct search *search)
 
 static void keep_region(struct search *search)
 {
-    const struct code *code = search->code;
     AUTO_VEC VEC(struct range) ranges = {0};
-    for (const struct insn *insn = code->insns; insn < code->insns + code->count; insn++) {
+    code_each (insn, search->code) {
         if (!has(search, insn, INSIDE) || has(search, insn, ENTRY))
             continue;
         if (!ranges.count || ranges.at[ranges.count - 1].high != insn->address)
-            vec_push(&ranges, (struct range){insn->address});
-        ranges.at[ranges.count - 1].high = insn->address + insn->length;
+            vec_push(&ranges, (struct range){.low = insn->address});
+        ranges.at[ranges.count - 1].high = insn_end_address(insn);
     }
+
     search->call->region = vec_keep(&search->call->subprogram->module->arena, &ranges);
     search->call->region_count = ranges.count;
 }
 
 static void keep_bypasses(struct search *search)
 {
-    const struct code *code = search->code;
-    AUTO_VEC insn_neighbours bypasses = {0};
-    for (const struct insn *insn = code->insns; insn < code->insns + code->count; insn++) {
+    AUTO_VEC insn_refs bypasses = {0};
+    code_each (insn, search->code) {
         bool is_past_entry = has(search, insn, INSIDE) && !has(search, insn, ENTRY);
         if (!is_past_entry && !has(search, insn, ARRIVAL))
             continue;
@@ -344,6 +348,7 @@ static void keep_bypasses(struct search *search)
             if (!has(search, *before, INSIDE | ENTRY) && (*before)->is_proven && !(*before)->hazard)
                 vec_push(&bypasses, *before);
     }
+
     search->call->bypasses = vec_keep(&search->call->subprogram->module->arena, &bypasses);
     search->call->bypass_count = bypasses.count;
 }
@@ -361,12 +366,47 @@ static void mark_entries(struct search *search)
     }
 }
 
+/* Each pass builds on the marks of those before it. */
+static void mark_region(struct search *search)
+{
+    mark_own_code(search);
+    mark_entries(search);
+    mark_handlers(search);
+    mark_bypassed(search);
+    mark_after_entry(search);
+    mark_needed(search);
+    mark_inside(search);
+}
+
+/* Fills in the rest of a call that has its entries. */
+static void follow_call(struct inlined_call *call, bool ends_in_callers)
+{
+    struct subprogram *subprogram = call->subprogram;
+    struct search search = {.call = call, .code = subprogram_code(subprogram)};
+    search.marks = must_calloc(search.code->count, sizeof(*search.marks));
+
+    mark_region(&search);
+    find_exits(&search);
+    keep_region(&search);
+    keep_bypasses(&search);
+
+    call->exits = vec_keep(&subprogram->module->arena, &search.exits);
+    call->exit_count = search.exits.count;
+    if (search.tail_jumps.count)
+        call->tail_exits = exits_after_jumps(subprogram, search.tail_jumps.at,
+                                             search.tail_jumps.count, ends_in_callers);
+
+    free(search.marks);
+    free(search.pending.at);
+    free(search.neighbors.at);
+    free(search.exits.at);
+    free(search.tail_jumps.at);
+}
+
 const struct inlined_call *inlined_call_of(const struct instance *instance, bool ends_in_callers)
 {
-    struct subprogram *subprogram = instance->subprogram;
-    struct arena *arena = &subprogram->module->arena;
     AUTO_VEC site_list entries = {0};
-    inlined_entry_sites(subprogram, instance->scope, &entries);
+    inlined_entry_sites(instance->subprogram, instance->scope, &entries);
     if (!entries.count)
         return NULL;
 
@@ -376,39 +416,18 @@ const struct inlined_call *inlined_call_of(const struct instance *instance, bool
         entry->polls = POLLS_ALL;
     }
 
+    struct arena *arena = &instance->subprogram->module->arena;
     struct inlined_call *call = arena_new(arena, struct inlined_call);
-    *call = (struct inlined_call){.subprogram = subprogram,
-                                  .instance = instance->scope,
-                                  .entries = vec_keep(arena, &entries),
-                                  .entry_count = entries.count};
-    struct search search = {.call = call, .code = subprogram_code(subprogram)};
-    search.marks = must_calloc(search.code->count, sizeof(*search.marks));
+    call->subprogram = instance->subprogram;
+    call->instance = instance->scope;
+    call->entries = vec_keep(arena, &entries);
+    call->entry_count = entries.count;
+    follow_call(call, ends_in_callers);
 
-    mark_own_code(&search);
-    mark_entries(&search);
-    mark_handlers(&search);
-    mark_bypassed(&search);
-    mark_after_entry(&search);
-    mark_needed(&search);
-    mark_inside(&search);
-
-    find_exits(&search);
+    /* An entry's reason to be approximate outranks those of the exits. */
     vec_each (entry, &entries)
         if (entry->approximate)
             call->approximate = entry->approximate;
-    keep_region(&search);
-    keep_bypasses(&search);
-    call->exits = vec_keep(arena, &search.exits);
-    call->exit_count = search.exits.count;
-    if (search.tail_jumps.count)
-        call->tail_exits = exits_after_jumps(subprogram, search.tail_jumps.at,
-                                             search.tail_jumps.count, ends_in_callers);
-
-    free(search.marks);
-    free(search.pending.at);
-    free(search.neighbours.at);
-    free(search.exits.at);
-    free(search.tail_jumps.at);
     return call;
 }
 

@@ -6,7 +6,7 @@
  * this region, and so each entry is followed by exactly one of them.
  *
  * The region may also be entered from the side, where the compiler shares code. So an exit counts
- * only if an entry has left a note on the frame, which plan/inlined_calls.c sees to. */
+ * only if an entry has saved a flag for the frame, which compile/inlined_calls.c sees to. */
 #pragma once
 
 #include "symdb/sites/exits.h"

@@ -11,8 +11,8 @@ static void find_dead_ends(struct subprogram *subprogram)
         const struct insn *insn = &code->insns[i];
         if (insn->flow == FLOW_CALL)
             is_dead[i] = call_never_returns(subprogram->module, insn);
-        else if (insn->is_padding && !insn->is_target && i)
-            is_dead[i] = is_dead[i - 1] && code_next(code, insn - 1);
+        else if (insn->is_padding && !insn->is_target && code_falls_into(code, insn))
+            is_dead[i] = is_dead[i - 1];
     }
     subprogram->dead_ends = is_dead;
 }
@@ -24,15 +24,15 @@ bool insn_is_dead_end(struct subprogram *subprogram, const struct insn *insn)
     return subprogram->dead_ends[insn - subprogram->code->insns];
 }
 
-void insn_successors(struct subprogram *subprogram, const struct insn *insn, insn_neighbours *list)
+void insn_successors(struct subprogram *subprogram, const struct insn *insn, insn_refs *list)
 {
     const struct code *code = subprogram->code;
-    const struct block *block = &code->blocks[insn->block];
+    const struct block *block = code_block_of(code, insn);
     list->count = 0;
     if (insn_is_dead_end(subprogram, insn))
         return;
 
-    if (insn != &code->insns[block->end - 1]) {
+    if (insn != block_last_insn(code, block)) {
         vec_push(list, insn + 1);
         return;
     }
@@ -42,20 +42,19 @@ void insn_successors(struct subprogram *subprogram, const struct insn *insn, ins
 
 static size_t edge_count_into(const struct code *code, const struct insn *insn)
 {
-    const struct block *block = &code->blocks[insn->block];
-    return insn == &code->insns[block->first] ? block->predecessor_count : 1;
+    const struct block *block = code_block_of(code, insn);
+    return insn == block_first_insn(code, block) ? block->predecessor_count : 1;
 }
 
 static const struct insn *edge_into(const struct code *code, const struct insn *insn, size_t number)
 {
-    const struct block *block = &code->blocks[insn->block];
-    if (insn != &code->insns[block->first])
+    const struct block *block = code_block_of(code, insn);
+    if (insn != block_first_insn(code, block))
         return insn - 1;
-    return &code->insns[code->blocks[block->predecessors[number]].end - 1];
+    return block_way_in(code, block, number);
 }
 
-void insn_predecessors(struct subprogram *subprogram, const struct insn *insn,
-                       insn_neighbours *list)
+void insn_predecessors(struct subprogram *subprogram, const struct insn *insn, insn_refs *list)
 {
     list->count = 0;
     for (size_t i = 0; i < edge_count_into(subprogram->code, insn); i++) {

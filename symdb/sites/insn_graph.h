@@ -4,13 +4,11 @@
 
 #include "symdb/sites/code.h"
 
-typedef VEC(const struct insn *) insn_neighbours;
-
+/* Whether it is a call that never returns, or padding after one. */
 bool insn_is_dead_end(struct subprogram *subprogram, const struct insn *insn);
 /* These two replace what the list holds. */
-void insn_successors(struct subprogram *subprogram, const struct insn *insn, insn_neighbours *list);
-void insn_predecessors(struct subprogram *subprogram, const struct insn *insn,
-                       insn_neighbours *list);
+void insn_successors(struct subprogram *subprogram, const struct insn *insn, insn_refs *list);
+void insn_predecessors(struct subprogram *subprogram, const struct insn *insn, insn_refs *list);
 /* Whether control gets there only in a way that the graph lacks: by a call of the subprogram, by a
  * switch's table, or by an exception. */
 bool insn_is_orphan(struct subprogram *subprogram, const struct insn *insn);

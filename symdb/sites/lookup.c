@@ -132,15 +132,23 @@ static void add_cxx(struct lookup *lookup)
 
 /* Rust */
 
+/* What follows the first "::" outside brackets, or NULL. */
+static const char *next_segment(const char *path)
+{
+    const char *colon = find_unbracketed(path, ":");
+    return starts_with(colon, "::") ? colon + strlen("::") : NULL;
+}
+
 static bool glob_matches_path(const struct lookup *lookup, const char *path)
 {
     AUTO_FREE char *key = name_key(path);
-    for (const char *tail = key;; tail += 2) {
+    if (!lookup->omits_scopes)
+        return glob_matches(lookup->pattern, key);
+
+    for (const char *tail = key; tail; tail = next_segment(tail))
         if (glob_matches(lookup->pattern, tail))
             return true;
-        if (!lookup->omits_scopes || !starts_with(tail = find_unbracketed(tail, ":"), "::"))
-            return false;
-    }
+    return false;
 }
 
 static bool path_is_meant(const struct lookup *lookup, const char *typed, const char *path)
@@ -151,6 +159,7 @@ static bool path_is_meant(const struct lookup *lookup, const char *typed, const 
     if (is_short_for(typed, path, rules))
         return true;
 
+    /* The name of an async fn stands for its body too. */
     const char *body = strstr(path, ASYNC_BODY);
     if (!body || *find_unbracketed(body + strlen(ASYNC_BODY), ":"))
         return false;
@@ -168,6 +177,17 @@ static const char *without_indirection(const char *path)
     return path;
 }
 
+/* For a name that is typed as <Cart>::price or <Cart as Priced>::price. */
+static bool qualified_path_is_meant(const struct lookup *lookup, const struct rust_path *path)
+{
+    const struct rust_path *typed = &lookup->typed;
+    if (!path_is_meant(lookup, typed->by_type, path->by_type))
+        return false;
+    if (typed->by_trait && path->by_trait)
+        return path_is_meant(lookup, typed->by_trait, path->by_trait);
+    return !typed->by_trait && !path->by_trait;
+}
+
 static bool spelling_is_meant(const struct lookup *lookup, const char *spelling)
 {
     const struct rust_path *typed = &lookup->typed;
@@ -175,11 +195,8 @@ static bool spelling_is_meant(const struct lookup *lookup, const char *spelling)
         return true;
 
     AUTO_RUST_PATH struct rust_path path = rust_path_parse(spelling);
-    if (typed->is_qualified && (lookup->is_glob || !typed->by_trait != !path.by_trait))
-        return false;
     if (typed->is_qualified)
-        return path_is_meant(lookup, typed->by_type, path.by_type) &&
-               (!path.by_trait || path_is_meant(lookup, typed->by_trait, path.by_trait));
+        return !lookup->is_glob && qualified_path_is_meant(lookup, &path);
 
     if (path.by_trait && !lookup->takes_trait_methods)
         return false;
@@ -208,8 +225,9 @@ static bool rust_function_is_meant(const struct lookup *lookup, const struct ix_
 static char *last_segment(const char *path)
 {
     const char *last = path;
-    for (const char *at = path; starts_with(at = find_unbracketed(at, ":"), "::");)
-        last = at += 2;
+    for (const char *segment = path; segment; segment = next_segment(segment))
+        last = segment;
+
     /* Each mangling, and DWARF, has its own word for a closure. */
     int length = *last == '{' ? 1 : (int)strcspn(last, "<");
     return must_format("::%.*s", length, last);
@@ -225,24 +243,34 @@ static void add_rust(struct lookup *lookup)
     /* Rust too takes a type's own method before that of a trait. */
     lookup->takes_trait_methods = lookup->is_glob || !lookup->seen.count;
     AUTO_FREE char *needed = lookup->is_glob ? NULL : last_segment(lookup->typed.by_type);
-    vec_each (function, &index->functions)
-        if (function->flags & FUNCTION_RUST &&
-            !table_get(&lookup->seen, (uintptr_t)function).number &&
-            (!needed || strstr(index_string(index, function->key), needed)) &&
-            rust_function_is_meant(lookup, function))
+
+    vec_each (function, &index->functions) {
+        if (!(function->flags & FUNCTION_RUST))
+            continue;
+        if (needed && !strstr(index_string(index, function->key), needed))
+            continue;
+
+        bool is_found = table_get(&lookup->seen, (uintptr_t)function).number;
+        if (!is_found && rust_function_is_meant(lookup, function))
             add(lookup, function);
+    }
 }
 
 void functions_matching(struct module *module, const char *pattern, bool omits_scopes,
                         function_list *functions)
 {
-    pattern += starts_with(pattern, "::") ? 2 : 0;
-    pattern += omits_scopes && starts_with(pattern, "crate::") ? strlen("crate::") : 0;
-    struct lookup lookup = {.module = module,
-                            .pattern = pattern,
-                            .omits_scopes = omits_scopes,
-                            .found = functions,
-                            .typed = rust_path_parse(pattern)};
+    if (starts_with(pattern, "::"))
+        pattern += strlen("::");
+    if (omits_scopes && starts_with(pattern, "crate::"))
+        pattern += strlen("crate::");
+
+    struct lookup lookup = {
+        .module = module,
+        .pattern = pattern,
+        .omits_scopes = omits_scopes,
+        .found = functions,
+        .typed = rust_path_parse(pattern),
+    };
     if (!omits_scopes) {
         add_exact(&lookup);
         add_cxx(&lookup);
@@ -255,6 +283,7 @@ void functions_matching(struct module *module, const char *pattern, bool omits_s
         add_globbed(&lookup);
         add_rust(&lookup);
     }
+
     rust_path_deinit(&lookup.typed);
     table_deinit(&lookup.seen);
 }

@@ -7,12 +7,15 @@ static uint64_t function_key(struct scope *instance)
     return hash_string(scope_name(instance), instance->line);
 }
 
-/* The second part of a split function has only some of its lines, and unoptimized
- * code loses none. */
+/* Unoptimized code loses none, and the second part of a split function never had them all. */
 static bool may_lose_lines(const struct subprogram *subprogram, const struct scope *instance)
 {
-    return instance && subprogram_is_rearranged(subprogram) &&
-           (instance->parent ? !instance_continues_call(instance) : !subprogram->is_fragment);
+    if (!instance || !subprogram_is_rearranged(subprogram))
+        return false;
+
+    bool is_second_part =
+        instance->parent ? instance_continues_call(instance) : subprogram->is_fragment;
+    return !is_second_part;
 }
 
 static uint64_t line_key(const struct site *site)

@@ -107,6 +107,7 @@ static bool is_of_other_function(const struct subprogram *subprogram,
     if (!(symbol->flags & SYMBOL_CODE) || symbol->flags & (SYMBOL_PART | SYMBOL_INDIRECT) ||
         is_old_version(symbol))
         return false;
+
     if (!subprogram->scopes)
         return is_mangled_function(index, symbol) &&
                !is_same_function(own_mangled_symbol(subprogram), name);
@@ -145,6 +146,7 @@ static const char *other_at_entry(const struct subprogram *subprogram, const cha
 {
     struct module *module = subprogram->module;
     ix_symbols symbols = index_symbols_at(&module->index, subprogram->entry);
+
     /* The assembler describes each alias as a function of its own. */
     if (subprogram->language->is_never_folded)
         return NULL;
@@ -170,26 +172,30 @@ static link_addr lone_jump_target(struct module *module, const struct ix_symbol 
             return 0;
         if (insn.flow == FLOW_JUMP)
             return at + insn.length == end ? insn.target : 0;
-        struct effects effects = module->arch->effects(&insn);
-        if (insn.flow != FLOW_NEXT || !effects.known || effects.stores ||
-            effects.writes != UINT64_C(1) << module->arch->program_counter)
+        if (insn.flow != FLOW_NEXT || !insn_does_nothing(module->arch, &insn))
             return 0;
     }
     return 0;
 }
 
-/* Where a symbol without DWARF goes, if it is a jump to the start of a function that has
- * it; or 0. */
+/* Where a symbol without DWARF goes, if it only jumps to a function that has DWARF; or 0. */
 static link_addr thunk_target(struct module *module, const struct ix_symbol *symbol)
 {
-    const char *name = index_string(&module->index, symbol->name);
-    if (!(symbol->flags & SYMBOL_CODE) || symbol->flags & SYMBOL_PART || starts_with(name, "_ZT") ||
-        starts_with(name, "_ZGT") || index_bodies_at(&module->index, symbol->address).count)
+    const struct index *index = &module->index;
+    const char *name = index_string(index, symbol->name);
+    if (!(symbol->flags & SYMBOL_CODE) || symbol->flags & SYMBOL_PART)
+        return 0;
+
+    /* C++'s own thunks and transactional clones jump to their functions for other reasons. */
+    if (starts_with(name, "_ZT") || starts_with(name, "_ZGT"))
+        return 0;
+    if (index_bodies_at(index, symbol->address).count)
         return 0;
 
     link_addr target = lone_jump_target(module, symbol);
-    ix_bodies twins = index_bodies_at(&module->index, target);
-    return target && twins.count && twins.at->low == target && twins.at->die.offset ? target : 0;
+    ix_bodies twins = index_bodies_at(index, target);
+    bool is_described_entry = twins.count && twins.at->low == target && twins.at->die.offset;
+    return is_described_entry ? target : 0;
 }
 
 /* A merged function that must keep an address of its own becomes a thunk: a jump, without DWARF, to
@@ -225,6 +231,7 @@ static void find_thunks(struct module *module)
         if (thunk.target)
             vec_push(&thunks, thunk);
     }
+
     module->twins->thunks =
         (thunk_list){.at = vec_keep(&module->arena, &thunks), .count = thunks.count};
 }
@@ -272,9 +279,11 @@ void warn_if_merged(struct subprogram *subprogram, const char *name)
 static bool has_vanished(struct module *module, const struct ix_function *function)
 {
     struct die die = function_die(module, function);
-    if (die_tag(die) != DW_TAG_subprogram || die.abbrev->has_code ||
-        !starts_with(die.unit->producer ?: "", "GNU ") || die_inherited(die, DW_AT_external).form ||
-        die_inherited(die, DW_AT_artificial).form)
+    if (die_tag(die) != DW_TAG_subprogram || die.abbrev->has_code)
+        return false;
+    if (!starts_with(die.unit->producer ?: "", "GNU "))
+        return false;
+    if (die_inherited(die, DW_AT_external).form || die_inherited(die, DW_AT_artificial).form)
         return false;
 
     ix_functions namesakes =
@@ -333,8 +342,9 @@ static const char *merge_reason(const struct subprogram *subprogram, const char 
         other = thunk_twin(subprogram);
     if (other) {
         AUTO_FREE char *own_key = name_key(name);
-        return arena_format(&module->arena, "merged with %s%s",
-                            equal(other, name) || equal(other, own_key) ? "another " : "", other);
+        bool is_namesake = equal(other, name) || equal(other, own_key);
+        return arena_format(&module->arena, "merged with %s%s", is_namesake ? "another " : "",
+                            other);
     }
 
     other = subprogram->scopes ? vanished_twin(module, subprogram->scopes->die) : NULL;
@@ -350,12 +360,13 @@ void mark_merged(site_list *sites)
         if (site->role == SITE_INSTRUCTION || site->role == SITE_MARKER)
             continue;
 
-        const struct subprogram *subprogram = site->exits ? site->exits->of : site->subprogram;
+        const struct subprogram *subprogram = site_frame_owner(site);
         const char *name = site_is_inlined(site) ? subprogram->name : site->function;
         if (subprogram != last || !equal(name, last_name))
             reason = merge_reason(subprogram, name);
         last = subprogram;
         last_name = name;
+
         site->approximate = reason ?: site->approximate;
     }
 }

@@ -4,8 +4,7 @@
 
 #include "symdb/sites/site.h"
 
-/* Whether `name`, which is not the subprogram's own, is that of a function that was merged into it.
- */
+/* Whether a name other than the subprogram's own is that of a function that was merged into it. */
 bool is_merged_into(struct subprogram *subprogram, const char *name);
 /* Warns if another function than `name` has the subprogram's address. */
 void warn_if_merged(struct subprogram *subprogram, const char *name);

@@ -3,14 +3,26 @@
 #include <inttypes.h>
 
 enum {
-    FARTHEST_MOVE = 8
+    FARTHEST_MOVE = 8 /* instructions */
+};
+
+/* Why a site moves. */
+enum purpose {
+    TO_BE_PROBEABLE,
+    TO_BE_CHEAPER, /* it need not move, so it crosses nothing that might fault and lose a hit */
 };
 
 struct leeway leeway_of(const struct site *site)
 {
-    struct leeway leeway = {site, 0, UINT64_MAX};
+    struct leeway leeway = {.site = site, .lowest = 0, .highest = UINT64_MAX};
     leeway_narrow(&leeway, site, NULL, 0);
     return leeway;
+}
+
+/* The first cells of the fetch machine are the processor's registers and flags. */
+static uint64_t register_bit(unsigned cell)
+{
+    return cell <= FETCH_FLAGS ? UINT64_C(1) << cell : 0;
 }
 
 void leeway_narrow(struct leeway *leeway, const struct site *site, const struct fetch_op *ops,
@@ -18,29 +30,33 @@ void leeway_narrow(struct leeway *leeway, const struct site *site, const struct 
 {
     for (size_t i = 0; i < count; i++) {
         const struct fetch_op *op = &ops[i];
-        leeway->cells |= (op->a <= FETCH_FLAGS ? UINT64_C(1) << op->a : 0) |
-                         (op->b <= FETCH_FLAGS ? UINT64_C(1) << op->b : 0);
+        leeway->cells |= register_bit(op->a) | register_bit(op->b);
         leeway->reads_memory |=
             op->code == FETCH_LOAD || op->code == FETCH_PUT_MEMORY || op->code == FETCH_PUT_STRING;
     }
+
     leeway->is_pinned |= site->role == SITE_INSTRUCTION || site->marker;
 }
 
-static bool can_cross(const struct leeway *leeway, const struct insn *insn, bool must_not_fault)
+static bool can_cross(const struct leeway *leeway, const struct insn *insn, enum purpose purpose)
 {
     struct effects effects = leeway->site->subprogram->module->arch->effects(insn);
-    return effects.known && !(effects.writes & leeway->cells) &&
-           !(effects.stores && (leeway->reads_memory || must_not_fault)) &&
-           !(effects.may_fault && must_not_fault);
+    if (!effects.known || effects.writes & leeway->cells)
+        return false;
+    if (effects.stores && leeway->reads_memory)
+        return false;
+    return purpose == TO_BE_PROBEABLE || !(effects.stores || effects.may_fault);
 }
 
-/* A case of a jump table shows only as the start of a line row. None is right at the entry. */
 static bool may_be_jumped_to(const struct site *site, const struct insn *insn)
 {
     const struct subprogram *subprogram = site->subprogram;
-    if (insn->is_target || !subprogram->code->has_indirect_jump ||
-        site->address == subprogram->entry)
-        return insn->is_target;
+    if (insn->is_target)
+        return true;
+
+    /* A case of a jump table shows only as the start of a line row. None is right at the entry. */
+    if (!subprogram->code->has_indirect_jump || site->address == subprogram->entry)
+        return false;
     const struct row *row = subprogram_row_at(subprogram, insn->address);
     return !row || row->address == insn->address;
 }
@@ -60,18 +76,21 @@ static bool can_take_site(struct module *module, const struct insn *insn)
     return !insn->hazard && !insn->caution && !has_semaphore(module, insn->address);
 }
 
-static const struct insn *search_forward(const struct leeway *leeway, bool for_speed)
+static const struct insn *search_forward(const struct leeway *leeway, enum purpose purpose)
 {
     const struct site *site = leeway->site;
     struct module *module = site->subprogram->module;
     const struct insn *insn = site->insn;
-    for (int i = 0; i < FARTHEST_MOVE && can_cross(leeway, insn, for_speed); i++) {
+
+    for (int i = 0; i < FARTHEST_MOVE && can_cross(leeway, insn, purpose); i++) {
         insn = code_next(site->subprogram->code, insn);
-        if (!insn || may_be_jumped_to(site, insn) || !insn->is_proven ||
-            insn->address > leeway->highest ||
-            index_symbols_at(&module->index, insn->address).count)
-            break;
-        if ((insn->is_emulated || !for_speed) && can_take_site(module, insn))
+        if (!insn || !insn->is_proven || insn->address > leeway->highest)
+            return NULL;
+        if (may_be_jumped_to(site, insn) || index_symbols_at(&module->index, insn->address).count)
+            return NULL;
+
+        bool serves_purpose = purpose == TO_BE_PROBEABLE || insn->is_emulated;
+        if (serves_purpose && can_take_site(module, insn))
             return insn;
     }
     return NULL;
@@ -80,15 +99,20 @@ static const struct insn *search_forward(const struct leeway *leeway, bool for_s
 const struct insn *leeway_earlier(const struct leeway *leeway)
 {
     const struct site *site = leeway->site;
-    const struct code *code = site->subprogram->code;
+    const struct subprogram *subprogram = site->subprogram;
     const struct insn *insn = site->insn;
-    for (int i = 0; i < FARTHEST_MOVE && insn > code->insns && !may_be_jumped_to(site, insn) &&
-                    insn->address != site->subprogram->entry;
-         i++) {
-        if (code_next(code, insn - 1) != insn || !(--insn)->is_proven ||
-            insn->address < leeway->lowest || !can_cross(leeway, insn, false))
-            break;
-        if (can_take_site(site->subprogram->module, insn))
+
+    for (int i = 0; i < FARTHEST_MOVE; i++) {
+        bool has_other_way_in = insn->address == subprogram->entry || may_be_jumped_to(site, insn);
+        if (has_other_way_in || !code_falls_into(subprogram->code, insn))
+            return NULL;
+
+        insn--;
+        if (!insn->is_proven || insn->address < leeway->lowest)
+            return NULL;
+        if (!can_cross(leeway, insn, TO_BE_PROBEABLE))
+            return NULL;
+        if (can_take_site(subprogram->module, insn))
             return insn;
     }
     return NULL;
@@ -99,7 +123,9 @@ const struct insn *leeway_probeable(const struct leeway *leeway)
     const struct insn *own = leeway->site->insn;
     if (!own || !own->hazard)
         return own;
-    return leeway->is_pinned ? NULL : search_forward(leeway, false) ?: leeway_earlier(leeway);
+    if (leeway->is_pinned)
+        return NULL;
+    return search_forward(leeway, TO_BE_PROBEABLE) ?: leeway_earlier(leeway);
 }
 
 const struct insn *leeway_cheaper(const struct leeway *leeway)
@@ -107,7 +133,7 @@ const struct insn *leeway_cheaper(const struct leeway *leeway)
     const struct site *site = leeway->site;
     if (site->insn->is_emulated || leeway->is_pinned || site->subprogram->code->has_unknown_targets)
         return NULL;
-    return search_forward(leeway, true);
+    return search_forward(leeway, TO_BE_CHEAPER);
 }
 
 const char *site_hazard(const struct site *site)
@@ -134,6 +160,7 @@ struct symdb_error *site_refusal(const struct site *site)
     if (leeway_probeable(&widest))
         error_hint(error,
                    "no instruction beside it has the same values; fewer expressions may help");
+
     return error_hint(error, "symtap disasm %s '%s' marks such instructions",
                       site->subprogram->module->elf->path, site->subprogram->name);
 }
@@ -146,6 +173,7 @@ struct symdb_error *drop_refused_sites(site_list *sites)
         if (leeway_probeable(&leeway))
             sites->at[kept++] = *site;
     }
+
     if (sites->count && !kept)
         return site_refusal(sites->at);
     sites->count = kept;

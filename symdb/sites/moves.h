@@ -9,12 +9,13 @@
 
 #include "symdb/sites/site.h"
 
-/* What holds the sites of one instruction in place. */
+/* How far the sites of one instruction may move, and what they must not cross. */
 struct leeway {
-    const struct site *site; /* any of them */
-    link_addr lowest, highest;
-    uint64_t cells; /* that their programs read */
-    bool reads_memory, is_pinned;
+    const struct site *site;   /* any of them */
+    link_addr lowest, highest; /* the addresses that they may stand on */
+    uint64_t cells;            /* that their programs read */
+    bool reads_memory;
+    bool is_pinned; /* one was named by its address, or is a marker */
 };
 
 /* Of a site that is alone, and reads nothing. */
@@ -22,11 +23,11 @@ struct leeway leeway_of(const struct site *site);
 /* Narrows it by a site of the same instruction, and that site's program. */
 void leeway_narrow(struct leeway *leeway, const struct site *site, const struct fetch_op *ops,
                    size_t count);
-/* The site's own instruction if the kernel takes it, else a neighbour that it takes, else NULL. */
+
+/* The site's own instruction if the kernel takes it, else a neighbor that it takes, else NULL. */
 const struct insn *leeway_probeable(const struct leeway *leeway);
 /* An instruction further on that the kernel emulates, or NULL. The site's own must be probeable. */
 const struct insn *leeway_cheaper(const struct leeway *leeway);
-
 /* An instruction before the site's own that the kernel takes, or NULL. */
 const struct insn *leeway_earlier(const struct leeway *leeway);
 

@@ -54,20 +54,18 @@ static bool is_known_never_to_return(const char *symbol)
 static struct subprogram *called_subprogram(struct module *module, const struct insn *call)
 {
     const struct got_slot *slot = got_slot_used_by(module, call);
-    link_addr target = slot ? slot->target : call->target;
-    if (!elf_is_code(module->elf, target) || elf_is_plt(module->elf, target))
-        return NULL;
-    struct subprogram *callee = subprogram_at(module, target);
-    return callee && callee->entry == target ? callee : NULL;
+    return subprogram_starting_at(module, slot ? slot->target : call->target);
 }
 
 const char *called_symbol(struct module *module, const struct insn *call)
 {
     if (elf_is_plt(module->elf, call->target))
         return stub_name(module, call->target) ?: "";
+
     const struct got_slot *slot = got_slot_used_by(module, call);
     if (slot && slot->name)
         return slot->name;
+
     const struct subprogram *callee = called_subprogram(module, call);
     return callee ? callee->symbol : "";
 }
@@ -77,12 +75,14 @@ static bool never_returns(struct module *module, const struct insn *call, int ju
 static bool has_no_way_out(struct subprogram *subprogram, int jumps_left)
 {
     const struct code *code = subprogram_code(subprogram);
-    for (const struct insn *insn = code->insns; insn < code->insns + code->count; insn++) {
+    code_each (insn, code) {
         if (insn->flow == FLOW_RETURN || insn->flow == FLOW_INDIRECT_JUMP)
             return false;
-        bool jumps_out = (insn->flow == FLOW_JUMP || insn->flow == FLOW_BRANCH) &&
-                         !subprogram_holds(subprogram, insn->target);
-        if (jumps_out && !(jumps_left && never_returns(subprogram->module, insn, jumps_left - 1)))
+        if (!insn_is_direct_jump(insn) || subprogram_holds(subprogram, insn->target))
+            continue;
+
+        /* A tail call. */
+        if (!jumps_left || !never_returns(subprogram->module, insn, jumps_left - 1))
             return false;
     }
     return code->is_whole;
@@ -96,9 +96,11 @@ static bool never_returns(struct module *module, const struct insn *call, int ju
 
     if (die_inherited(callee->scopes->die, DW_AT_noreturn).value)
         return true;
+
     /* Go 1.26's is written by hand, and ends in a return that is never reached. */
     if (equal(callee->name, "runtime.panicBounds"))
         return true;
+
     /* Code by hand may come back by another way, or run on into the next function. */
     return !callee->language->is_handwritten && has_no_way_out(callee, jumps_left);
 }

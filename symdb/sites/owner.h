@@ -5,7 +5,7 @@
  * comes next. */
 #pragma once
 
-#include "symdb/sites/subprogram.h"
+#include "symdb/sites/site.h"
 
 /* The subprogram's instances by file and falling line. A zeroed one is filled on first use. */
 struct owners {
@@ -16,5 +16,5 @@ struct owners {
 /* The subprogram must have scopes. */
 struct scope *row_owner(struct subprogram *subprogram, struct owners *owners,
                         const struct row *row);
-/* The view at which an inlined instance begins. */
+/* The view at which an inlined instance begins, or LAST_VIEW if DWARF does not say. */
 uint32_t instance_entry_view(const struct scope *instance);

@@ -132,7 +132,7 @@ static void add_loop_test(struct search *search, const struct step *step)
         return;
     }
 
-    AUTO_VEC VEC(const struct insn *) ways_in = {0};
+    AUTO_VEC insn_refs ways_in = {0};
     for (uint32_t i = 0; i < block->predecessor_count; i++) {
         const struct block *before = &code->blocks[block->predecessors[i]];
         if (!is_back_edge(search, before, block) && !is_dead_end(search, block->predecessors[i]))

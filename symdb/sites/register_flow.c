@@ -39,22 +39,22 @@ bool insn_reads(struct subprogram *subprogram, const struct insn *insn, unsigned
 {
     struct register_access access;
     return decoder_register_access(&subprogram->module->decoder, insn, &access) &&
-           access.reads >> number & 1;
+           registers_include(access.reads, number);
 }
 
 static bool may_write(struct subprogram *subprogram, const struct insn *insn, unsigned number)
 {
     struct register_access access;
     if (insn->flow == FLOW_CALL)
-        return !(subprogram->module->arch->callee_saved >> number & 1);
+        return !registers_include(subprogram->module->arch->callee_saved, number);
     return !decoder_register_access(&subprogram->module->decoder, insn, &access) ||
-           access.writes >> number & 1;
+           registers_include(access.writes, number);
 }
 
 static bool hands_over(const struct subprogram *subprogram, const struct insn *insn)
 {
     return insn->flow == FLOW_CALL || insn->flow == FLOW_RETURN ||
-           (insn->target && !subprogram_holds(subprogram, insn->target));
+           subprogram_is_left_by(subprogram, insn);
 }
 
 void register_consumers(struct subprogram *subprogram, const struct insn *start, unsigned number,
@@ -81,16 +81,16 @@ static bool walk_back(struct walk *walk, const struct subprogram *subprogram,
                       const struct insn *insn, insn_refs *producers)
 {
     const struct code *code = walk->code;
-    const struct block *block = &code->blocks[insn->block];
+    const struct block *block = code_block_of(code, insn);
     if (insn->address == subprogram->entry)
         vec_push(producers, NULL);
-    if (insn != &code->insns[block->first]) {
+    if (insn != block_first_insn(code, block)) {
         walk_to(walk, insn - 1);
         return true;
     }
 
     for (uint32_t i = 0; i < block->predecessor_count; i++)
-        walk_to(walk, &code->insns[code->blocks[block->predecessors[i]].end - 1]);
+        walk_to(walk, block_way_in(code, block, i));
     return block->predecessor_count || insn->address == subprogram->entry;
 }
 
@@ -113,10 +113,12 @@ static bool surely_writes(struct module *module, const struct insn *insn, unsign
 {
     /* The effects are quicker to get, but only some instructions have them. */
     struct effects effects = module->arch->effects(insn);
-    struct register_access access;
-    if (effects.known && !(effects.writes >> number & 1))
+    if (effects.known && !registers_include(effects.writes, number))
         return false;
-    return decoder_register_access(&module->decoder, insn, &access) && access.writes >> number & 1;
+
+    struct register_access access;
+    return decoder_register_access(&module->decoder, insn, &access) &&
+           registers_include(access.writes, number);
 }
 
 const struct insn *register_last_writer(struct subprogram *subprogram, const struct insn *insn,

@@ -1,4 +1,4 @@
-/* Follows one register through a subprogram's instructions. */
+/* Follows one register, which goes by its DWARF number, through a subprogram's instructions. */
 #pragma once
 
 #include "symdb/sites/code.h"
@@ -11,10 +11,12 @@ void register_consumers(struct subprogram *subprogram, const struct insn *start,
  * one that writes it. NULL stands for the entry. False if some path can't be followed. */
 bool register_producers(struct subprogram *subprogram, const struct insn *insn, unsigned number,
                         insn_refs *producers);
-/* The last instruction of the block before `insn` that writes the register, calls
- * apart, or NULL. */
+/* The last instruction of the block before `insn`, other than a call, that writes the register;
+ * or NULL. */
 const struct insn *register_last_writer(struct subprogram *subprogram, const struct insn *insn,
                                         unsigned number);
+
+/* False if that is not known. */
 bool insn_reads(struct subprogram *subprogram, const struct insn *insn, unsigned number);
 /* Whether the subprogram, or one that it passes the register to, reads what it held at the entry.
  */

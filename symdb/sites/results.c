@@ -6,7 +6,9 @@
 #include "symdb/sites/register_flow.h"
 
 enum {
-    MOST_FORWARDERS = 16,
+    MOST_FORWARDERS = 16, /* callers that return the result further */
+    DEEPEST_CALLEE = 2,   /* that is searched for a write to a register */
+
     /* The first releases that are sure to have an LLVM that writes DW_CC_nocall. */
     CLANG_WITH_NOCALL = 16,
     RUSTC_WITH_NOCALL = 76
@@ -91,12 +93,21 @@ struct question {
 
 static enum result_use use_by_callers(struct subprogram *subprogram, struct question *question);
 
+/* A use that is sure outweighs one that is not, and that one none. */
+static enum result_use stronger_use(enum result_use a, enum result_use b)
+{
+    if (a == RESULT_USED || b == RESULT_UNUSED)
+        return a;
+    return b;
+}
+
 static bool have_same_result_type(const struct subprogram *a, const struct subprogram *b)
 {
     if (!a->scopes || !b->scopes)
         return false;
-    struct die first = attr_die(die_inherited(a->scopes->die, DW_AT_type)),
-               second = attr_die(die_inherited(b->scopes->die, DW_AT_type));
+
+    struct die first = attr_die(die_inherited(a->scopes->die, DW_AT_type));
+    struct die second = attr_die(die_inherited(b->scopes->die, DW_AT_type));
     if (!first.abbrev || !second.abbrev)
         return false;
     return die_same(first, second) ||
@@ -106,13 +117,15 @@ static bool have_same_result_type(const struct subprogram *a, const struct subpr
 /* Whether all that follows the call is an epilogue that leaves the result as it is. */
 static bool returns_at_once(struct subprogram *caller, const struct insn *call)
 {
-    const struct arch *arch = caller->module->arch;
+    struct module *module = caller->module;
     const struct insn *insn = code_next(caller->code, call);
-    for (struct register_access access; insn && insn->flow == FLOW_NEXT;
-         insn = code_next(caller->code, insn))
-        if (!decoder_register_access(&caller->module->decoder, insn, &access) ||
-            access.writes >> arch->results.at[0] & 1)
+    for (; insn && insn->flow == FLOW_NEXT; insn = code_next(caller->code, insn)) {
+        struct register_access access;
+        if (!decoder_register_access(&module->decoder, insn, &access))
             return false;
+        if (registers_include(access.writes, module->arch->results.at[0]))
+            return false;
+    }
     return insn && insn->flow == FLOW_RETURN;
 }
 
@@ -128,7 +141,7 @@ static enum result_use use_by_returning(struct subprogram *callee, const struct 
     bool must_deliver = !question->needs_reader && have_same_result_type(caller, callee) &&
                         subprogram_keeps_signature(caller);
     enum result_use use = must_deliver ? RESULT_USED : use_by_callers(caller, question);
-    return forwards ? use : MIN(use, RESULT_MAYBE_USED);
+    return use == RESULT_USED && !forwards ? RESULT_MAYBE_USED : use;
 }
 
 static bool comes_only_from(struct subprogram *callee, struct subprogram *caller,
@@ -176,7 +189,7 @@ static enum result_use use_at_call(struct subprogram *callee, const struct menti
                        &consumers);
     for (size_t i = 0; i < consumers.count && most != RESULT_USED; i++) {
         enum result_use use = use_by_consumer(callee, call, consumers.at[i], question);
-        most = MAX(most, use);
+        most = stronger_use(most, use);
     }
     return most;
 }
@@ -188,7 +201,7 @@ static enum result_use use_by_callers(struct subprogram *subprogram, struct ques
         if (call.insn->target != subprogram->entry)
             continue;
         enum result_use use = use_at_call(subprogram, &call, question);
-        most = MAX(most, use);
+        most = stronger_use(most, use);
     }
     return most;
 }
@@ -210,13 +223,12 @@ static bool is_used(struct subprogram *subprogram, unsigned number)
 static bool may_change(struct subprogram *subprogram, unsigned number, int depth)
 {
     const struct code *code = subprogram_code(subprogram);
-    for (const struct insn *insn = code->insns; insn < code->insns + code->count; insn++) {
+    code_each (insn, code) {
         struct register_access access;
         if (decoder_register_access(&subprogram->module->decoder, insn, &access) &&
-            access.writes >> number & 1)
+            registers_include(access.writes, number))
             return true;
-        if (insn->flow != FLOW_CALL &&
-            (!insn->target || subprogram_holds(subprogram, insn->target)))
+        if (insn->flow != FLOW_CALL && !subprogram_is_left_by(subprogram, insn))
             continue;
 
         struct subprogram *callee = subprogram_called_by(subprogram->module, insn);
@@ -229,8 +241,8 @@ static bool may_change(struct subprogram *subprogram, unsigned number, int depth
 static bool clone_delivers(struct subprogram *subprogram, uint64_t registers)
 {
     for (unsigned number = 0; number < subprogram->module->arch->register_count; number++)
-        if (registers >> number & 1 && is_used(subprogram, number) &&
-            may_change(subprogram, number, 2))
+        if (registers_include(registers, number) && is_used(subprogram, number) &&
+            may_change(subprogram, number, DEEPEST_CALLEE))
             return true;
     return false;
 }
@@ -238,8 +250,8 @@ static bool clone_delivers(struct subprogram *subprogram, uint64_t registers)
 /* What is left of a result moves forward, so if the last register is in use, nothing is gone. */
 static bool last_register_is_used(struct subprogram *subprogram, uint64_t registers)
 {
-    unsigned last = 63 - (unsigned)__builtin_clzll(registers);
-    return is_used(subprogram, last);
+    unsigned highest_bit = 63 - (unsigned)__builtin_clzll(registers);
+    return is_used(subprogram, highest_bit);
 }
 
 bool subprogram_delivers(struct subprogram *subprogram, uint64_t registers)

@@ -3,18 +3,29 @@
 #include <inttypes.h>
 
 #include "symdb/base/path.h"
-#include "symdb/dwarf/lines.h"
 
 struct site site_at(struct subprogram *subprogram, link_addr address, enum site_role role)
 {
     const struct insn *insn = code_find(subprogram_code(subprogram), address);
+    struct site site = {
+        .subprogram = subprogram,
+        .address = address,
+        .insn = insn && insn->is_proven ? insn : NULL,
+        .role = role,
+        .view = LAST_VIEW,
+        .function = subprogram->name,
+    };
+
+    if (subprogram->scopes) {
+        site.scope = scope_descend(subprogram->scopes, address, true);
+        site.function = scope_name(site.scope->instance);
+    }
+
     const struct row *row = subprogram_row_at(subprogram, address);
-    struct site site = {subprogram, address, insn && insn->is_proven ? insn : NULL, role,
-                        LAST_VIEW};
-    site.scope = subprogram->scopes ? scope_descend(subprogram->scopes, address, true) : NULL;
-    site.function = site.scope ? scope_name(site.scope->instance) : subprogram->name;
-    site.file = row ? row->file : NULL;
-    site.line = row ? row->line : 0;
+    if (row) {
+        site.file = row->file;
+        site.line = row->line;
+    }
     return site;
 }
 
@@ -28,10 +39,13 @@ const char *site_describe(const struct site *site)
 
 void site_callers(const struct site *site, frame_list *frames)
 {
-    for (struct scope *inner = site_instance(site); inner && inner->parent;
-         inner = inner->parent->instance)
-        vec_push(frames,
-                 (struct symdb_frame){scope_name(inner->parent->instance),
-                                      attr_path(die_attr(inner->die, DW_AT_call_file)),
-                                      (unsigned)die_attr(inner->die, DW_AT_call_line).value});
+    const struct scope *callee = site_instance(site);
+    for (; callee && callee->parent; callee = scope_caller(callee)) {
+        struct symdb_frame frame = {
+            .function = scope_name(scope_caller(callee)),
+            .file = scope_call_file(callee),
+            .line = scope_call_line(callee),
+        };
+        vec_push(frames, frame);
+    }
 }

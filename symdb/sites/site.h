@@ -12,7 +12,7 @@ enum site_role {
     SITE_MARKER,
 };
 
-/* Which polls of an async fn's future are hits. See plan/futures.c. */
+/* Which polls of an async fn's future are hits. See compile/futures.c. */
 enum polls {
     POLLS_ALL,
     POLLS_FIRST,
@@ -23,21 +23,27 @@ enum polls {
 #define LAST_VIEW UINT32_MAX
 
 struct site {
+    /* In the code */
     struct subprogram *subprogram;
     link_addr address;
     const struct insn *insn; /* NULL if no proven instruction starts there */
     enum site_role role;
-    uint32_t view;
+    uint32_t view; /* DWARF's location view: which of the statements at the address it is before */
+
+    /* In the source */
     struct scope *scope; /* the innermost; NULL without DWARF */
     const char *function, *file;
     uint32_t line;
     bool is_foreign; /* the code is shared with another function, whose variables DWARF describes */
-    const char *approximate; /* why its hits may differ from the times that it ran, or NULL */
     const struct marker *marker;
+
+    /* Which hits count */
+    const char *approximate; /* why its hits may differ from the times that it ran, or NULL */
     /* Jumps that arrive here without that being a new call, or a run of the statement. */
     const struct insn *const *back_edges;
     size_t back_edge_count;
     enum polls polls;
+
     /* Of a return. `exits` is NULL where an inlined call ends within its subprogram. */
     const struct exits *exits;
     const struct exit *exit;
@@ -62,6 +68,7 @@ static inline bool site_is_inlined(const struct site *site)
 
 /* "handle at server.c:42", for messages. Owned by the module. */
 const char *site_describe(const struct site *site);
-/* Appends the callers that the site's function is inlined in, innermost first. */
+
 typedef VEC(struct symdb_frame) frame_list;
+/* Appends the callers that the site's function is inlined in, innermost first. */
 void site_callers(const struct site *site, frame_list *frames);

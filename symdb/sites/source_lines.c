@@ -7,25 +7,36 @@
 
 void files_matching(const struct module *module, const char *typed, file_list *files)
 {
-    AUTO_FREE char *pattern = source_pattern(typed);
     const struct index *index = &module->index;
+    AUTO_FREE char *pattern = source_pattern(typed);
     vec_each (file, &index->files)
         if (path_matches(pattern, index_string(index, file->path)))
             vec_push(files, file);
     if (files->count || *pattern != '/')
         return;
+
     /* Distributions record paths relative to the source tree, which may be anywhere here. */
-    vec_each (file, &index->files)
-        if (*index_string(index, file->path) != '/' &&
-            path_matches(index_string(index, file->path), pattern))
+    vec_each (file, &index->files) {
+        const char *recorded = index_string(index, file->path);
+        if (*recorded != '/' && path_matches(recorded, pattern))
             vec_push(files, file);
+    }
 }
 
-/* Whether a line sequence may have rows for those lines. `lines` has a bit for each, modulo 64. */
+/* The file's path as rows have it, so that it can be compared as a pointer. */
+static const char *path_in_rows(struct module *module, const struct ix_file *file)
+{
+    return string_set_keep(&module->dwarf.paths, index_string(&module->index, file->path));
+}
+
+/* Whether a line sequence may have rows for those lines. */
 static bool may_have(const struct ix_use *use, uint32_t first, uint32_t last)
 {
-    return use->first_line <= last && use->last_line >= first &&
-           (first != last || use->lines >> first % 64 & 1);
+    if (use->first_line > last || use->last_line < first)
+        return false;
+
+    /* `lines` has a bit for each line, modulo 64. */
+    return first != last || (use->lines >> (first % 64)) & 1;
 }
 
 /* Where functions were folded, the one whose rows these are. */
@@ -43,11 +54,12 @@ static struct subprogram *subprogram_of_row(struct module *module, const struct 
 static bool is_followed_by_code(struct module *module, const struct ix_use *use,
                                 const struct row *row)
 {
+    if (row->address >= module->index.sequences.at[use->sequence].range.high)
+        return false;
+
+    struct bytes bytes = elf_bytes_at(module->elf, row->address);
     struct insn insn;
-    return row->address < module->index.sequences.at[use->sequence].range.high &&
-           decoder_decode(&module->decoder, elf_bytes_at(module->elf, row->address), row->address,
-                          &insn) &&
-           !insn.is_padding;
+    return decoder_decode(&module->decoder, bytes, row->address, &insn) && !insn.is_padding;
 }
 
 /* One file's lines, while their sites are gathered. */
@@ -72,9 +84,13 @@ static void ask_subprograms_with_rows(struct search *search, const struct ix_use
     const struct line_query *query = &search->query;
     struct rows rows = module_rows(module, use->sequence);
     struct subprogram *subprogram = NULL;
+
     vec_each (row, &rows) {
-        if (!row->is_stmt || row->file != query->file || row->line < query->first ||
-            row->line > query->last || (subprogram && subprogram_holds(subprogram, row->address)))
+        bool is_wanted =
+            row->file == query->file && row->line >= query->first && row->line <= query->last;
+        if (!row->is_stmt || !is_wanted)
+            continue;
+        if (subprogram && subprogram_holds(subprogram, row->address))
             continue;
 
         /* A row may stand at the very end of a function, where it has no instruction. */
@@ -101,13 +117,15 @@ static void find_instances(const struct search *search, size_t first_site, insta
             function->file != search->file->path)
             continue;
         vec_push(&in_file, function);
-        nearest = function->line <= search->query.first ? MAX(nearest, function->line) : nearest;
+        if (function->line <= search->query.first)
+            nearest = MAX(nearest, function->line);
     }
 
-    struct table wanted = {0};
+    struct table wanted = {0}; /* by the line of the declaration, plus 1 */
     for (size_t i = first_site; i < search->sites->count; i++)
         if (search->sites->at[i].scope)
             table_slot(&wanted, site_instance(&search->sites->at[i])->line + 1)->number = 1;
+
     vec_each (function, &in_file)
         if ((*function)->line >= nearest || table_get(&wanted, (*function)->line + 1).number)
             function_instances(search->module, *function, instances);
@@ -117,16 +135,14 @@ static void find_instances(const struct search *search, size_t first_site, insta
 void file_sites(struct module *module, const struct ix_file *file, uint32_t first, uint32_t last,
                 uint32_t column, site_list *sites)
 {
-    const char *path =
-        string_set_keep(&module->dwarf.paths, index_string(&module->index, file->path));
-    struct search search = {.module = module,
-                            .file = file,
-                            .sites = sites,
-                            .query = {.file = path,
-                                      .first = first,
-                                      .last = last,
-                                      .column = column,
-                                      .takes_any_code = first == last}};
+    struct line_query query = {
+        .file = path_in_rows(module, file),
+        .first = first,
+        .last = last,
+        .column = column,
+        .takes_any_code = first == last,
+    };
+    struct search search = {.module = module, .file = file, .query = query, .sites = sites};
 
     size_t before = sites->count;
     ix_uses uses = index_uses(&module->index, file);
@@ -144,28 +160,28 @@ void file_sites(struct module *module, const struct ix_file *file, uint32_t firs
     table_deinit(&search.done);
 }
 
-static void narrow(uint32_t found, uint32_t line, uint32_t *below, uint32_t *above)
+static void narrow(struct nearest_lines *nearest, uint32_t line, uint32_t found)
 {
-    if (found < line)
-        *below = MAX(*below, found);
-    else if (found > line)
-        *above = *above ? MIN(*above, found) : found;
+    if (found < line && found > nearest->before)
+        nearest->before = found;
+    if (found > line && (!nearest->after || found < nearest->after))
+        nearest->after = found;
 }
 
 void file_nearest_lines(struct module *module, const struct ix_file *file, uint32_t line,
-                        uint32_t *below, uint32_t *above)
+                        struct nearest_lines *nearest)
 {
-    const char *path =
-        string_set_keep(&module->dwarf.paths, index_string(&module->index, file->path));
+    const char *path = path_in_rows(module, file);
     ix_uses uses = index_uses(&module->index, file);
     vec_each (use, &uses) {
-        narrow(use->first_line, line, below, above);
-        narrow(use->last_line, line, below, above);
-        struct rows rows = use->first_line <= line && line <= use->last_line
-                               ? module_rows(module, use->sequence)
-                               : (struct rows){0};
+        narrow(nearest, line, use->first_line);
+        narrow(nearest, line, use->last_line);
+        if (line < use->first_line || line > use->last_line)
+            continue;
+
+        struct rows rows = module_rows(module, use->sequence);
         vec_each (row, &rows)
             if (row->is_stmt && row->file == path)
-                narrow(row->line, line, below, above);
+                narrow(nearest, line, row->line);
     }
 }

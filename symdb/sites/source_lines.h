@@ -10,6 +10,12 @@ void files_matching(const struct module *module, const char *typed, file_list *f
 /* Appends the sites of the lines from `first` to `last`. A column of 0 stands for any. */
 void file_sites(struct module *module, const struct ix_file *file, uint32_t first, uint32_t last,
                 uint32_t column, site_list *sites);
-/* Narrows `*below` and `*above`, which start as 0, to the nearest lines with a statement. */
+
+/* The lines with a statement on either side of some line, or 0. */
+struct nearest_lines {
+    uint32_t before, after;
+};
+
+/* Narrows `nearest`, which starts zeroed, by the lines of one more file. */
 void file_nearest_lines(struct module *module, const struct ix_file *file, uint32_t line,
-                        uint32_t *below, uint32_t *above);
+                        struct nearest_lines *nearest);

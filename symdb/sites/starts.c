@@ -4,14 +4,13 @@
 #include "symdb/sites/insns.h"
 
 enum {
-    FARTHEST_WITNESS = 64 << 20,
+    FARTHEST_DECODING = 64 << 20, /* bytes that are decoded to check one start */
     WIDEST_PADDING = 64,
     MOST_NESTED_SYMBOLS = 8
 };
 
-/* Code that starts before the address in question. Past its end, only padding is
- * known to follow. */
-struct witness {
+/* Code that starts before the address in question. Only padding is known to follow its end. */
+struct earlier_code {
     struct range range;
     bool has_size; /* else it is believed only as far as control runs straight on */
 };
@@ -30,20 +29,20 @@ static bool is_in_code_section(const struct elf_file *elf, link_addr address)
     return !has_code_sections;
 }
 
-static bool find_unwind_witness(const struct index *index, link_addr address,
-                                struct witness *witness)
+static bool find_by_unwind_entry(const struct index *index, link_addr address,
+                                 struct earlier_code *earlier)
 {
     size_t after =
         count_below(index->extents.at, index->extents.count, sizeof(struct range), address);
     if (!after)
         return false;
-    *witness = (struct witness){index->extents.at[after - 1], .has_size = true};
+    *earlier = (struct earlier_code){.range = index->extents.at[after - 1], .has_size = true};
     return true;
 }
 
 /* The outermost of the symbols that hold the address, or else the nearest. */
-static bool find_symbol_witness(const struct index *index, link_addr address,
-                                struct witness *witness)
+static bool find_by_symbol(const struct index *index, link_addr address,
+                           struct earlier_code *earlier)
 {
     bool found = false;
     link_addr below = address;
@@ -55,8 +54,11 @@ static bool find_symbol_witness(const struct index *index, link_addr address,
         below = symbols.at->address;
 
         uint32_t size = symbols_largest_size(symbols);
-        if (!found || address < below + size)
-            *witness = (struct witness){{below, size ? below + size : address}, size > 0};
+        if (!found || address < below + size) {
+            earlier->range.low = below;
+            earlier->range.high = size ? below + size : address;
+            earlier->has_size = size > 0;
+        }
         found = true;
     }
     return found;
@@ -72,16 +74,17 @@ static bool is_seconded(const struct subprogram *subprogram, link_addr address)
     return (subprogram->scopes != NULL) + has_symbol + has_extent >= 2;
 }
 
-static bool runs_over(const struct subprogram *subprogram, struct witness witness,
+/* Whether decoding the earlier code gives an instruction that the address is inside. */
+static bool runs_over(const struct subprogram *subprogram, struct earlier_code earlier,
                       link_addr address)
 {
     struct module *module = subprogram->module;
-    bool is_inside = address < witness.range.high || !witness.has_size;
-    link_addr at = is_inside ? witness.range.low : witness.range.high;
-    if (address - at > (is_inside ? FARTHEST_WITNESS : WIDEST_PADDING))
+    bool is_inside = address < earlier.range.high || !earlier.has_size;
+    link_addr at = is_inside ? earlier.range.low : earlier.range.high;
+    if (address - at > (is_inside ? FARTHEST_DECODING : WIDEST_PADDING))
         return false;
 
-    bool must_run_straight = !witness.has_size || is_seconded(subprogram, address);
+    bool must_run_straight = !earlier.has_size || is_seconded(subprogram, address);
     struct insn insn = {.flow = FLOW_NEXT};
     for (; at < address; at += insn.length) {
         if (must_run_straight && !insn_falls_through(&insn))
@@ -98,11 +101,11 @@ static bool runs_over(const struct subprogram *subprogram, struct witness witnes
 bool start_is_refuted(const struct subprogram *subprogram, link_addr address)
 {
     const struct index *index = &subprogram->module->index;
-    struct witness witness;
+    struct earlier_code earlier;
 
     if (!is_in_code_section(subprogram->module->elf, address))
         return true;
-    if (find_unwind_witness(index, address, &witness) && runs_over(subprogram, witness, address))
+    if (find_by_unwind_entry(index, address, &earlier) && runs_over(subprogram, earlier, address))
         return true;
-    return find_symbol_witness(index, address, &witness) && runs_over(subprogram, witness, address);
+    return find_by_symbol(index, address, &earlier) && runs_over(subprogram, earlier, address);
 }

@@ -1,6 +1,6 @@
 /* Whether decoding may start at an address.
  *
- * DWARF, a symbol, an unwind entry or a marker's note says that code starts somewhere, and any of
+ * DWARF, a symbol, an unwind entry or a USDT marker says that code starts somewhere, and any of
  * them can be wrong. So the claim is held against what is known to start earlier. */
 #pragma once
 

@@ -80,15 +80,15 @@ static bool meets(struct walk *walk, const struct step *step, bool is_round_loop
     const struct scope *own = walk->filter->instance;
     bool is_own = step->instance == own && step->line;
     if (walk->filter->takes_any || is_own) {
-        report(walk, (struct neighbor){
-                         .kind = NEIGHBOR_STEP, .step = step, .is_round_loop = is_round_loop});
+        struct neighbor met = {.kind = NEIGHBOR_STEP, .step = step, .is_round_loop = is_round_loop};
+        report(walk, met);
         return true;
     }
-    if (!own || step->is_in_callee || scope_encloses(own, step->instance))
-        return false;
-    if (!step->line)
+
+    if (!own || !step->line || step->is_in_callee || scope_encloses(own, step->instance))
         return false;
 
+    /* The step is another function's, so control has left the instance. */
     if (walk->filter->subprogram->marks_statements && is_same_function(own, step->instance))
         report_unknown(walk, is_round_loop);
     else
@@ -147,10 +147,12 @@ static void queue_predecessors(struct walk *walk, uint32_t number, uint64_t arri
 
     for (uint32_t i = 0; i < block->predecessor_count; i++) {
         uint32_t before = block->predecessors[i];
+        struct visit visit = {
+            .block = before,
+            .is_round_loop = is_round_loop || is_back_edge(walk, before, number),
+        };
         if (arrivals & predecessor_bit(i))
-            queue(walk, (struct visit){.block = before,
-                                       .is_round_loop =
-                                           is_round_loop || is_back_edge(walk, before, number)});
+            queue(walk, visit);
     }
 }
 
@@ -209,12 +211,21 @@ void steps_before_edge(const struct step_filter *filter, uint32_t block, uint32_
     finish_going_back(&walk);
 }
 
+/* The bit of `from` among the block's predecessors. */
+static uint64_t arrival_bit(const struct block *block, uint32_t from)
+{
+    uint32_t position = 0;
+    while (position < PREDECESSOR_BITS && block->predecessors[position] != from)
+        position++;
+    return predecessor_bit(position);
+}
+
 static void queue_successors(struct walk *walk, struct visit from)
 {
     const struct block *block = &walk->code->blocks[from.block];
     const struct insn *last = &walk->code->insns[block->end - 1];
-    bool jumps_out = last->flow != FLOW_CALL && last->target &&
-                     !subprogram_holds(walk->filter->subprogram, last->target);
+    bool jumps_out =
+        last->flow != FLOW_CALL && subprogram_is_left_by(walk->filter->subprogram, last);
     if (last->flow == FLOW_RETURN || jumps_out)
         report_outside(walk, from.is_round_loop);
     else if (last->flow == FLOW_INDIRECT_JUMP)
@@ -222,14 +233,12 @@ static void queue_successors(struct walk *walk, struct visit from)
 
     for (uint32_t i = 0; i < block->successor_count; i++) {
         uint32_t number = block->successors[i];
-        const struct block *next = &walk->code->blocks[number];
-        uint32_t position = 0;
-        while (position < PREDECESSOR_BITS && next->predecessors[position] != from.block)
-            position++;
-        bool is_round_loop = from.is_round_loop || is_back_edge(walk, from.block, number);
-        queue(walk, (struct visit){.block = number,
-                                   .arrivals = predecessor_bit(position),
-                                   .is_round_loop = is_round_loop});
+        struct visit visit = {
+            .block = number,
+            .arrivals = arrival_bit(&walk->code->blocks[number], from.block),
+            .is_round_loop = from.is_round_loop || is_back_edge(walk, from.block, number),
+        };
+        queue(walk, visit);
     }
 }
 
@@ -246,8 +255,11 @@ static void go_on(struct walk *walk, struct visit visit, uint32_t first, const s
             break;
 
         const struct step *step = &walk->steps->at[i];
-        if (step->kind == STEP_DEAD_END ||
-            (!(step->bypassed_by & visit.arrivals) && meets(walk, step, visit.is_round_loop)))
+        if (step->kind == STEP_DEAD_END)
+            return;
+
+        bool is_bypassed = step->bypassed_by & visit.arrivals;
+        if (!is_bypassed && meets(walk, step, visit.is_round_loop))
             return;
     }
     queue_successors(walk, visit);
@@ -256,8 +268,11 @@ static void go_on(struct walk *walk, struct visit visit, uint32_t first, const s
 void steps_after(const struct step_filter *filter, const struct step *step, neighbor_list *found)
 {
     struct walk walk = walk_start(filter, found);
-    uint32_t next = position_of(&walk, step) + (step->kind != STEP_LOOSE);
+    uint32_t next = position_of(&walk, step);
+    if (step->kind != STEP_LOOSE)
+        next++;
     go_on(&walk, (struct visit){.block = step->insn->block}, next, step);
+
     while (walk.pending.count) {
         struct visit visit = walk.pending.at[--walk.pending.count];
         go_on(&walk, visit, walk.steps->block_starts[visit.block], NULL);

@@ -5,8 +5,8 @@
 #include "symdb/base/path.h"
 
 enum {
-    LONGEST_STUB = 4,
-    DEEPEST_HELPER = 2
+    LONGEST_STUB = 4,   /* instructions */
+    DEEPEST_HELPER = 2, /* of an IFUNC's resolver */
 };
 
 static const struct elf_relocation *relocation_at(struct module *module, link_addr slot)
@@ -16,17 +16,26 @@ static const struct elf_relocation *relocation_at(struct module *module, link_ad
     return i < all->count && all->at[i].slot == slot ? &all->at[i] : NULL;
 }
 
+/* The name of the IFUNC that has this resolver, if possible without a leading underscore. */
+static const char *ifunc_name(const struct index *index, link_addr resolver)
+{
+    const char *name = NULL;
+    ix_symbols symbols = index_symbols_at(index, resolver);
+    vec_each (symbol, &symbols)
+        if (symbol->flags & SYMBOL_INDIRECT && (!name || *name == '_'))
+            name = index_string(index, symbol->name);
+    return name;
+}
+
+/* The function that the loader puts in a slot of the GOT, or NULL. */
 static const char *slot_name(struct module *module, link_addr slot)
 {
     const struct elf_relocation *relocation = relocation_at(module, slot);
-    if (!relocation || relocation->type != module->arch->relocations.indirect)
-        return relocation && *relocation->name ? relocation->name : NULL;
-    ix_symbols symbols = index_symbols_at(&module->index, (link_addr)relocation->addend);
-    const char *name = NULL;
-    vec_each (symbol, &symbols)
-        if (symbol->flags & SYMBOL_INDIRECT && (!name || *name == '_'))
-            name = index_string(&module->index, symbol->name);
-    return name;
+    if (!relocation)
+        return NULL;
+    if (relocation->type == module->arch->relocations.indirect)
+        return ifunc_name(&module->index, (link_addr)relocation->addend);
+    return *relocation->name ? relocation->name : NULL;
 }
 
 /* Follows the instructions of stubs, one after another. */
@@ -51,7 +60,7 @@ static const char *stub_ended_by(struct stub_reader *reader, const struct insn *
 
 const char *stub_name(struct module *module, link_addr address)
 {
-    struct stub_reader reader = {module};
+    struct stub_reader reader = {.module = module};
     struct insn insn;
 
     for (int i = 0; i < LONGEST_STUB; i++, address += insn.length) {
@@ -68,7 +77,7 @@ const char *stub_name(struct module *module, link_addr address)
 static void add_stubs(struct module *module, const struct section *section, const char *glob,
                       site_list *sites)
 {
-    struct stub_reader reader = {module};
+    struct stub_reader reader = {.module = module};
     struct insn insn;
 
     for (size_t at = 0; at < section->bytes.size; at += insn.length) {
@@ -85,6 +94,7 @@ static void add_stubs(struct module *module, const struct section *section, cons
         const char *name = stub_ended_by(&reader, &insn);
         if (!name || !glob_matches(glob, name))
             continue;
+
         struct range range = {address, address + insn.length};
         struct subprogram *stub =
             subprogram_of_range(module, range, arena_format(&module->arena, "%s@plt", name));
@@ -99,55 +109,77 @@ void stub_sites(struct module *module, const char *glob, site_list *sites)
             add_stubs(module, section, glob, sites);
 }
 
+/* The address that an instruction forms, perhaps together with the one before; or 0. */
+static link_addr address_named_by(const struct subprogram *subprogram, const struct insn *insn)
+{
+    return subprogram->module->arch->named_address(insn, code_previous(subprogram->code, insn));
+}
+
 /* A function's address may be formed directly, or be read from a slot that holds it. */
 static struct subprogram *named_subprogram(struct module *module, link_addr address)
 {
     if (!address || elf_is_code(module->elf, address))
         return subprogram_starting_at(module, address);
+
     const struct elf_relocation *relocation = relocation_at(module, address);
+    if (relocation)
+        return subprogram_starting_at(module, relocation->symbol.st_value);
+
     struct cursor slot = cursor_at(elf_bytes_at(module->elf, address), 0);
-    return subprogram_starting_at(module,
-                                  relocation ? relocation->symbol.st_value : cursor_uint(&slot, 8));
+    return subprogram_starting_at(module, cursor_uint(&slot, sizeof(link_addr)));
 }
 
+/* The function that `insn` calls, if that may do part of the choosing. Else NULL. */
+static struct subprogram *helper_called_by(const struct subprogram *caller, const struct insn *insn)
+{
+    if (!insn->target)
+        return NULL;
+
+    struct subprogram *callee = subprogram_starting_at(caller->module, insn->target);
+    if (!callee || callee == caller)
+        return NULL;
+
+    bool reports_failure = strstr(callee->name, "assert") || strstr(callee->name, "stack_chk");
+    return reports_failure ? NULL : callee;
+}
+
+/* Follows calls of helpers `depth` deep. */
 static void add_choices(struct subprogram *subprogram, subprogram_list *choices, int depth)
 {
-    struct module *module = subprogram->module;
     const struct code *code = subprogram_code(subprogram);
     warn_of_undecoded(subprogram);
-    for (const struct insn *insn = code->insns; insn < code->insns + code->count; insn++) {
-        struct subprogram *choice =
-            insn->flow == FLOW_NEXT
-                ? named_subprogram(module, module->arch->named_address(
-                                               insn, insn > code->insns ? insn - 1 : NULL))
-                : NULL;
-        struct subprogram *helper = insn->target && depth < DEEPEST_HELPER
-                                        ? subprogram_starting_at(module, insn->target)
-                                        : NULL;
-        if (choice)
-            vec_push(choices, choice);
-        if (helper && helper != subprogram && !strstr(helper->name, "assert") &&
-            !strstr(helper->name, "stack_chk"))
-            add_choices(helper, choices, depth + 1);
+
+    code_each (insn, code) {
+        if (insn->flow == FLOW_NEXT) {
+            link_addr named = address_named_by(subprogram, insn);
+            struct subprogram *choice = named_subprogram(subprogram->module, named);
+            if (choice)
+                vec_push(choices, choice);
+        }
+
+        struct subprogram *helper = depth ? helper_called_by(subprogram, insn) : NULL;
+        if (helper)
+            add_choices(helper, choices, depth - 1);
     }
 }
 
 void resolver_choices(struct subprogram *resolver, subprogram_list *choices)
 {
-    add_choices(resolver, choices, DEEPEST_HELPER);
+    add_choices(resolver, choices, 0);
     if (!choices->count)
-        add_choices(resolver, choices, 0);
+        add_choices(resolver, choices, DEEPEST_HELPER);
 }
 
+/* Such a resolver looks up a symbol whose name starts like this. */
 bool resolver_uses_vdso(struct subprogram *resolver)
 {
+    static const char PREFIX[] = "__vdso_";
     const struct code *code = subprogram_code(resolver);
-    for (const struct insn *insn = code->insns; insn < code->insns + code->count; insn++) {
-        link_addr named =
-            resolver->module->arch->named_address(insn, insn > code->insns ? insn - 1 : NULL);
-        struct bytes text =
-            bytes_part(elf_bytes_at(resolver->module->elf, named), 0, strlen("__vdso_"));
-        if (text.data && !memcmp(text.data, "__vdso_", text.size))
+
+    code_each (insn, code) {
+        struct bytes named = elf_bytes_at(resolver->module->elf, address_named_by(resolver, insn));
+        struct bytes start = bytes_part(named, 0, strlen(PREFIX));
+        if (start.data && !memcmp(start.data, PREFIX, start.size))
             return true;
     }
     return false;

@@ -1,12 +1,6 @@
 #include "symdb/sites/targets.h"
 
-#include <ctype.h>
-#include <unistd.h>
-
-#include "symdb/base/path.h"
-#include "symdb/files/debuginfod.h"
-#include "symdb/files/locate.h"
-#include "symdb/files/process.h"
+#include "symdb/sites/find_target.h"
 
 struct symdb *symdb_open(const struct symdb_options *options)
 {
@@ -19,11 +13,13 @@ void symdb_close(struct symdb *db)
 {
     if (!db)
         return;
+
     vec_each (module, &db->all)
         module_destroy(*module);
     vec_each (root, &db->roots)
         close_pointee(root);
     env_deinit(&db->env);
+
     free(db->targets.at);
     free(db->libraries.at);
     free(db->all.at);
@@ -32,161 +28,12 @@ void symdb_close(struct symdb *db)
     free(db);
 }
 
-/* One module a file, whatever it is called: two would probe it twice. */
-struct symdb_error *targets_adopt(struct symdb *db, struct elf_file *elf, int root,
-                                  struct module **module)
-{
-    vec_each (known, &db->all) {
-        if (same_file(file_id_of((*known)->elf->fd), file_id_of(elf->fd))) {
-            elf_file_close(elf);
-            *module = *known;
-            return NULL;
-        }
-    }
-    TRY(module_create(&db->env, elf, root, module));
-    vec_push(&db->all, *module);
-    return NULL;
-}
-
-static struct symdb_error *add_file(struct symdb *db, struct elf_file *elf, int root,
-                                    module_list *list)
-{
-    struct module *module;
-    TRY(targets_adopt(db, elf, root, &module));
-    vec_each (listed, list)
-        if (*listed == module)
-            return NULL;
-    vec_push(list, module);
-    return NULL;
-}
-
-static bool goes_by(const struct elf_file *file, const char *name)
-{
-    const struct section *dynamic = elf_section(file, ".dynamic");
-    uint64_t soname = elf_dynamic_value(file, DT_SONAME);
-    const char *own =
-        dynamic && soname ? bytes_string(elf_linked_bytes(file, dynamic), soname) : NULL;
-    if (strchr(name, '/'))
-        return equal(file->path, name);
-    return equal(path_base(file->path), name) ||
-           library_is_called(own ?: path_base(file->path), name);
-}
-
-/* Those called `name` become targets; with no name, the first does and the rest go to `others`. */
-static struct symdb_error *add_files(struct symdb *db, elf_files *files, int root, const char *name,
-                                     module_list *list, module_list *others)
-{
-    struct symdb_error *error = NULL;
-    vec_each (file, files) {
-        if (error || (name && !goes_by(*file, name)))
-            elf_file_close(*file);
-        else
-            error = add_file(db, *file, root, file == files->at ? list : others);
-    }
-    return error;
-}
-
-static struct symdb_error *add_mapped(struct symdb *db, pid_t pid, const char *name,
-                                      module_list *list, module_list *others)
-{
-    AUTO_VEC elf_files files = {0};
-    TRY(process_files(&db->env, pid, &files));
-    vec_push(&db->roots, process_open_root(pid));
-    return add_files(db, &files, db->roots.at[db->roots.count - 1], name, list, others);
-}
-
-static struct symdb_error *add_by_build_id(struct symdb *db, const char *typed, module_list *list)
-{
-    AUTO_FREE char *id = must_strdup(typed);
-    struct elf_file *elf;
-    for (char *at = id; *at; at++)
-        *at = (char)tolower((uint8_t)*at);
-    if (strlen(id) < 4 || strlen(id) > 128 || strlen(id) % 2 || id[strspn(id, "0123456789abcdef")])
-        return error_hint(error_new(SYMDB_USAGE, "'%s' is not a build-id", typed),
-                          "it is an even number of hex digits, as readelf -n shows");
-    for (const char *const *dir = db->env.options.debug_dirs; *dir; dir++) {
-        AUTO_FREE char *path = must_format("%s/.build-id/%.2s/%s", *dir, id, id + 2);
-        if (!error_discard(elf_file_open(path, &elf)) && equal(elf->build_id, id))
-            return add_file(db, elf, HOST_ROOT, list);
-        elf_file_close(elf);
-    }
-    struct symdb_error *cause = debuginfod_fetch(&db->env, DOWNLOAD_EXECUTABLE, id, &elf);
-    if (!cause)
-        return add_file(db, elf, HOST_ROOT, list);
-    struct symdb_error *error =
-        error_hint(error_new(SYMDB_FAILED, "no executable with build-id %s was found", id), "%s",
-                   cause->message);
-    error_discard(cause);
-    return error;
-}
-
-static struct symdb_error *add_path(struct symdb *db, const char *path, module_list *list)
-{
-    struct elf_file *elf;
-    TRY(elf_file_open(path, &elf));
-    return add_file(db, elf, HOST_ROOT, list);
-}
-
-/* A library that the process has yet to load is looked for inside its root. */
-static struct symdb_error *add_from_process(struct symdb *db, const char *name, module_list *list)
-{
-    TRY(add_mapped(db, db->process, name, list, list));
-    int root = db->roots.at[db->roots.count - 1];
-    int fd = list->count || root == HOST_ROOT || *name != '/' ? -1 : open_regular(root, name);
-    struct elf_file *elf;
-    if (fd < 0)
-        return NULL;
-    TRY(elf_file_adopt(fd, name, &elf));
-    return add_file(db, elf, root, list);
-}
-
-static void add_from_command(struct symdb *db, const char *name, module_list *list)
-{
-    AUTO_FREE char *path = db->loader_failed ? NULL : locate_command(db->command_name);
-    AUTO_VEC elf_files files = {0};
-    struct elf_file *program;
-    if (!path || error_discard(elf_file_open(path, &program)))
-        return;
-    struct symdb_error *error = command_libraries(program, &files);
-    db->loader_failed = error != NULL;
-    env_warn_of(&db->env, error);
-    elf_file_close(program);
-    error_discard(add_files(db, &files, HOST_ROOT, name, list, list));
-}
-
-/* `list` starts empty. */
-static struct symdb_error *find_target(struct symdb *db, const char *name, module_list *list)
-{
-    uint64_t pid;
-    AUTO_FREE char *path = NULL;
-    if (starts_with(name, "buildid:"))
-        return add_by_build_id(db, name + strlen("buildid:"), list);
-    if (starts_with(name, "pid:")) {
-        if (!parse_number(name + strlen("pid:"), &pid) || !pid || pid > INT32_MAX)
-            return error_new(SYMDB_USAGE, "'%s' names no process: write pid:N", name);
-        return add_mapped(db, (pid_t)pid, NULL, list, list);
-    }
-    if (db->process)
-        TRY(add_from_process(db, name, list));
-    else if (db->command_name && !strchr(name, '/') && access(name, F_OK))
-        add_from_command(db, name, list);
-    if (list->count)
-        return NULL;
-    TRY(locate_target(name, &path));
-    return add_path(db, path, list);
-}
-
 struct symdb_error *symdb_add_target(struct symdb *db, const char *name)
 {
     AUTO_VEC module_list found = {0};
     TRY(find_target(db, name, &found));
-    vec_each (module, &found) {
-        bool is_new = true;
-        vec_each (known, &db->targets)
-            is_new &= *known != *module;
-        if (is_new)
-            vec_push(&db->targets, *module);
-    }
+    vec_each (module, &found)
+        module_list_add(&db->targets, *module);
     return NULL;
 }
 
@@ -200,30 +47,20 @@ void targets_look_in_command(struct symdb *db, const char *command)
     db->command_name = must_strdup(command);
 }
 
-static struct symdb_error *add_implicit(struct symdb *db)
-{
-    if (db->process)
-        return add_mapped(db, db->process, NULL, &db->targets, &db->libraries);
-    AUTO_FREE char *path = db->command_name ? locate_command(db->command_name) : NULL;
-    if (path)
-        return add_path(db, path, &db->targets);
-    if (db->command_name)
-        return error_hint(
-            error_new(SYMDB_FAILED, "there is no command called '%s' on PATH", db->command_name),
-            "for a program in this folder, write ./%s", db->command_name);
-    return error_hint(error_new(SYMDB_USAGE, "there is nothing to look for probes in"),
-                      "give -x TARGET, -p PID or -- COMMAND");
-}
-
 struct symdb_error *targets_add_all(struct symdb *db)
 {
-    bool has_targets = db->targets.count;
-    struct symdb_error *error = add_implicit(db);
+    bool had_targets = db->targets.count > 0;
+    struct symdb_error *error = find_implicit_target(db);
     if (db->command_name)
-        add_from_command(db, NULL, &db->libraries);
-    return has_targets && error_discard(error) ? NULL : error;
+        find_command_libraries(db);
+    if (!had_targets)
+        return error;
+
+    error_discard(error);
+    return NULL;
 }
 
+/* An error in one module is only a warning if another has sites. */
 static struct symdb_error *search_modules(const module_list *modules, const struct point *point,
                                           site_list *sites)
 {
@@ -232,7 +69,8 @@ static struct symdb_error *search_modules(const module_list *modules, const stru
         first = error_first(first, point_sites(*module, point, sites));
     if (!sites->count || !first)
         return first;
-    env_warn_of((*modules->at)->env, first);
+
+    env_warn_of(modules->at[0]->env, first);
     return NULL;
 }
 
@@ -252,27 +90,39 @@ static struct symdb_error *search_for_short_name(const module_list *modules,
     return sites->count ? NULL : point_not_found(modules->at, modules->count, point);
 }
 
+/* For a point that names its own target. */
+static struct symdb_error *search_own_target(struct symdb *db, const struct point *point,
+                                             site_list *sites)
+{
+    AUTO_VEC module_list modules = {0};
+    TRY(find_target(db, point->target, &modules));
+    TRY(search_modules(&modules, point, sites));
+    return sites->count ? NULL : search_for_short_name(&modules, point, sites);
+}
+
 struct symdb_error *targets_sites(struct symdb *db, const struct point *point, site_list *sites)
 {
-    AUTO_VEC module_list searched = {0};
-    if (point->target) {
-        TRY(find_target(db, point->target, &searched));
-        TRY(search_modules(&searched, point, sites));
-        return sites->count ? NULL : search_for_short_name(&searched, point, sites);
-    }
+    if (point->target)
+        return search_own_target(db, point, sites);
+
     if (!db->targets.count) {
-        TRY(add_implicit(db));
+        TRY(find_implicit_target(db));
         db->searches_libraries = true;
     }
     TRY(search_modules(&db->targets, point, sites));
     if (sites->count)
         return NULL;
+
     if (db->searches_libraries && db->command_name && !db->libraries.count)
-        add_from_command(db, NULL, &db->libraries);
+        find_command_libraries(db);
     TRY(search_modules(&db->libraries, point, sites));
+    if (sites->count)
+        return NULL;
+
+    AUTO_VEC module_list searched = {0};
     vec_each (module, &db->targets)
         vec_push(&searched, *module);
     vec_each (module, &db->libraries)
         vec_push(&searched, *module);
-    return sites->count ? NULL : search_for_short_name(&searched, point, sites);
+    return search_for_short_name(&searched, point, sites);
 }

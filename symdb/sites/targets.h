@@ -12,9 +12,11 @@ struct symdb {
     struct env env;
     module_list all; /* owns the modules */
     module_list targets;
-    module_list libraries; /* searched only for a point that no target has */
-    bool searches_libraries;
-    VEC(int) roots;
+    module_list libraries;   /* searched only for a point that no target has */
+    bool searches_libraries; /* no target was named, so a command's libraries count too */
+    VEC(int) roots;          /* descriptors of processes' root folders, which their modules use */
+
+    /* What names of targets are looked up in, if anything. */
     pid_t process;
     char *command_name;
     /* It could not list the command's libraries. One that hangs is not waited for twice. */
