@@ -159,6 +159,7 @@ const struct arch ARCH_AARCH64 = {
     .decode = a64_decode,
     .review = a64_review,
     .effects = a64_effects,
+    .complete_registers = a64_complete_registers,
     .add_accesses = a64_add_accesses,
     .branch_taken = branch_taken,
     .jump_target = jump_target,

@@ -32,6 +32,8 @@ link_addr a64_relative_address(uint32_t word, link_addr address);
 bool a64_decode(struct decoder *decoder, size_t available, struct insn *insn);
 void a64_review(struct insn *insns, size_t count);
 struct effects a64_effects(const struct insn *insn);
+bool a64_complete_registers(struct decoder *decoder, const cs_insn *decoded,
+                            struct register_access *access);
 void a64_add_accesses(struct decoder *decoder, const cs_insn *decoded, struct accesses *accesses);
 link_addr a64_named_address(const struct insn *insn, const struct insn *before);
 bool a64_find_register(const char *name, unsigned *number, unsigned *bits, unsigned *shift);

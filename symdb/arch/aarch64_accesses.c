@@ -3,6 +3,35 @@
 #include "symdb/arch/aarch64.h"
 #include "symdb/arch/accesses.h"
 
+/* Capstone 5 decodes newer instructions, such as the atomic ones, without saying what they do to
+ * their registers. */
+bool a64_complete_registers(struct decoder *decoder, const cs_insn *decoded,
+                            struct register_access *access)
+{
+    (void)access;
+    const cs_arm64 *arm64 = &decoded->detail->arm64;
+
+    if (CS_API_MAJOR < 5)
+        return true;
+
+    for (unsigned i = 0; i < arm64->op_count; i++) {
+        const cs_arm64_op *operand = &arm64->operands[i];
+        bool is_general =
+            operand->type == ARM64_OP_REG && decoder_register_bit(decoder, operand->reg);
+        if (is_general && !operand->access)
+            return false;
+    }
+    return true;
+}
+
+/* Capstone 5 also writes mov for movz, movn and ins, which set a constant or a vector's element. */
+static bool is_register_move(const cs_insn *decoded)
+{
+    const cs_arm64_op *operands = decoded->detail->arm64.operands;
+    bool sets_element = operands[0].vector_index >= 0;
+    return equal(decoded->mnemonic, "mov") && operands[1].type != ARM64_OP_IMM && !sets_element;
+}
+
 static uint32_t size_of_first_register(const cs_insn *decoded)
 {
     switch (decoded->op_str[0]) {
@@ -86,7 +115,7 @@ void a64_add_accesses(struct decoder *decoder, const cs_insn *decoded, struct ac
     accesses->loads = starts_with(decoded->mnemonic, "ld");
     accesses->compares = mnemonic_starts_with_any(decoded, comparing);
     accesses->selects = starts_with(decoded->mnemonic, "cs");
-    accesses->copies = equal(decoded->mnemonic, "mov");
+    accesses->copies = is_register_move(decoded);
     accesses->has_constant = has_constant(decoded);
 
     if (accesses->compares) {

@@ -187,7 +187,10 @@ struct arch {
     /* Fills in all but `address` and `bytes`, which are set. False if nothing proves its length. */
     bool (*decode)(struct decoder *decoder, size_t available, struct insn *insn);
     struct effects (*effects)(const struct insn *insn);
-    /* Fills in all but the registers that capstone lists; see accesses.h. */
+    /* Fills the gaps in capstone's lists of registers. False if they can't be trusted. */
+    bool (*complete_registers)(struct decoder *decoder, const cs_insn *decoded,
+                               struct register_access *access);
+    /* Fills in all but those registers; see accesses.h. */
     void (*add_accesses)(struct decoder *decoder, const cs_insn *decoded,
                          struct accesses *accesses);
     /* Whether a FLOW_BRANCH will be taken, and where a FLOW_INDIRECT_JUMP will go. */

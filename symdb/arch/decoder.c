@@ -127,6 +127,10 @@ bool decoder_register_access(struct decoder *decoder, const struct insn *insn,
     const cs_insn *decoded = decoder_ask_for_details(decoder, insn);
     if (!decoded || !ask_for_registers(decoder, decoded, access))
         return false;
+    if (!decoder->arch->complete_registers(decoder, decoded, access)) {
+        *access = (struct register_access){0};
+        return false;
+    }
 
     if (ignores_operand(decoded))
         access->reads = 0;

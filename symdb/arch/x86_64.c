@@ -214,6 +214,7 @@ const struct arch ARCH_X86_64 = {
 
     .decode = x86_decode,
     .effects = x86_effects,
+    .complete_registers = x86_complete_registers,
     .add_accesses = x86_add_accesses,
     .frame_access = x86_frame_access,
     .is_packed = x86_is_packed,

@@ -123,6 +123,8 @@ bool x86_is_emulated(const struct x86 *x, const struct insn *insn);
 /* For ARCH_X86_64; struct arch says what each does. */
 bool x86_decode(struct decoder *decoder, size_t available, struct insn *insn);
 struct effects x86_effects(const struct insn *insn);
+bool x86_complete_registers(struct decoder *decoder, const cs_insn *decoded,
+                            struct register_access *access);
 void x86_add_accesses(struct decoder *decoder, const cs_insn *decoded, struct accesses *accesses);
 bool x86_is_packed(struct decoder *decoder, const struct insn *insn);
 struct frame_access x86_frame_access(struct decoder *decoder, const struct insn *insn);

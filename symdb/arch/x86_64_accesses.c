@@ -3,10 +3,25 @@
 #include "symdb/arch/accesses.h"
 #include "symdb/arch/x86_64.h"
 
+/* Capstone 5 leaves out that a cmov may keep its destination, and that a test of memory reads its
+ * register. */
+bool x86_complete_registers(struct decoder *decoder, const cs_insn *decoded,
+                            struct register_access *access)
+{
+    const cs_x86_op *second = &decoded->detail->x86.operands[1];
+
+    if (starts_with(decoded->mnemonic, "cmov"))
+        access->reads |= access->writes;
+    if (decoded->id == X86_INS_TEST && second->type == X86_OP_REG)
+        access->reads |= decoder_register_bit(decoder, second->reg);
+    return true;
+}
+
 static void add_memory_operand(const cs_insn *decoded, const cs_x86_op *operand,
                                struct accesses *accesses)
 {
-    static const char *const only_reading[] = {"div", "idiv", "mul", "imul", "call", "jmp", NULL};
+    static const char *const only_reading[] = {"div",  "idiv", "mul",     "imul",
+                                               "call", "jmp",  "notrack", NULL};
     static const char *const overwriting[] = {"mov", "vmov", "set", NULL};
 
     bool is_lea = decoded->id == X86_INS_LEA;
@@ -66,7 +81,7 @@ static bool has_constant(const cs_insn *decoded)
 
     bool doubles = decoded->id == X86_INS_ADD && has_two_registers(x86) &&
                    x86->operands[0].reg == x86->operands[1].reg;
-    return doubles || mnemonic_starts_with_any(decoded, implying_one);
+    return doubles || is_among(decoded->mnemonic, implying_one);
 }
 
 void x86_add_accesses(struct decoder *decoder, const cs_insn *decoded, struct accesses *accesses)

@@ -1,4 +1,5 @@
 /* Single x86-64 instructions. The bytes are the GNU assembler's for the text beside them. */
+#include "symdb/arch/accesses.h"
 #include "symdb/arch/x86_64.h"
 #include "tests/unit/unit.h"
 
@@ -105,6 +106,35 @@ TEST(what_the_kernel_misreads_is_a_hazard)
         assert_null(decode(sound[i]).hazard);
 }
 
+static struct accesses accesses_of(struct bytes code)
+{
+    struct insn insn = decode(code);
+    struct decoder decoder = {.arch = &ARCH_X86_64};
+    struct accesses accesses = decoder_accesses(&decoder, &insn);
+
+    decoder_deinit(&decoder);
+    return accesses;
+}
+
+/* Capstone 4 and 5 disagree on each of these. */
+TEST(accesses_do_not_depend_on_capstones_version)
+{
+    /* cmove %rax,%rdi */
+    struct accesses cmov = accesses_of((struct bytes)BYTES("\x48\x0f\x44\xf8"));
+    assert_int_equal(cmov.reads, CELL_BIT(RAX) | CELL_BIT(RDI));
+    assert_int_equal(cmov.writes, CELL_BIT(RDI));
+
+    /* test %cl,(%rsi) */
+    struct accesses test = accesses_of((struct bytes)BYTES("\x84\x0e"));
+    assert_int_equal(test.reads, CELL_BIT(RCX) | CELL_BIT(RSI));
+    assert_int_equal(test.writes, 0);
+
+    /* notrack jmp *(%rax) */
+    struct accesses jump = accesses_of((struct bytes)BYTES("\x3e\xff\x20"));
+    assert_true(jump.loads);
+    assert_false(jump.stores || jump.has_constant);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -112,6 +142,7 @@ int main(void)
         cmocka_unit_test(no_site_moves_across_what_has_unnamed_results),
         cmocka_unit_test(apx_jumps_and_calls),
         cmocka_unit_test(what_the_kernel_misreads_is_a_hazard),
+        cmocka_unit_test(accesses_do_not_depend_on_capstones_version),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
