@@ -3,6 +3,7 @@
 #include "symdb/values/expression.h"
 
 #include "symdb/values/expression_references.h"
+#include "symdb/values/expression_steps.h"
 #include "symdb/values/location_lists.h"
 
 enum {

@@ -3,7 +3,7 @@
  * That location is an expression too, so this is where the compiling of expressions recurses. */
 #pragma once
 
-#include "symdb/values/expression_steps.h"
+#include "symdb/values/expression_stack.h"
 
 /* What DW_OP_fbreg, DW_OP_call_frame_cfa, DW_OP_GNU_variable_value or DW_OP_GNU_parameter_ref
  * pushes. NULL for any other operation. */
