@@ -4,22 +4,23 @@
 
 #include "attach/links.h"
 
-/* For one process, once its probes are set. Sets them on an overlay's original where that is what
- * it maps, and warns of those that can't fire. */
-struct symdb_error *coverage_check_process(struct links *links, pid_t pid);
-/* The other processes that run a process's program. */
+/* The other processes that run the same program as some process. */
 struct siblings {
     size_t count;
     size_t workers; /* those that it has forked */
 };
 
-/* Warns of the workers. */
+/* For one process, once its probes are set. Warns of those that can't fire. If the process maps an
+ * overlay's original of a file, they are set on that too. */
+struct symdb_error *coverage_check_process(struct links *links, pid_t pid);
+/* Warns of workers that the process has forked already, which are not traced. */
 struct siblings coverage_check_workers(const struct links *links, pid_t pid);
-/* Whether the process maps the file, with its breakpoints. */
-bool coverage_reaches_process(struct probed_file *file, pid_t pid);
 /* For every process. Warns of those that seem to run a probed file, and don't get its probes. */
 void coverage_check_everyone(const struct links *links);
 /* Warns if the process has left the probed files behind by an exec. */
 void coverage_check_exec(const struct links *links, pid_t pid);
+
+/* Whether the process maps the file, with its breakpoints. */
+bool coverage_reaches_process(struct probed_file *file, pid_t pid);
 /* Whether a process that mapped `fd` now would get the file's probes, which are set for all. */
 bool coverage_reaches_new_mappings(const struct probed_file *file, int fd);

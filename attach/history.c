@@ -1,76 +1,108 @@
 #include "attach/history.h"
 
 enum {
-    ENTRIES_BETWEEN_DROPS = 1 << 15
+    ENTRIES_BETWEEN_TRIMS = 1 << 15,
+    UNKNOWN_PARENT = -1,
 };
 
 struct process {
     pid_t pid;
-    uint64_t last_snapshot; /* or 0 */
-    VEC(struct known_mapping) entries;
+    uint64_t last_snapshot; /* its time, or 0 */
+    VEC(struct history_entry) entries;
 };
 
+/* Adds the process if it is new. */
 static struct process *process_for(struct history *history, pid_t pid)
 {
     union table_value *slot = table_slot(&history->processes, (uint64_t)pid);
-    struct process *process = slot->pointer = slot->pointer ?: must_calloc(1, sizeof(*process));
-    process->pid = pid;
-    return process;
+    if (!slot->pointer) {
+        struct process *process = must_calloc(1, sizeof(*process));
+        process->pid = pid;
+        slot->pointer = process;
+    }
+    return slot->pointer;
 }
 
-static void drop_entries_before(struct history *history, uint64_t time)
+static void drop_entries_of_process(struct process *process, uint64_t before)
+{
+    size_t kept = 0;
+    vec_each (entry, &process->entries) {
+        if (entry->time < before)
+            free(entry->mapping.path);
+        else
+            process->entries.at[kept++] = *entry;
+    }
+    process->entries.count = kept;
+}
+
+/* Drops the processes too that have no entry left. */
+static void drop_entries(struct history *history, uint64_t before)
 {
     struct table kept = {0};
     for (size_t i = 0; i < history->processes.room; i++) {
         struct process *process = history->processes.entries[i].value.pointer;
-        size_t count = 0;
         if (!process)
             continue;
-        vec_each (entry, &process->entries)
-            if (entry->time < time)
-                free(entry->mapping.path);
-            else
-                process->entries.at[count++] = *entry;
-        process->entries.count = count;
-        if (count) {
+
+        drop_entries_of_process(process, before);
+        if (process->entries.count) {
             table_slot(&kept, (uint64_t)process->pid)->pointer = process;
         } else {
             free(process->entries.at);
             free(process);
         }
     }
+
     table_deinit(&history->processes);
     history->processes = kept;
 }
 
+static void drop_gaps(struct history *history, uint64_t before)
+{
+    size_t kept = 0;
+    vec_each (gap, &history->gaps)
+        if (gap->end > before)
+            history->gaps.at[kept++] = *gap;
+    history->gaps.count = kept;
+}
+
 void history_deinit(struct history *history)
 {
-    drop_entries_before(history, UINT64_MAX);
+    drop_entries(history, UINT64_MAX);
     free(history->gaps.at);
 }
 
-static void add(struct history *history, pid_t pid, struct known_mapping entry)
+static void add_entry(struct history *history, pid_t pid, struct history_entry entry)
 {
     struct process *process = process_for(history, pid);
     vec_push(&process->entries, entry);
-    history->added++;
+    history->added_since_trim++;
 }
 
 void history_add_mapping(struct history *history, pid_t pid, uint64_t time, struct mapping mapping)
 {
-    add(history, pid, (struct known_mapping){mapping, time});
+    struct history_entry entry = {.kind = HISTORY_MAPPED, .time = time, .mapping = mapping};
+    add_entry(history, pid, entry);
 }
 
 void history_add_fork(struct history *history, pid_t pid, uint64_t time, pid_t parent)
 {
-    /* A parent in an outer namespace has no number here. */
-    add(history, pid, (struct known_mapping){{.end = {UINT64_MAX}}, time, parent ?: -1});
+    /* The kernel gives 0 for a parent in an outer namespace. */
+    struct history_entry entry = {
+        .kind = HISTORY_FORKED,
+        .time = time,
+        .mapping.end.value = UINT64_MAX,
+        .parent = parent ? parent : UNKNOWN_PARENT,
+    };
+    add_entry(history, pid, entry);
+
+    /* An earlier snapshot was of another process that had this id. */
     process_for(history, pid)->last_snapshot = 0;
 }
 
 void history_add_gap(struct history *history, uint64_t start, uint64_t end)
 {
-    vec_push(&history->gaps, (struct gap){start, end});
+    vec_push(&history->gaps, (struct gap){.start = start, .end = end});
 }
 
 static bool has_gap(const struct history *history, uint64_t start, uint64_t end)
@@ -81,12 +113,16 @@ static bool has_gap(const struct history *history, uint64_t start, uint64_t end)
     return false;
 }
 
+static bool overlap(const struct mapping *a, const struct mapping *b)
+{
+    return a->start.value < b->end.value && b->start.value < a->end.value;
+}
+
 static bool has_changed_since(const struct process *process, const struct mapping *mapping,
                               uint64_t time)
 {
     vec_each (entry, &process->entries)
-        if (entry->time >= time && entry->mapping.start.value < mapping->end.value &&
-            mapping->start.value < entry->mapping.end.value)
+        if (entry->time >= time && overlap(&entry->mapping, mapping))
             return true;
     return false;
 }
@@ -96,14 +132,33 @@ void history_add_snapshot(struct history *history, pid_t pid, uint64_t start, ui
 {
     struct process *process = process_for(history, pid);
     process->last_snapshot = start;
-    history->added++;
+    history->added_since_trim++;
+
+    /* Where a mapping changed during the reading, the snapshot may show it before or after. */
+    if (has_gap(history, start, end))
+        return;
     vec_each (mapping, mappings) {
-        struct known_mapping entry = {*mapping, start, .is_from_snapshot = true};
-        if (has_gap(history, start, end) || has_changed_since(process, mapping, start))
+        if (has_changed_since(process, mapping, start))
             continue;
+
+        struct history_entry entry = {.kind = HISTORY_SNAPSHOT, .time = start, .mapping = *mapping};
         entry.mapping.path = must_strdup(mapping->path);
-        add(history, pid, entry);
+        add_entry(history, pid, entry);
     }
+}
+
+/* What is dropped is older than the last trim, so the newest entries always stay. */
+void history_trim(struct history *history, uint64_t now)
+{
+    if (history->added_since_trim < ENTRIES_BETWEEN_TRIMS)
+        return;
+
+    drop_entries(history, history->last_trim);
+    drop_gaps(history, history->last_trim);
+    history_add_gap(history, 0, history->last_trim);
+
+    history->last_trim = now;
+    history->added_since_trim = 0;
 }
 
 bool history_lacks_snapshot(struct history *history, pid_t pid)
@@ -112,38 +167,44 @@ bool history_lacks_snapshot(struct history *history, pid_t pid)
     return !last || has_gap(history, last, UINT64_MAX);
 }
 
-void history_trim(struct history *history, uint64_t now)
-{
-    size_t count = 0;
-    if (history->added < ENTRIES_BETWEEN_DROPS)
-        return;
-    drop_entries_before(history, history->dropped_at);
-    vec_each (gap, &history->gaps)
-        if (gap->end > history->dropped_at)
-            history->gaps.at[count++] = *gap;
-    history->gaps.count = count;
-    history_add_gap(history, 0, history->dropped_at);
-    history->dropped_at = now;
-    history->added = 0;
-}
+/* The entries for an address that lie nearest to some time. Either may be NULL. */
+struct neighbours {
+    struct history_entry *before; /* or at that time */
+    struct history_entry *after;
+};
 
-struct known_mapping *history_find(struct history *history, pid_t pid, uint64_t time,
-                                   struct run_addr address)
+static struct neighbours find_neighbours(struct process *process, uint64_t time,
+                                         struct run_addr address)
 {
-    struct process *process = process_for(history, pid);
-    struct known_mapping *last = NULL, *next = NULL;
+    struct neighbours nearest = {0};
     vec_each (entry, &process->entries) {
         if (address.value < entry->mapping.start.value || address.value >= entry->mapping.end.value)
             continue;
-        if (entry->time <= time && (!last || entry->time >= last->time))
-            last = entry;
-        if (entry->time > time && (!next || entry->time < next->time))
-            next = entry;
+
+        if (entry->time <= time) {
+            if (!nearest.before || entry->time >= nearest.before->time)
+                nearest.before = entry;
+        } else if (!nearest.after || entry->time < nearest.after->time) {
+            nearest.after = entry;
+        }
     }
-    if (last && !last->parent && !has_gap(history, last->time, time))
-        return last;
+    return nearest;
+}
+
+struct history_entry *history_find(struct history *history, pid_t pid, uint64_t time,
+                                   struct run_addr address)
+{
+    struct neighbours nearest = find_neighbours(process_for(history, pid), time, address);
+
+    struct history_entry *before = nearest.before;
+    if (before && has_gap(history, before->time, time))
+        before = NULL;
+    if (before && before->kind != HISTORY_FORKED)
+        return before;
+
     /* What a later snapshot shows was there already, if nothing was mapped there in between. */
-    if (next && next->is_from_snapshot && !has_gap(history, time, next->time))
-        return next;
-    return last && !has_gap(history, last->time, time) ? last : NULL;
+    struct history_entry *after = nearest.after;
+    if (after && after->kind == HISTORY_SNAPSHOT && !has_gap(history, time, after->time))
+        return after;
+    return before;
 }

@@ -1,29 +1,32 @@
-/* What this kernel has and this user may do. */
+/* The system calls that set uprobes, what this kernel has, and what this user may do. */
 #pragma once
 
+#include <sys/types.h>
 #include <time.h>
 
+#include "attach/uprobe.h"
 #include "symdb/base/error.h"
-#include "symdb/plan/plan.h"
 
-/* Debian 12's headers are older than these. */
 enum {
-    ATTACH_UPROBE_MULTI = 48
+    ATTACH_UPROBE_MULTI = 48 /* BPF_TRACE_UPROBE_MULTI, which Debian 12's headers lack */
 };
 
-struct multi_request {
-    int program;
-    const char *path;
-    const uint64_t *offsets, *semaphores, *cookies;
-    uint32_t count;
-    int pid; /* 0 for all */
+/* For a BPF link, which ties uprobes to a program for as long as its descriptor is open. */
+struct link_request {
+    int program, file; /* descriptors */
+    pid_t pid;         /* 0 for every process */
+    bool is_idle;      /* the program gets a cookie of 0 instead of each uprobe's own */
 };
 
-/* The link, or -1 with errno set. */
-int kernel_link_multi(const struct multi_request *request);
-/* A program for such links that does nothing; negative on failure. */
+/* Each returns the link's descriptor, or -1 with errno set. */
+int kernel_link_multi(const struct link_request *request, struct uprobe *const *uprobes,
+                      size_t count);
+int kernel_link_perf_event(const struct link_request *request, int uprobe_type,
+                           const struct uprobe *uprobe);
+/* The descriptor of a program for uprobe_multi links that does nothing. Negative on failure. */
 int kernel_load_idle_program(void);
-/* Early versions filtered by thread instead of by process, and count as missing. */
+
+/* Early versions of uprobe_multi filtered by thread instead of by process, and count as missing. */
 bool kernel_has_multi_links(void);
 /* Whether such a link still fires once the main thread of its process has ended. */
 bool kernel_links_outlive_main_thread(void);
@@ -34,6 +37,7 @@ bool kernel_has_btf(void);
 bool kernel_has_sleepable_uprobes(void);
 /* Whether a probed call also pushes to the shadow stack, in a process that has one. */
 bool kernel_keeps_shadow_stacks(void);
+
 /* Fails if the plan is for another processor, or this user may not trace. */
 struct symdb_error *check_can_trace(const struct plan *plan);
 /* The capabilities that tracing needs and this process lacks, or NULL. */

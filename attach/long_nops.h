@@ -7,10 +7,11 @@
  * one with room to spare, which proves the result on any kernel, whatever its version. */
 #pragma once
 
-#include "attach/probed_file.h"
+#include "attach/uprobe.h"
 
-bool is_on_long_nop(const struct hook *hook);
-/* Of hooks that are on long nops of one file, leaves in the list those that will stay traps. That
- * lasts as long as the returned link is open. -1 if no link could be made: the list
- * is then empty. */
-int long_nops_keep_as_traps(int file, hook_list *hooks);
+bool is_on_long_nop(const struct uprobe *uprobe);
+
+/* Makes that trial for uprobes on long nops of one file, and sets the flag in `stays_trap` of each
+ * that has passed. The result holds as long as the returned link is open. -1 if no link could be
+ * made: then no flag is set. */
+int long_nops_keep_as_traps(int file, const uprobe_list *nops, bool *stays_trap);

@@ -31,57 +31,68 @@ static void warn_of_hits(const struct run_options *options, uint64_t count, cons
         run_say(options, RUN_WARNING, "%" PRIu64 " hit%s %s", count, plural(count), fate);
 }
 
-static const char *ring_advice(const struct loader *loader)
+static const char *fate_in_full_ring(const struct plan *plan, const struct run_options *options)
 {
-    if (loader->mode == PLAN_EVENTS)
+    if (plan->mode == PLAN_EVENTS)
         return "lost so far, since output can't keep up; add a condition, use --count or raise "
                "--buffer";
-    if (loader->stack_bytes)
+    if (options->stack_bytes)
         return "lost so far, since unwinding their stacks can't keep up; add a condition, lower "
                "--max-stack or raise --buffer";
     return "lost so far, since values this large are summed up outside the kernel, which can't "
            "keep up; lower --max-string or --max-array, or raise --buffer";
 }
 
-void losses_report_new(const struct loader *loader, const struct run_options *options,
+void losses_report_new(const struct loader *loader, const struct plan *plan,
                        const struct losses *before, const struct losses *now)
 {
+    const struct run_options *options = loader->options;
     if (now->table_full > before->table_full)
         run_say(options, RUN_WARNING,
                 "the table is full at %u keys: %" PRIu64
                 " hit%s with new keys lost so far; raise --max-keys",
-                loader->most_keys, now->table_full, plural(now->table_full));
+                loader->sizes.tallies, now->table_full, plural(now->table_full));
+
     if (now->ring_full > before->ring_full)
-        warn_of_hits(options, now->ring_full, ring_advice(loader));
+        warn_of_hits(options, now->ring_full, fate_in_full_ring(plan, options));
+
     if (now->starved > before->starved)
         warn_of_hits(options, now->starved,
                      "lost so far, since too many threads were inside a probe at once; read less, "
                      "and no stacks");
 }
 
-void losses_report_rest(const struct loader *loader, const struct run_options *options,
-                        const struct losses *losses)
+static void report_unfollowed_children(const struct loader *loader)
 {
-    uint64_t skipped = options->follow ? loader_skipped_runs(loader) : 0;
+    uint64_t unfollowed = loader->state->unfollowed;
+    if (unfollowed)
+        run_say(loader->options, RUN_WARNING,
+                "%" PRIu64 " new threads were not followed: there were too many", unfollowed);
+
+    uint64_t skipped = watchers_skipped_runs(&loader->watchers);
+    if (skipped)
+        run_say(loader->options, RUN_WARNING,
+                "the kernel did not report %" PRIu64 " of its forks and exits, so a child may "
+                "not have been followed",
+                skipped);
+}
+
+void losses_report_rest(const struct loader *loader, const struct losses *losses)
+{
+    const struct run_options *options = loader->options;
     warn_of_hits(options, losses->undecided,
                  "left out because the condition could not be evaluated");
     warn_of_hits(options, losses->unmeasured,
                  "left out because the histogram's value could not be read");
     warn_of_hits(options, losses->unpaired, "at the end of a span whose start was not seen");
-    warn_of_hits(
-        options, losses->unseen,
-        "not seen: the function tail-called itself through others, and the calls shared a return, "
-        "or an exception ended its tail call");
+    warn_of_hits(options, losses->unseen,
+                 "not seen: the function tail-called itself through others, and the calls shared a "
+                 "return, or an exception ended its tail call");
+
     if (loader->state->epoch)
         run_say(options, RUN_WARNING,
                 "the calls in progress had to be forgotten: some may lack their entry values, or "
                 "their return after a tail call");
-    if (options->follow && loader->state->unfollowed)
-        run_say(options, RUN_WARNING, "%llu new threads were not followed: there were too many",
-                loader->state->unfollowed);
-    if (skipped)
-        run_say(options, RUN_WARNING,
-                "the kernel did not report %" PRIu64 " of its forks and exits, so a child may "
-                "not have been followed",
-                skipped);
+    if (options->follow)
+        report_unfollowed_children(loader);
 }

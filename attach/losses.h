@@ -7,16 +7,24 @@
 struct loader;
 
 struct losses {
-    uint64_t ring_full, table_full, starved;
-    uint64_t undecided, unpaired, unseen, unmeasured;
+    /* Hits that there was no room for. */
+    uint64_t ring_full;
+    uint64_t table_full; /* of tallies */
+    uint64_t starved;    /* no machine was free to run in */
+
+    /* Hits that could not be reported. */
+    uint64_t undecided;  /* the condition could not be evaluated */
+    uint64_t unpaired;   /* the end of a span whose start was not seen */
+    uint64_t unseen;     /* a return that a tail call hid */
+    uint64_t unmeasured; /* the histogram's value could not be read */
 };
 
 struct losses losses_count(const struct loader *loader, const struct plan *plan);
-/* The hits that would have been printed. */
+/* All hits that there was no room for. */
 uint64_t losses_lost(const struct losses *losses);
-/* Warns of lost hits that `before` does not have. */
-void losses_report_new(const struct loader *loader, const struct run_options *options,
+
+/* Warns of each kind of lost hits that has grown since `before`. */
+void losses_report_new(const struct loader *loader, const struct plan *plan,
                        const struct losses *before, const struct losses *now);
 /* Warns of all else, once the probes are removed. */
-void losses_report_rest(const struct loader *loader, const struct run_options *options,
-                        const struct losses *losses);
+void losses_report_rest(const struct loader *loader, const struct losses *losses);

@@ -13,60 +13,98 @@ enum {
     LONGEST_MOUNT_LINE = 1 << 17 /* an image may have 500 layers */
 };
 
+/* Where a file lies in an overlay. */
+struct overlay_place {
+    char *options;    /* of the mount, which name the layers; NULL if it is in none */
+    const char *path; /* inside each layer */
+};
+
 bool is_on_overlay(int fd)
 {
     struct statfs system;
-    return !fstatfs(fd, &system) && system.f_type == OVERLAYFS_SUPER_MAGIC;
+    return fstatfs(fd, &system) == 0 && system.f_type == OVERLAYFS_SUPER_MAGIC;
 }
 
-/* The options of the overlay that a process's path is on, for the caller to free; or NULL.
- * `*path` becomes the part that is inside the overlay. */
-static char *find_overlay(pid_t pid, const char **path)
+/* The rest of `path`, from a slash on, if it lies in the folder; else NULL. */
+static const char *path_inside(const char *folder, const char *path)
 {
-    AUTO_FREE char *name = must_format("/proc/%d/mounts", pid);
-    AUTO_FREE char *line = must_calloc(LONGEST_MOUNT_LINE, 1);
-    FILE *mounts = setmntent(name, "re");
+    size_t length = equal(folder, "/") ? 0 : strlen(folder);
+    bool is_inside = strncmp(path, folder, length) == 0 && path[length] == '/';
+    return is_inside ? path + length : NULL;
+}
+
+/* Finds the innermost overlay around a process's path. The caller frees the options. */
+static struct overlay_place find_overlay(pid_t pid, const char *path)
+{
+    struct overlay_place place = {.path = path};
+    AUTO_FREE char *table = must_format("/proc/%d/mounts", pid);
+    FILE *mounts = setmntent(table, "re");
     if (!mounts)
-        return NULL;
+        return place;
 
-    char *options = NULL;
-    size_t longest = 0;
-    for (struct mntent mount; getmntent_r(mounts, &mount, line, LONGEST_MOUNT_LINE);) {
-        size_t length = equal(mount.mnt_dir, "/") ? 0 : strlen(mount.mnt_dir);
-        if (!equal(mount.mnt_type, "overlay") || length < longest ||
-            strncmp(*path, mount.mnt_dir, length) != 0 || (*path)[length] != '/')
+    AUTO_FREE char *line = must_calloc(LONGEST_MOUNT_LINE, 1);
+    struct mntent mount;
+    while (getmntent_r(mounts, &mount, line, LONGEST_MOUNT_LINE)) {
+        const char *inside = path_inside(mount.mnt_dir, path);
+        if (!equal(mount.mnt_type, "overlay") || !inside || strlen(inside) > strlen(place.path))
             continue;
-        free(options);
-        options = must_strdup(mount.mnt_opts);
-        longest = length;
+
+        free(place.options);
+        place = (struct overlay_place){.options = must_strdup(mount.mnt_opts), .path = inside};
     }
+
     endmntent(mounts);
-    *path += longest;
-    return options;
+    return place;
 }
 
-/* The file in the first layer that has it, among those that the option `key` names. The paths of
- * layers are the host's if it mounted the overlay, and else the process's own. */
-static int open_in_layers(int root, const char *options, const char *key, const char *path)
+/* A layer's path is the host's if the host mounted the overlay, and else the process's own. */
+static int open_in_layer(int root, const char *layer, const char *path)
 {
-    AUTO_FREE char *copy = must_strdup(options);
-    for (char *rest = copy, *option; (option = strsep(&rest, ","));) {
-        char *layers = starts_with(option, key) ? strchr(option, '=') : NULL;
-        for (char *more = layers ? layers + 1 : NULL, *layer; (layer = strsep(&more, ":"));) {
-            AUTO_FREE char *candidate = path_beneath(layer, path);
-            int fd = open_recorded(HOST_ROOT, candidate);
-            if (fd >= 0 || (fd = open_recorded(root, candidate)) >= 0)
-                return fd;
-        }
+    AUTO_FREE char *candidate = path_beneath(layer, path);
+    int fd = open_recorded(HOST_ROOT, candidate);
+    return fd >= 0 ? fd : open_recorded(root, candidate);
+}
+
+/* `layers` has colons between its folders, and is cut up at them. */
+static int open_in_first_layer(int root, char *layers, const char *path)
+{
+    int fd = -1;
+    while (fd < 0 && layers)
+        fd = open_in_layer(root, strsep(&layers, ":"), path);
+    return fd;
+}
+
+/* Looks in the layers of each option that starts with `key`, as in "lowerdir=/a:/b". */
+static int open_by_option(int root, const struct overlay_place *place, const char *key)
+{
+    AUTO_FREE char *options = must_strdup(place->options);
+    char *rest = options;
+
+    int fd = -1;
+    while (fd < 0 && rest) {
+        char *option = strsep(&rest, ",");
+        char *equals_sign = strchr(option, '=');
+        if (equals_sign && starts_with(option, key))
+            fd = open_in_first_layer(root, equals_sign + 1, place->path);
     }
-    return -1;
+    return fd;
+}
+
+static bool was_copied_up(int root, const struct overlay_place *place)
+{
+    AUTO_CLOSE int copy = open_by_option(root, place, "upperdir");
+    return copy >= 0;
 }
 
 int overlay_open_original(pid_t pid, const struct mapping *mapping)
 {
     AUTO_CLOSE int root = process_open_root(pid);
-    const char *path = path_in_root(root, mapping->path);
-    AUTO_FREE char *options = find_overlay(pid, &path);
-    AUTO_CLOSE int copy = options ? open_in_layers(root, options, "upperdir", path) : -1;
-    return copy < 0 ? -1 : open_in_layers(root, options, "lowerdir", path);
+    struct overlay_place place = find_overlay(pid, path_in_root(root, mapping->path));
+
+    int original = -1;
+    if (place.options && was_copied_up(root, &place))
+        original = open_by_option(root, &place, "lowerdir");
+
+    free(place.options);
+    return original;
 }

@@ -7,87 +7,122 @@
 #include "attach/kernel.h"
 #include "symdb/base/text.h"
 
-enum {
+/* The fields of /proc/PID/stat, as proc(5) numbers them. */
+enum stat_field {
+    STAT_NAME = 2,
+    STAT_STATE = 3,
     STAT_PARENT = 4,
     STAT_FLAGS = 9,
     STAT_THREADS = 20,
     STAT_START_TIME = 22,
-    TASK_IS_EXITING = 4
 };
 
-void list_processes(pid_list *pids)
+enum {
+    TASK_IS_EXITING = 4 /* the kernel's PF_EXITING, among STAT_FLAGS */
+};
+
+/* Adds the names in a folder that are numbers, but for one. */
+static void list_ids(const char *path, pid_t left_out, pid_list *ids)
 {
-    DIR *folder = opendir("/proc");
-    uint64_t pid;
+    DIR *folder = opendir(path);
     if (!folder)
         return;
-    for (struct dirent *entry; (entry = readdir(folder));)
-        if (parse_number(entry->d_name, &pid) && (pid_t)pid != getpid())
-            vec_push(pids, (pid_t)pid);
+
+    for (struct dirent *entry; (entry = readdir(folder));) {
+        uint64_t id;
+        if (parse_number(entry->d_name, &id) && (pid_t)id != left_out)
+            vec_push(ids, (pid_t)id);
+    }
     closedir(folder);
 }
 
-static char *read_of_process(pid_t id, const char *name)
+void list_processes(pid_list *pids)
+{
+    list_ids("/proc", getpid(), pids);
+}
+
+void list_threads(pid_t pid, pid_list *threads)
+{
+    AUTO_FREE char *path = must_format("/proc/%d/task", pid);
+    vec_push(threads, pid);
+    list_ids(path, pid, threads);
+}
+
+/* The text of /proc/ID/NAME, for the caller to free; or NULL. */
+static char *read_proc_file(pid_t id, const char *name)
 {
     AUTO_FREE char *path = must_format("/proc/%d/%s", id, name);
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
     return fd < 0 ? NULL : read_all(fd);
 }
 
-pid_t process_of_thread(pid_t id)
+/* Where a field after the name starts, or NULL. `stat` may be NULL too. */
+static const char *find_stat_field(const char *stat, enum stat_field field)
 {
-    static const char field[] = "\nTgid:\t";
-    AUTO_FREE char *status = read_of_process(id, "status");
-    const char *found = status ? strstr(status, field) : NULL;
-    return found ? (pid_t)strtol(found + strlen(field), NULL, 10) : id;
-}
-
-/* The field of /proc/ID/stat that proc(5) gives this number, from 3 on; or 0. */
-static unsigned long stat_field(const char *stat, int number)
-{
+    /* The name stands in parentheses, and may have spaces and parentheses of its own. */
     const char *at = stat ? strrchr(stat, ')') : NULL;
-    for (int i = 2; at && i < number; i++)
+    for (unsigned passed = STAT_NAME; at && passed < field; passed++)
         at = strchr(at + 1, ' ');
-    return at ? strtoul(at, NULL, 10) : 0;
+    return at ? at + 1 : NULL;
 }
 
-/* By its flags, which tell before the kernel reports the exit. Its state tells only afterwards. */
-bool main_thread_has_ended(pid_t pid)
+static unsigned long stat_number(const char *stat, enum stat_field field)
 {
-    AUTO_FREE char *stat = read_of_process(pid, "stat");
-    return stat_field(stat, STAT_FLAGS) & TASK_IS_EXITING && stat_field(stat, STAT_THREADS) > 1;
+    const char *text = find_stat_field(stat, field);
+    return text ? strtoul(text, NULL, 10) : 0;
 }
 
-bool has_shadow_stack(pid_t pid)
+pid_t process_of_thread(pid_t thread)
 {
-    AUTO_FREE char *status = read_of_process(pid, "status");
-    return status && strstr(status, "\nx86_Thread_features:\tshstk");
+    static const char LABEL[] = "\nTgid:\t";
+    AUTO_FREE char *status = read_proc_file(thread, "status");
+
+    const char *line = status ? strstr(status, LABEL) : NULL;
+    return line ? (pid_t)strtol(line + strlen(LABEL), NULL, 10) : thread;
+}
+
+bool thread_is_running(pid_t thread)
+{
+    static const char STOPPED_OR_DEAD[] = "TtZX";
+    AUTO_FREE char *stat = read_proc_file(thread, "stat");
+
+    const char *state = find_stat_field(stat, STAT_STATE);
+    return state && !strchr(STOPPED_OR_DEAD, *state);
 }
 
 pid_t parent_of(pid_t pid)
 {
-    AUTO_FREE char *stat = read_of_process(pid, "stat");
-    return (pid_t)stat_field(stat, STAT_PARENT);
+    AUTO_FREE char *stat = read_proc_file(pid, "stat");
+    return (pid_t)stat_number(stat, STAT_PARENT);
 }
 
-double age_of(pid_t pid)
+double seconds_since_start(pid_t pid)
 {
-    AUTO_FREE char *stat = read_of_process(pid, "stat");
-    double started = (double)stat_field(stat, STAT_START_TIME) / (double)sysconf(_SC_CLK_TCK);
-    return (double)clock_nanoseconds(CLOCK_BOOTTIME) / 1e9 - started;
-}
-
-bool thread_is_running(pid_t id)
-{
-    AUTO_FREE char *stat = read_of_process(id, "stat");
-    const char *name_end = stat ? strrchr(stat, ')') : NULL;
-    return name_end && name_end[1] && !strchr("TtZX", name_end[2]);
+    AUTO_FREE char *stat = read_proc_file(pid, "stat");
+    double started = (double)stat_number(stat, STAT_START_TIME) / (double)sysconf(_SC_CLK_TCK);
+    double now = (double)clock_nanoseconds(CLOCK_BOOTTIME) / 1e9;
+    return now - started;
 }
 
 struct file_id program_of(pid_t pid)
 {
     AUTO_FREE char *path = must_format("/proc/%d/exe", pid);
     return file_id_at(path);
+}
+
+/* The thread's flags show its exit before the watchers are told of it. Its state changes only
+ * afterwards, so by that an exit could slip through between the two. */
+bool main_thread_has_ended(pid_t pid)
+{
+    AUTO_FREE char *stat = read_proc_file(pid, "stat");
+    bool is_exiting = stat_number(stat, STAT_FLAGS) & TASK_IS_EXITING;
+    return is_exiting && stat_number(stat, STAT_THREADS) > 1;
+}
+
+bool has_shadow_stack(pid_t pid)
+{
+    AUTO_FREE char *status = read_proc_file(pid, "status");
+    return status && strstr(status, "\nx86_Thread_features:\tshstk");
 }
 
 int open_memory(pid_t pid, int access)

@@ -1,4 +1,5 @@
-/* What /proc tells of processes. One that is gone, or may not be looked into, has nothing. */
+/* What /proc tells of processes. For one that is gone, or may not be looked into, each answer is 0,
+ * false or empty. */
 #pragma once
 
 #include <sys/types.h>
@@ -9,15 +10,20 @@ typedef VEC(pid_t) pid_list;
 
 /* All but symtap itself. */
 void list_processes(pid_list *pids);
-/* The process that a thread belongs to. */
-pid_t process_of_thread(pid_t id);
-pid_t parent_of(pid_t pid);
-/* In seconds. */
-double age_of(pid_t pid);
-struct file_id program_of(pid_t pid);
-bool main_thread_has_ended(pid_t pid);
+/* The process's own id always comes first. */
+void list_threads(pid_t pid, pid_list *threads);
+
+/* The process that a thread belongs to; the same id if that is not known. */
+pid_t process_of_thread(pid_t thread);
 /* False if it is stopped, or gone. */
-bool thread_is_running(pid_t id);
+bool thread_is_running(pid_t thread);
+
+pid_t parent_of(pid_t pid);
+/* A process that is gone counts as having started with the machine. */
+double seconds_since_start(pid_t pid);
+struct file_id program_of(pid_t pid);
+/* While other threads of the process live on. */
+bool main_thread_has_ended(pid_t pid);
 /* Whether the processor checks its returns against a shadow stack. */
 bool has_shadow_stack(pid_t pid);
 /* Its memory, to be read and written by address. -1 with errno set. */

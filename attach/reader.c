@@ -87,15 +87,16 @@ static bool move_to_next_key(struct reader *reader)
 {
     const uint8_t *last = reader->key;
     if (!reader->key)
-        reader->key = must_calloc(reader->loader->tally_size, 1);
+        reader->key = must_calloc(reader->loader->sizes.tally_key_size, 1);
     return !bpf_map_get_next_key(reader->loader->tallies, last, reader->key);
 }
 
 bool reader_next_tally(struct reader *reader, struct raw_record *record)
 {
     const struct loader *loader = reader->loader;
-    while (loader->tally_size && move_to_next_key(reader)) {
-        *record = (struct raw_record){.bytes = {.data = reader->key, .size = loader->tally_size}};
+    while (loader->sizes.tally_key_size && move_to_next_key(reader)) {
+        *record = (struct raw_record){
+            .bytes = {.data = reader->key, .size = loader->sizes.tally_key_size}};
         if (bpf_map_lookup_elem(loader->tallies, reader->key, &record->tally) ||
             !record->tally.count)
             continue;

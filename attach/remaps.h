@@ -8,19 +8,21 @@
 
 #include "attach/links.h"
 
-/* A zeroed one has seen nothing. */
+/* How far the counts in struct probe_state have been dealt with. A zeroed one has seen nothing. */
 struct remaps {
     uint64_t stops_seen, discards_seen;
     uint32_t traps_seen;
 };
 
-/* Warns of files that are known to do it. */
+/* Tells the user of files that are known to move their code. */
 void remaps_announce(const struct links *links);
-/* Programs move their code as they start. */
+
+/* Whether the process is too old to move its code, which programs do as they start. */
 bool is_past_start_up(pid_t pid);
 /* Watching costs every system call on the machine a little. So it ends here if only one process is
  * probed, which is past its start-up and has loaded all its files. */
 void remaps_stop_if_settled(const struct links *links);
+
 /* Cleans and resumes each process that has been stopped. Explains a SIGTRAP that a copied
  * breakpoint has caused all the same, as it does in a copy that runs at another address. */
 void remaps_poll(struct remaps *remaps, const struct links *links);

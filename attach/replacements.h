@@ -9,12 +9,15 @@
 #include "attach/run.h"
 
 struct followed_path {
-    struct probed_file *first, *latest; /* that were probed there */
-    struct stat handled;                /* what was there when it was last dealt with */
-    struct stat polled;                 /* and at the last look */
-    bool is_rewrite_handled; /* `latest` is retired, and what replaced it has been tried */
-    unsigned
-        failed_looks; /* in a row, at a new file that can't be opened or is still being written */
+    struct probed_file *first, *latest; /* of the files that were probed there */
+
+    struct stat handled; /* what was there when it was last dealt with */
+    struct stat polled;  /* what was there at the last look */
+
+    /* `latest` has been written over, and its new contents have been dealt with. */
+    bool is_rewrite_handled;
+    /* Looks in a row at a new file that can't be opened, or is still being written. */
+    unsigned failed_looks;
 };
 
 /* A new file that is another build, and waits for the caller to plan its probes. */
@@ -32,6 +35,7 @@ struct replacements {
     struct awaited_plan awaited;
 };
 
+/* Follows the paths of the files that are in `links` now, if the options ask for that. */
 void replacements_init(struct replacements *replacements, struct links *links);
 /* Looks at each path once, unless a plan is awaited. */
 void replacements_poll(struct replacements *replacements);

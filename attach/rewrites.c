@@ -11,7 +11,7 @@ enum {
 
 enum lease take_lease(int fd)
 {
-    if (!fcntl(fd, F_SETLEASE, F_RDLCK))
+    if (fcntl(fd, F_SETLEASE, F_RDLCK) == 0)
         return LEASE_TAKEN;
     return errno == EAGAIN ? LEASE_BUSY : LEASE_UNSUPPORTED;
 }
@@ -21,20 +21,29 @@ void drop_lease(int fd)
     fcntl(fd, F_SETLEASE, F_UNLCK);
 }
 
+static const char *why_no_lease(enum lease lease, int cause)
+{
+    if (lease == LEASE_BUSY)
+        return "it is open for writing";
+    if (cause == EACCES)
+        return "a lease on another user's file takes CAP_LEASE";
+    return "its file system has no leases";
+}
+
 void rewrites_guard(const struct links *links, struct probed_file *file)
 {
     enum lease lease = take_lease(file->fd);
-    const char *why = lease == LEASE_BUSY ? "it is open for writing"
-                      : errno == EACCES   ? "a lease on another user's file takes CAP_LEASE"
-                                          : "its file system has no leases";
     file->is_leased = lease == LEASE_TAKEN;
-    /* One process that has the file mapped would not survive the writing anyway. */
-    if (!file->is_leased)
-        run_say(links->options, links->pid ? RUN_DETAIL : RUN_WARNING,
-                "do not write over %s during the trace, as cp does: a process that starts it just "
-                "then would get breakpoints in the wrong places, and symtap can't hold the writer "
-                "back, since %s",
-                file->path, why);
+    if (file->is_leased)
+        return;
+
+    /* With a single process it matters little, since that would not survive the writing anyway. */
+    enum run_level level = links->pid ? RUN_DETAIL : RUN_WARNING;
+    run_say(links->options, level,
+            "do not write over %s during the trace, as cp does: a process that starts it just then "
+            "would get breakpoints in the wrong places, and symtap can't hold the writer back, "
+            "since %s",
+            file->path, why_no_lease(lease, errno));
 }
 
 /* `touch` breaks a lease too, but does not wait for it, and writes nothing. */
@@ -42,29 +51,35 @@ static bool is_writer_waiting(int fd)
 {
     if (take_lease(fd) != LEASE_BUSY)
         return false;
+
     usleep(GIVING_UP_MICROSECONDS);
     return take_lease(fd) == LEASE_BUSY;
 }
 
-/* A lease stays marked as breaking until it is dropped, so after a `touch` it is taken afresh. */
 static bool is_wanted_for_writing(const struct probed_file *file)
 {
-    if (!file->is_leased || fcntl(file->fd, F_GETLEASE) == F_RDLCK)
+    bool is_lease_breaking = file->is_leased && fcntl(file->fd, F_GETLEASE) != F_RDLCK;
+    if (!is_lease_breaking)
         return false;
     if (is_writer_waiting(file->fd))
         return true;
+
+    /* A lease stays marked as breaking until it is dropped, so after a `touch` it is renewed. */
     drop_lease(file->fd);
     return take_lease(file->fd) == LEASE_BUSY;
 }
 
+/* The bytes are read only if the file has changed since they were last checked. */
 static bool has_other_code(struct probed_file *file)
 {
     struct stat status;
-    if (fstat(file->fd, &status) || !compare_times(status.st_ctim, file->changed))
+    if (fstat(file->fd, &status) != 0 || compare_times(status.st_ctim, file->checked_ctime) == 0)
         return false;
-    file->changed = status.st_ctim;
-    return (uint64_t)status.st_size != file->key.size ||
-           error_discard(verify_file(file->plan, file->planned, file->fd));
+    file->checked_ctime = status.st_ctim;
+
+    if ((uint64_t)status.st_size != file->key.size)
+        return true;
+    return error_discard(verify_file(file->plan, file->planned, file->fd));
 }
 
 static void take_probes_off(const struct links *links, struct probed_file *file)
@@ -78,9 +93,19 @@ static void retire(const struct links *links, struct probed_file *file)
 {
     take_probes_off(links, file);
     file->is_retired = true;
+
+    /* Otherwise replacements.c takes it for a new file at the path, and says so. */
     if (!links->options->follows_paths)
         run_say(links->options, RUN_WARNING,
                 "%s has been written over, so its probes stay off; start symtap again", file->path);
+}
+
+static void make_way_for_writer(const struct links *links, struct probed_file *file)
+{
+    take_probes_off(links, file);
+    file->awaits_writer = true;
+    run_say(links->options, RUN_WARNING,
+            "%s is opened for writing, so its probes are off until it is closed", file->path);
 }
 
 static struct symdb_error *resume_after_writer(struct links *links, struct probed_file *file)
@@ -88,7 +113,9 @@ static struct symdb_error *resume_after_writer(struct links *links, struct probe
     if (take_lease(file->fd) == LEASE_BUSY)
         return NULL;
     file->awaits_writer = false;
-    file->changed = (struct timespec){0};
+
+    /* The bytes are to be checked whatever the file's times say. */
+    file->checked_ctime = (struct timespec){0};
     if (has_other_code(file)) {
         retire(links, file);
         return NULL;
@@ -109,17 +136,12 @@ struct symdb_error *rewrites_poll(struct links *links)
         if (file->is_retired)
             continue;
 
-        if (file->awaits_writer) {
+        if (file->awaits_writer)
             TRY(resume_after_writer(links, file));
-        } else if (is_wanted_for_writing(file)) {
-            take_probes_off(links, file);
-            file->awaits_writer = true;
-            run_say(links->options, RUN_WARNING,
-                    "%s is opened for writing, so its probes are off until it is closed",
-                    file->path);
-        } else if (!file->is_leased && has_other_code(file)) {
+        else if (is_wanted_for_writing(file))
+            make_way_for_writer(links, file);
+        else if (!file->is_leased && has_other_code(file))
             retire(links, file);
-        }
     }
     return NULL;
 }

@@ -14,8 +14,10 @@ enum lease {
     LEASE_UNSUPPORTED /* by the file system, or for this user */
 };
 
+/* With LEASE_UNSUPPORTED, errno says why. */
 enum lease take_lease(int fd);
 void drop_lease(int fd);
+
 /* Takes the lease of a file that is about to be probed. Warns if that matters and can't be done. */
 void rewrites_guard(const struct links *links, struct probed_file *file);
 /* Takes the probes off each file that a writer wants. When it is done, they come back if the code

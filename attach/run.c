@@ -30,7 +30,7 @@ struct run {
     struct remaps remaps;
     struct replacements replacements;
 
-    size_t hook_count;
+    size_t uprobe_count;
     struct siblings siblings; /* of the target, when the trace began */
     uint64_t execs_seen;      /* of the target */
     uint64_t hits_at_last_wait;
@@ -70,15 +70,15 @@ struct symdb_error *run_open(const struct plan *plan, const struct run_options *
 
 struct symdb_error *run_attach(struct run *run)
 {
-    AUTO_VEC hook_array hooks = {0};
+    AUTO_VEC uprobe_array uprobes = {0};
     raise_descriptor_limit();
-    TRY(loader_init(&run->loader, run->plan, run->options, run->target.pid, &hooks));
+    TRY(loader_init(&run->loader, run->plan, run->options, run->target.pid, &uprobes));
     TRY(reader_init(&run->reader, &run->loader));
-    run->hook_count = hooks.count;
+    run->uprobe_count = uprobes.count;
     if (run->options->stack_bytes)
         run->maps = maps_create(run->target.pid);
 
-    add_planned_files(&run->links, run->plan, &hooks, &run->target);
+    add_planned_files(&run->links, run->plan, &uprobes, &run->target);
     replacements_init(&run->replacements, &run->links);
     remaps_announce(&run->links);
     TRY(set_probes(&run->links));
@@ -102,7 +102,7 @@ void run_start(struct run *run)
         run->siblings = coverage_check_workers(&run->links, run->target.pid);
 
     run_say(options, options->command ? RUN_DETAIL : RUN_NOTE, "attached to %zu site%s%s",
-            run->hook_count, plural(run->hook_count), options->command ? "" : "; Ctrl-C ends");
+            run->uprobe_count, plural(run->uprobe_count), options->command ? "" : "; Ctrl-C ends");
     run_say(options, RUN_DETAIL, "by %s",
             run->loader.uses_multi ? "uprobe_multi links" : "perf events");
     target_release(&run->target);
@@ -117,7 +117,7 @@ void run_interrupt(struct run *run)
 
 static void stop_watching_remaps(struct run *run)
 {
-    loader_watch_system_calls(&run->loader, false);
+    watchers_stop_watching_mappings(&run->loader.watchers);
     remaps_poll(&run->remaps, &run->links);
 }
 
@@ -285,14 +285,14 @@ struct losses run_losses(const struct run *run)
 void run_report_new_losses(struct run *run)
 {
     struct losses now = run_losses(run);
-    losses_report_new(&run->loader, run->options, &run->reported, &now);
+    losses_report_new(&run->loader, run->plan, &run->reported, &now);
     run->reported = now;
 }
 
 void run_report_other_losses(const struct run *run)
 {
     struct losses losses = run_losses(run);
-    losses_report_rest(&run->loader, run->options, &losses);
+    losses_report_rest(&run->loader, &losses);
 }
 
 void run_explain_silence(const struct run *run)

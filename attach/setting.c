@@ -10,13 +10,13 @@ static const char EVERYWHERE[] = "so probes are set in every process of the file
 
 static bool has_pause_site(const struct probed_file *file)
 {
-    vec_each (hook, &file->hooks)
-        if (hook->pauses)
+    vec_each (uprobe, &file->uprobes)
+        if (uprobe->pauses)
             return true;
     return false;
 }
 
-void add_planned_files(struct links *links, const struct plan *plan, const hook_array *hooks,
+void add_planned_files(struct links *links, const struct plan *plan, const uprobe_array *uprobes,
                        const struct target *target)
 {
     const struct run_options *options = links->options;
@@ -29,7 +29,7 @@ void add_planned_files(struct links *links, const struct plan *plan, const hook_
 
     for (uint32_t i = 0; i < plan->files.count; i++) {
         struct probed_file *file =
-            probed_file_create(plan, &plan->files.at[i], plan->descriptors.at[i], hooks);
+            probed_file_create(plan, &plan->files.at[i], plan->descriptors.at[i], uprobes);
         file->awaits_pause =
             file->planned->has_late_semaphores && options->command && has_pause_site(file);
         links->loader->state->pause |= file->awaits_pause;
@@ -55,13 +55,14 @@ struct symdb_error *set_probes(struct links *links)
     links->loader->state->probes_all = !links->pid;
     vec_each (each, &links->files) {
         struct probed_file *file = *each;
-        if (file->is_retired || file->awaits_writer)
+        if (probed_file_is_off(file))
             continue;
 
         warn_of_late_semaphores(links, file);
-        TRY(links_attach(links, file, file->awaits_pause ? HOOKS_WITHOUT_SEMAPHORES : ALL_HOOKS));
-        vec_each (hook, &file->hooks)
-            is_any_set |= hook->state != HOOK_REFUSED;
+        enum uprobe_choice choice = file->awaits_pause ? UPROBES_WITHOUT_SEMAPHORES : ALL_UPROBES;
+        TRY(links_attach(links, file, choice));
+        vec_each (uprobe, &file->uprobes)
+            is_any_set |= uprobe->state != UPROBE_REFUSED;
     }
     return is_any_set ? NULL : error_new(SYMDB_FAILED, "the kernel refused every site");
 }
@@ -69,7 +70,7 @@ struct symdb_error *set_probes(struct links *links)
 static struct symdb_error *set_semaphores(struct links *links, struct probed_file *file)
 {
     struct symdb_error *error =
-        file->awaits_pause ? links_attach(links, file, HOOKS_WITH_SEMAPHORES) : NULL;
+        file->awaits_pause ? links_attach(links, file, UPROBES_WITH_SEMAPHORES) : NULL;
     file->awaits_pause = false;
 
     bool is_any_awaited = false;
@@ -110,14 +111,14 @@ struct symdb_error *set_probes_everywhere(struct links *links, const struct targ
     if (!keeps_links)
         links_detach(links);
 
-    loader_watch_system_calls(loader, true);
+    watchers_resume_watching_mappings(&loader->watchers);
     links->pid = 0;
     links->is_idle = keeps_links;
     struct symdb_error *error = target->has_ended ? NULL : set_probes(links);
     links->is_idle = false;
 
-    if (has_gap && loader->keeps_notes)
-        __sync_fetch_and_add(&loader->state->epoch, 1);
+    if (has_gap)
+        loader_forget_saved(loader);
     run_say(links->options, RUN_WARNING,
             "the main thread of process %d has ended, %s; hits until now%s may be missing, which "
             "--follow avoids",

@@ -5,7 +5,7 @@
 #include "attach/target.h"
 
 /* Opens the plan's files in `links`, for the target or for every process. Nothing is set yet. */
-void add_planned_files(struct links *links, const struct plan *plan, const hook_array *hooks,
+void add_planned_files(struct links *links, const struct plan *plan, const uprobe_array *uprobes,
                        const struct target *target);
 /* Fails if the kernel takes none. */
 struct symdb_error *set_probes(struct links *links);

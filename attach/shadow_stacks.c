@@ -3,18 +3,32 @@
 #include "attach/kernel.h"
 #include "attach/procfs.h"
 
-/* glibc turns shadow stacks on only when GLIBC_TUNABLES names them. */
-static bool asks_for_one(const char *setting)
+/* glibc turns shadow stacks on only when this variable names them. */
+static const char TUNABLES[] = "GLIBC_TUNABLES";
+
+static bool names_shadow_stack(const char *tunables)
 {
-    return setting && strcasestr(setting, "shstk");
+    return tunables && strcasestr(tunables, "shstk");
 }
 
-static bool command_asks_for_one(char *const *command)
+/* The command may set the variable itself, as with `env`, or inherit it. */
+static bool command_asks_for_shadow_stack(char *const *command)
 {
-    for (char *const *word = command; word && *word; word++)
-        if (strstr(*word, "GLIBC_TUNABLES") && asks_for_one(*word))
+    for (char *const *word = command; *word; word++)
+        if (strstr(*word, TUNABLES) && names_shadow_stack(*word))
             return true;
-    return command && asks_for_one(getenv("GLIBC_TUNABLES"));
+    return names_shadow_stack(getenv(TUNABLES));
+}
+
+static bool any_process_has_shadow_stack(void)
+{
+    AUTO_VEC pid_list pids = {0};
+    list_processes(&pids);
+
+    vec_each (pid, &pids)
+        if (has_shadow_stack(*pid))
+            return true;
+    return false;
 }
 
 bool must_avoid_calls(const struct run_options *options)
@@ -23,14 +37,9 @@ bool must_avoid_calls(const struct run_options *options)
         return false;
     if (options->pid && !options->follow)
         return has_shadow_stack(options->pid);
-    if (command_asks_for_one(options->command))
+    if (options->command && command_asks_for_shadow_stack(options->command))
         return true;
 
     /* Processes that are yet to start will be set up like those that run now. */
-    AUTO_VEC pid_list pids = {0};
-    list_processes(&pids);
-    vec_each (pid, &pids)
-        if (has_shadow_stack(*pid))
-            return true;
-    return false;
+    return any_process_has_shadow_stack();
 }

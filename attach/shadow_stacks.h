@@ -5,6 +5,6 @@
 
 #include "attach/options.h"
 
-/* Whether this kernel has that fault, and a process that gets the probes may have
- * a shadow stack. */
+/* Whether this kernel has that fault, and a process that gets the probes may have a shadow
+ * stack. */
 bool must_avoid_calls(const struct run_options *options);

@@ -4,106 +4,132 @@
 
 #include "symdb/base/text.h"
 
-/* What became of one probe's sites, in all files. */
+/* What became of one probe's sites, in all files. Each flag holds if it does for any of them. */
 struct site_facts {
+    bool is_moved; /* this one counts hidden sites too */
+    bool is_span;
     bool is_approximate;
-    bool is_span, is_any_set, is_any_moved, is_any_loaded, is_in_program;
-    const char *path;
-    const char *miss_reason;
+    bool is_set;
+    bool is_loaded; /* by a traced process, at some time during the trace */
+    bool is_in_program;
+
+    const char *path;        /* of one of the files */
+    const char *miss_reason; /* the first that one of them has, or NULL */
 };
 
 struct cause {
     enum run_level level; /* a warning if the probe may have missed what it was meant to see */
-    char *text;
+    char *text;           /* for the caller to free */
 };
 
-static void gather_file(const struct links *links, const struct probed_file *file,
-                        struct site_facts *all)
+static void add_site(struct site_facts *facts, const struct probed_file *file, bool was_loaded,
+                     const struct uprobe *uprobe, const struct plan_site *site)
 {
-    bool was_loaded = file->was_mapped || loader_saw_loading(links->loader, file->key);
-    vec_each (hook, &file->hooks) {
-        for (const struct plan_site *site = hook->site; site < hook->site + hook->site_count;
-             site++) {
-            struct site_facts *facts = &all[site->probe];
-            facts->is_any_moved |= hook->state == HOOK_MOVED;
-            if (!(site->flags & SITE_REPORTS))
-                continue;
-            facts->is_span |= site->flags & SITE_ENDS_SPAN;
-            facts->is_approximate |= site->approximate != 0;
-            facts->is_any_set |= hook->state != HOOK_REFUSED;
-            facts->is_any_loaded |= was_loaded;
-            facts->is_in_program |= file->is_program;
-            facts->path = file->path;
-            facts->miss_reason = facts->miss_reason ?: file->miss_reason;
+    facts->is_moved |= uprobe->state == UPROBE_MOVED;
+    if (!(site->flags & SITE_REPORTS))
+        return;
+
+    facts->is_span |= (site->flags & SITE_ENDS_SPAN) != 0;
+    facts->is_approximate |= site->approximate != 0;
+    facts->is_set |= uprobe->state != UPROBE_REFUSED;
+    facts->is_loaded |= was_loaded;
+    facts->is_in_program |= file->is_program;
+
+    facts->path = file->path;
+    if (!facts->miss_reason)
+        facts->miss_reason = file->miss_reason;
+}
+
+static void add_file(struct site_facts *facts_by_probe, const struct links *links,
+                     const struct probed_file *file)
+{
+    bool was_loaded = file->was_mapped || watchers_saw_loading(&links->loader->watchers, file->key);
+    vec_each (uprobe, &file->uprobes) {
+        for (uint32_t i = 0; i < uprobe->site_count; i++) {
+            const struct plan_site *site = &uprobe->sites[i];
+            add_site(&facts_by_probe[site->probe], file, was_loaded, uprobe, site);
         }
     }
 }
 
-static struct cause times(enum run_level level, uint64_t count, const char *outcome)
+static struct cause make_cause(enum run_level level, const char *format, ...) PRINTF(2, 3);
+static struct cause make_cause(enum run_level level, const char *format, ...)
 {
-    return (struct cause){level, must_format("it was reached %" PRIu64 " time%s, but %s", count,
-                                             plural(count), outcome)};
+    va_list args;
+    va_start(args, format);
+    char *text = must_vformat(format, args);
+    va_end(args);
+    return (struct cause){.level = level, .text = text};
+}
+
+static struct cause reached_but(enum run_level level, uint64_t count, const char *outcome)
+{
+    return make_cause(level, "it was reached %" PRIu64 " time%s, but %s", count, plural(count),
+                      outcome);
 }
 
 /* For a probe whose code did run. No text if nothing shows that it did. */
 static struct cause cause_in_counters(const struct fetch_counters *counters,
                                       const struct site_facts *facts)
 {
-    const __u64 *of = counters->of;
-    if (of[FETCH_LOST] + of[FETCH_TABLE_FULL])
-        return times(RUN_WARNING, of[FETCH_LOST] + of[FETCH_TABLE_FULL], "those hits were lost");
-    if (of[FETCH_UNMEASURED])
-        return times(RUN_WARNING, of[FETCH_UNMEASURED], "the histogram's value could not be read");
-    if (of[FETCH_UNDECIDED] > of[FETCH_FILTERED])
-        return times(RUN_WARNING, of[FETCH_UNDECIDED] + of[FETCH_FILTERED],
-                     "its condition could not be evaluated, or was false");
-    if (of[FETCH_FILTERED])
-        return times(RUN_NOTE, of[FETCH_UNDECIDED] + of[FETCH_FILTERED],
-                     "its condition was never true");
-    if (of[FETCH_UNPAIRED])
-        return times(RUN_NOTE, of[FETCH_UNPAIRED], "only at its end, with no start before it");
-    if (facts->is_span && of[FETCH_HAS_SAVED] && !facts->is_any_moved)
-        return (struct cause){RUN_NOTE,
-                              must_strdup("it started, but did not end during the trace")};
+    uint64_t lost = counters->of[FETCH_LOST] + counters->of[FETCH_TABLE_FULL];
+    if (lost)
+        return reached_but(RUN_WARNING, lost, "those hits were lost");
+
+    uint64_t unmeasured = counters->of[FETCH_UNMEASURED];
+    if (unmeasured)
+        return reached_but(RUN_WARNING, unmeasured, "the histogram's value could not be read");
+
+    uint64_t undecided = counters->of[FETCH_UNDECIDED];
+    uint64_t filtered = counters->of[FETCH_FILTERED];
+    if (undecided > filtered)
+        return reached_but(RUN_WARNING, undecided + filtered,
+                           "its condition could not be evaluated, or was false");
+    if (filtered)
+        return reached_but(RUN_NOTE, undecided + filtered, "its condition was never true");
+
+    uint64_t unpaired = counters->of[FETCH_UNPAIRED];
+    if (unpaired)
+        return reached_but(RUN_NOTE, unpaired, "only at its end, with no start before it");
+
+    if (facts->is_span && counters->of[FETCH_HAS_SAVED] && !facts->is_moved)
+        return make_cause(RUN_NOTE, "it started, but did not end during the trace");
     return (struct cause){0};
 }
 
-static struct cause missed(const char *text)
+static struct cause cause_of_unloaded_file(const struct silence *silence, const char *path)
 {
-    return (struct cause){RUN_WARNING, must_strdup(text)};
+    if (!silence->pid)
+        return make_cause(RUN_WARNING, "no process had %s loaded during the trace", path);
+
+    const char *who = silence->links->options->command ? "the command" : "the process";
+    bool has_forked = silence->links->loader->state->children > 0;
+    const char *advice = has_forked ? "; if a child of it does, add --follow" : "";
+    return make_cause(RUN_WARNING, "%s never loaded %s%s", who, path, advice);
 }
 
+/* For a probe that was in place, in a file that was loaded. */
 static struct cause cause_in_processes(const struct silence *silence,
                                        const struct site_facts *facts)
 {
     const volatile struct probe_state *state = silence->links->loader->state;
-    const char *who = silence->links->options->command ? "the command" : "the process";
-    uint64_t children = state->children;
-    if (!facts->is_any_loaded && !silence->pid)
-        return (struct cause){
-            RUN_WARNING, must_format("no process had %s loaded during the trace", facts->path)};
-    if (!facts->is_any_loaded)
-        return (struct cause){RUN_WARNING,
-                              must_format("%s never loaded %s%s", who, facts->path,
-                                          children ? "; if a child of it does, add --follow" : "")};
-
     if (silence->siblings.workers)
-        return missed("its code did not run in this process, and the workers that it had forked "
-                      "already were not traced; use -x without -p");
-    if (children)
-        return missed("its code did not run in this process, and the children that it forked were "
-                      "not traced; add --follow");
+        return make_cause(RUN_WARNING, "its code did not run in this process, and the workers that "
+                                       "it had forked already were not traced; use -x without -p");
+    if (state->children)
+        return make_cause(RUN_WARNING, "its code did not run in this process, and the children "
+                                       "that it forked were not traced; add --follow");
     if (state->execs && facts->is_in_program)
-        return missed("its code did not run before the process started a program by exec");
+        return make_cause(RUN_WARNING,
+                          "its code did not run before the process started a program by exec");
     if (facts->is_approximate)
-        return missed(
-            "it was in place, but it is approximate, so its code may have run all the same");
+        return make_cause(RUN_WARNING, "it was in place, but it is approximate, so its code may "
+                                       "have run all the same");
+
     if (silence->siblings.count)
-        return (struct cause){RUN_NOTE,
-                              must_strdup("its code did not run in this process; others run the "
-                                          "same program, and -x without -p traces them all")};
-    return (struct cause){
-        RUN_NOTE, must_strdup("it was in place, and its code did not run during the trace")};
+        return make_cause(RUN_NOTE, "its code did not run in this process; others run the same "
+                                    "program, and -x without -p traces them all");
+    return make_cause(RUN_NOTE, "it was in place, and its code did not run during the trace");
 }
 
 static struct cause likeliest_cause(const struct silence *silence, uint32_t probe,
@@ -113,43 +139,55 @@ static struct cause likeliest_cause(const struct silence *silence, uint32_t prob
     struct cause cause = cause_in_counters(&counters, facts);
     if (cause.text)
         return cause;
-    if (!facts->is_any_set)
-        return missed("none of its sites could be probed");
-    if (facts->is_any_moved)
-        return missed("its code was moved out of the file, where no probe can fire");
+
+    if (!facts->is_set)
+        return make_cause(RUN_WARNING, "none of its sites could be probed");
+    if (facts->is_moved)
+        return make_cause(RUN_WARNING,
+                          "its code was moved out of the file, where no probe can fire");
     if (facts->miss_reason)
-        return missed(facts->miss_reason);
+        return make_cause(RUN_WARNING, "%s", facts->miss_reason);
+    if (!facts->is_loaded)
+        return cause_of_unloaded_file(silence, facts->path);
     return cause_in_processes(silence, facts);
 }
 
-/* One that ran a program without probes, as system() does, is not worth a word. */
-static void mention_children(const struct silence *silence)
+static void explain_probe(const struct silence *silence, uint32_t probe,
+                          const struct site_facts *facts)
+{
+    const char *text = plan_string(silence->plan, silence->plan->probes.at[probe].text);
+    struct cause cause = likeliest_cause(silence, probe, facts);
+    run_say(silence->links->options, cause.level, "no hits for '%s': %s", text, cause.text);
+    free(cause.text);
+}
+
+/* A child that went on to run a program without probes, as with system(), does not count. */
+static void mention_untraced_children(const struct silence *silence)
 {
     const volatile struct probe_state *state = silence->links->loader->state;
     uint64_t count = state->children - MIN(state->children_elsewhere, state->children);
     if (count)
         run_say(silence->links->options, RUN_NOTE,
-                "%" PRIu64 " forked process%s not traced; --follow takes children in", count,
-                count == 1 ? " was" : "es were");
+                "%" PRIu64 " forked %s not traced; --follow takes children in", count,
+                count == 1 ? "process was" : "processes were");
 }
 
 void explain_silence(const struct silence *silence)
 {
-    const struct plan *plan = silence->plan;
-    AUTO_FREE struct site_facts *facts = must_calloc(plan->probes.count, sizeof(*facts));
+    size_t probe_count = silence->plan->probes.count;
+    AUTO_FREE struct site_facts *facts = must_calloc(probe_count, sizeof(*facts));
     vec_each (file, &silence->links->files)
-        gather_file(silence->links, *file, facts);
+        add_file(facts, silence->links, *file);
 
     bool has_hits = false;
-    for (uint32_t i = 0; i < plan->probes.count; i++) {
-        has_hits |= silence->probe_hits[i];
-        if (silence->probe_hits[i])
-            continue;
-        struct cause cause = likeliest_cause(silence, i, &facts[i]);
-        run_say(silence->links->options, cause.level, "no hits for '%s': %s",
-                plan_string(plan, plan->probes.at[i].text), cause.text);
-        free(cause.text);
+    for (uint32_t probe = 0; probe < probe_count; probe++) {
+        if (silence->probe_hits[probe])
+            has_hits = true;
+        else
+            explain_probe(silence, probe, &facts[probe]);
     }
+
+    /* Without any hits, the explanations have dealt with the children. */
     if (has_hits)
-        mention_children(silence);
+        mention_untraced_children(silence);
 }

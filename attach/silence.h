@@ -4,11 +4,11 @@
 #include "attach/coverage.h"
 
 struct silence {
-    const struct plan *plan; /* the first */
+    const struct plan *plan; /* the one that the run was opened with */
     const struct links *links;
-    const uint64_t *probe_hits;
-    pid_t pid;                /* 0 for every process */
-    struct siblings siblings; /* of the process, when the trace began */
+    const uint64_t *probe_hits; /* for each of its probes */
+    pid_t pid;                  /* 0 for every process */
+    struct siblings siblings;   /* of the process, when the trace began */
 };
 
 /* Also says if children of the process went untraced. */

@@ -4,16 +4,19 @@
 #include "attach/options.h"
 
 struct target {
-    pid_t pid; /* 0 for every process */
-    int pidfd; /* readable once it has ended; or -1 */
-    bool is_child, is_held, has_ended;
-    int status;
+    pid_t pid;     /* 0 for every process */
+    int pidfd;     /* readable once it has ended; or -1 */
+    bool is_child; /* it is a command that was started here */
+    bool is_held;  /* before its first instruction */
+    bool has_ended;
+    int status; /* of a command that has ended, as a shell would give it */
 };
 
-/* A command is held before its first instruction. */
+/* A command is started, and held. Close the target also after a failure. */
 struct symdb_error *target_open(struct target *target, const struct run_options *options);
+/* Lets a held command go. */
 void target_release(struct target *target);
-/* Looks without waiting. Returns whether a command has just been stopped by SIGSTOP. */
+/* Updates `has_ended` without waiting. Returns whether a command has just stopped by SIGSTOP. */
 bool target_poll(struct target *target);
 /* A command that is still held has run nothing, and is killed. Any other process is left alone. */
 void target_close(struct target *target);

@@ -1,8 +1,32 @@
-/* The few kernel structures that the program reads. libbpf fits the offsets to the running
- * kernel; a generated vmlinux.h would tie the build to the build machine's. */
+/* The few constants and structures of the kernel that the programs use. libbpf fits the offsets of
+ * members to the running kernel; a generated vmlinux.h would tie the build to the build machine's.
+ */
 #pragma once
 
 #include <linux/types.h>
+
+enum {
+    ENOENT = 2,
+    SIGTRAP = 5,
+    SIGSTOP = 19,
+    PAGE_SHIFT = 12,
+    MAX_PID_NS_LEVEL = 32,
+
+    SIGNAL_GROUP_EXIT = 4, /* in signal_struct.flags: the whole process is ending */
+    VM_WRITE = 2,          /* in vm_area_struct.vm_flags */
+    VM_EXEC = 4,
+};
+
+/* Arguments of system calls. */
+enum {
+    PROT_EXEC = 4,
+    MAP_FIXED = 0x10,
+    MAP_ANONYMOUS = 0x20,
+    MAP_DENYWRITE = 0x800,
+    MREMAP_FIXED = 2,
+    MADV_DONTNEED = 4,
+    SHM_REMAP = 0x4000,
+};
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 

@@ -1,4 +1,4 @@
-/* What the BPF program knows of x86-64. */
+/* What the BPF programs know of x86-64. */
 #pragma once
 
 #include "bpf/kernel.h"
@@ -10,15 +10,29 @@ struct hit_registers {
     __u64 orig_ax, ip, cs, flags, sp, ss;
 };
 
-MACHINE_INLINE void arch_load_registers(struct machine *m, const struct hit_registers *r)
+/* Each register goes to the cell that has its DWARF number. */
+MACHINE_INLINE void arch_load_registers(struct machine *m, const struct hit_registers *registers)
 {
-    __u64 *cell = m->cell;
-    cell[0] = r->ax, cell[1] = r->dx, cell[2] = r->cx, cell[3] = r->bx;
-    cell[4] = r->si, cell[5] = r->di, cell[6] = r->bp, cell[7] = r->sp;
-    cell[8] = r->r8, cell[9] = r->r9, cell[10] = r->r10, cell[11] = r->r11;
-    cell[12] = r->r12, cell[13] = r->r13, cell[14] = r->r14, cell[15] = r->r15;
-    cell[16] = m->ip = r->ip;
-    cell[FETCH_FLAGS] = r->flags;
+    m->cell[0] = registers->ax;
+    m->cell[1] = registers->dx;
+    m->cell[2] = registers->cx;
+    m->cell[3] = registers->bx;
+    m->cell[4] = registers->si;
+    m->cell[5] = registers->di;
+    m->cell[6] = registers->bp;
+    m->cell[7] = registers->sp;
+    m->cell[8] = registers->r8;
+    m->cell[9] = registers->r9;
+    m->cell[10] = registers->r10;
+    m->cell[11] = registers->r11;
+    m->cell[12] = registers->r12;
+    m->cell[13] = registers->r13;
+    m->cell[14] = registers->r14;
+    m->cell[15] = registers->r15;
+
+    m->ip = registers->ip;
+    m->cell[16] = m->ip;
+    m->cell[FETCH_FLAGS] = registers->flags;
 }
 
 MACHINE_INLINE __u64 arch_thread_pointer(struct task_struct *task)
@@ -26,6 +40,7 @@ MACHINE_INLINE __u64 arch_thread_pointer(struct task_struct *task)
     return task->thread.fsbase;
 }
 
+/* The numbers of the system calls that change mappings. */
 enum {
     CALL_MMAP = 9,
     CALL_MPROTECT = 10,
@@ -33,7 +48,26 @@ enum {
     CALL_MREMAP = 25,
     CALL_MADVISE = 28,
     CALL_SHMAT = 30,
-    SYSTEM_CALL_ARGUMENTS = 5, /* that are of interest */
+};
+
+/* Their arguments, as far as they are of interest, by the names in their manual pages. */
+union call_arguments {
+    __u64 at[5];
+    struct {
+        __u64 address, length, protection, flags, fd;
+    } mmap;
+    struct {
+        __u64 address, length;
+    } munmap;
+    struct {
+        __u64 old_address, old_size, new_size, flags, new_address;
+    } mremap;
+    struct {
+        __u64 address, length, advice;
+    } madvise;
+    struct {
+        __u64 id, address, flags;
+    } shmat;
 };
 
 MACHINE_INLINE bool arch_call_changes_mappings(__u64 call)
@@ -42,17 +76,18 @@ MACHINE_INLINE bool arch_call_changes_mappings(__u64 call)
            call == CALL_MREMAP || call == CALL_MADVISE || call == CALL_SHMAT;
 }
 
-MACHINE_INLINE void arch_system_call_arguments(const struct hit_registers *r, __u64 *argument)
+MACHINE_INLINE void arch_load_call_arguments(union call_arguments *arguments,
+                                             const struct hit_registers *registers)
 {
-    argument[0] = r->di;
-    argument[1] = r->si;
-    argument[2] = r->dx;
-    argument[3] = r->r10;
-    argument[4] = r->r8;
+    arguments->at[0] = registers->di;
+    arguments->at[1] = registers->si;
+    arguments->at[2] = registers->dx;
+    arguments->at[3] = registers->r10;
+    arguments->at[4] = registers->r8;
 }
 
-/* Of the breakpoint that has just raised a signal. */
-MACHINE_INLINE __u64 arch_trap_address(const struct hit_registers *r)
+/* Of the breakpoint that has just raised a signal. It is one byte long. */
+MACHINE_INLINE __u64 arch_trap_address(const struct hit_registers *registers)
 {
-    return r->ip - 1;
+    return registers->ip - 1;
 }

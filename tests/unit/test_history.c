@@ -22,7 +22,7 @@ static void add_snapshot(struct history *history, uint64_t time, uint64_t inode)
 
 static uint64_t inode_at(struct history *history, uint64_t time)
 {
-    const struct known_mapping *found = history_find(history, PID, time, ADDRESS);
+    const struct history_entry *found = history_find(history, PID, time, ADDRESS);
     return found ? found->mapping.inode : 0;
 }
 

@@ -1,0 +1,206 @@
+#include "attach/sizes.h"
+
+#include "bpf/control.h"
+#include "probe.skel.h"
+
+/* In bytes. */
+enum {
+    DEFAULT_RING = 16 << 20,
+    RING_FOR_STACKS = 64 << 20,
+    UNUSED_RING = 64 << 10,
+    LARGEST_TABLE = 64 << 20,
+};
+
+/* In entries. */
+enum {
+    DEFAULT_TALLIES = 16384,
+    MOST_SAVED_VALUES = 1 << 17,
+    MOST_SAVED_CHUNKS = 1 << 16,
+    MOST_DESCENDANTS = 1 << 17,
+    MOST_UNTRACED_DESCENDANTS = 1 << 13,
+    MOST_FILES = 1 << 16,
+    MOST_DISPLACED = 1024,
+    LRU_BATCH = 128,      /* the free entries that the kernel hands a processor at once */
+    SPARE_MACHINES = 128, /* for threads that are preempted, or wait for a page, inside a hit */
+};
+
+/* For the plans of files that replace the probed ones. */
+enum {
+    SPARE_PLANS = 16, /* of the first one's size */
+    LEAST_SPARE_OPS = 1 << 14,
+    MOST_SPARE_OPS = 1 << 21,
+};
+
+static void add_needs_of_site(struct plan_needs *needs, const struct plan *plan,
+                              const struct plan_site *site)
+{
+    for (uint32_t i = 0; i < site->op_count; i++) {
+        uint8_t code = plan->ops.at[site->first_op + i].code;
+        if (code == FETCH_SAVE)
+            needs->saves_values = true;
+        if (code == FETCH_SAVE_CHUNKS) {
+            needs->saves_chunks = true;
+            needs->saved_chunk_bytes = MAX(needs->saved_chunk_bytes, site->payload);
+        }
+    }
+
+    if (site->flags & SITE_REPORTS) {
+        needs->event_bytes = MAX(needs->event_bytes, site->payload);
+        needs->reporting_sites++;
+    }
+}
+
+static struct plan_needs needs_of(const struct plan *plan)
+{
+    struct plan_needs needs = {0};
+    vec_each (site, &plan->sites)
+        add_needs_of_site(&needs, plan, site);
+
+    uint32_t own_bytes = MIN(needs.event_bytes, FETCH_LARGE_EVENT);
+    uint32_t restored_bytes = MIN(needs.saved_chunk_bytes, FETCH_LARGEST_RECORD);
+    needs.event_bytes = own_bytes + restored_bytes;
+    return needs;
+}
+
+static uint32_t record_size(uint32_t chunk_bytes)
+{
+    return (uint32_t)MIN(sizeof(struct fetch_record) + chunk_bytes, FETCH_LARGEST_RECORD);
+}
+
+/* Stacks are unwound in userspace, so with them the summing up is done there too. So it is with
+ * values that are too large for a key. */
+static bool kernel_sums_up(const struct plan *plan, const struct run_options *options,
+                           const struct plan_needs *needs)
+{
+    bool fits_key = sizeof(struct fetch_record) + needs->event_bytes <= FETCH_LARGEST_RECORD;
+    return plan->mode != PLAN_EVENTS && !options->stack_bytes && fits_key;
+}
+
+static uint32_t choose_tallies(const struct sizes *sizes, const struct run_options *options)
+{
+    if (options->most_keys)
+        return options->most_keys;
+
+    uint32_t affordable = LARGEST_TABLE / sizes->tally_key_size;
+    return sizes->needs.reporting_sites + MIN(DEFAULT_TALLIES, affordable);
+}
+
+static uint32_t choose_event_room(const struct sizes *sizes, const struct run_options *options)
+{
+    /* A tally's key is padded in place, with as many zeros as the largest one has bytes. */
+    uint32_t bytes = sizes->needs.event_bytes;
+    if (sizes->tally_key_size)
+        bytes *= 2;
+
+    bool is_small = !options->stack_bytes && bytes <= FETCH_SMALL_EVENT;
+    return is_small ? FETCH_SMALL_EVENT : FETCH_LARGE_EVENT;
+}
+
+static uint32_t choose_ring_size(const struct sizes *sizes, const struct run_options *options)
+{
+    if (sizes->tally_key_size)
+        return UNUSED_RING;
+    if (options->ring_bytes)
+        return options->ring_bytes;
+    return options->stack_bytes ? RING_FOR_STACKS : DEFAULT_RING;
+}
+
+static uint32_t processor_count(void)
+{
+    return (uint32_t)libbpf_num_possible_cpus();
+}
+
+struct sizes sizes_choose(const struct plan *plan, const struct run_options *options)
+{
+    struct sizes sizes = {
+        .needs = needs_of(plan),
+        .probes = (uint32_t)plan->probes.count,
+        .machines = processor_count() + SPARE_MACHINES,
+        .descendants = options->follow ? MOST_DESCENDANTS : MOST_UNTRACED_DESCENDANTS,
+    };
+
+    if (sizes.needs.saves_chunks)
+        sizes.saved_chunks_size = record_size(sizes.needs.saved_chunk_bytes);
+    if (kernel_sums_up(plan, options, &sizes.needs)) {
+        sizes.tally_key_size = record_size(sizes.needs.event_bytes);
+        sizes.tallies = choose_tallies(&sizes, options);
+    }
+
+    sizes.event_room = choose_event_room(&sizes, options);
+    sizes.ring_size = choose_ring_size(&sizes, options);
+    return sizes;
+}
+
+size_t sizes_room_for_ops(const struct run_options *options, size_t count)
+{
+    if (!options->follows_paths || !options->can_plan_again)
+        return count;
+
+    size_t wanted = SPARE_PLANS * count + LEAST_SPARE_OPS;
+    size_t limit = MAX(MOST_SPARE_OPS, 2 * count);
+    return count + MIN(wanted, limit);
+}
+
+/* The kernel sets free entries of an LRU map aside for each processor, and evicts on one while
+ * others still have some. So the map needs more entries than it is to hold. */
+static uint32_t lru_entries_for(uint32_t count)
+{
+    return count + LRU_BATCH * (processor_count() + 1);
+}
+
+/* A map that the plan does not use keeps the one entry that it is declared with. */
+static void size_tables(const struct sizes *sizes, struct probe_bpf *skeleton)
+{
+    if (sizes->needs.saves_values)
+        bpf_map__set_max_entries(skeleton->maps.saved_values, lru_entries_for(MOST_SAVED_VALUES));
+
+    if (sizes->saved_chunks_size) {
+        uint32_t affordable = LARGEST_TABLE / sizes->saved_chunks_size;
+        uint32_t entries = MIN(lru_entries_for(MOST_SAVED_CHUNKS), affordable);
+        bpf_map__set_value_size(skeleton->maps.saved_chunks, sizes->saved_chunks_size);
+        bpf_map__set_max_entries(skeleton->maps.saved_chunks, entries);
+    }
+
+    if (sizes->tally_key_size) {
+        bpf_map__set_key_size(skeleton->maps.tallies, sizes->tally_key_size);
+        bpf_map__set_max_entries(skeleton->maps.tallies, sizes->tallies);
+    }
+}
+
+static void size_maps_of_watchers(const struct sizes *sizes, struct probe_bpf *skeleton)
+{
+    bpf_map__set_max_entries(skeleton->maps.descendants, sizes->descendants);
+    bpf_map__set_max_entries(skeleton->maps.displaced, MOST_DISPLACED);
+    bpf_map__set_max_entries(skeleton->maps.probed_files, MOST_FILES);
+    bpf_map__set_map_flags(skeleton->maps.probed_files, BPF_F_NO_PREALLOC);
+}
+
+void sizes_apply(const struct sizes *sizes, size_t op_room, struct probe_bpf *skeleton)
+{
+    bpf_map__set_max_entries(skeleton->maps.ops, (uint32_t)op_room);
+    bpf_map__set_max_entries(skeleton->maps.ring, sizes->ring_size);
+    bpf_map__set_max_entries(skeleton->maps.counters, sizes->probes);
+    bpf_map__set_max_entries(skeleton->maps.pool, sizes->machines);
+    bpf_map__set_value_size(skeleton->maps.pool, sizes->event_room + FETCH_MACHINE_BYTES);
+
+    size_tables(sizes, skeleton);
+    size_maps_of_watchers(sizes, skeleton);
+}
+
+bool sizes_fit_plan(const struct sizes *sizes, const struct plan *plan)
+{
+    const struct plan_needs *first = &sizes->needs;
+    struct plan_needs needs = needs_of(plan);
+    if (needs.saves_values && !first->saves_values)
+        return false;
+    if (needs.saves_chunks && !first->saves_chunks)
+        return false;
+    if (needs.saved_chunk_bytes > first->saved_chunk_bytes)
+        return false;
+
+    /* A tally's key is no larger than the first plan needed, but an event may have room to spare.
+     */
+    if (needs.event_bytes <= first->event_bytes)
+        return true;
+    return !sizes->tally_key_size && needs.event_bytes <= sizes->event_room;
+}

@@ -1,0 +1,39 @@
+/* How large the BPF program's maps and events are. That is fixed when the program is loaded, so it
+ * is chosen for the first plan, and a later plan has to fit. */
+#pragma once
+
+#include "attach/options.h"
+#include "symdb/plan/plan.h"
+
+struct probe_bpf;
+
+struct plan_needs {
+    uint32_t event_bytes;       /* of the chunks of its largest event, restored ones included */
+    uint32_t saved_chunk_bytes; /* the most that one site saves */
+    uint32_t reporting_sites;
+    bool saves_values, saves_chunks;
+};
+
+struct sizes {
+    struct plan_needs needs;
+
+    /* In bytes. */
+    uint32_t event_room;        /* for chunks: FETCH_SMALL_EVENT or FETCH_LARGE_EVENT */
+    uint32_t saved_chunks_size; /* of one entry, with its record; 0 if no chunks are saved */
+    uint32_t tally_key_size;    /* with its record; 0 unless the kernel sums up */
+    uint32_t ring_size;
+
+    /* In entries. */
+    uint32_t tallies;
+    uint32_t probes;
+    uint32_t machines; /* in the pool */
+    uint32_t descendants;
+};
+
+struct sizes sizes_choose(const struct plan *plan, const struct run_options *options);
+/* How many operations to make room for, if the first plan has `count`. */
+size_t sizes_room_for_ops(const struct run_options *options, size_t count);
+/* Sizes the maps of a program that is open and not yet loaded. */
+void sizes_apply(const struct sizes *sizes, size_t op_room, struct probe_bpf *skeleton);
+/* Whether another plan's events, saved values and saved chunks fit. */
+bool sizes_fit_plan(const struct sizes *sizes, const struct plan *plan);

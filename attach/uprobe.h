@@ -1,0 +1,31 @@
+/* A uprobe is the kernel's breakpoint on one instruction of a file. All sites of a plan that are
+ * attached to that instruction share it. */
+#pragma once
+
+#include "bpf/control.h"
+#include "symdb/plan/plan.h"
+
+enum {
+    BREAKPOINT = 0xcc, /* int3, which the kernel writes over the instruction's first byte */
+    PAGE = 4096,
+};
+
+enum uprobe_state {
+    UPROBE_UNSET,
+    UPROBE_SET,
+    UPROBE_REFUSED,
+    UPROBE_MOVED, /* a traced process runs a copy of its code, where no probe can be */
+};
+
+struct uprobe {
+    const struct plan_site *sites; /* a range of the plan's */
+    uint32_t site_count;
+    struct file_offset offset;    /* of the instruction */
+    struct file_offset semaphore; /* of a USDT marker, or 0 */
+    union uprobe_cookie cookie;
+    bool pauses; /* one of its sites has SITE_PAUSES */
+    enum uprobe_state state;
+};
+
+typedef VEC(struct uprobe) uprobe_array;
+typedef VEC(struct uprobe *) uprobe_list; /* a choice from an array */

@@ -1,0 +1,45 @@
+/* The watchers are the small BPF programs that see processes fork, exec, exit, change their
+ * mappings and get SIGTRAP: bpf/processes.h and bpf/remaps.h. This attaches them, and reads and
+ * writes their maps. What they merely count is in struct probe_state. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "bpf/control.h"
+#include "symdb/base/addr.h"
+#include "symdb/base/mem.h"
+
+struct watchers {
+    struct probe_bpf *skeleton; /* the loader's, which also closes their links */
+};
+
+/* Before the programs are loaded: leaves out those that are not needed. `pid` is 0 for all. */
+void watchers_init(struct watchers *watchers, struct probe_bpf *skeleton, pid_t pid);
+/* After they are loaded. False, with errno set, on failure. */
+bool watchers_attach(struct watchers *watchers);
+
+/* Mappings are watched through system calls. That is on once the watchers are attached. */
+void watchers_stop_watching_mappings(struct watchers *watchers);
+void watchers_resume_watching_mappings(struct watchers *watchers);
+/* How many forks and exits the kernel did not tell the watchers of. */
+uint64_t watchers_skipped_runs(const struct watchers *watchers);
+
+/* Tells them of a file that has breakpoints from `first` to `last`. */
+void watchers_add_file(struct watchers *watchers, struct file_key file, struct file_offset first,
+                       struct file_offset last);
+/* Whether a traced process has loaded such a file since. */
+bool watchers_saw_loading(const struct watchers *watchers, struct file_key file);
+/* Whether one has discarded pages of it since the last call. */
+bool watchers_take_discard(struct watchers *watchers, struct file_key file);
+
+/* The processes that have displaced probed code go by their ids in the initial namespace. */
+typedef VEC(uint32_t) displaced_keys;
+
+/* Fills an empty list. */
+void watchers_list_displaced(const struct watchers *watchers, displaced_keys *keys);
+/* False, with `*code` unchanged, if the entry is gone. */
+bool watchers_read_displaced(const struct watchers *watchers, uint32_t key,
+                             struct displaced_code *code);
+/* Writes the entry back, or deletes it if it has no stops left. */
+void watchers_write_displaced(struct watchers *watchers, uint32_t key,
+                              const struct displaced_code *code);
