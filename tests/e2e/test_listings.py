@@ -262,3 +262,55 @@ def test_thread_local_data_is_not_taken_for_data_in_arm64_code(tmp_path):
                         sh("aarch64-linux-gnu-objdump", "--disassemble=slide", library), re.M)
     assert [item["address"] for item in listing("disasm", library, "slide")
             if item["probeable"]] == [int(address, 16) for address in wanted]
+
+
+def programs_in(text):
+    """For each heading that `resolve -v` prints, the (name, operands) of its operations."""
+    programs = []
+    pattern = r"^((?:hidden )?program at .*)\n((?: +\d+  .*\n)*)"
+    for heading, body in re.findall(pattern, text, re.M):
+        rows = re.findall(r"^ +(\d+)  (\w+) *(.*)", body, re.M)
+        assert [int(position) for position, _, _ in rows] == list(range(len(rows)))
+        programs.append((heading, [(name, operands) for _, name, operands in rows]))
+    return programs
+
+
+def test_verbose_resolve_prints_the_program():
+    # By the ABI, the first argument is in rdi, and `path` follows an enum and its padding.
+    server = build("server", "gcc -O2 -g")
+    probe = "handle req->path if req->items == 13"
+    plain = symtap("resolve", "--exact", server, probe).out
+    verbose = symtap("resolve", "--exact", "-v", server, probe).out
+    assert verbose.startswith(plain) and not programs_in(plain)
+
+    [(heading, operations)] = programs_in(verbose)
+    offset = file_offset(server, symbol_addresses(server)["handle"])
+    assert heading == f"program at {offset:#x} in handle, for '{probe}'"
+    assert [name for name, _ in operations] == [
+        "load", "sign_extend", "eq", "require", "load", "put_string"]
+    assert operations[0][1].endswith(" = [rdi+16], 4 bytes")
+    assert operations[2][1].endswith(", 13")
+
+    cell = re.fullmatch(r"(c\d+) = \[rdi\+8\], 8 bytes", operations[4][1])[1]
+    assert operations[5][1] == f"slot 1 (req->path) = [{cell}], at most 256 bytes"
+
+
+def test_verbose_resolve_prints_jumps_and_hidden_sites(program):
+    programs = programs_in(symtap("resolve", "-v", program, "note%span").out)
+    saved = {operands.split(", ")[-1] for heading, operations in programs
+             for name, operands in operations if name == "save" and heading.startswith("hidden")}
+    reporting = [operations for heading, operations in programs if heading.startswith("program")]
+    assert reporting
+    for operations in reporting:
+        recalled = {operands.split(" = ")[1] for name, operands in operations if name == "recall"}
+        assert recalled and recalled <= saved
+
+        # An end that has had a start jumps over the operation that counts those without one.
+        position = operations.index(("count", "unpaired"))
+        name, operands = operations[position - 1]
+        assert name == "skip_unless" and operands.endswith(f", to {position + 1}")
+
+
+def test_verbose_resolve_leaves_json_alone(program):
+    arguments = ["resolve", "--json", program, "work step"]
+    assert symtap(*arguments, "-v").out == symtap(*arguments).out
