@@ -14,7 +14,7 @@ static void reset_target(struct bytes memory)
     static uint64_t words[(END - START) / 8];
     for (size_t i = 0, first = !words[0]; first && i < COUNT_OF(words); i++)
         words[i] = i % 5 == 4 ? i % 7 : START + 8 * (i * 37 % COUNT_OF(words));
-    host.has_note = host.has_stash = false;
+    host.has_value = host.has_chunks = false;
     memcpy(host.memory, words, sizeof(words));
     if (memory.size)
         memcpy(host.memory, memory.data, MIN(memory.size, sizeof(host.memory)));

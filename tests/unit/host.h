@@ -1,5 +1,5 @@
 /* A host for the fetch machine in userspace: a target with three readable pages, and room for one
- * note and one stash. A program includes it once. */
+ * saved value and one set of saved chunks. A program includes it once. */
 #pragma once
 
 #include "bpf/machine.h"
@@ -25,10 +25,10 @@ static struct {
     char memory[END - START];
     __u64 registers[FETCH_FLAGS];
     unsigned counts[FETCH_COUNTERS], submitted;
-    bool has_note, has_stash;
-    struct fetch_key note_key, stash_key;
-    struct fetch_saved note;
-    uint8_t stash[sizeof(struct fetch_record) + ROOM];
+    bool has_value, has_chunks;
+    struct fetch_key value_key, chunks_key;
+    struct fetch_saved value;
+    uint8_t chunks[sizeof(struct fetch_record) + ROOM];
 } host;
 
 MACHINE_INLINE __u32 host_room(void)
@@ -54,21 +54,21 @@ MACHINE_INLINE void host_count(UNUSED struct machine *m, __u32 counter)
     host.counts[counter % FETCH_COUNTERS]++;
 }
 
-MACHINE_INLINE void host_save(struct machine *m, struct fetch_saved *note)
+MACHINE_INLINE void host_save(struct machine *m, struct fetch_saved *saved)
 {
-    host.has_note = true;
-    host.note_key = m->key;
-    host.note = *note;
+    host.has_value = true;
+    host.value_key = m->key;
+    host.value = *saved;
 }
 
 MACHINE_INLINE struct fetch_saved *host_recall(struct machine *m)
 {
-    return host.has_note && !memcmp(&host.note_key, &m->key, sizeof(m->key)) ? &host.note : NULL;
+    return host.has_value && !memcmp(&host.value_key, &m->key, sizeof(m->key)) ? &host.value : NULL;
 }
 
 MACHINE_INLINE void host_forget(struct machine *m)
 {
-    host.has_note &= !host_recall(m);
+    host.has_value &= !host_recall(m);
 }
 
 static inline uint8_t *record_in_hand(void)
@@ -78,16 +78,16 @@ static inline uint8_t *record_in_hand(void)
 
 MACHINE_INLINE void host_save_chunks(struct machine *m)
 {
-    host.has_stash = true;
-    host.stash_key = m->key;
-    memcpy(host.stash, record_in_hand(), sizeof(host.stash));
+    host.has_chunks = true;
+    host.chunks_key = m->key;
+    memcpy(host.chunks, record_in_hand(), sizeof(host.chunks));
 }
 
 MACHINE_INLINE bool host_restore_chunks(struct machine *m)
 {
-    bool found = host.has_stash && !memcmp(&host.stash_key, &m->key, sizeof(m->key));
+    bool found = host.has_chunks && !memcmp(&host.chunks_key, &m->key, sizeof(m->key));
     if (found)
-        memcpy(record_in_hand(), host.stash, sizeof(host.stash));
+        memcpy(record_in_hand(), host.chunks, sizeof(host.chunks));
     return found;
 }
 

@@ -143,7 +143,7 @@ TEST(a_chunk_that_does_not_fit_is_left_out)
     assert_only_chunk(FETCH_OK, (uint64_t[]){START, ROOM}, 16);
 }
 
-TEST(a_note_is_found_by_its_frame_and_tag)
+TEST(a_saved_value_is_found_by_its_frame_and_tag)
 {
     const struct fetch_op frame = {FETCH_FRAME, 0, ZERO, ZERO, .imm = 100};
     const struct fetch_op get = {FETCH_RECALL, B, .tag = 1};
@@ -161,7 +161,7 @@ TEST(a_note_is_found_by_its_frame_and_tag)
     assert_int_equal(machine->fault[B], FETCH_NOT_SAVED);
 }
 
-TEST(a_stash_starts_a_later_event)
+TEST(saved_chunks_start_a_later_event)
 {
     const struct fetch_op frame = {FETCH_FRAME, 0, ZERO, ZERO, .imm = 100};
     RUN(frame, SET(A, 42), {FETCH_PUT_WORDS, 0, A, ZERO}, {FETCH_SAVE_CHUNKS, .tag = 1});
@@ -222,8 +222,8 @@ int main(void)
         cmocka_unit_test_setup(a_string_may_end_with_the_last_readable_byte, reset),
         cmocka_unit_test_setup(a_stack_keeps_what_came_before_a_fault, reset),
         cmocka_unit_test_setup(a_chunk_that_does_not_fit_is_left_out, reset),
-        cmocka_unit_test_setup(a_note_is_found_by_its_frame_and_tag, reset),
-        cmocka_unit_test_setup(a_stash_starts_a_later_event, reset),
+        cmocka_unit_test_setup(a_saved_value_is_found_by_its_frame_and_tag, reset),
+        cmocka_unit_test_setup(saved_chunks_start_a_later_event, reset),
         cmocka_unit_test_setup(random_copies_agree_with_libc, reset),
         cmocka_unit_test_setup(random_programs_end_and_leave_whole_chunks, reset),
     };
