@@ -3,6 +3,7 @@
 #ifdef __x86_64__
 
 #include <signal.h>
+#include <sys/syscall.h>
 #include <ucontext.h>
 #include <unistd.h>
 
@@ -49,10 +50,11 @@ MACHINE_INLINE __u32 host_room(void)
     return ROOM;
 }
 
-/* By way of a pipe, so that a bad address is an error and not a crash. */
+/* By way of a pipe, so that a bad address is an error and not a crash. ASan would check libc's
+ * write, and object where the machine reads past the end of a string. */
 MACHINE_INLINE bool host_read(void *to, __u32 size, __u64 address)
 {
-    ssize_t written = write(host.pipe[1], (const void *)address, size);
+    long written = syscall(SYS_write, host.pipe[1], address, (size_t)size);
     return written > 0 && read(host.pipe[0], to, (size_t)written) == (ssize_t)size;
 }
 

@@ -69,8 +69,9 @@ TEST(arithmetic_at_the_edges)
         assert_int_equal(machine->cell[B], rows[i].result);
         assert_int_equal(machine->fault[B], FETCH_OK);
     }
-    for (int code = FETCH_DIV_U; code <= FETCH_MOD_U; code++) {
-        RUN(SET(A, 1), {code, B, A, ZERO});
+    static const __u8 divisions[] = {FETCH_DIV_U, FETCH_DIV_S, FETCH_MOD_U};
+    for (size_t i = 0; i < COUNT_OF(divisions); i++) {
+        RUN(SET(A, 1), {divisions[i], B, A, ZERO});
         assert_int_equal(machine->fault[B], FETCH_DIVISION);
     }
     assert_int_equal(fetch_bit_length(0), 0);
