@@ -77,9 +77,10 @@ $(BUILD)/layers.ok: .ci/layers $(SOURCES) $(HEADERS) bpf/probe.bpf.c
 	@.ci/layers $(filter %.c %.h,$^)
 	@touch $@
 
-$(BUILD)/symtap: $(call objects,$(SOURCES)) | $(BUILD)/layers.ok
+# A folder changes when a file is removed from it, such as a sink that nothing else names.
+$(BUILD)/symtap: $(call objects,$(SOURCES)) $(sort $(dir $(SOURCES))) | $(BUILD)/layers.ok
 	$(call step,LD,$@)
-	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(LIBS)
 
 $(BUILD)/%.o: %.c | have-packages
 	$(call step,CC,$<)
