@@ -4,9 +4,18 @@
 #include "cli/listing.h"
 #include "symdb/query/query.h"
 
+static const char *const KIND_NAMES[] = {
+    [TYPE_MEMBER_DATA] = "member",
+    [TYPE_MEMBER_BASE] = "base",
+    [TYPE_MEMBER_VIRTUAL_BASE] = "virtual base",
+    [TYPE_MEMBER_STATIC] = "static",
+    [TYPE_MEMBER_VARIANT] = "variant",
+    [TYPE_MEMBER_ENUMERATOR] = "enumerator",
+};
+
 static bool has_offset(const struct type_member *member)
 {
-    return !equal(member->kind, "static") && !equal(member->kind, "virtual base");
+    return member->kind != TYPE_MEMBER_STATIC && member->kind != TYPE_MEMBER_VIRTUAL_BASE;
 }
 
 static char *enumerator_text(const struct type_layout *type, uint64_t value)
@@ -20,9 +29,9 @@ static void json_member(struct json *json, const struct type_layout *type,
 {
     json_begin_object(json, NULL);
     json_string(json, "name", member->name);
-    json_string(json, "kind", member->kind);
+    json_string(json, "kind", KIND_NAMES[member->kind]);
 
-    if (equal(member->kind, "enumerator")) {
+    if (member->kind == TYPE_MEMBER_ENUMERATOR) {
         AUTO_FREE char *value = enumerator_text(type, member->value);
         text_add(json_begin_number(json, "value"), value);
     } else {
@@ -60,7 +69,7 @@ static void json_type(struct listing *listing, const struct type_layout *type)
 static void list_member(struct listing *listing, const struct type_layout *type,
                         const struct type_member *member)
 {
-    if (equal(member->kind, "enumerator")) {
+    if (member->kind == TYPE_MEMBER_ENUMERATOR) {
         AUTO_FREE char *value = enumerator_text(type, member->value);
         table_format(listing, "  %s", member->name ?: "");
         table_cell(listing, value);
@@ -78,8 +87,8 @@ static void list_member(struct listing *listing, const struct type_layout *type,
     if (member->bit_size)
         table_format(listing, "%u bit%s from bit %u", member->bit_size, plural(member->bit_size),
                      member->bit_offset);
-    else if (!equal(member->kind, "member"))
-        table_cell(listing, member->kind);
+    else if (member->kind != TYPE_MEMBER_DATA)
+        table_cell(listing, KIND_NAMES[member->kind]);
 }
 
 static void list_heading(struct listing *listing, const struct type_layout *type)
@@ -93,7 +102,7 @@ static void list_heading(struct listing *listing, const struct type_layout *type
         text_format(&heading, ", at %s:%u", type->file, type->line);
     table_heading(listing, "%s", text_string(&heading));
 
-    if (type->member_count && !equal(type->members->kind, "enumerator")) {
+    if (type->member_count && type->members->kind != TYPE_MEMBER_ENUMERATOR) {
         table_cell(listing, "  offset");
         table_cell(listing, "size");
         table_cell(listing, "type");

@@ -100,6 +100,7 @@ void module_destroy(struct module *module)
 
     table_deinit(&module->sequence_rows);
     table_deinit(&module->subprograms);
+    table_deinit(&module->derived);
     table_deinit(&module->types);
     table_deinit(&module->unwind_rules);
     table_deinit(&module->unit_calls);

@@ -49,8 +49,9 @@ struct module {
 
     /* What later stages have worked out, so that they do so only once. */
     struct table sequence_rows; /* by a sequence's number */
-    /* Also what is derived from a subprogram, its code or a unit, under that object's address. */
     struct table subprograms;
+    /* From a subprogram, its code, a unit or the module, under that object's address. */
+    struct table derived;
     struct table types;           /* by entry */
     struct table unwind_rules;    /* by address */
     struct table unit_calls;      /* the call sites, by unit */

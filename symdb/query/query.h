@@ -60,7 +60,14 @@ struct type_member {
     uint64_t size;
     unsigned bit_offset, bit_size; /* the size is 0 unless it is a bit-field */
     unsigned depth;                /* how many anonymous members, bases or variants it is in */
-    const char *kind; /* "member", "base", "virtual base", "static", "variant" or "enumerator" */
+    enum type_member_kind {
+        TYPE_MEMBER_DATA,
+        TYPE_MEMBER_BASE,
+        TYPE_MEMBER_VIRTUAL_BASE,
+        TYPE_MEMBER_STATIC,
+        TYPE_MEMBER_VARIANT,
+        TYPE_MEMBER_ENUMERATOR,
+    } kind;
 };
 
 struct type_layout {

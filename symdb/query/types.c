@@ -20,13 +20,13 @@ struct position {
 
 static void add_members(struct type *type, struct position position, member_list *list);
 
-static const char *member_kind(const struct member *member)
+static enum type_member_kind member_kind(const struct member *member)
 {
     if (member->is_static)
-        return "static";
+        return TYPE_MEMBER_STATIC;
     if (member->virtual_location.size)
-        return "virtual base";
-    return member->is_base ? "base" : "member";
+        return TYPE_MEMBER_VIRTUAL_BASE;
+    return member->is_base ? TYPE_MEMBER_BASE : TYPE_MEMBER_DATA;
 }
 
 static void add_member(const struct member *member, bool is_variant, struct position record,
@@ -41,7 +41,7 @@ static void add_member(const struct member *member, bool is_variant, struct posi
         .bit_offset = (unsigned)(bit_offset % 8),
         .bit_size = (unsigned)member->bit_size,
         .depth = record.depth,
-        .kind = is_variant ? "variant" : member_kind(member),
+        .kind = is_variant ? TYPE_MEMBER_VARIANT : member_kind(member),
     };
     vec_push(list, listed);
 
@@ -73,7 +73,7 @@ static void add_enumerators(struct type *type, member_list *list)
             .type = type_name(type),
             .value = enumerator_value(type, child),
             .size = type->size,
-            .kind = "enumerator",
+            .kind = TYPE_MEMBER_ENUMERATOR,
         };
         vec_push(list, listed);
     }

@@ -109,11 +109,11 @@ bool subprogram_is_unoptimized_rust(const struct subprogram *subprogram)
     /* The walk may cross the whole unit, so each unit has its sample kept. */
     struct module *module = subprogram->module;
     struct dw_unit *unit = subprogram->scopes->die.unit;
-    struct sample *sample = table_get(&module->subprograms, (uintptr_t)unit).pointer;
+    struct sample *sample = table_get(&module->derived, (uintptr_t)unit).pointer;
     if (!sample) {
         sample = arena_new(&module->arena, struct sample);
         sample_parameters(unit_root(unit), sample, 0);
-        table_slot(&module->subprograms, (uintptr_t)unit)->pointer = sample;
+        table_slot(&module->derived, (uintptr_t)unit)->pointer = sample;
     }
     return sample->in_memory && !sample->has_other;
 }

@@ -22,7 +22,7 @@ const struct accesses *subprogram_accesses(struct subprogram *subprogram)
 {
     struct module *module = subprogram->module;
     const struct code *code = subprogram_code(subprogram);
-    struct accesses *all = table_get(&module->subprograms, (uintptr_t)code).pointer;
+    struct accesses *all = table_get(&module->derived, (uintptr_t)code).pointer;
     if (all)
         return all;
 
@@ -30,6 +30,6 @@ const struct accesses *subprogram_accesses(struct subprogram *subprogram)
     for (size_t i = 0; i < code->count; i++)
         all[i] = accesses_from_cfa(module, &code->insns[i]);
 
-    table_slot(&module->subprograms, (uintptr_t)code)->pointer = all;
+    table_slot(&module->derived, (uintptr_t)code)->pointer = all;
     return all;
 }

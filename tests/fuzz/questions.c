@@ -72,7 +72,7 @@ static void on_type(void *context, const struct type_layout *type)
 {
     READ(context, type->name, type->resolved, type->file);
     for (size_t i = 0; i < type->member_count; i++)
-        READ(context, type->members[i].name, type->members[i].type, type->members[i].kind);
+        READ(context, type->members[i].name, type->members[i].type);
 }
 
 static void on_instruction(void *context, const struct instruction *instruction)

@@ -38,11 +38,10 @@ bool go_passes_on_stack(const struct subprogram *subprogram)
     return ends_with(subprogram->symbol, ".abi0") || !go_compiler_of(subprogram).has_register_abi;
 }
 
-/* It has no functions if the file has no table that can be used. It is kept among the module's
- * subprograms, under a key that none of them has. */
+/* It has no functions if the file has no table that can be used. */
 static const struct go_table *table_of(struct module *module)
 {
-    union table_value *slot = table_slot(&module->subprograms, (uintptr_t)module);
+    union table_value *slot = table_slot(&module->derived, (uintptr_t)module);
     if (slot->pointer)
         return slot->pointer;
 

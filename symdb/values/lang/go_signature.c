@@ -130,11 +130,10 @@ static void place_values(struct subprogram *subprogram, struct go_signature *sig
     }
 }
 
-/* It is kept among the module's subprograms, under a key that none of them has. */
 const struct go_signature *go_signature_of(struct subprogram *subprogram)
 {
     struct module *module = subprogram->module;
-    struct go_signature *signature = table_get(&module->subprograms, (uintptr_t)subprogram).pointer;
+    struct go_signature *signature = table_get(&module->derived, (uintptr_t)subprogram).pointer;
     if (signature)
         return signature;
 
@@ -147,7 +146,7 @@ const struct go_signature *go_signature_of(struct subprogram *subprogram)
         place_values(subprogram, signature);
     }
 
-    table_slot(&module->subprograms, (uintptr_t)subprogram)->pointer = signature;
+    table_slot(&module->derived, (uintptr_t)subprogram)->pointer = signature;
     return signature;
 }
 
