@@ -85,6 +85,23 @@ static void read_variants(struct module *module, struct die part, struct record 
     record->variants.count = variants.count;
 }
 
+/* clang 14 describes a packed bit-field that is as wide as its type as a plain member, at the byte
+ * that it starts in. It then overlaps the bit-field before it, and its first bit is not known. */
+static void withhold_misplaced(struct module *module, struct member *members, size_t count)
+{
+    uint64_t end_of_bit_fields = 0;
+    for (struct member *member = members; member < members + count; member++) {
+        if (member->bit_size) {
+            end_of_bit_fields = member->bit_offset + member->bit_size;
+        } else if (!member->is_static && type_is_integral(member->type) &&
+                   member->bit_offset < end_of_bit_fields) {
+            end_of_bit_fields += member->type->size * 8;
+            member->type = arena_copy(&module->arena, member->type, 1, sizeof(*member->type));
+            member->type->withheld = "unsupported: DWARF has it overlap the bit-field before it";
+        }
+    }
+}
+
 static void read_record(struct module *module, struct die die, struct record *record)
 {
     AUTO_VEC VEC(struct member) members = {0};
@@ -95,6 +112,9 @@ static void read_record(struct module *module, struct die die, struct record *re
         else if (tag == DW_TAG_variant_part)
             read_variants(module, child, record);
     }
+
+    if (die_tag(die) != DW_TAG_union_type && !record->variants.count)
+        withhold_misplaced(module, members.at, members.count);
 
     record->members.at = vec_keep(&module->arena, &members);
     record->members.count = members.count;

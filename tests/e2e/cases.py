@@ -23,6 +23,11 @@ NUMBERS = {"i8": -128, "u8": 255, "i16": -32768, "u16": 65535, "i32": -2**31, "u
 BITS = {"low": 5, "negative": -9, "wide": 0xfedcba987654321, "flag": True, "color": "BLUE"}
 
 C_VALUES = [
+    Case("packed-bit-fields", ["gcc -O2 -g", "clang-19 -O2 -g"],
+         {"show header->wide, header->again, header->plain": [(77, 5, 3)]}),
+    Case("packed-bit-fields", ["clang-14 -O2 -g"],
+         {"show header->wide, header->again, header->plain": [
+             (Why("overlap"), Why("overlap"), 3)]}),
     Case("values", C_BUILDS, is_core=True, probes={
         "scalars": [(-5, 2**64 - 1, 122, Maybe(True), "GREEN", "hi"),
                     (6, 0, 10, Maybe(False), "BLUE", Why("null pointer"))],
