@@ -9,12 +9,36 @@ struct assembler {
     const struct plan *plan;
     const struct assembly_options *options;
     op_array *ops;
+    uint32_t *routine_starts; /* positions in the map of operations */
 };
 
 /* An operation that reads no cell. */
 static struct fetch_op plain_op(enum fetch_code code)
 {
     return (struct fetch_op){.code = code, .a = FETCH_ZERO, .b = FETCH_ZERO};
+}
+
+static void add_ops(const struct assembler *assembler, const struct fetch_op *ops, uint32_t count)
+{
+    for (uint32_t i = 0; i < count; i++) {
+        struct fetch_op op = ops[i];
+        if (op.code == FETCH_CALL)
+            op.imm = assembler->routine_starts[op.tag];
+        vec_push(assembler->ops, op);
+    }
+}
+
+static void add_routines(const struct assembler *assembler)
+{
+    const struct plan *plan = assembler->plan;
+    for (size_t i = 0; i < plan->routines.count; i++) {
+        const struct plan_routine *routine = &plan->routines.at[i];
+        assembler->routine_starts[i] =
+            assembler->options->first_op + (uint32_t)assembler->ops->count;
+
+        add_ops(assembler, plan->routine_ops.at + routine->first_op, routine->op_count);
+        vec_push(assembler->ops, plain_op(FETCH_RETURN));
+    }
 }
 
 static void add_begin(const struct assembler *assembler, const struct plan_site *site)
@@ -47,8 +71,7 @@ static void add_site(const struct assembler *assembler, const struct plan_site *
     op_array *ops = assembler->ops;
     size_t begin = ops->count;
     add_begin(assembler, site);
-    for (uint32_t i = 0; i < site->op_count; i++)
-        vec_push(ops, assembler->plan->ops.at[site->first_op + i]);
+    add_ops(assembler, assembler->plan->ops.at + site->first_op, site->op_count);
 
     if (site->flags & SITE_REPORTS) {
         if (assembler->options->stack_bytes)
@@ -109,14 +132,31 @@ static struct uprobe add_row(const struct assembler *assembler, const struct pla
 void assemble_plan(const struct plan *plan, const struct assembly_options *options, op_array *ops,
                    uprobe_array *uprobes)
 {
-    const struct assembler assembler = {.plan = plan, .options = options, .ops = ops};
+    AUTO_FREE uint32_t *routine_starts = must_calloc(plan->routines.count, sizeof(uint32_t));
+    const struct assembler assembler = {
+        .plan = plan, .options = options, .ops = ops, .routine_starts = routine_starts};
 
     /* No row may start at position 0, since a cookie of 0 marks a uprobe that does nothing. */
     vec_push(ops, plain_op(FETCH_HALT));
+    add_routines(&assembler);
 
     for (size_t next = 0; next < plan->sites.count;) {
         struct uprobe uprobe = add_row(&assembler, &plan->sites.at[next]);
         vec_push(uprobes, uprobe);
         next += uprobe.site_count;
     }
+}
+
+size_t assemble_lone_site(const struct plan *plan, const struct plan_site *site, op_array *ops)
+{
+    AUTO_FREE uint32_t *routine_starts = must_calloc(plan->routines.count, sizeof(uint32_t));
+    const struct assembler assembler = {.plan = plan,
+                                        .options = &(struct assembly_options){0},
+                                        .ops = ops,
+                                        .routine_starts = routine_starts};
+    add_routines(&assembler);
+
+    size_t first = ops->count;
+    add_ops(&assembler, plan->ops.at + site->first_op, site->op_count);
+    return first;
 }

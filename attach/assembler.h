@@ -25,3 +25,6 @@ typedef VEC(struct fetch_op) op_array;
 /* Fills two empty arrays. The uprobes are ordered by file and offset, and point into the plan. */
 void assemble_plan(const struct plan *plan, const struct assembly_options *options, op_array *ops,
                    uprobe_array *uprobes);
+/* The routines and then one site's own operations, whose position it returns. This is for running
+ * a program outside the kernel. */
+size_t assemble_lone_site(const struct plan *plan, const struct plan_site *site, op_array *ops);

@@ -1,10 +1,10 @@
 /* The fetch machine's cells and the event record. With the operations in operations.h, this is
  * all that the kernel side and userspace share.
  *
- * A fetch program is a row of operations over 256 cells, with jumps only forwards. A cell holds
- * 64 bits and a fault. An operation on a faulted cell passes the fault on, so a value that could
- * not be read can never turn into a number. Results are appended to the event as chunks, each
- * under a slot number that the plan's shapes refer to. */
+ * A fetch program is a row of operations over 256 cells. Its loops and calls spend fuel, so it
+ * always ends. A cell holds 64 bits and a fault. An operation on a faulted cell passes the fault
+ * on, so a value that could not be read can never turn into a number. Results are appended to the
+ * event as chunks, each under a slot number that the plan's shapes refer to. */
 #pragma once
 
 #include "bpf/operations.h"
@@ -17,6 +17,11 @@ enum fetch_cell {
     FETCH_BIAS,       /* run-time address less link-time address */
     FETCH_FIRST_FREE, /* a program may write this cell and those after it */
     FETCH_CELLS = 256,
+};
+
+enum {
+    FETCH_FUEL = 1 << 15, /* the most backward jumps and calls of one site at one hit */
+    FETCH_DEEPEST_CALLS = 16,
 };
 
 /* What FETCH_CONTEXT can ask for. */

@@ -23,6 +23,12 @@ enum {
     MACHINE_SLACK = MACHINE_COPY_STEP + 32,
 };
 
+/* A call of a routine that has not returned yet. */
+struct machine_call {
+    __u32 return_to;
+    __u16 slot, chunk_offset;
+};
+
 struct machine {
     __u64 cell[FETCH_CELLS];
     __u32 fault[FETCH_CELLS]; /* of each cell; see enum fetch_fault */
@@ -40,6 +46,8 @@ struct machine {
     __u32 measure_signed;
     __u32 is_borrowed; /* from the host's pool of machines */
 
+    __u32 fuel, call_depth;
+    struct machine_call calls[FETCH_DEEPEST_CALLS];
     struct fetch_event event;
     __u8 data[]; /* the event's chunks */
 };
@@ -304,6 +312,71 @@ MACHINE_INLINE void machine_begin(struct machine *m, const struct fetch_op *op)
     m->measure_fault = FETCH_REFUSED;
     m->key_fault = FETCH_NOT_SAVED;
     m->copied = 0;
+    m->fuel = FETCH_FUEL;
+    m->call_depth = 0;
+}
+
+MACHINE_INLINE void machine_repeat(struct machine *m, const struct fetch_op *op)
+{
+    __u8 turns = op->dst;
+    if (m->fault[turns])
+        return;
+    if (!m->cell[turns] || !m->fuel) {
+        machine_set(m, turns, 0, op->tag << FETCH_TAG_SHIFT | FETCH_REFUSED);
+        return;
+    }
+
+    m->cell[turns]--;
+    m->fuel--;
+    m->pc -= op->span + 1;
+}
+
+/* An element's own chunks must never be written without the one that starts it, or they would pass
+ * for those of the element before. */
+MACHINE_INLINE void machine_element(struct machine *m, const struct fetch_op *op, __u64 x,
+                                    __u32 fault)
+{
+    __u8 elements = op->dst;
+    bool fits = m->event.record.size + sizeof(struct fetch_chunk) + FETCH_ONE_WORD <= host_room();
+    if (fault)
+        machine_set(m, elements, x, fault);
+    if (fault || !m->cell[elements] || !fits) {
+        m->pc += op->span;
+        return;
+    }
+
+    m->cell[elements]--;
+    machine_put_words(m, op->slot, x, 0, FETCH_ONE_WORD, FETCH_OK);
+}
+
+/* A call that is not made leaves no chunk. */
+MACHINE_INLINE void machine_call(struct machine *m, const struct fetch_op *op)
+{
+    __u64 depth = m->call_depth;
+    __u16 start = m->event.record.size;
+    MACHINE_PIN(depth);
+    if (depth >= FETCH_DEEPEST_CALLS || !m->fuel ||
+        start + sizeof(struct fetch_chunk) > host_room())
+        return;
+
+    m->calls[depth] =
+        (struct machine_call){.return_to = m->pc, .slot = op->slot, .chunk_offset = start};
+    m->call_depth++;
+    m->fuel--;
+    m->event.record.size += sizeof(struct fetch_chunk);
+    m->pc = (__u32)op->imm;
+}
+
+MACHINE_INLINE void machine_return(struct machine *m)
+{
+    __u64 depth = --m->call_depth % FETCH_DEEPEST_CALLS;
+    struct machine_call call = m->calls[depth];
+
+    struct fetch_chunk *header = (struct fetch_chunk *)machine_data(m, call.chunk_offset);
+    __u16 size = (__u16)(m->event.record.size - call.chunk_offset - sizeof(*header));
+    if (header)
+        *header = (struct fetch_chunk){.slot = call.slot, .size = size, .status = FETCH_OK};
+    m->pc = call.return_to;
 }
 
 MACHINE_INLINE void machine_require(struct machine *m, __u64 condition, __u32 fault)
@@ -399,6 +472,18 @@ MACHINE_INLINE bool machine_step(struct machine *m, const struct fetch_op *op)
         m->measure_signed = op->size;
         break;
 
+    case FETCH_REPEAT:
+        machine_repeat(m, op);
+        break;
+    case FETCH_ELEMENT:
+        machine_element(m, op, x, fault);
+        break;
+    case FETCH_CALL:
+        machine_call(m, op);
+        break;
+    case FETCH_RETURN:
+        machine_return(m);
+        break;
     case FETCH_BEGIN:
         machine_begin(m, op);
         break;

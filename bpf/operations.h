@@ -2,7 +2,7 @@
  *
  * The machine's enum, the checker of plans (symdb/plan/validate.c) and the printer of programs
  * (symdb/compile/print.c) are all made from the table below. To add an operation, give it a row
- * here and a case in machine_step. Plan files have their own numbers, so these may change. */
+ * here and a case in machine_step. Its number is the one in plan files of version 2. */
 #pragma once
 
 #include <linux/types.h>
@@ -33,10 +33,13 @@ enum fetch_trait {
     FETCH_USES_KEY = 1 << 9,     /* `tag` completes the key that FETCH_FRAME has set */
     FETCH_USES_SPAN = 1 << 10,   /* `span` is a number of operations after this one */
 
-    FETCH_WRITES_CELL = 1 << 11,  /* `dst` */
-    FETCH_WRITES_CHUNK = 1 << 12, /* under `slot` */
+    FETCH_USES_BACK_SPAN = 1 << 11, /* `span` is a number of operations before this one */
+    FETCH_USES_ROUTINE = 1 << 12, /* `tag` is a routine, whose position the runner puts in `imm` */
 
-    FETCH_IN_PLANS = 1 << 13, /* without this, only the runner may use it */
+    FETCH_WRITES_CELL = 1 << 13,  /* `dst` */
+    FETCH_WRITES_CHUNK = 1 << 14, /* under `slot` */
+
+    FETCH_IN_PLANS = 1 << 15, /* without this, only the runner may use it */
 
     /* dst = x OP y, which fetch_arithmetic computes. */
     FETCH_ARITHMETIC = FETCH_IN_PLANS | FETCH_WRITES_CELL | FETCH_USES_X | FETCH_USES_Y,
@@ -111,8 +114,21 @@ enum fetch_trait {
     /* Stops the process, if the runner is waiting for that. */                                    \
     ROW(FETCH_PAUSE, 36, "pause", FETCH_IN_PLANS)                                                  \
                                                                                                    \
-    /* The runner wraps each site's program in the rest. This one starts the site `tag` of the     \
-     * probe `slot`, which is attached at the link-time address `imm`. */                          \
+    /* Takes one from cell `dst` and jumps back. If that cell or the site's fuel is used up, it    \
+     * faults the cell with the reason instead, and so it does not jump if the cell is faulted. */ \
+    ROW(FETCH_REPEAT, 43, "repeat",                                                                \
+        FETCH_IN_PLANS | FETCH_WRITES_CELL | FETCH_USES_BACK_SPAN | FETCH_USES_REASON)             \
+    /* Takes one from cell `dst`, and starts a container's next element with a chunk of x. It      \
+     * skips instead if the cell is zero, if the event is full, or if x or y has a fault, which    \
+     * the cell then gets. */                                                                      \
+    ROW(FETCH_ELEMENT, 44, "element", FETCH_ARITHMETIC | FETCH_WRITES_CHUNK | FETCH_USES_SPAN)     \
+    /* Runs a routine. Its chunks, which have slots of their own, make up one chunk. */            \
+    ROW(FETCH_CALL, 45, "call", FETCH_IN_PLANS | FETCH_WRITES_CHUNK | FETCH_USES_ROUTINE)          \
+                                                                                                   \
+    /* The runner ends each routine with this one. */                                              \
+    ROW(FETCH_RETURN, 46, "return", 0)                                                             \
+    /* It wraps each site's program in the rest. This one starts the site `tag` of the probe       \
+     * `slot`, which is attached at the link-time address `imm`. */                                \
     ROW(FETCH_BEGIN, 37, "begin", FETCH_USES_SPAN)                                                 \
     /* All registers, under FETCH_SLOT_REGISTERS. */                                               \
     ROW(FETCH_PUT_REGISTERS, 38, "put_registers", 0)                                               \
@@ -136,7 +152,7 @@ enum fetch_code {
 static inline unsigned fetch_traits(__u8 code)
 {
 #define FETCH_TRAITS(constant, number, name, traits) [constant] = traits,
-    static const __u16 table[] = {FETCH_OPERATIONS(FETCH_TRAITS)};
+    static const __u32 table[] = {FETCH_OPERATIONS(FETCH_TRAITS)};
 #undef FETCH_TRAITS
     return code < sizeof(table) / sizeof(*table) ? table[code] : 0;
 }
@@ -145,4 +161,12 @@ static inline unsigned fetch_traits(__u8 code)
 static inline bool fetch_has(__u8 code, unsigned traits)
 {
     return (fetch_traits(code) & traits) == traits;
+}
+
+/* A routine only reads. What concerns the hit as a whole is up to the site's own program. */
+static inline bool fetch_suits_routines(__u8 code)
+{
+    return code != FETCH_STOP_UNLESS && code != FETCH_REQUIRE && code != FETCH_COUNT &&
+           code != FETCH_FRAME && code != FETCH_MEASURE && code != FETCH_PAUSE &&
+           !fetch_has(code, FETCH_USES_KEY);
 }

@@ -46,7 +46,7 @@ struct invocation {
     const char *output_path, *plan_path;
     const char *format; /* the name of a sink, or NULL */
     enum plan_mode mode;
-    bool wants_stack;
+    bool wants_stack, is_rich;
     struct run_options run;
 
     struct symdb *db;

@@ -109,3 +109,9 @@ void console_progress(const char *what, uint64_t done, uint64_t total)
         console.next_draw = now + REDRAW_MS;
     }
 }
+
+void console_suggest_rich(void)
+{
+    console_say(RUN_NOTE, "some values are shown by their raw members; with --rich they are "
+                          "shown as maps, strings, errors and the like");
+}

@@ -10,3 +10,5 @@ void console_error(const struct symdb_error *error);
 void console_say(enum run_level level, const char *text);
 /* A `total` of 0 is unknown. NULL for `what` clears the line. */
 void console_progress(const char *what, uint64_t done, uint64_t total);
+/* Says that some values are plain structs for want of --rich. */
+void console_suggest_rich(void);

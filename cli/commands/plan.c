@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "cli/commands/commands.h"
+#include "cli/console.h"
 #include "cli/probe_files.h"
 #include "symdb/compile/planner.h"
 #include "symdb/plan/file.h"
@@ -16,11 +17,20 @@ static struct symdb_error *run(struct invocation *in)
     TRY(gather_probes(in, 1, &probes));
 
     struct plan plan = {0};
+    bool has_left_out_views = false;
     struct plan_request request = {
-        .probes = probes.at, .count = probes.count, .mode = in->mode, .is_portable = true};
+        .probes = probes.at,
+        .count = probes.count,
+        .mode = in->mode,
+        .is_portable = true,
+        .is_rich = in->is_rich,
+        .has_left_out_views = &has_left_out_views,
+    };
     struct symdb_error *error = plan_build(in->db, &request, &plan);
     if (!error)
         error = plan_save(&plan, in->output_path);
+    if (!error && has_left_out_views)
+        console_suggest_rich();
     plan_deinit(&plan);
     return error;
 }

@@ -22,6 +22,7 @@ static struct symdb_error *run(struct invocation *in)
         .mode = PLAN_EVENTS,
         .visit = list_site,
         .context = &listing,
+        .is_rich = !listing.is_json,
     };
 
     struct plan plan;

@@ -32,6 +32,9 @@ static struct symdb_error *load_plan(struct invocation *in, struct plan *plan)
         return error_hint(error_new(SYMDB_USAGE, "a plan has its sites and limits in it"),
                           "give --exact, --nearest and the limits on values to symtap plan");
 
+    if (in->is_rich)
+        console_say(RUN_NOTE, "a plan has its views in it; --rich goes to symtap plan");
+
     TRY(plan_load(in->plan_path, plan));
     if (in->mode == PLAN_EVENTS)
         in->mode = plan->mode;
@@ -99,7 +102,7 @@ static struct symdb_error *check_format_fits_mode(const struct sink_type *format
     return NULL;
 }
 
-/* A format may also imply --count or --stack. */
+/* A format may also imply --count, --stack or --rich. */
 static struct symdb_error *choose_format(struct invocation *in, const struct sink_type **result)
 {
     const char *name = in->format ?: "text";
@@ -109,6 +112,7 @@ static struct symdb_error *choose_format(struct invocation *in, const struct sin
 
     if (!format->hit && in->mode == PLAN_EVENTS)
         in->mode = PLAN_COUNT;
+    in->is_rich |= !format->has_released_shapes;
     bool has_stacks = in->wants_stack || format->needs_stacks;
     if (!has_stacks)
         in->run.stack_bytes = 0;
@@ -128,9 +132,17 @@ static struct symdb_error *make_plan(struct invocation *in, struct plan *plan)
     vec_each (target, &in->targets)
         TRY(symdb_add_target(in->db, *target));
 
+    bool has_left_out_views = false;
     struct plan_request request = {
-        .probes = in->words.at, .count = in->words.count, .mode = in->mode};
+        .probes = in->words.at,
+        .count = in->words.count,
+        .mode = in->mode,
+        .is_rich = in->is_rich,
+        .has_left_out_views = &has_left_out_views,
+    };
     TRY(in->plan_path ? plan_bind(in->db, plan) : plan_build(in->db, &request, plan));
+    if (has_left_out_views)
+        console_suggest_rich();
 
     TRY(run_check(plan));
     if (must_avoid_calls(&in->run))
@@ -144,6 +156,7 @@ static struct symdb_error *trace_to(int output, struct invocation *in, const str
     struct plan_recipe recipe = {.probes = in->words.at,
                                  .probe_count = in->words.count,
                                  .mode = in->mode,
+                                 .is_rich = in->is_rich,
                                  .options = in->symdb};
     struct session_options options = {.run = in->run,
                                       .format = format,

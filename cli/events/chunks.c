@@ -4,28 +4,56 @@ enum {
     CHUNK_ALIGNMENT = 8
 };
 
-static void clear_chunks(struct chunks *chunks, const struct plan_site *site)
+static size_t padded_size(const struct fetch_chunk *chunk)
 {
-    size_t slots = site ? site->slots + 1 : 0;
-    chunks->site = site;
+    return sizeof(*chunk) + ((chunk->size + CHUNK_ALIGNMENT - 1U) & ~(CHUNK_ALIGNMENT - 1U));
+}
 
+/* NULL unless all of it is there. */
+static const struct fetch_chunk *chunk_at(struct bytes bytes, size_t offset)
+{
+    const struct fetch_chunk *chunk = (const void *)bytes_part(bytes, offset, sizeof(*chunk)).data;
+    return chunk && padded_size(chunk) <= bytes.size - offset ? chunk : NULL;
+}
+
+const struct fetch_chunk *chunk_after(const struct chunks *chunks, const struct fetch_chunk *chunk)
+{
+    size_t offset = (size_t)((const uint8_t *)chunk - chunks->bytes.data);
+    return chunk_at(chunks->bytes, offset + padded_size(chunk));
+}
+
+void chunks_set(struct chunks *chunks, uint32_t slot, const struct fetch_chunk *chunk)
+{
+    if (slot < chunks->by_slot.count)
+        chunks->by_slot.at[slot] = chunk;
+}
+
+void chunks_read(struct chunks *chunks, struct bytes bytes, uint32_t highest_slot)
+{
+    size_t slots = (size_t)highest_slot + 1;
+    chunks->bytes = bytes;
     chunks->by_slot.at = vec_grow(chunks->by_slot.at, slots, &chunks->by_slot.room, sizeof(void *));
     chunks->by_slot.count = slots;
     memset(chunks->by_slot.at, 0, slots * sizeof(void *));
+
+    for (const struct fetch_chunk *chunk = chunk_at(bytes, 0); chunk;
+         chunk = chunk_after(chunks, chunk))
+        chunks_set(chunks, chunk->slot, chunk);
 }
 
-static void read_chunks(struct split_record *split, struct chunks *chunks, struct bytes bytes)
+void chunks_deinit(struct chunks *chunks)
 {
-    struct cursor cursor = cursor_at(bytes, 0);
-    while (cursor_left(&cursor) >= sizeof(struct fetch_chunk)) {
-        const struct fetch_chunk *chunk = (const void *)cursor_take(&cursor, sizeof(*chunk)).data;
-        cursor_take(&cursor, (chunk->size + CHUNK_ALIGNMENT - 1U) & ~(CHUNK_ALIGNMENT - 1U));
-        if (cursor.failed)
-            return;
+    free(chunks->by_slot.at);
+}
 
-        if (chunk->slot < chunks->by_slot.count)
-            chunks->by_slot.at[chunk->slot] = chunk;
-        else if (chunk->slot == FETCH_SLOT_REGISTERS)
+/* The runner adds these after the site's own chunks. */
+static void find_stack(struct split_record *split)
+{
+    split->registers = (struct bytes){0};
+    split->stack = (struct bytes){0};
+    for (const struct fetch_chunk *chunk = chunk_at(split->own.bytes, 0); chunk;
+         chunk = chunk_after(&split->own, chunk)) {
+        if (chunk->slot == FETCH_SLOT_REGISTERS)
             split->registers = chunk_bytes(chunk);
         else if (chunk->slot == FETCH_SLOT_STACK && !(chunk->status & FETCH_FAULT_MASK))
             split->stack = chunk_bytes(chunk);
@@ -56,24 +84,23 @@ bool split_record(struct split_record *split, const struct raw_record *raw)
     if (!own || (record->origin && !origin))
         return false;
 
-    split->registers = (struct bytes){0};
-    split->stack = (struct bytes){0};
-    clear_chunks(&split->origin, origin);
-    clear_chunks(&split->own, own);
-
     /* The origin's chunks come first. */
     size_t own_start = sizeof(*record) + record->origin_size;
     size_t own_size = (size_t)(record->size - record->origin_size);
-    read_chunks(split, &split->origin,
-                bytes_part(raw->bytes, sizeof(*record), record->origin_size));
-    read_chunks(split, &split->own, bytes_part(raw->bytes, own_start, own_size));
+    split->origin.site = origin;
+    split->own.site = own;
+    chunks_read(&split->origin, bytes_part(raw->bytes, sizeof(*record), record->origin_size),
+                origin ? origin->slots : 0);
+    chunks_read(&split->own, bytes_part(raw->bytes, own_start, own_size), own->slots);
+
+    find_stack(split);
     return true;
 }
 
 void split_record_deinit(struct split_record *split)
 {
-    free(split->own.by_slot.at);
-    free(split->origin.by_slot.at);
+    chunks_deinit(&split->own);
+    chunks_deinit(&split->origin);
 }
 
 const struct fetch_chunk *chunk_in_slot(const struct chunks *chunks, uint32_t slot)

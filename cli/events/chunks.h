@@ -4,9 +4,10 @@
 
 #include "symdb/plan/record.h"
 
-/* One site's chunks, by slot. */
+/* The chunks of one site, or of one call of a routine. A zeroed one is empty. */
 struct chunks {
     const struct plan_site *site;
+    struct bytes bytes;
     VEC(const struct fetch_chunk *) by_slot;
 };
 
@@ -20,6 +21,14 @@ struct split_record {
 /* False if the bytes are no record of their plan. The result points into them. */
 bool split_record(struct split_record *split, const struct raw_record *raw);
 void split_record_deinit(struct split_record *split);
+
+/* A slot that has several chunks, as in a loop, gets the last one. */
+void chunks_read(struct chunks *chunks, struct bytes bytes, uint32_t highest_slot);
+void chunks_deinit(struct chunks *chunks);
+/* A slot past the highest is ignored. */
+void chunks_set(struct chunks *chunks, uint32_t slot, const struct fetch_chunk *chunk);
+/* The one that was written next, or NULL. */
+const struct fetch_chunk *chunk_after(const struct chunks *chunks, const struct fetch_chunk *chunk);
 /* NULL if the program did not write it. */
 const struct fetch_chunk *chunk_in_slot(const struct chunks *chunks, uint32_t slot);
 

@@ -87,6 +87,9 @@ static void add_content(struct text *key, const struct value *value)
     case VALUE_TUPLE:
     case VALUE_STRUCT:
     case VALUE_VARIANT:
+    case VALUE_MAP:
+    case VALUE_TYPED:
+        add_string(key, value->flaw);
         add_values(key, value->parts);
         break;
     }

@@ -1,40 +1,31 @@
-#include "cli/events/shapes.h"
+#include <inttypes.h>
 
-#include "cli/events/bits.h"
+#include "cli/events/decoding.h"
 
-/* A plan from a file may share shapes so that a small one stands for a vast value. */
+/* A plan from a file may share shapes so that a small one stands for a vast value. Work is counted
+ * in shapes, and in chunks and slots that are gone through. */
 enum {
-    MOST_SHAPES = 1 << 18,
+    MOST_WORK = 1 << 20,
     DEEPEST = 256,
 };
 
-enum {
-    FIRST_NOT_ASCII = 0x80
-};
-
-static const char NO_ROOM[] = "the event had no room for it; lower --max-string or --max-array";
-static const char NO_START[] = "not seen: the call began before tracing did, or too long ago";
 static const char NO_VARIANT[] = "not initialized here: it is none of its variants";
-
-struct decoding {
-    const struct plan *plan;
-    const struct chunks *chunks;
-    struct value_pool *pool;
-    struct event *event;
-    int shapes_left, depth;
-};
-
-/* The bytes that a shape reads from. */
-struct window {
-    struct bytes bytes;
-    bool is_cut; /* the value goes on past them */
-};
 
 static void decode_shape(struct decoding *decoding, uint32_t position, struct bytes outer,
                          struct value *value);
 
+static void empty_pool(struct value_pool *pool)
+{
+    vec_each (string, &pool->strings)
+        free(*string);
+    pool->strings.count = 0;
+    pool->used = 0;
+}
+
 void value_pool_deinit(struct value_pool *pool)
 {
+    empty_pool(pool);
+    free(pool->strings.at);
     free(pool->nodes.at);
     arena_deinit(&pool->arena);
 }
@@ -53,18 +44,6 @@ static struct value *append_value(struct decoding *decoding, struct value ***end
     return value;
 }
 
-static void set_missing(struct value *value, const char *reason)
-{
-    value->kind = VALUE_MISSING;
-    value->missing = (struct missing){.cause = MISSING_FOR_REASON, .reason = reason};
-}
-
-static void set_label(struct value *value, const char *label)
-{
-    value->kind = VALUE_LABEL;
-    value->label = label;
-}
-
 /* The caller appends the parts to the list that this returns the end of. */
 static struct value **set_whole(struct value *value, enum value_kind kind, bool is_cut)
 {
@@ -74,125 +53,11 @@ static struct value **set_whole(struct value *value, enum value_kind kind, bool 
     return &value->parts;
 }
 
-/* A faulted chunk holds the address that failed, and its status names the pointer or the reason. */
-static void decode_fault(const struct plan *plan, const struct fetch_chunk *chunk,
-                         struct value *value)
-{
-    const char *tag = plan_string(plan, chunk->status >> FETCH_TAG_SHIFT);
-    struct cursor address = cursor_at(chunk_bytes(chunk), 0);
-
-    value->kind = VALUE_MISSING;
-    switch (chunk->status & FETCH_FAULT_MASK) {
-    case FETCH_NULL:
-        value->missing = (struct missing){.cause = MISSING_NULL_POINTER, .pointer = tag};
-        break;
-    case FETCH_UNREADABLE:
-        value->missing = (struct missing){
-            .cause = MISSING_MEMORY, .pointer = tag, .address = cursor_uint(&address, 8)};
-        break;
-    case FETCH_NOT_SAVED:
-        set_missing(value, NO_START);
-        break;
-    case FETCH_DIVISION:
-        set_missing(value, "division by zero");
-        break;
-    default:
-        set_missing(value, tag);
-    }
-}
-
-/* The field that has the number as its value, else one without a name, else NULL. */
-static const struct plan_field *field_for(const struct plan *plan, const struct shape *shape,
-                                          uint64_t number)
-{
-    const struct plan_field *otherwise = NULL;
-    for (uint32_t i = 0; i < shape->count; i++) {
-        const struct plan_field *field = &plan->fields.at[shape->first_field + i];
-        if (!field->name)
-            otherwise = field;
-        else if (field->value == number)
-            return field;
-    }
-    return otherwise;
-}
-
-static enum value_kind integer_kind(const struct shape *shape, unsigned __int128 number)
-{
-    if (shape->kind == SHAPE_BOOL && number <= 1)
-        return VALUE_BOOL;
-
-    /* A wide character is shown as one only where its code is the same in every encoding. */
-    bool is_character = shape->format == 'c' && (shape->size <= 8 || number < FIRST_NOT_ASCII);
-    return is_character ? VALUE_CHARACTER : VALUE_INTEGER;
-}
-
-static void decode_number(const struct plan *plan, const struct shape *shape, struct bytes bytes,
-                          struct value *value)
-{
-    unsigned __int128 bits;
-    if (!read_bits(bytes, shape->offset, shape->size, &bits)) {
-        set_missing(value, NO_ROOM);
-        return;
-    }
-
-    bool is_signed = shape->kind == SHAPE_SIGNED || shape->flags & SHAPE_IS_SIGNED;
-    unsigned __int128 number = is_signed ? extend_sign(bits, shape->size) : bits;
-    const struct plan_field *enumerator =
-        shape->kind == SHAPE_ENUM ? field_for(plan, shape, (uint64_t)number) : NULL;
-
-    if (enumerator && enumerator->name) {
-        set_label(value, plan_string(plan, enumerator->name));
-    } else if (shape->kind == SHAPE_POINTER || shape->format == 'x') {
-        value->kind = VALUE_HEX;
-        value->integer.bits = bits;
-        value->integer.is_signed = false;
-    } else if (shape->kind == SHAPE_FLOAT) {
-        value->kind = VALUE_FLOAT;
-        value->real.number = float_from_bits(bits, shape->size);
-        value->real.bits = shape->size;
-    } else {
-        value->kind = integer_kind(shape, number);
-        value->integer.bits = number;
-        value->integer.is_signed = is_signed;
-    }
-}
-
-static bool has_more_after(struct bytes text, size_t end)
-{
-    for (size_t i = end; i < text.size; i++)
-        if (text.data[i])
-            return true;
-    return false;
-}
-
-static void set_string(struct value *value, const void *bytes, size_t size, bool is_cut)
-{
-    value->kind = VALUE_STRING;
-    value->string = (struct bytes){.data = bytes, .size = size};
-    value->is_cut = is_cut;
-}
-
-static void decode_text(const struct shape *shape, struct window window, struct value *value)
-{
-    size_t skipped = MIN(shape->offset / 8, window.bytes.size);
-    struct bytes text = {.data =
-                             window.bytes.data ? window.bytes.data + skipped : (const uint8_t *)"",
-                         .size = window.bytes.size - skipped};
-    if (shape->count || shape->kind == SHAPE_CHARS)
-        text.size = MIN(text.size, shape->count);
-
-    /* An array of characters ends at a NUL. It counts as cut if it has other bytes behind that. */
-    size_t length =
-        shape->kind == SHAPE_CHARS ? strnlen((const char *)text.data, text.size) : text.size;
-    bool is_cut = length == text.size ? window.is_cut : has_more_after(text, length);
-    set_string(value, text.data, length, is_cut);
-}
-
 static void decode_array(struct decoding *decoding, const struct shape *shape, struct window window,
                          struct value *value)
 {
     struct value **end = set_whole(value, VALUE_ARRAY, window.is_cut);
-    for (uint64_t i = 0; i < shape->count && decoding->shapes_left > 0; i++) {
+    for (uint64_t i = 0; i < shape->count && decoding->work_left > 0; i++) {
         struct bytes element =
             bytes_part(window.bytes, shape->offset / 8 + i * shape->size, shape->size);
         if (!element.data)
@@ -207,11 +72,11 @@ static void decode_fields(struct decoding *decoding, const struct shape *shape,
                           struct value *value)
 {
     const struct plan *plan = decoding->plan;
-    bool has_names = kind == VALUE_STRUCT || kind == VALUE_VARIANT;
+    bool has_names = kind != VALUE_TUPLE && kind != VALUE_ARRAY;
     struct value **end =
         set_whole(value, kind, length > shape->count || shape->flags & SHAPE_IS_CUT);
 
-    for (uint32_t i = 0; i < MIN(length, shape->count) && decoding->shapes_left > 0; i++) {
+    for (uint32_t i = 0; i < MIN(length, shape->count) && decoding->work_left > 0; i++) {
         const struct plan_field *field = &plan->fields.at[shape->first_field + i];
         const char *name = has_names ? plan_string(plan, field->name) : NULL;
         decode_shape(decoding, field->shape, bytes, append_value(decoding, &end, name));
@@ -234,29 +99,139 @@ static void decode_choice(struct decoding *decoding, const struct shape *shape,
         set_missing(value, NO_VARIANT);
 }
 
+static void decode_call(struct decoding *decoding, const struct shape *shape, struct bytes bytes,
+                        struct value *value)
+{
+    const struct plan_field *result = &decoding->plan->fields.at[shape->first_field];
+    struct chunks *outer = decoding->chunks;
+    struct chunks inner = {0};
+    chunks_read(&inner, bytes, shape->size);
+    decoding->work_left -= (int)(shape->size + bytes.size / sizeof(struct fetch_chunk));
+
+    struct enclosure call = {.outer = decoding->enclosure,
+                             .path = plan_string(decoding->plan, result->name)};
+    decoding->chunks = &inner;
+    decoding->enclosure = &call;
+    decode_shape(decoding, result->shape, (struct bytes){0}, value);
+    decoding->enclosure = call.outer;
+    decoding->chunks = outer;
+    chunks_deinit(&inner);
+}
+
+/* Walks. See SHAPE_WALK for their chunks. */
+
+struct walk {
+    const struct shape *shape;
+    uint32_t element_slot, end_slot;
+    const struct fetch_chunk *next; /* NULL after the last one */
+    struct table addresses;         /* of the elements so far */
+    uint64_t count;
+    bool has_cycle;
+};
+
+static uint64_t word_of(const struct fetch_chunk *chunk)
+{
+    return first_word((struct window){.bytes = chunk_bytes(chunk)});
+}
+
+static bool is_in_element(const struct walk *walk, const struct fetch_chunk *chunk)
+{
+    return chunk && chunk->slot > walk->end_slot &&
+           chunk->slot <= walk->shape->slot + walk->shape->size;
+}
+
+/* Gives the element's slots the chunks that it has written, in place of those of the one before. */
+static void take_chunks_of_element(struct decoding *decoding, struct walk *walk)
+{
+    struct chunks *chunks = decoding->chunks;
+    for (uint32_t slot = walk->end_slot + 1; slot <= walk->shape->slot + walk->shape->size; slot++)
+        chunks_set(chunks, slot, NULL);
+    decoding->work_left -= (int)walk->shape->size;
+
+    for (walk->next = chunk_after(chunks, walk->next); is_in_element(walk, walk->next);
+         walk->next = chunk_after(chunks, walk->next)) {
+        chunks_set(chunks, walk->next->slot, walk->next);
+        decoding->work_left--;
+    }
+}
+
+static bool was_seen_before(struct walk *walk, uint64_t address)
+{
+    return address && table_slot(&walk->addresses, address)->number++;
+}
+
+static void decode_elements(struct decoding *decoding, struct walk *walk, struct value **end)
+{
+    const struct shape *shape = walk->shape;
+    struct enclosure loop = {.outer = decoding->enclosure};
+    decoding->enclosure = &loop;
+
+    while (walk->next && walk->next->slot == walk->element_slot && decoding->work_left > 0) {
+        walk->has_cycle = was_seen_before(walk, word_of(walk->next));
+        if (walk->has_cycle)
+            break;
+
+        take_chunks_of_element(decoding, walk);
+        loop.index = walk->count++;
+        struct value *element = append_value(decoding, &end, NULL);
+        if (shape->count == 1)
+            decode_shape(decoding, decoding->plan->fields.at[shape->first_field].shape,
+                         (struct bytes){0}, element);
+        else
+            decode_fields(decoding, shape, VALUE_STRUCT, shape->count, (struct bytes){0}, element);
+    }
+    decoding->enclosure = loop.outer;
+}
+
+/* Says whether there may be more elements, and whether those that were found are in doubt. */
+static void decode_outcome(struct decoding *decoding, const struct walk *walk, uint64_t length,
+                           struct value *value)
+{
+    const struct fetch_chunk *outcome =
+        walk->next && walk->next->slot == walk->end_slot ? walk->next : NULL;
+    bool has_fault = outcome && outcome->status & FETCH_FAULT_MASK;
+    bool is_complete = outcome && !has_fault && word_of(outcome);
+    bool has_length = walk->shape->flags & SHAPE_HAS_LENGTH;
+    bool has_all = has_length && walk->count == length;
+
+    struct text flaw = {0};
+    if (walk->has_cycle) {
+        text_add(&flaw, "it runs in a cycle");
+    } else if (has_fault && !has_all) {
+        struct missing missing = missing_for_fault(decoding, outcome);
+        explain_missing(&flaw, &missing, NULL);
+    } else if (has_length && (is_complete ? !has_all : walk->count > length)) {
+        text_format(&flaw, "its length is %" PRIu64 ", so it is changing or corrupt", length);
+    } else if (has_all && outcome && !has_fault && !is_complete) {
+        text_format(&flaw, "its length is %" PRIu64 ", but it has more elements", length);
+    }
+
+    value->flaw = flaw.length ? keep_text(decoding, &flaw) : NULL;
+    value->is_cut = value->flaw || !(is_complete || has_all);
+}
+
+static void decode_walk(struct decoding *decoding, const struct shape *shape, struct value *value)
+{
+    const struct fetch_chunk *length = chunk_in_slot(decoding->chunks, shape->slot);
+    struct walk walk = {
+        .shape = shape,
+        .element_slot = shape->slot + 1,
+        .end_slot = shape->slot + 2,
+        .next = chunk_after(decoding->chunks, length),
+    };
+
+    decode_elements(decoding, &walk,
+                    set_whole(value, shape->count == 1 ? VALUE_ARRAY : VALUE_MAP, false));
+    decode_outcome(decoding, &walk, word_of(length), value);
+    table_deinit(&walk.addresses);
+}
+
+/* Any shape. */
+
 static void decode_window(struct decoding *decoding, const struct shape *shape,
                           struct window window, struct value *value)
 {
-    const struct plan *plan = decoding->plan;
-    switch ((enum shape_kind)shape->kind) {
-    case SHAPE_MISSING:
-        set_missing(value, plan_string(plan, shape->string));
-        break;
-    case SHAPE_ELIDED:
-        value->kind = VALUE_ELIDED;
-        break;
-    case SHAPE_LABEL:
-        set_label(value, plan_string(plan, shape->string));
-        break;
-    case SHAPE_LITERAL: {
-        const char *literal = plan_string(plan, shape->string);
-        set_string(value, literal, strlen(literal), window.is_cut);
-        break;
-    }
-    case SHAPE_CHARS:
-    case SHAPE_TEXT:
-        decode_text(shape, window, value);
-        break;
+    switch (shape->kind) {
     case SHAPE_ARRAY:
         decode_array(decoding, shape, window, value);
         break;
@@ -277,11 +252,17 @@ static void decode_window(struct decoding *decoding, const struct shape *shape,
     case SHAPE_CHOICE:
         decode_choice(decoding, shape, window, value);
         break;
-    case SHAPE_ORIGIN: /* decode_values deals with those whose start was seen */
-        set_missing(value, NO_START);
+    case SHAPE_TYPED:
+        decode_fields(decoding, shape, VALUE_TYPED, shape->count, window.bytes, value);
+        break;
+    case SHAPE_WALK:
+        decode_walk(decoding, shape, value);
+        break;
+    case SHAPE_CALL:
+        decode_call(decoding, shape, window.bytes, value);
         break;
     default:
-        decode_number(plan, shape, window.bytes, value);
+        decode_leaf(decoding, shape, window, value);
     }
 }
 
@@ -299,7 +280,8 @@ static void decode_slot(struct decoding *decoding, const struct shape *shape, st
     if (!chunk) {
         set_missing(value, NO_ROOM);
     } else if (chunk->status & FETCH_FAULT_MASK) {
-        decode_fault(decoding->plan, chunk, value);
+        value->kind = VALUE_MISSING;
+        value->missing = missing_for_fault(decoding, chunk);
     } else {
         window.bytes = chunk_bytes(chunk);
         window.is_cut |= chunk->status & FETCH_CUT;
@@ -310,19 +292,19 @@ static void decode_slot(struct decoding *decoding, const struct shape *shape, st
 static void decode_shape(struct decoding *decoding, uint32_t position, struct bytes outer,
                          struct value *value)
 {
-    decoding->shapes_left--;
+    decoding->work_left--;
     decoding->depth++;
-    if (decoding->shapes_left > 0 && decoding->depth <= DEEPEST)
+    if (decoding->work_left > 0 && decoding->depth <= DEEPEST)
         decode_slot(decoding, &decoding->plan->shapes.at[position], outer, value);
     else
         value->kind = VALUE_ELIDED;
     decoding->depth--;
 
-    decoding->event->has_missing |= value->kind == VALUE_MISSING;
+    decoding->event->has_missing |= value->kind == VALUE_MISSING || value->flaw;
     decoding->event->has_cut |= value->kind == VALUE_ELIDED || value->is_cut;
 }
 
-static void decode_expression(struct decoding *decoding, const struct chunks *chunks,
+static void decode_expression(struct decoding *decoding, struct chunks *chunks,
                               const struct plan_field *field, struct value ***end)
 {
     struct value *value = append_value(decoding, end, plan_string(decoding->plan, field->name));
@@ -331,8 +313,8 @@ static void decode_expression(struct decoding *decoding, const struct chunks *ch
 }
 
 /* One expression may stand for several values of the start, as `@entry($params)` does. */
-static void decode_from_start(struct decoding *decoding, const struct chunks *start,
-                              uint32_t expression, struct value ***end)
+static void decode_from_start(struct decoding *decoding, struct chunks *start, uint32_t expression,
+                              struct value ***end)
 {
     for (uint32_t i = 0; i < start->site->value_count; i++) {
         const struct plan_field *field = &decoding->plan->fields.at[start->site->first_value + i];
@@ -341,15 +323,14 @@ static void decode_from_start(struct decoding *decoding, const struct chunks *st
     }
 }
 
-void decode_values(const struct plan *plan, const struct split_record *record,
-                   struct value_pool *pool, struct event *event)
+void decode_values(const struct plan *plan, struct split_record *record, struct value_pool *pool,
+                   struct event *event)
 {
-    struct decoding decoding = {
-        .plan = plan, .pool = pool, .event = event, .shapes_left = MOST_SHAPES};
+    struct decoding decoding = {.plan = plan, .pool = pool, .event = event, .work_left = MOST_WORK};
     const struct plan_site *site = record->own.site;
     struct value *first = NULL;
     struct value **end = &first;
-    pool->used = 0;
+    empty_pool(pool);
 
     for (uint32_t i = 0; i < site->value_count; i++) {
         const struct plan_field *field = &plan->fields.at[site->first_value + i];

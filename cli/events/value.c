@@ -3,7 +3,8 @@
 bool value_has_parts(const struct value *value)
 {
     return value->kind == VALUE_ARRAY || value->kind == VALUE_TUPLE ||
-           value->kind == VALUE_STRUCT || value->kind == VALUE_VARIANT;
+           value->kind == VALUE_STRUCT || value->kind == VALUE_VARIANT ||
+           value->kind == VALUE_MAP || value->kind == VALUE_TYPED;
 }
 
 static void add_pointer(struct text *out, const char *before, const char *pointer, const char *name)
@@ -34,7 +35,7 @@ void explain_missing(struct text *out, const struct missing *missing, const char
     }
 }
 
-/* Names, labels and reasons are the plan's, and last. Only strings point into the record. */
+/* Names are the plan's, and last. Any other text may be the event's own. */
 struct value *values_copy(struct arena *arena, const struct value *first)
 {
     struct value *copies = NULL;
@@ -43,8 +44,14 @@ struct value *values_copy(struct arena *arena, const struct value *first)
         struct value *copy = arena_copy(arena, value, 1, sizeof(*value));
         if (value->kind == VALUE_STRING)
             copy->string.data = arena_copy(arena, value->string.data, value->string.size, 1);
+        else if (value->kind == VALUE_LABEL)
+            copy->label = arena_strdup(arena, value->label);
+        else if (value->kind == VALUE_MISSING) /* or its pointer, in the same union */
+            copy->missing.reason = arena_strdup(arena, value->missing.reason);
         else if (value_has_parts(value))
             copy->parts = values_copy(arena, value->parts);
+        if (value->flaw)
+            copy->flaw = arena_strdup(arena, value->flaw);
 
         *end = copy;
         end = &copy->next;

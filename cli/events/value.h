@@ -13,7 +13,7 @@ enum value_kind {
     VALUE_HEX,       /* a pointer, or a number that was asked for with /x */
     VALUE_BOOL,
     VALUE_FLOAT,
-    VALUE_LABEL, /* an enumerator, or a variant that holds nothing */
+    VALUE_LABEL, /* an enumerator, or a variant that holds nothing, a time, or another bare word */
     VALUE_STRING,
 
     /* These have `parts`. */
@@ -21,6 +21,8 @@ enum value_kind {
     VALUE_TUPLE,
     VALUE_STRUCT,
     VALUE_VARIANT, /* its one part has the variant's name, and is a tuple or a struct */
+    VALUE_MAP,     /* each part is a struct of a "key" and a "value" */
+    VALUE_TYPED,   /* the parts are its dynamic "type", the "value", and maybe a "message" */
 };
 
 /* Why a value could not be read. */
@@ -40,6 +42,7 @@ struct missing {
 struct value {
     enum value_kind kind;
     bool is_cut;        /* a string or a value with parts goes on past what was read */
+    const char *flaw;   /* or NULL: why the parts of a container, which is then cut, are in doubt */
     const char *name;   /* of an expression, a member or a variant; NULL for an element */
     struct value *next; /* in the same event, or the next part of the same whole */
     union {

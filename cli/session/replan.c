@@ -26,8 +26,10 @@ struct symdb_error *plan_again(const struct plan_recipe *recipe, const struct wa
 
     /* In a database of its own: the first one knows the file as it was. */
     struct symdb *db = symdb_open(&recipe->options);
-    struct plan_request request = {
-        .probes = probes, .count = recipe->probe_count, .mode = recipe->mode};
+    struct plan_request request = {.probes = probes,
+                                   .count = recipe->probe_count,
+                                   .mode = recipe->mode,
+                                   .is_rich = recipe->is_rich};
     struct symdb_error *error = plan_in(db, &request, wanted->path, run_options, plan);
     symdb_close(db);
     return error;

@@ -8,6 +8,7 @@ struct plan_recipe {
     const char *const *probes;
     size_t probe_count;
     enum plan_mode mode;
+    bool is_rich;
     struct symdb_options options;
 };
 

@@ -95,12 +95,14 @@ static void json_value(struct json *json, const char *key, const struct value *v
         break;
     case VALUE_ARRAY:
     case VALUE_TUPLE:
+    case VALUE_MAP:
         json_begin_array(json, key);
         value_each (element, value->parts)
             json_value(json, NULL, element);
         json_end_array(json);
         break;
     case VALUE_STRUCT:
+    case VALUE_TYPED:
         json_begin_object(json, key);
         value_each (member, value->parts)
             json_value(json, member->name, member);
@@ -172,6 +174,8 @@ static void walk_event(struct path_walk *walk, const struct event *event)
 
 static void add_if_missing(struct json *json, const struct value *value, const char *path)
 {
+    if (value->flaw)
+        json_string(json, path, value->flaw);
     if (value->kind != VALUE_MISSING)
         return;
 

@@ -93,6 +93,7 @@ static void free_places(struct sink *sink)
     site_texts_deinit(sink->state);
 }
 
-DEFINE_SINK(.name = "json", .position = 2, .state_size = sizeof(site_texts), .hit = show_hit,
-            .rows = ROWS_BY_EVERYTHING, .label = label_row, .count = show_count,
-            .histogram = show_histogram, .end = show_totals, .deinit = free_places);
+DEFINE_SINK(.name = "json", .position = 2, .has_released_shapes = true,
+            .state_size = sizeof(site_texts), .hit = show_hit, .rows = ROWS_BY_EVERYTHING,
+            .label = label_row, .count = show_count, .histogram = show_histogram,
+            .end = show_totals, .deinit = free_places);

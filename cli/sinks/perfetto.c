@@ -124,6 +124,6 @@ static void free_state(struct sink *sink)
     table_deinit(&state->named_threads);
 }
 
-DEFINE_SINK(.name = "perfetto", .position = 3, .is_one_document = true,
+DEFINE_SINK(.name = "perfetto", .position = 3, .has_released_shapes = true, .is_one_document = true,
             .state_size = sizeof(struct perfetto_state), .begin = begin_document, .hit = show_hit,
             .end = end_document, .deinit = free_state);

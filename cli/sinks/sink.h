@@ -33,9 +33,10 @@ struct trace_totals {
  * without `count` or `histogram` refuses --count or --hist. */
 struct sink_type {
     const char *name;
-    unsigned position;    /* in the help, from 1; those without one come last */
-    bool needs_stacks;    /* it implies --stack */
-    bool is_one_document; /* it is spoilt if the command's output gets mixed in */
+    unsigned position;        /* in the help, from 1; those without one come last */
+    bool needs_stacks;        /* it implies --stack */
+    bool is_one_document;     /* it is spoilt if the command's output gets mixed in */
+    bool has_released_shapes; /* scripts rely on them, so it has rich views only with --rich */
     size_t state_size;
 
     /* Before all else. `sites` are those of the first plan; later events may have others. */

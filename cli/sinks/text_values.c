@@ -22,6 +22,16 @@ static void add_character(struct text *out, const struct value *value)
     text_add_quoted(out, &character, 1, '\'');
 }
 
+/* "key": value */
+static void add_entry(struct text *out, const struct value *entry, bool uses_color)
+{
+    value_each (part, entry->parts) {
+        if (part != entry->parts)
+            text_add(out, ": ");
+        add_value_text(out, part, uses_color);
+    }
+}
+
 static void add_parts(struct text *out, const struct value *whole, char opening, char closing,
                       bool uses_color)
 {
@@ -33,12 +43,39 @@ static void add_parts(struct text *out, const struct value *whole, char opening,
             text_add_printable(out, part->name);
             text_add_char(out, '=');
         }
-        add_value_text(out, part, uses_color);
+        if (whole->kind == VALUE_MAP)
+            add_entry(out, part, uses_color);
+        else
+            add_value_text(out, part, uses_color);
     }
 
     if (whole->is_cut)
         text_add(out, whole->parts ? ", ..." : "...");
+    if (whole->flaw) {
+        AUTO_FREE char *flaw = must_format(" <%s>", whole->flaw);
+        add_colored(out, uses_color, COLOR_TROUBLE, flaw);
+    }
     text_add_char(out, closing);
+}
+
+/* (*fs.PathError){Op="open", ...}. An error's message stands for its value. */
+static void add_typed(struct text *out, const struct value *typed, bool uses_color)
+{
+    const struct value *type = typed->parts, *last = type;
+    if (!type)
+        return;
+    while (last->next)
+        last = last->next;
+
+    text_add_char(out, '(');
+    if (type->kind == VALUE_STRING) {
+        AUTO_FREE char *name = must_strndup((const char *)type->string.data, type->string.size);
+        text_add_printable(out, name);
+    } else {
+        add_value_text(out, type, uses_color);
+    }
+    text_add_char(out, ')');
+    add_value_text(out, last, uses_color);
 }
 
 void add_value_text(struct text *out, const struct value *value, bool uses_color)
@@ -80,7 +117,11 @@ void add_value_text(struct text *out, const struct value *value, bool uses_color
         add_parts(out, value, '(', ')', uses_color);
         break;
     case VALUE_STRUCT:
+    case VALUE_MAP:
         add_parts(out, value, '{', '}', uses_color);
+        break;
+    case VALUE_TYPED:
+        add_typed(out, value, uses_color);
         break;
     case VALUE_VARIANT:
         text_add_printable(out, value->parts->name);

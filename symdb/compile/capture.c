@@ -1,4 +1,4 @@
-/* The walk over a value's parts: records, Rust's enums, arrays, and views of library types. */
+/* The walk over a value's parts: records, Rust's enums and arrays. */
 #include "symdb/compile/capturing.h"
 #include "symdb/values/arrays.h"
 #include "symdb/values/lang/type_view.h"
@@ -9,13 +9,11 @@ enum {
     SLOTS_A_VALUE = 1024,
     SLOTS_A_SITE = 30000,
     PARTS_A_VALUE = 20000,
-    MOST_REFERENCES = 48,
+    MOST_UNROLLED = 4, /* elements of an array that is too short to be worth a loop */
 };
 
 static const char NO_DEFINITION[] =
     "unsupported: the debug information has no one definition of its type";
-
-static uint32_t capture_part(struct capture *c, struct place place, struct position at);
 
 static uint32_t name_number(struct capture *c, const char *name)
 {
@@ -283,7 +281,7 @@ static uint32_t capture_element(struct capture *c, struct place array, unsigned 
     return capture_part(c, element, inner);
 }
 
-/* Programs have no loops, so each element gets its own operations. */
+/* Each element gets its own operations. */
 static uint32_t capture_each_element(struct capture *c, struct place array, const struct ir *length,
                                      struct position at)
 {
@@ -318,6 +316,51 @@ static uint32_t capture_each_element(struct capture *c, struct place array, cons
     return store_with_fields(c->store, shape, &elements);
 }
 
+/* Whether the capture of one element, tried out in a plan of its own, has a loop. */
+static bool has_list_in_element(struct capture *c, struct place array, struct position at)
+{
+    struct plan plan;
+    plan_init(&plan, PLAN_EVENTS);
+    struct shape_store store = {.plan = &plan};
+    struct captures captures;
+    captures_init(&captures, &store);
+    captures.loops = LOOPS_ALWAYS;
+
+    struct emitter emitter = *c->emitter;
+    emitter.plan = &plan;
+    struct capture trial = capture_start(&captures, &emitter, c->cx, format_of(c));
+    capture_element(&trial, array, 0, at);
+
+    bool has_list = false;
+    vec_each (shape, &plan.shapes)
+        has_list |= shape->kind == SHAPE_WALK;
+
+    captures_deinit(&captures);
+    store_deinit(&store);
+    plan_deinit(&plan);
+    return has_list;
+}
+
+static bool wants_loop(struct capture *c, struct place array, const struct ir *length,
+                       struct position at)
+{
+    bool is_short = length->kind == IR_CONSTANT && length->value <= MOST_UNROLLED;
+    if (array.kind != PLACE_MEMORY || is_short || c->captures->loops == LOOPS_NEVER)
+        return false;
+    return c->captures->loops == LOOPS_ALWAYS || has_list_in_element(c, array, at);
+}
+
+/* The lists within the elements get loops too. */
+static uint32_t capture_in_loop(struct capture *c, struct place array, const struct ir *length,
+                                struct position at)
+{
+    __auto_type loops = c->captures->loops;
+    c->captures->loops = LOOPS_ALWAYS;
+    uint32_t shape = capture_array_in_loop(c, array, length, at);
+    c->captures->loops = loops;
+    return shape;
+}
+
 static uint32_t capture_array(struct capture *c, struct place array, struct position at)
 {
     if (array.type->is_fortran)
@@ -337,43 +380,9 @@ static uint32_t capture_array(struct capture *c, struct place array, struct posi
     struct type *element = type_target(array.type);
     if (array.kind == PLACE_MEMORY && element->size && is_flat(c, element))
         return capture_flat_array(c, array, length, at);
+    if (wants_loop(c, array, length, at))
+        return capture_in_loop(c, array, length, at);
     return capture_each_element(c, array, length, at);
-}
-
-/* Type views. */
-
-static uint32_t capture_optional(struct capture *c, struct type_view view, struct position at)
-{
-    if (ir_failed(view.present))
-        return store_missing(c->store, view.present->text);
-
-    struct plan_field absent = {.name = name_number(c, "nullopt"), .value = 0};
-    absent.shape = store_label(c->store, "nullopt");
-    struct shape shape = {.kind = SHAPE_CHOICE, .slot = emit_words(c->emitter, view.present, NULL)};
-
-    /* Having no name, this choice stands for all other values. */
-    at.window = NULL;
-    size_t branch = emit_if(c->emitter, view.present);
-    struct plan_field present = {.shape = capture_part(c, view.inner, at)};
-    emit_end_if(c->emitter, branch);
-
-    struct plan_field choices[] = {absent, present};
-    field_list fields = {.at = choices, .count = COUNT_OF(choices)};
-    return store_with_fields(c->store, shape, &fields);
-}
-
-/* What a reference, a smart pointer or a container stands for. */
-static uint32_t capture_referent(struct capture *c, struct type_view view, struct position at)
-{
-    /* A reference adds no level to what is shown, but a chain of them must end. */
-    c->references++;
-    if (c->references > MOST_REFERENCES)
-        return store_elided(c->store);
-
-    struct place referent = view.inner;
-    referent.pointer = referent.pointer ?: at.path;
-    referent.is_address = view.kind == VIEW_POINTER && !c->format;
-    return capture_part(c, referent, at);
 }
 
 /* Any value. */
@@ -398,21 +407,35 @@ static uint32_t capture_plain(struct capture *c, struct place place, struct posi
     }
 }
 
-static uint32_t capture_by_view(struct capture *c, struct place place, struct position at)
+static uint32_t capture_by_view(struct capture *c, struct place place, struct type_view view,
+                                struct position at)
 {
-    bool wants_address = c->format == 'p' && place.type->kind != TYPE_RECORD;
-    if (wants_address)
-        return capture_plain(c, place, at);
-
-    struct type_view view = type_view_of(c->cx, place);
-    if (view.kind == VIEW_PLAIN)
-        return capture_plain(c, place, at);
-    if (view.kind == VIEW_OPTIONAL)
-        return capture_optional(c, view, at);
-    return capture_referent(c, view, at);
+    return view.kind == VIEW_PLAIN ? capture_plain(c, place, at) : capture_view(c, view, at);
 }
 
-static uint32_t capture_part(struct capture *c, struct place place, struct position at)
+uint32_t capture_here(struct capture *c, struct place place, struct position at)
+{
+    return capture_by_view(c, place, shown_view(c, place), at);
+}
+
+/* Whether its operations have a loop or a choice, and so are worth sharing. */
+static bool wants_routine(struct capture *c, struct place place, struct type_view view,
+                          struct position at)
+{
+    if (c->captures->loops != LOOPS_ALWAYS)
+        return false;
+    if (view.kind == VIEW_CHOICE)
+        return !ir_failed(view.selector);
+    if (at.depth >= c->limits->max_depth)
+        return false;
+    if (view.kind == VIEW_WALK)
+        return !view.length || !ir_failed(view.length);
+
+    return view.kind == VIEW_SEQUENCE && place.kind == PLACE_MEMORY &&
+           !is_flat(c, type_target(view.inner.type));
+}
+
+uint32_t capture_part(struct capture *c, struct place place, struct position at)
 {
     const char *failure = place_failure(place);
     if (failure)
@@ -422,27 +445,35 @@ static uint32_t capture_part(struct capture *c, struct place place, struct posit
     if (c->budget < 0 || !has_free_slots(c))
         return store_elided(c->store);
 
-    /* The cells that it keeps and the references that it follows concern only its own parts. */
+    /* The cells that it keeps concern only its own parts. */
     unsigned first_free_cell = c->emitter->next_cell;
-    unsigned references = c->references;
-    uint32_t shape = capture_by_view(c, place, at);
+    struct type_view view = shown_view(c, place);
+    uint32_t shape = wants_routine(c, place, view, at) ? capture_in_routine(c, place, at)
+                                                       : capture_by_view(c, place, view, at);
     c->emitter->next_cell = first_free_cell;
-    c->references = references;
     return shape;
 }
 
-uint32_t capture_value(struct shape_store *store, struct emitter *emitter, struct context *cx,
-                       struct place place, char format, const char *label)
+struct capture capture_start(struct captures *captures, struct emitter *emitter, struct context *cx,
+                             char format)
 {
-    struct capture c = {
-        .store = store,
+    return (struct capture){
+        .captures = captures,
+        .store = captures->store,
         .emitter = emitter,
         .cx = cx,
         .limits = &cx->module->env->options,
-        .format = format,
+        .format = format == 'r' ? 0 : format,
+        .is_raw = format == 'r',
         .last_slot = MIN(emitter->slots + SLOTS_A_VALUE, SLOTS_A_SITE),
         .budget = PARTS_A_VALUE,
     };
+}
+
+uint32_t capture_value(struct captures *captures, struct emitter *emitter, struct context *cx,
+                       struct place place, char format, const char *label)
+{
+    struct capture c = capture_start(captures, emitter, cx, format);
     return capture_part(&c, place, (struct position){.path = label});
 }
 
@@ -454,7 +485,7 @@ const char *capture_failure(const struct plan *plan, uint32_t position)
         return plan_string(plan, shape->string);
 
     bool has_fixed_parts = shape->kind == SHAPE_STRUCT || shape->kind == SHAPE_TUPLE ||
-                           (shape->kind == SHAPE_LIST && !shape->slot);
+                           shape->kind == SHAPE_CALL || (shape->kind == SHAPE_LIST && !shape->slot);
     const char *failure = NULL;
     for (uint32_t i = 0; has_fixed_parts && i < shape->count; i++) {
         failure = capture_failure(plan, plan->fields.at[shape->first_field + i].shape);

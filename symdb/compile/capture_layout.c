@@ -3,6 +3,32 @@
 #include "symdb/values/lang/type_view.h"
 #include "symdb/values/members.h"
 
+/* Without its view, a reference would be a bare address, and hide the struct that /r asks for. */
+static bool is_reference(const struct type *type)
+{
+    return type->kind == TYPE_REFERENCE ||
+           (type->kind == TYPE_POINTER && starts_with(type_core_name(type), "&"));
+}
+
+struct type_view shown_view(struct capture *c, struct place place)
+{
+    bool wants_address = c->format == 'p' && place.type->kind != TYPE_RECORD;
+    if (wants_address || (c->is_raw && !is_reference(place.type)))
+        return view_plain();
+
+    struct type_view view = type_view_of(c->cx, place);
+    if (!view.is_rich)
+        return view;
+
+    /* A format such as /x asks for the number itself. */
+    if (c->format && type_is_scalar(place.type))
+        return released_view_of(c->cx, place);
+    if (c->captures->is_rich)
+        return view;
+    c->captures->has_left_out_views = true;
+    return released_view_of(c->cx, place);
+}
+
 bool window_holds(struct position at, struct place place, uint64_t size, uint32_t *bit_offset)
 {
     if (!at.window || place.kind != PLACE_MEMORY)
@@ -40,7 +66,7 @@ bool is_c_string(const struct capture *c, struct place place, bool is_whole_valu
 static bool is_plain(struct capture *c, struct type *type)
 {
     struct place sample = place_memory(type, ir_constant(c->cx->arena, 0), NULL);
-    return !is_c_string(c, sample, false) && type_view_of(c->cx, sample).kind == VIEW_PLAIN &&
+    return !is_c_string(c, sample, false) && shown_view(c, sample).kind == VIEW_PLAIN &&
            !type_record(type)->variants.count;
 }
 

@@ -1,5 +1,5 @@
-/* What the capture*.c files share. capture.c walks a value's parts, and the others capture those
- * that have no parts of their own. Each function named capture_ returns a shape.
+/* What the capture*.c files share. capture.c goes through a value's parts, and the others
+ * capture one kind of part each. Each function named capture_ returns a shape.
  *
  * A record or array in memory is copied in one piece, and that copy is the window that the shapes
  * of its parts read from. What lies elsewhere, such as a string that a member points to, gets a
@@ -7,6 +7,7 @@
 #pragma once
 
 #include "symdb/compile/capture.h"
+#include "symdb/values/lang/type_view.h"
 
 enum {
     LARGEST_WINDOW = 2048, /* in bytes */
@@ -15,11 +16,13 @@ enum {
 
 /* One value while it is captured. */
 struct capture {
+    struct captures *captures;
     struct shape_store *store;
     struct emitter *emitter;
     struct context *cx;
     const struct symdb_options *limits;
     char format;
+    bool is_raw;         /* no views are used */
     uint32_t last_slot;  /* that this value may use */
     int budget;          /* how many more parts may be looked at; negative once it is overdrawn */
     unsigned references; /* followed on the way to the part in hand */
@@ -31,9 +34,46 @@ struct position {
     uint64_t window_size;
     unsigned depth;
     const char *path; /* such as "req.user", for messages */
+    bool is_case;     /* one of the many of a choice, whose records each get a routine */
 };
 
+/* As capture_start takes it. */
+static inline char format_of(const struct capture *c)
+{
+    return c->is_raw ? 'r' : c->format;
+}
+
+/* A loop's variables can't be recomputed when cells run out, as a tree's parts can. */
+static inline bool has_cells_for_a_loop(const struct capture *c)
+{
+    enum {
+        CELLS_OF_A_LOOP = 32
+    };
+    return c->emitter->next_cell + CELLS_OF_A_LOOP < FETCH_CELLS;
+}
+
+/* capture.c */
+
+struct capture capture_start(struct captures *captures, struct emitter *emitter, struct context *cx,
+                             char format);
+/* Any value. A container is left to its type's routine. */
+uint32_t capture_part(struct capture *c, struct place place, struct position at);
+/* The same, with the container's operations in the program at hand. */
+uint32_t capture_here(struct capture *c, struct place place, struct position at);
+
+/* capture_views.c, capture_walks.c, capture_routines.c */
+
+uint32_t capture_view(struct capture *c, struct type_view view, struct position at);
+uint32_t capture_walk(struct capture *c, struct type_view view, struct position at);
+/* The array is in memory. */
+uint32_t capture_array_in_loop(struct capture *c, struct place array, const struct ir *length,
+                               struct position at);
+uint32_t capture_in_routine(struct capture *c, struct place place, struct position at);
+
 /* capture_layout.c */
+
+/* The view that is shown, given the format and whether rich views are wanted. */
+struct type_view shown_view(struct capture *c, struct place place);
 
 /* Whether `size` bytes at the place are in the window. Only if so, it says at which bit. */
 bool window_holds(struct position at, struct place place, uint64_t size, uint32_t *bit_offset);

@@ -185,6 +185,51 @@ const struct ir *emit_keep(struct emitter *e, const struct ir *value)
     return ir_with(e->arena, FETCH_ADD, kept, offset);
 }
 
+void emit_assign(struct emitter *e, const struct ir *variable, const struct ir *value)
+{
+    size_t start = e->plan->ops.count;
+    struct fetch_op move = operation(FETCH_SECOND, (unsigned)variable->value);
+    move.b = compute_base(e, value, free_cell(e), &move.imm);
+
+    /* If one last operation gives the result, it can write to the variable itself. */
+    bool is_computed_last = e->plan->ops.count > start && !move.imm && value->kind != IR_SELECT;
+    if (is_computed_last && (value->kind == IR_LOAD || value->kind == IR_ARITHMETIC))
+        e->plan->ops.at[e->plan->ops.count - 1].dst = move.dst;
+    else
+        append(e, move);
+}
+
+const struct ir *emit_variable(struct emitter *e, const struct ir *initial)
+{
+    if (e->next_cell > LAST_CELL)
+        return ir_cell(e->arena, append_failure(e, OVERFLOW_CELL, IR_TOO_COMPLEX));
+
+    const struct ir *variable = ir_cell(e->arena, e->next_cell);
+    emit_assign(e, variable, initial);
+    e->next_cell++;
+    return variable;
+}
+
+size_t emit_position(const struct emitter *e)
+{
+    return e->plan->ops.count;
+}
+
+void emit_repeat(struct emitter *e, size_t position, const struct ir *turns, const char *reason)
+{
+    struct fetch_op op =
+        tagged_operation(FETCH_REPEAT, (unsigned)turns->value, plan_add_string(e->plan, reason));
+    op.span = (uint32_t)(e->plan->ops.count - position);
+    append(e, op);
+}
+
+size_t emit_else(struct emitter *e, size_t branch)
+{
+    size_t other = append_skip_unless(e, FETCH_ZERO);
+    emit_end_if(e, branch);
+    return other;
+}
+
 size_t emit_if(struct emitter *e, const struct ir *condition)
 {
     return append_skip_unless(e, compute(e, condition, free_cell(e)));
@@ -300,6 +345,35 @@ uint32_t emit_string(struct emitter *e, const struct ir *address, uint32_t limit
     op.a = compute_base(e, address, op.dst, &op.imm);
     append(e, op);
     return e->slots;
+}
+
+uint32_t emit_call(struct emitter *e, uint32_t routine, uint32_t payload)
+{
+    struct fetch_op op = chunk_operation(e, FETCH_CALL, 0, NULL);
+    op.tag = routine;
+    append(e, op);
+
+    e->payload += payload;
+    return e->slots;
+}
+
+uint32_t emit_new_slot(struct emitter *e)
+{
+    e->payload += chunk_room(FETCH_ONE_WORD);
+    return ++e->slots;
+}
+
+size_t emit_element(struct emitter *e, uint32_t slot, const struct ir *identity,
+                    const struct ir *elements_left, const struct ir *turns_left)
+{
+    struct fetch_op op = operation(FETCH_ELEMENT, (unsigned)elements_left->value);
+    op.slot = (uint16_t)slot;
+    op.a = compute(e, identity, free_cell(e));
+    op.b = (uint8_t)turns_left->value;
+    append(e, op);
+
+    e->payload += chunk_room(FETCH_ONE_WORD);
+    return e->plan->ops.count;
 }
 
 void emit_word_in_slot(struct emitter *e, uint32_t slot, const struct ir *value)

@@ -28,8 +28,21 @@ struct emitter {
 /* Computes the tree now, and returns one that stands for the result. */
 const struct ir *emit_keep(struct emitter *e, const struct ir *value);
 
+/* A kept cell of its own, which emit_assign may change. Trees that have it in them use the value
+ * that it has when they are computed. */
+const struct ir *emit_variable(struct emitter *e, const struct ir *initial);
+void emit_assign(struct emitter *e, const struct ir *variable, const struct ir *value);
+
+/* Of the next operation, for emit_repeat. */
+size_t emit_position(const struct emitter *e);
+/* Jumps back, and takes one from the variable `turns`. Without a turn left it goes on instead, and
+ * the variable has a fault with the reason. */
+void emit_repeat(struct emitter *e, size_t position, const struct ir *turns, const char *reason);
+
 /* What follows, up to emit_end_if, runs only if the condition holds. */
 size_t emit_if(struct emitter *e, const struct ir *condition);
+/* Ends the branch, and returns one that runs in its place. */
+size_t emit_else(struct emitter *e, size_t branch);
 void emit_end_if(struct emitter *e, size_t branch);
 void emit_stop_unless(struct emitter *e, const struct ir *condition);
 /* The same for the user's condition, whose failures are counted. */
@@ -58,5 +71,13 @@ uint32_t emit_memory(struct emitter *e, const struct ir *address, const struct i
                      uint32_t limit, const char *pointer);
 uint32_t emit_string(struct emitter *e, const struct ir *address, uint32_t limit,
                      const char *pointer);
-/* Fills a slot that another branch of the program has introduced. */
+/* The chunks of a routine, which take `payload` bytes at most. */
+uint32_t emit_call(struct emitter *e, uint32_t routine, uint32_t payload);
+
+/* A slot for one word, which the next two functions fill. */
+uint32_t emit_new_slot(struct emitter *e);
+/* See FETCH_ELEMENT. Returns the branch that it skips. */
+size_t emit_element(struct emitter *e, uint32_t slot, const struct ir *identity,
+                    const struct ir *elements_left, const struct ir *turns_left);
+/* Also for a slot that another branch of the program has introduced. */
 void emit_word_in_slot(struct emitter *e, uint32_t slot, const struct ir *value);

@@ -256,6 +256,7 @@ static struct symdb_error *run_passes(struct planner *planner)
 static void planner_deinit(struct planner *planner)
 {
     arena_deinit(&planner->arena);
+    captures_deinit(&planner->captures);
     store_deinit(&planner->store);
     table_deinit(&planner->guard_tags);
     table_deinit(&planner->entry_value_numbers);
@@ -276,7 +277,14 @@ struct symdb_error *plan_build(struct symdb *db, const struct plan_request *requ
 {
     plan_init(plan, request->mode);
     struct planner planner = {.db = db, .request = request, .plan = plan, .store.plan = plan};
+    captures_init(&planner.captures, &planner.store);
+    planner.captures.is_rich = request->is_rich;
+    planner.captures.loops =
+        request->is_portable && !request->is_rich ? LOOPS_IF_NESTED : LOOPS_ALWAYS;
+
     struct symdb_error *error = run_passes(&planner);
+    if (request->has_left_out_views)
+        *request->has_left_out_views = planner.captures.has_left_out_views;
 
     /* A file that has changed meanwhile would explain any other error. */
     error = error_first(inputs_check(&db->env), error);

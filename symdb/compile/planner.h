@@ -12,6 +12,9 @@ struct plan_request {
     symdb_site_fn *visit;
     void *context;
     bool is_portable; /* it will be saved, so it names no folder of this machine */
+    bool is_rich;     /* values may have shapes that symtap 0.1.0 did not give them */
+    /* If set, it receives whether some value would have had such a shape. */
+    bool *has_left_out_views;
 };
 
 /* The caller deinitializes the plan, also after a failure. */

@@ -6,6 +6,7 @@
  * that says what it is for. */
 #pragma once
 
+#include "symdb/compile/capture.h"
 #include "symdb/compile/draft.h"
 #include "symdb/compile/planner.h"
 #include "symdb/compile/shapes.h"
@@ -16,6 +17,7 @@ struct planner {
     struct plan *plan;
     struct arena arena;
     struct shape_store store;
+    struct captures captures;
     module_list modules; /* by position in the plan's files */
     VEC(struct draft) drafts;
     uint32_t last_tag;

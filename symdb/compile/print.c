@@ -37,7 +37,9 @@ static const char *const COUNTER_NAMES[] = {
 
 struct printer {
     const struct plan *plan;
-    const struct plan_site *site;
+    const struct plan_site *site; /* NULL in a routine */
+    const struct fetch_op *ops;
+    uint32_t op_count;
     const struct arch *arch; /* of the site's file */
     struct text *out;
     const char *separator; /* what comes before the line's next operand */
@@ -101,7 +103,7 @@ static void print_slot(struct printer *p, uint16_t slot)
 {
     text_format(p->out, "slot %u", slot);
 
-    for (uint32_t i = 0; i < p->site->value_count; i++) {
+    for (uint32_t i = 0; p->site && i < p->site->value_count; i++) {
         const struct plan_field *value = &p->plan->fields.at[p->site->first_value + i];
         if (p->plan->shapes.at[value->shape].slot != slot)
             continue;
@@ -117,7 +119,8 @@ static void print_result(struct printer *p, const struct fetch_op *op)
     if (fetch_has(op->code, FETCH_WRITES_CELL)) {
         begin_operand(p);
         print_cell(p, op->dst);
-        p->separator = " = ";
+        bool counts_down = op->code == FETCH_REPEAT || op->code == FETCH_ELEMENT;
+        p->separator = counts_down ? "--, " : " = ";
     } else if (fetch_has(op->code, FETCH_WRITES_CHUNK)) {
         begin_operand(p);
         print_slot(p, op->slot);
@@ -171,7 +174,15 @@ static void print_constants(struct printer *p, const struct fetch_op *op)
         begin_operand(p);
         text_format(p->out, "tag %u", op->tag);
     }
-    if (fetch_has(op->code, FETCH_USES_REASON)) {
+    if (fetch_has(op->code, FETCH_USES_ROUTINE)) {
+        begin_operand(p);
+        text_format(p->out, "routine %u", op->tag);
+    }
+    if (fetch_has(op->code, FETCH_WRITES_CELL | FETCH_WRITES_CHUNK)) {
+        begin_operand(p);
+        print_slot(p, op->slot);
+    }
+    if (fetch_has(op->code, FETCH_USES_REASON) && !fetch_has(op->code, FETCH_USES_BACK_SPAN)) {
         const char *reason = plan_string(p->plan, op->tag);
         begin_operand(p);
         text_add_quoted(p->out, reason, strlen(reason), '"');
@@ -181,7 +192,7 @@ static void print_constants(struct printer *p, const struct fetch_op *op)
 static void print_jump_target(struct printer *p, uint32_t target)
 {
     begin_operand(p);
-    if (target < p->site->op_count)
+    if (target < p->op_count)
         text_format(p->out, "to %u", target);
     else
         text_add(p->out, "to the end");
@@ -189,7 +200,7 @@ static void print_jump_target(struct printer *p, uint32_t target)
 
 static void print_operation(struct printer *p, uint32_t position)
 {
-    const struct fetch_op *op = &p->plan->ops.at[p->site->first_op + position];
+    const struct fetch_op *op = &p->ops[position];
     const char *name = NAME_IN(OPERATION_NAMES, op->code);
     text_format(p->out, "%4u  %s", position, name);
 
@@ -203,6 +214,8 @@ static void print_operation(struct printer *p, uint32_t position)
     print_constants(p, op);
     if (fetch_has(op->code, FETCH_USES_SPAN))
         print_jump_target(p, position + 1 + op->span);
+    if (fetch_has(op->code, FETCH_USES_BACK_SPAN))
+        print_jump_target(p, position - op->span);
 
     p->separator = NULL;
     text_add_char(p->out, '\n');
@@ -225,19 +238,36 @@ static void print_heading(struct printer *p)
     text_add(p->out, "'\n");
 }
 
+static void print_operations(struct printer *p)
+{
+    for (uint32_t position = 0; position < p->op_count; position++)
+        print_operation(p, position);
+}
+
 void plan_print_programs(const struct plan *plan, struct text *out)
 {
     vec_each (site, &plan->sites) {
         struct printer p = {
             .plan = plan,
             .site = site,
+            .ops = plan->ops.at + site->first_op,
+            .op_count = site->op_count,
             .arch = arch_for((uint16_t)plan->files.at[site->file].machine),
             .out = out,
         };
 
         text_add_char(out, '\n');
         print_heading(&p);
-        for (uint32_t position = 0; position < site->op_count; position++)
-            print_operation(&p, position);
+        print_operations(&p);
+    }
+
+    vec_each (routine, &plan->routines) {
+        text_format(out, "\nroutine %td\n", routine - plan->routines.at);
+        print_operations(&(struct printer){
+            .plan = plan,
+            .ops = plan->routine_ops.at + routine->first_op,
+            .op_count = routine->op_count,
+            .out = out,
+        });
     }
 }

@@ -58,7 +58,7 @@ static void add_reading(struct program *program, const struct reading *reading)
     if (shows_name(program, name))
         return;
 
-    uint32_t shape = capture_value(&planner->store, &program->emitter, &program->ev.cx,
+    uint32_t shape = capture_value(&planner->captures, &program->emitter, &program->ev.cx,
                                    reading->place, value->format, reading->label);
     struct plan_field field = {.name = name, .shape = shape, .position = reading->position};
     vec_push(&program->values, field);

@@ -291,3 +291,8 @@ bool ir_computes(const struct ir *node)
         return node->kind == IR_SELECT;
     return !only_changes_width(node) || ir_computes(node->a);
 }
+
+const struct ir *ir_after(struct arena *arena, const struct ir *a, const struct ir *b)
+{
+    return ir_binary(arena, FETCH_SECOND, a, b);
+}

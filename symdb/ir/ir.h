@@ -84,6 +84,8 @@ const struct ir *ir_load(struct arena *arena, const struct ir *address, unsigned
 /* a ? b : c, of which only one of b and c is evaluated. */
 const struct ir *ir_select(struct arena *arena, const struct ir *a, const struct ir *b,
                            const struct ir *c);
+/* b, unless a can't be read. Then it has the fault of a. */
+const struct ir *ir_after(struct arena *arena, const struct ir *a, const struct ir *b);
 /* IR_KNOWN or IR_AT_ENTRY. */
 const struct ir *ir_unary(struct arena *arena, enum ir_kind kind, const struct ir *a);
 const struct ir *ir_known(struct arena *arena, const struct ir *a);

@@ -12,17 +12,21 @@
 #include "symdb/files/open.h"
 #include "symdb/plan/validate.h"
 #include "symdb/plan/version1.h"
+#include "symdb/plan/version2.h"
 
 static const char MAGIC[] = {'s', 'y', 'm', 't', 'a', 'p', '\0', 'P'};
 
 struct bytes plan_encode(const struct plan *plan)
 {
     /* Always the oldest version that can hold the plan: its host may have an older symtap. */
-    const uint32_t version = 1;
+    const uint32_t version = version1_can_hold(plan) ? 1 : 2;
     struct text out = {0};
     text_add_bytes(&out, MAGIC, sizeof(MAGIC));
     text_add_bytes(&out, &version, sizeof(version));
-    version1_write(plan, &out);
+    if (version == 1)
+        version1_write(plan, &out);
+    else
+        version2_write(plan, &out);
 
     uint32_t checksum = libdeflate_crc32(0, out.at, out.length);
     text_add_bytes(&out, &checksum, sizeof(checksum));
@@ -66,7 +70,7 @@ struct symdb_error *plan_decode(struct bytes bytes, const char *name, struct pla
     if (!version || !checksum_holds(bytes))
         return damaged(name, "its checksum is wrong");
 
-    const char *flaw = version1_read(&body, plan);
+    const char *flaw = version == 1 ? version1_read(&body, plan) : version2_read(&body, plan);
     if (!flaw)
         flaw = plan_flaw(plan);
     return flaw ? damaged(name, flaw) : NULL;

@@ -18,6 +18,8 @@ void plan_deinit(struct plan *plan)
     free(plan->sites.at);
     free(plan->callers.at);
     free(plan->ops.at);
+    free(plan->routines.at);
+    free(plan->routine_ops.at);
     free(plan->shapes.at);
     free(plan->fields.at);
     *plan = (struct plan){0};

@@ -3,8 +3,9 @@
  * Records refer to each other by position, and to strings by their number in `strings`. A pair such
  * as `first_op` and `op_count` is a range of one of the plan's tables.
  *
- * This is the model in memory, and it may change: plan files have records and numbers of their own,
- * which version1.c converts. */
+ * This is the model in memory, and it may change: version1.c and version2.c convert it to and from
+ * plan files. New kinds and flags go at the end of their enums, since version 2 has these numbers.
+ */
 #pragma once
 
 #include "bpf/fetch.h"
@@ -47,13 +48,38 @@ enum shape_kind {
     /* Stands for the values that the start of a pair has captured for the expression `position`. */
     SHAPE_ORIGIN,
 
+    /* The rest needs version 2. */
+
+    /* What a loop has found. Its chunks are in this order:
+     *
+     *     slot          the container's length, which means nothing without SHAPE_HAS_LENGTH
+     *     slot + 1      starts each element: its address, or 0 if elements may share one
+     *     further ones  that element's own, in the slots up to slot + size
+     *     slot + 2      whether the loop has seen all elements, or the fault that stopped it
+     *
+     * Its fields are the shape of an element, or the shapes of a map's key and value. */
+    SHAPE_WALK,
+    /* The chunk of a routine, which holds that routine's chunks in `size` slots. Its one field has
+     * the shape that reads them, and the value's path as its name. */
+    SHAPE_CALL,
+    SHAPE_TYPED, /* a value with its dynamic type: the fields "type", "value" and maybe "message" */
+    /* Two signed words, of seconds and of nanoseconds to add to them. */
+    SHAPE_DURATION,
+    SHAPE_TIME, /* since 1970 */
+
     SHAPE_KINDS, /* how many there are; no kind itself */
 };
 
 enum shape_flag {
     SHAPE_IS_CUT = 1, /* the value has more parts than are shown */
     SHAPE_IS_SIGNED = 2,
+    SHAPE_HAS_LENGTH = 4,
 };
+
+/* A pointer that can't be followed is named by its path, such as "req.tags[2]". Within a routine a
+ * path starts with the first of these, and within a loop it has the second for the index. */
+#define PLAN_PATH_SELF "$self"
+#define PLAN_PATH_INDEX "[$i]"
 
 struct shape {
     enum shape_kind kind;
@@ -81,7 +107,8 @@ static inline bool shape_is_number(enum shape_kind kind)
 static inline bool shape_has_parts(enum shape_kind kind)
 {
     return kind == SHAPE_STRUCT || kind == SHAPE_TUPLE || kind == SHAPE_LIST ||
-           kind == SHAPE_CHOICE || kind == SHAPE_VARIANT;
+           kind == SHAPE_CHOICE || kind == SHAPE_VARIANT || kind == SHAPE_WALK ||
+           kind == SHAPE_CALL || kind == SHAPE_TYPED;
 }
 
 /* A part of a shape, an enumerator, or one of the values that a site shows. */
@@ -137,6 +164,13 @@ struct plan_site {
     uint32_t slots;                    /* the highest that it uses */
 };
 
+/* Operations that capture a value of one type, for any site that calls them. A routine calls only
+ * earlier ones. */
+struct plan_routine {
+    uint32_t first_op, op_count; /* among the routines' operations */
+    uint32_t slots;              /* the highest that it uses */
+};
+
 struct plan_caller {
     uint32_t function, source, line;
 };
@@ -155,6 +189,8 @@ struct plan {
     VEC(struct plan_site) sites; /* by file and attach_offset, and there in the order to run them */
     VEC(struct plan_caller) callers;
     VEC(struct fetch_op) ops;
+    VEC(struct plan_routine) routines;
+    VEC(struct fetch_op) routine_ops;
     VEC(struct shape) shapes; /* each refers only to earlier ones */
     VEC(struct plan_field) fields;
     VEC(int) descriptors; /* of the very files that were resolved, by position in `files` */

@@ -29,31 +29,73 @@ static bool plans_may_count(unsigned counter)
     }
 }
 
-static bool operands_fit(const struct fetch_op *op, const struct plan_site *site)
+/* The operations of a site or of a routine, and what they may refer to. */
+struct program {
+    const struct fetch_op *ops;
+    uint32_t op_count, slots;
+    size_t routines; /* so many of the first ones may be called */
+    bool is_routine, may_pause;
+};
+
+static bool operands_fit(const struct fetch_op *op, const struct program *program)
 {
-    if (op->slot > site->slots)
+    if (op->slot > program->slots)
         return false;
     if (fetch_has(op->code, FETCH_USES_MEMORY | FETCH_WRITES_CELL))
         return op->size <= FETCH_ONE_WORD;
     if (fetch_has(op->code, FETCH_USES_COUNTER))
         return plans_may_count(op->size);
+    if (fetch_has(op->code, FETCH_USES_ROUTINE))
+        return op->tag < program->routines;
     return true;
 }
 
-/* `following` is the number of the site's operations after this one. */
-static const char *operation_flaw(const struct fetch_op *op, const struct plan_site *site,
-                                  uint32_t following)
+static bool is_allowed(uint8_t code, const struct program *program)
 {
-    bool is_stray_pause = op->code == FETCH_PAUSE && !(site->flags & SITE_PAUSES);
-    if (!fetch_has(op->code, FETCH_IN_PLANS) || is_stray_pause)
+    if (code == FETCH_PAUSE && !program->may_pause)
+        return false;
+    if (program->is_routine && !fetch_suits_routines(code))
+        return false;
+    return fetch_has(code, FETCH_IN_PLANS);
+}
+
+static const char *operation_flaw(const struct program *program, uint32_t position)
+{
+    const struct fetch_op *op = &program->ops[position];
+    uint32_t following = program->op_count - position - 1;
+
+    if (!is_allowed(op->code, program))
         return "it has an unknown operation";
     if (fetch_has(op->code, FETCH_WRITES_CELL) && op->dst < FETCH_FIRST_FREE)
         return "an operation overwrites a register";
-    if (op->span > following)
+    if (op->span > (fetch_has(op->code, FETCH_USES_BACK_SPAN) ? position : following))
         return "a jump leaves its program";
-    if (!operands_fit(op, site))
+    if (!operands_fit(op, program))
         return "an operation is out of bounds";
     return NULL;
+}
+
+static const char *program_flaw(const struct program *program)
+{
+    const char *flaw = NULL;
+    for (uint32_t i = 0; i < program->op_count && !flaw; i++)
+        flaw = operation_flaw(program, i);
+    return flaw;
+}
+
+static const char *routine_flaw(const struct plan *plan, const struct plan_routine *routine)
+{
+    if (routine->slots > MOST_SLOTS ||
+        !range_fits(routine->first_op, routine->op_count, plan->routine_ops.count))
+        return "a routine is out of bounds";
+
+    return program_flaw(&(struct program){
+        .ops = plan->routine_ops.at + routine->first_op,
+        .op_count = routine->op_count,
+        .slots = routine->slots,
+        .routines = (size_t)(routine - plan->routines.at),
+        .is_routine = true,
+    });
 }
 
 static bool site_fits(const struct plan *plan, const struct plan_site *site)
@@ -86,13 +128,28 @@ static const char *site_flaw(const struct plan *plan, const struct plan_site *si
         if (plan->fields.at[site->first_value + i].shape >= plan->shapes.count)
             return "a value has no shape";
 
-    for (uint32_t i = 0; i < site->op_count; i++) {
-        const struct fetch_op *op = &plan->ops.at[site->first_op + i];
-        const char *flaw = operation_flaw(op, site, site->op_count - i - 1);
-        if (flaw)
-            return flaw;
+    return program_flaw(&(struct program){
+        .ops = plan->ops.at + site->first_op,
+        .op_count = site->op_count,
+        .slots = site->slots,
+        .routines = plan->routines.count,
+        .may_pause = site->flags & SITE_PAUSES,
+    });
+}
+
+static bool has_right_field_count(const struct shape *shape)
+{
+    switch (shape->kind) {
+    case SHAPE_VARIANT:
+    case SHAPE_CALL:
+        return shape->count == 1;
+    case SHAPE_WALK:
+        return shape->count == 1 || shape->count == 2;
+    case SHAPE_TYPED:
+        return shape->count == 2 || shape->count == 3;
+    default:
+        return true;
     }
-    return NULL;
 }
 
 /* A shape refers only to earlier ones, so none contains itself. */
@@ -108,7 +165,10 @@ static bool shape_is_sound(const struct plan *plan, uint32_t position)
         return false;
     if (shape->kind == SHAPE_ARRAY && (shape->element >= position || !shape->size))
         return false;
-    if (shape->kind == SHAPE_VARIANT && shape->count != 1)
+    if (!has_right_field_count(shape))
+        return false;
+    if ((shape->kind == SHAPE_WALK || shape->kind == SHAPE_CALL) &&
+        (!shape->slot || shape->slot > MOST_SLOTS || shape->size > MOST_SLOTS))
         return false;
     if (has_fields && !range_fits(shape->first_field, shape->count, plan->fields.count))
         return false;
@@ -131,6 +191,13 @@ const char *plan_flaw(const struct plan *plan)
             return "a value's layout is out of bounds";
         if (shape_has_parts(plan->shapes.at[i].kind))
             work += plan->shapes.at[i].count;
+    }
+
+    vec_each (routine, &plan->routines) {
+        work += (uint64_t)routine->op_count + 1;
+        const char *flaw = work > MOST_WORK ? "it is too large" : routine_flaw(plan, routine);
+        if (flaw)
+            return flaw;
     }
 
     vec_each (site, &plan->sites) {

@@ -386,6 +386,22 @@ static uint64_t read_word(struct cursor *body)
         }                                                                                          \
     } while (0)
 
+bool version1_can_hold(const struct plan *plan)
+{
+    vec_each (op, &plan->ops) {
+        struct v1_op record = write_op(op);
+        if (record.code == UNKNOWN || (op->code == FETCH_CONTEXT && record.size == UNKNOWN))
+            return false;
+    }
+
+    vec_each (shape, &plan->shapes) {
+        struct v1_shape record = write_shape(shape);
+        if (record.kind == UNKNOWN || read_shape(&record).flags != shape->flags)
+            return false;
+    }
+    return true;
+}
+
 void version1_write(const struct plan *plan, struct text *out)
 {
     write_word(out, to_number(TABLE(MODES), plan->mode));

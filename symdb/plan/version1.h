@@ -10,3 +10,5 @@ void version1_write(const struct plan *plan, struct text *out);
 /* Reads all that is left of `body` into a plan that has just been initialized. Returns what is
  * wrong with the layout, as a static string, or NULL. What the records say is left to plan_flaw. */
 const char *version1_read(struct cursor *body, struct plan *plan);
+/* Whether the plan has only operations and shapes that this version knows. */
+bool version1_can_hold(const struct plan *plan);

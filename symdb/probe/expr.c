@@ -338,8 +338,8 @@ static char take_format(struct parser *p)
         return 0;
 
     char letter = *rest(p);
-    if (word_length(rest(p)) != 1 || !strchr("duxcsp", letter)) {
-        fail(p, "a format is one of /d /u /x /c /s /p");
+    if (word_length(rest(p)) != 1 || !strchr("duxcspr", letter)) {
+        fail(p, "a format is one of /d /u /x /c /s /p /r");
         return 0;
     }
     advance(p, 1);

@@ -8,10 +8,12 @@ void dry_run_init(struct dry_run *run)
 {
     *run = (struct dry_run){.store = {.plan = &run->plan}};
     plan_init(&run->plan, PLAN_EVENTS);
+    captures_init(&run->captures, &run->store);
 }
 
 void dry_run_deinit(struct dry_run *run)
 {
+    captures_deinit(&run->captures);
     store_deinit(&run->store);
     plan_deinit(&run->plan);
     arena_deinit(&run->arena);
@@ -38,7 +40,7 @@ const char *dry_run_failure(struct dry_run *run, struct context *cx, struct plac
 
     plan->ops.count = 0;
     const char *failure =
-        capture_failure(plan, capture_value(&run->store, &emitter, cx, place, 0, ""));
+        capture_failure(plan, capture_value(&run->captures, &emitter, cx, place, 0, ""));
     if (failure)
         return failure;
 

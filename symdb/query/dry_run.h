@@ -9,6 +9,7 @@ struct dry_run {
     struct arena arena; /* also for the caller's contexts */
     struct plan plan;
     struct shape_store store;
+    struct captures captures;
 };
 
 void dry_run_init(struct dry_run *run);

@@ -1,6 +1,7 @@
 /* Stands in for the kernel: runs a plan's programs, and gives their records to the real sinks. */
 #include <yajl/yajl_parse.h>
 
+#include "attach/assembler.h"
 #include "cli/sinks/output.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/unit/host.h"
@@ -90,6 +91,13 @@ static bool can_show(const struct sink_type *format, enum plan_mode mode)
     return mode == PLAN_EVENTS || format->count != NULL;
 }
 
+static bool run_site(const struct plan *plan, uint32_t position)
+{
+    AUTO_VEC op_array ops = {0};
+    size_t first = assemble_lone_site(plan, &plan->sites.at[position], &ops);
+    return host_run_from(ops.at, first, ops.count, position);
+}
+
 static void play_in_format(const struct plan *plan, struct bytes memory,
                            const struct sink_type *format)
 {
@@ -100,7 +108,7 @@ static void play_in_format(const struct plan *plan, struct bytes memory,
     reset_target(memory);
     for (uint32_t position = 0; position < MIN(plan->sites.count, MOST_SITES_PLAYED); position++) {
         const struct plan_site *site = &plan->sites.at[position];
-        EXPECT(host_run(plan->ops.at + site->first_op, site->op_count, position));
+        EXPECT(run_site(plan, position));
         if (site->flags & SITE_REPORTS)
             report(plan, &output);
     }

@@ -104,19 +104,31 @@ IGNORED(host_key_process)
 IGNORED(host_pause)
 IGNORED(host_tally)
 
-/* Runs the operations as the site at `position`. The event starts out dirty, as it does in the
- * kernel. False if the machine does not end, or writes past its room. */
-static inline bool host_run(const struct fetch_op *ops, size_t count, __u32 position)
+/* Runs the site's operations from `first` to `end`; routines come before them. The event starts out
+ * dirty, as it does in the kernel. False if the machine does not end, or writes past its room. */
+static inline bool host_run_from(const struct fetch_op *ops, size_t first, size_t end,
+                                 __u32 position)
 {
     memset(&space, DIRT, sizeof(space));
     memset(machine, 0, sizeof(*machine));
     memcpy(machine->cell, host.registers, sizeof(host.registers));
+
     /* The end is one further, so that pc tells a program that stopped from one that ran out. */
-    machine_begin(machine,
-                  &(struct fetch_op){FETCH_BEGIN, .tag = position, .span = (__u32)count + 1});
-    for (size_t steps = 0; machine->pc < count && machine_step(machine, &ops[machine->pc]); steps++)
-        if (steps > count * (ROOM / MACHINE_STRING_STEP + 4))
+    machine->pc = (__u32)first;
+    machine_begin(machine, &(struct fetch_op){FETCH_BEGIN, .tag = position,
+                                              .span = (__u32)(end - first) + 1});
+
+    /* Without spending fuel, it can only run through the operations once, and return. */
+    size_t most_steps = end * (ROOM / MACHINE_STRING_STEP + 4);
+    for (size_t steps = 0; machine->pc < end && machine_step(machine, &ops[machine->pc]); steps++)
+        if (steps > most_steps * (FETCH_FUEL - machine->fuel + 1))
             return false;
+
     const uint8_t *guard = space.bytes + sizeof(space.bytes) - GUARD;
     return guard[0] == DIRT && !memcmp(guard, guard + 1, GUARD - 1);
+}
+
+static inline bool host_run(const struct fetch_op *ops, size_t count, __u32 position)
+{
+    return host_run_from(ops, 0, count, position);
 }

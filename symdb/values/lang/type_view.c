@@ -14,6 +14,7 @@ extern const struct type_viewer *const __stop_symdb_type_viewers[]
 struct subject {
     const struct type *type;
     const struct language *language;
+    bool takes_rich;
     const char *name; /* use subject_name: it is slow to make, and most types never need it */
 };
 
@@ -44,7 +45,7 @@ static const char *subject_name(struct subject *subject)
 
 static bool fits(const struct type_viewer *viewer, struct subject *subject)
 {
-    if (viewer->kind != subject->type->kind)
+    if (viewer->kind != subject->type->kind || (viewer->is_rich && !subject->takes_rich))
         return false;
     if (viewer->language && viewer->language != subject->language)
         return false;
@@ -71,29 +72,51 @@ static bool is_preferred(const struct type_viewer *viewer, const struct type_vie
     return strcmp(viewer->id, other->id) < 0;
 }
 
-static const struct type_viewer *best_viewer(struct subject *subject)
+/* The best of those that come after `previous`, which may be NULL. */
+static const struct type_viewer *next_viewer(struct subject *subject,
+                                             const struct type_viewer *previous)
 {
     const struct type_viewer *best = NULL;
     const struct type_viewer *const *entry = __start_symdb_type_viewers;
-    for (; entry < __stop_symdb_type_viewers; entry++)
-        if (fits(*entry, subject) && (!best || is_preferred(*entry, best)))
+    for (; entry < __stop_symdb_type_viewers; entry++) {
+        if (!fits(*entry, subject) || (previous && !is_preferred(previous, *entry)))
+            continue;
+        if (!best || is_preferred(*entry, best))
             best = *entry;
+    }
     return best;
 }
 
-struct type_view type_view_of(struct context *cx, struct place place)
+static struct type_view first_view(struct context *cx, struct place place, bool takes_rich)
 {
     const struct dw_unit *unit = place.type->die.unit;
     if (!unit)
         return view_plain();
 
     /* The units that dwz makes have no language, so the site's stands in. */
-    struct subject subject = {.type = place.type, .language = unit_language(unit)};
+    struct subject subject = {
+        .type = place.type, .language = unit_language(unit), .takes_rich = takes_rich};
     if (subject.language == &UNSTATED_LANGUAGE)
         subject.language = cx->site->subprogram->language;
 
-    const struct type_viewer *viewer = best_viewer(&subject);
-    return viewer ? viewer->view(cx, place) : view_plain();
+    for (const struct type_viewer *viewer = NULL; (viewer = next_viewer(&subject, viewer));) {
+        struct type_view view = viewer->view(cx, place);
+        if (view.kind != VIEW_PLAIN) {
+            view.is_rich = viewer->is_rich;
+            return view;
+        }
+    }
+    return view_plain();
+}
+
+struct type_view type_view_of(struct context *cx, struct place place)
+{
+    return first_view(cx, place, true);
+}
+
+struct type_view released_view_of(struct context *cx, struct place place)
+{
+    return first_view(cx, place, false);
 }
 
 struct type_view view_plain(void)
@@ -136,4 +159,65 @@ struct type_view view_referent(struct place referent)
 struct type_view view_optional(struct place value, const struct ir *present)
 {
     return (struct type_view){.kind = VIEW_OPTIONAL, .inner = value, .present = present};
+}
+
+struct type_view view_walk(struct place container, const struct ir *length, view_walk_fn *walk)
+{
+    return (struct type_view){
+        .kind = VIEW_WALK, .inner = container, .length = length, .walk = walk};
+}
+
+struct type_view view_choice(struct place value, const struct ir *selector, view_cases_fn *list)
+{
+    return (struct type_view){
+        .kind = VIEW_CHOICE, .inner = value, .selector = selector, .list_cases = list};
+}
+
+static struct type_view view_of_parts(struct context *cx, enum view_kind kind,
+                                      const struct view_part *parts, size_t count)
+{
+    const struct view_part *kept = arena_copy(cx->arena, parts, count, sizeof(*parts));
+    return (struct type_view){.kind = kind, .parts = kept, .part_count = count};
+}
+
+struct type_view view_struct(struct context *cx, const struct view_part *parts, size_t count)
+{
+    return view_of_parts(cx, VIEW_STRUCT, parts, count);
+}
+
+struct type_view view_tuple(struct context *cx, const struct view_part *parts, size_t count)
+{
+    return view_of_parts(cx, VIEW_TUPLE, parts, count);
+}
+
+struct type_view view_typed(struct context *cx, struct type_view type, struct type_view value,
+                            struct type_view message)
+{
+    const struct view_part parts[] = {
+        {.name = "type", .view = type},
+        {.name = "value", .view = value},
+        {.name = "message", .view = message},
+    };
+    return view_of_parts(cx, VIEW_TYPED, parts, message.kind == VIEW_PLAIN ? 2 : 3);
+}
+
+struct type_view view_duration(const struct ir *seconds, const struct ir *nanoseconds)
+{
+    return (struct type_view){
+        .kind = VIEW_DURATION, .seconds = seconds, .nanoseconds = nanoseconds};
+}
+
+struct type_view view_time(const struct ir *seconds, const struct ir *nanoseconds)
+{
+    return (struct type_view){.kind = VIEW_TIME, .seconds = seconds, .nanoseconds = nanoseconds};
+}
+
+struct type_view view_label(const char *word)
+{
+    return (struct type_view){.kind = VIEW_LABEL, .text = word};
+}
+
+struct type_view view_missing(const char *reason)
+{
+    return (struct type_view){.kind = VIEW_MISSING, .text = reason};
 }

@@ -16,7 +16,8 @@
  *         return view_text(cx, data, place_number(cx, used));
  *     }
  *
- *     TYPE_VIEWER(BUFFER, .kind = TYPE_RECORD, .name = "buffer", .view = view_buffer);
+ *     TYPE_VIEWER(BUFFER, .kind = TYPE_RECORD, .name = "buffer", .view = view_buffer,
+ *                 .is_rich = true);
  *
  * The function runs while a plan is made, not at a hit, so it sees no values. It gets a place
  * (values/place.h), selects members of it (values/members.h), and computes with trees (ir/ir.h).
@@ -34,17 +35,70 @@ enum view_kind {
     VIEW_POINTER,  /* a smart pointer: `inner` is the plain one */
     VIEW_REFERENT, /* shown as `inner`, which it refers to or wraps */
     VIEW_OPTIONAL, /* `inner`, if `present` */
+
+    /* Only rich viewers give these. The functions that make them say what they are. */
+    VIEW_WALK,
+    VIEW_CHOICE,
+    VIEW_STRUCT,
+    VIEW_TUPLE,
+    VIEW_TYPED,
+    VIEW_DURATION,
+    VIEW_TIME,
+    VIEW_LABEL,
+    VIEW_MISSING,
 };
+
+struct view_cases;
+struct walker;
+typedef void view_walk_fn(struct walker *walker, struct place container);
+typedef void view_cases_fn(struct context *cx, struct place value, struct view_cases *cases);
 
 /* Its places and trees belong to the context's arena. */
 struct type_view {
     enum view_kind kind;
+    bool is_rich; /* set by type_view_of, as the viewer says */
     struct place inner;
-    const struct ir *present;
+    union {
+        const struct ir *present; /* VIEW_OPTIONAL */
+        const char *text;         /* VIEW_LABEL, VIEW_MISSING */
+        struct {                  /* VIEW_WALK */
+            const struct ir *length;
+            view_walk_fn *walk;
+        };
+        struct { /* VIEW_CHOICE */
+            const struct ir *selector;
+            view_cases_fn *list_cases;
+        };
+        struct { /* VIEW_STRUCT, VIEW_TUPLE, VIEW_TYPED */
+            const struct view_part *parts;
+            size_t part_count;
+        };
+        struct { /* VIEW_DURATION, VIEW_TIME */
+            const struct ir *seconds, *nanoseconds;
+        };
+    };
+};
+
+struct view_part {
+    const char *name; /* NULL in a tuple */
+    struct type_view view;
+};
+
+struct view_case {
+    uint64_t number;
+    struct type_view view;
+};
+
+struct view_cases {
+    unsigned depth;             /* given: how many levels the value lies within the one shown */
+    VEC(struct view_case) list; /* in any order */
+    struct type_view otherwise; /* for all other numbers; at first it says "not initialized" */
 };
 
 /* By the viewer that fits the place's type best. VIEW_PLAIN if none fits. */
 struct type_view type_view_of(struct context *cx, struct place place);
+/* The same among the viewers that are not rich. */
+struct type_view released_view_of(struct context *cx, struct place place);
 
 /* What a viewer may return. */
 
@@ -58,8 +112,29 @@ struct type_view view_referent(struct place referent);
 /* `value` is there only if `present` is not 0. */
 struct type_view view_optional(struct place value, const struct ir *present);
 
-/* Says which types a function can view. Of several viewers that fit a type, only the most specific
- * is asked: one with a name, else the one with the longest prefix, else one with a language. */
+/* A container whose elements a loop has to find: see walker.h. `length` is the one that it claims
+ * to have, or NULL if it keeps none. */
+struct type_view view_walk(struct place container, const struct ir *length, view_walk_fn *walk);
+/* One of several views, by a number that is known only at the hit. There may be thousands of cases,
+ * so they are listed only when the value is to be shown. */
+struct type_view view_choice(struct place value, const struct ir *selector, view_cases_fn *list);
+/* Made of other views; view_referent shows a place as it is. The parts are copied. */
+struct type_view view_struct(struct context *cx, const struct view_part *parts, size_t count);
+struct type_view view_tuple(struct context *cx, const struct view_part *parts, size_t count);
+/* A value behind an interface or a base class, with the name of its type as a label or text.
+ * `message` is that of an error, or view_plain(). */
+struct type_view view_typed(struct context *cx, struct type_view type, struct type_view value,
+                            struct type_view message);
+/* The sum of the two, which are signed. A time counts from 1970, in UTC. */
+struct type_view view_duration(const struct ir *seconds, const struct ir *nanoseconds);
+struct type_view view_time(const struct ir *seconds, const struct ir *nanoseconds);
+/* A bare word, such as nil. */
+struct type_view view_label(const char *word);
+struct type_view view_missing(const char *reason);
+
+/* Says which types a function can view. Of several viewers that fit a type, the most specific is
+ * asked first: one with a name, else the one with the longest prefix, else one with a language. If
+ * it returns view_plain(), the next is asked. */
 struct type_viewer {
     const struct language *language; /* such as &CXX_LANGUAGE; NULL for all */
     enum type_kind kind;             /* TYPE_RECORD for a struct, class or union */
@@ -68,6 +143,9 @@ struct type_viewer {
      * type that has none of its own. */
     const char *name, *prefix;
     struct type_view (*view)(struct context *cx, struct place place);
+    /* symtap 0.1.0 showed the type otherwise, and scripts may rely on that. So JSON and saved plans
+     * have this view only with --rich. */
+    bool is_rich;
     const char *id; /* set by TYPE_VIEWER; breaks ties, so that link order never does */
 };
 

@@ -1,0 +1,152 @@
+#include "cli/events/bits.h"
+#include "cli/events/decoding.h"
+#include "cli/events/times.h"
+
+enum {
+    FIRST_NOT_ASCII = 0x80,
+    NANOSECONDS = 1000000000,
+};
+
+static void set_label(struct value *value, const char *label)
+{
+    value->kind = VALUE_LABEL;
+    value->label = label;
+}
+
+const struct plan_field *field_for(const struct plan *plan, const struct shape *shape,
+                                   uint64_t number)
+{
+    const struct plan_field *otherwise = NULL;
+    for (uint32_t i = 0; i < shape->count; i++) {
+        const struct plan_field *field = &plan->fields.at[shape->first_field + i];
+        if (!field->name)
+            otherwise = field;
+        else if (field->value == number)
+            return field;
+    }
+    return otherwise;
+}
+
+static enum value_kind integer_kind(const struct shape *shape, unsigned __int128 number)
+{
+    if (shape->kind == SHAPE_BOOL && number <= 1)
+        return VALUE_BOOL;
+
+    /* A wide character is shown as one only where its code is the same in every encoding. */
+    bool is_character = shape->format == 'c' && (shape->size <= 8 || number < FIRST_NOT_ASCII);
+    return is_character ? VALUE_CHARACTER : VALUE_INTEGER;
+}
+
+static void decode_number(const struct plan *plan, const struct shape *shape, struct bytes bytes,
+                          struct value *value)
+{
+    unsigned __int128 bits;
+    if (!read_bits(bytes, shape->offset, shape->size, &bits)) {
+        set_missing(value, NO_ROOM);
+        return;
+    }
+
+    bool is_signed = shape->kind == SHAPE_SIGNED || shape->flags & SHAPE_IS_SIGNED;
+    unsigned __int128 number = is_signed ? extend_sign(bits, shape->size) : bits;
+    const struct plan_field *enumerator =
+        shape->kind == SHAPE_ENUM ? field_for(plan, shape, (uint64_t)number) : NULL;
+
+    if (enumerator && enumerator->name) {
+        set_label(value, plan_string(plan, enumerator->name));
+    } else if (shape->kind == SHAPE_POINTER || shape->format == 'x') {
+        value->kind = VALUE_HEX;
+        value->integer.bits = bits;
+        value->integer.is_signed = false;
+    } else if (shape->kind == SHAPE_FLOAT) {
+        value->kind = VALUE_FLOAT;
+        value->real.number = float_from_bits(bits, shape->size);
+        value->real.bits = shape->size;
+    } else {
+        value->kind = integer_kind(shape, number);
+        value->integer.bits = number;
+        value->integer.is_signed = is_signed;
+    }
+}
+
+static bool has_more_after(struct bytes text, size_t end)
+{
+    for (size_t i = end; i < text.size; i++)
+        if (text.data[i])
+            return true;
+    return false;
+}
+
+static void set_string(struct value *value, const void *bytes, size_t size, bool is_cut)
+{
+    value->kind = VALUE_STRING;
+    value->string = (struct bytes){.data = bytes, .size = size};
+    value->is_cut = is_cut;
+}
+
+static void decode_text(const struct shape *shape, struct window window, struct value *value)
+{
+    size_t skipped = MIN(shape->offset / 8, window.bytes.size);
+    struct bytes text = {.data =
+                             window.bytes.data ? window.bytes.data + skipped : (const uint8_t *)"",
+                         .size = window.bytes.size - skipped};
+    if (shape->count || shape->kind == SHAPE_CHARS)
+        text.size = MIN(text.size, shape->count);
+
+    /* An array of characters ends at a NUL. It counts as cut if it has other bytes behind that. */
+    size_t length =
+        shape->kind == SHAPE_CHARS ? strnlen((const char *)text.data, text.size) : text.size;
+    bool is_cut = length == text.size ? window.is_cut : has_more_after(text, length);
+    set_string(value, text.data, length, is_cut);
+}
+
+static void decode_time(struct decoding *decoding, const struct shape *shape, struct bytes bytes,
+                        struct value *value)
+{
+    struct cursor words = cursor_at(bytes, 0);
+    __int128 nanoseconds = (__int128)(int64_t)cursor_uint(&words, 8) * NANOSECONDS;
+    nanoseconds += (int64_t)cursor_uint(&words, 8);
+
+    struct text text = {0};
+    if (shape->kind == SHAPE_DURATION) {
+        add_exact_duration(&text, nanoseconds);
+    } else if (!add_moment(&text, nanoseconds)) {
+        set_missing(value, "its year is out of range");
+        return;
+    }
+    set_label(value, keep_text(decoding, &text));
+}
+
+void decode_leaf(struct decoding *decoding, const struct shape *shape, struct window window,
+                 struct value *value)
+{
+    const struct plan *plan = decoding->plan;
+    switch (shape->kind) {
+    case SHAPE_MISSING:
+        set_missing(value, plan_string(plan, shape->string));
+        break;
+    case SHAPE_ELIDED:
+        value->kind = VALUE_ELIDED;
+        break;
+    case SHAPE_LABEL:
+        set_label(value, plan_string(plan, shape->string));
+        break;
+    case SHAPE_LITERAL: {
+        const char *literal = plan_string(plan, shape->string);
+        set_string(value, literal, strlen(literal), window.is_cut);
+        break;
+    }
+    case SHAPE_CHARS:
+    case SHAPE_TEXT:
+        decode_text(shape, window, value);
+        break;
+    case SHAPE_DURATION:
+    case SHAPE_TIME:
+        decode_time(decoding, shape, window.bytes, value);
+        break;
+    case SHAPE_ORIGIN: /* decode_values deals with those whose start was seen */
+        set_missing(value, NO_START);
+        break;
+    default:
+        decode_number(plan, shape, window.bytes, value);
+    }
+}

@@ -1,0 +1,217 @@
+/* Loops over a container's elements. SHAPE_WALK in plan.h describes the chunks that they write. */
+#include "symdb/compile/capturing.h"
+#include "symdb/values/lang/walker.h"
+
+enum {
+    /* How often all loops of one walk may turn. Some turns find nothing, as in a hash table. */
+    SPARE_TURNS = 2048,
+    TURNS_AN_ELEMENT = 16,
+    LARGEST_PAYLOAD = 1 << 20, /* far more than an event holds */
+};
+
+static const char TOO_MANY_TURNS[] = "the walk was given up: it is very sparse, or corrupt";
+
+/* A `while` or an `if` that has not been ended yet. */
+struct open_block {
+    bool repeats;
+    size_t top;                 /* where a loop tests its condition */
+    size_t branch;              /* that skips the block */
+    const struct ir *condition; /* of a loop */
+    unsigned first_cell;
+};
+
+struct walk {
+    struct walker walker; /* first, so that a pointer to it is one to the whole */
+    struct capture *c;
+    struct position at;
+    uint32_t element_slot;
+
+    /* Variables of the program. A fault in either says why the walk was stopped. */
+    const struct ir *elements_left, *turns_left;
+
+    VEC(struct open_block) blocks;
+    field_list fields; /* of an element: a value, or a key and a value */
+    size_t exit;       /* the branch that leaves the walk when no more elements are wanted */
+    bool tells_elements_apart;
+};
+
+static struct walk *walk_of(struct walker *walker)
+{
+    return (struct walk *)walker;
+}
+
+static const struct ir *add_variable(struct walker *walker, const struct ir *initial)
+{
+    return emit_variable(walk_of(walker)->c->emitter, initial);
+}
+
+static void add_assignment(struct walker *walker, const struct ir *variable, const struct ir *value)
+{
+    emit_assign(walk_of(walker)->c->emitter, variable, value);
+}
+
+static void begin_block(struct walker *walker, const struct ir *condition, bool repeats)
+{
+    struct walk *walk = walk_of(walker);
+    struct emitter *e = walk->c->emitter;
+    struct open_block block = {
+        .repeats = repeats, .top = emit_position(e), .first_cell = e->next_cell};
+
+    if (repeats && condition->kind != IR_CELL)
+        condition = emit_variable(e, condition);
+    block.condition = condition;
+    block.branch = emit_if(e, condition);
+    vec_push(&walk->blocks, block);
+}
+
+static void begin_else(struct walker *walker)
+{
+    struct walk *walk = walk_of(walker);
+    struct open_block *block = &walk->blocks.at[walk->blocks.count - 1];
+    block->branch = emit_else(walk->c->emitter, block->branch);
+    walk->c->emitter->next_cell = block->first_cell;
+}
+
+static void end_block(struct walker *walker)
+{
+    struct walk *walk = walk_of(walker);
+    struct emitter *e = walk->c->emitter;
+    struct open_block block = walk->blocks.at[--walk->blocks.count];
+
+    if (block.repeats)
+        emit_repeat(e, block.top, walk->turns_left, TOO_MANY_TURNS);
+    emit_end_if(e, block.branch);
+
+    /* A loop that has ended because its condition could not be read has not seen all there is. */
+    if (block.repeats)
+        emit_assign(e, walk->turns_left, ir_after(e->arena, block.condition, walk->turns_left));
+    e->next_cell = block.first_cell;
+}
+
+/* What tells an element from all others, or 0. Those of an empty type may share an address. */
+static const struct ir *identity_of(const struct walk *walk, struct place element)
+{
+    bool has_address = element.kind == PLACE_MEMORY && element.type->size && !element.bit_size;
+    if (walk->tells_elements_apart && has_address)
+        return element.ir;
+    return ir_constant(walk->c->cx->arena, 0);
+}
+
+static void add_field(struct walk *walk, const char *name, struct place place)
+{
+    struct capture *c = walk->c;
+    struct position at = {
+        .depth = walk->at.depth + 1,
+        .path = arena_format(c->cx->arena, "%s%s%s%s", walk->at.path, PLAN_PATH_INDEX,
+                             name ? "." : "", name ?: ""),
+    };
+
+    struct plan_field field = {.shape = capture_part(c, place, at)};
+    field.name = plan_add_string(c->store->plan, name);
+    vec_push(&walk->fields, field);
+}
+
+static struct place with_kept_address(struct emitter *e, struct place place)
+{
+    if (place.kind == PLACE_MEMORY)
+        place.ir = emit_keep(e, place.ir);
+    return place;
+}
+
+static void add_visit(struct walker *walker, const struct place *key, struct place value)
+{
+    struct walk *walk = walk_of(walker);
+    struct emitter *e = walk->c->emitter;
+    uint32_t payload_before = e->payload;
+
+    struct place first = with_kept_address(e, key ? *key : value);
+    walk->exit = emit_element(e, walk->element_slot, identity_of(walk, first), walk->elements_left,
+                              walk->turns_left);
+    add_field(walk, key ? "key" : NULL, first);
+    if (key)
+        add_field(walk, "value", with_kept_address(e, value));
+
+    uint64_t all_elements = (uint64_t)(e->payload - payload_before) * walk->c->limits->max_array;
+    e->payload = (uint32_t)MIN(payload_before + all_elements, LARGEST_PAYLOAD);
+}
+
+static const struct walker_operations OPERATIONS = {
+    .variable = add_variable,
+    .assign = add_assignment,
+    .begin = begin_block,
+    .otherwise = begin_else,
+    .end = end_block,
+    .visit = add_visit,
+};
+
+/* `view` has the function that writes the loops. */
+static uint32_t capture_loops(struct capture *c, struct type_view view, struct position at,
+                              bool tells_elements_apart)
+{
+    struct emitter *e = c->emitter;
+    struct arena *arena = c->cx->arena;
+    uint64_t most = c->limits->max_array;
+
+    struct shape shape = {.kind = SHAPE_WALK, .flags = view.length ? SHAPE_HAS_LENGTH : 0};
+    shape.slot = emit_words(e, view.length ?: ir_constant(arena, 0), NULL);
+
+    struct walk walk = {
+        .walker = {.cx = c->cx, .operations = &OPERATIONS},
+        .c = c,
+        .at = at,
+        .tells_elements_apart = tells_elements_apart,
+    };
+    walk.element_slot = emit_new_slot(e);
+    uint32_t end_slot = emit_new_slot(e);
+    walk.elements_left = emit_variable(e, ir_constant(arena, most));
+    walk.turns_left = emit_variable(e, ir_constant(arena, SPARE_TURNS + TURNS_AN_ELEMENT * most));
+    const struct ir *is_complete = emit_variable(e, ir_constant(arena, 0));
+
+    view.walk(&walk.walker, view.inner);
+    emit_assign(e, is_complete, ir_constant(arena, 1));
+    emit_end_if(e, walk.exit);
+
+    const struct ir *outcome = ir_after(arena, walk.turns_left, is_complete);
+    emit_word_in_slot(e, end_slot, ir_after(arena, walk.elements_left, outcome));
+
+    shape.size = e->slots - shape.slot;
+    uint32_t stored = store_with_fields(c->store, shape, &walk.fields);
+    free(walk.blocks.at);
+    free(walk.fields.at);
+    return stored;
+}
+
+uint32_t capture_walk(struct capture *c, struct type_view view, struct position at)
+{
+    if (view.length && ir_failed(view.length))
+        return store_missing(c->store, view.length->text);
+    if (at.depth >= c->limits->max_depth || !has_cells_for_a_loop(c))
+        return store_elided(c->store);
+    return capture_loops(c, view, at, true);
+}
+
+/* `array` is a slice, so its type has the length. */
+static void walk_array(struct walker *walker, struct place array)
+{
+    struct arena *arena = walker->cx->arena;
+    const struct ir *index = walk_variable(walker, ir_constant(arena, 0));
+
+    walk_while(walker, ir_binary(arena, FETCH_LT_U, index, array.type->length));
+    walk_element(walker, element_place(walker->cx, array, index));
+    walk_advance(walker, index, 1);
+    walk_end(walker);
+}
+
+uint32_t capture_array_in_loop(struct capture *c, struct place array, const struct ir *length,
+                               struct position at)
+{
+    if (!has_cells_for_a_loop(c))
+        return store_elided(c->store);
+
+    length = emit_keep(c->emitter, length);
+    array.ir = emit_keep(c->emitter, array.ir);
+    array.type = type_slice_of(type_target(array.type), length);
+
+    /* With addresses in its chunks, equal arrays would take several of the kernel's tallies. */
+    return capture_loops(c, view_walk(array, length, walk_array), at, false);
+}
