@@ -16,6 +16,8 @@ UNPACKED = Path(os.environ.get("SYMTAP_UNPACKED", ROOT / "build"))
 NEW_GO = UNPACKED / "go/bin/go"  # Go 1.26; Debian 12's own is 1.19
 NEW_RUSTC = UNPACKED / "rust/rustc"  # Debian's rustc-web; its rustc is 1.63
 GO_COMMANDS = {"go": "go", "go1.26": NEW_GO}
+# clang++ with its own version of libc++. A build names one in place of a compiler.
+LIBCXX_COMMANDS = {name: UNPACKED / name / "clang++" for name in ("libc++-14", "libc++-19")}
 PYTHON = "/usr/bin/python3.11d"
 LIBC = "/lib/x86_64-linux-gnu/libc.so.6"
 
@@ -69,6 +71,7 @@ def compile_fixture(source, how, folder):
         sh(GO_COMMANDS[tool], "build", *flags, "-o", folder / "prog", "main.go", cwd=source,
            env={**os.environ, "CGO_ENABLED": "0"})
         return
+    tool = LIBCXX_COMMANDS.get(tool, tool)
     files = sorted(path for path in source.iterdir() if path.suffix in (".c", ".cc", ".rs"))
     if source / "lib.c" in files:
         files.remove(source / "lib.c")

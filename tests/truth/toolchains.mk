@@ -7,7 +7,8 @@ NEW_GO := $(UNPACKED)/go/bin/go
 NEW_RUSTC := $(UNPACKED)/rust/rustc
 NEW_GCC := $(UNPACKED)/gcc/bin/gcc
 MIDDLE_GO := $(UNPACKED)/go-1.23/bin/go
-TOOLCHAINS := $(NEW_GO) $(NEW_RUSTC) $(NEW_GCC) $(MIDDLE_GO)
+LIBCXX := $(UNPACKED)/libc++-14/clang++ $(UNPACKED)/libc++-19/clang++
+TOOLCHAINS := $(NEW_GO) $(NEW_RUSTC) $(NEW_GCC) $(MIDDLE_GO) $(LIBCXX)
 CAPSTONE_5 := $(UNPACKED)/capstone/lib/libcapstone.so
 
 # Debian's GOROOT is in /usr/lib, with relative links to /usr/share.
@@ -24,6 +25,14 @@ $(NEW_RUSTC):
 	$(Q).ci/debian-files amd64 bookworm $(UNPACKED)/rust rustc-web libstd-rust-web-dev \
 		'^libstd-rust-web-[0-9.]+$$' '^libllvm[0-9]+$$'
 	$(Q)cp tests/truth/unpacked-rustc $@
+
+# Two versions of libc++ can't be installed together either.
+$(LIBCXX): $(UNPACKED)/libc++-%/clang++:
+	$(call step,FETCH,$@)
+	$(Q)rm -rf $(@D)
+	$(Q).ci/debian-files amd64 bookworm $(@D) libc++-$*-dev libc++1-$* libc++abi-$*-dev \
+		libc++abi1-$* libunwind-$*-dev libunwind-$*
+	$(Q)cp tests/truth/unpacked-clang++ $@
 
 $(NEW_GCC):
 	$(call step,FETCH,$@)
