@@ -118,6 +118,46 @@ static struct place with_kept_address(struct emitter *e, struct place place)
     return place;
 }
 
+static bool is_number_in_memory(struct capture *c, struct place place)
+{
+    return place.kind == PLACE_MEMORY && !place.bit_size && !place.bit_offset &&
+           type_is_scalar(place.type) && !place_failure(place) && is_flat(c, place.type);
+}
+
+/* The bytes from a key to the end of its value, if they are two numbers side by side. Else 0. */
+static uint32_t size_of_small_entry(struct capture *c, struct place key, struct place value)
+{
+    if (!is_number_in_memory(c, key) || !is_number_in_memory(c, value))
+        return 0;
+
+    uint32_t bit_offset;
+    struct position near_key = {.window = key.ir, .window_size = FETCH_TWO_WORDS};
+    if (!window_holds(near_key, value, value.type->size, &bit_offset))
+        return 0;
+    return (uint32_t)MAX(bit_offset / 8 + value.type->size, key.type->size);
+}
+
+/* Reading the target's memory is the slowest step of a walk, so one read serves both. */
+static void add_small_entry(struct walk *walk, struct place key, struct place value, uint32_t size)
+{
+    struct capture *c = walk->c;
+    uint32_t slot = emit_memory(c->emitter, key.ir, ir_constant(c->cx->arena, size), size, NULL);
+    struct position at = {
+        .window = key.ir, .window_size = size, .depth = walk->at.depth + 1, .path = walk->at.path};
+
+    const char *const names[] = {"key", "value"};
+    const struct place places[] = {key, value};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        uint32_t in_window = capture_part(c, places[i], at);
+        struct shape shape = c->store->plan->shapes.at[in_window];
+        shape.slot = shape.slot ?: slot;
+
+        struct plan_field field = {.shape = store_shape(c->store, shape)};
+        field.name = plan_add_string(c->store->plan, names[i]);
+        vec_push(&walk->fields, field);
+    }
+}
+
 static void add_visit(struct walker *walker, const struct place *key, struct place value)
 {
     struct walk *walk = walk_of(walker);
@@ -127,9 +167,16 @@ static void add_visit(struct walker *walker, const struct place *key, struct pla
     struct place first = with_kept_address(e, key ? *key : value);
     walk->exit = emit_element(e, walk->element_slot, identity_of(walk, first), walk->elements_left,
                               walk->turns_left);
-    add_field(walk, key ? "key" : NULL, first);
-    if (key)
+
+    uint32_t small_size = key ? size_of_small_entry(walk->c, first, value) : 0;
+    if (small_size) {
+        add_small_entry(walk, first, value, small_size);
+    } else if (key) {
+        add_field(walk, "key", first);
         add_field(walk, "value", with_kept_address(e, value));
+    } else {
+        add_field(walk, NULL, first);
+    }
 
     uint64_t all_elements = (uint64_t)(e->payload - payload_before) * walk->c->limits->max_array;
     e->payload = (uint32_t)MIN(payload_before + all_elements, LARGEST_PAYLOAD);
