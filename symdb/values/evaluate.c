@@ -66,11 +66,17 @@ static struct symdb_error *evaluate_subscript(struct evaluator *ev, const struct
                                               struct place *place)
 {
     struct operand subject;
-    struct indexable indexable;
     TRY(evaluate_operand(ev, expr->a, &subject));
-    TRY(indexable_of(ev, subject, &indexable));
 
     struct integer index;
+    if (expr->kind == EXPR_INDEX && has_own_subscript(&ev->cx, subject.place)) {
+        TRY(evaluate_to_integer(ev, expr->b, &index));
+        *place = select_by_own_subscript(&ev->cx, subject.place, index.value);
+        return NULL;
+    }
+
+    struct indexable indexable;
+    TRY(indexable_of(ev, subject, &indexable));
     TRY(evaluate_to_integer(ev, expr->b, &index));
     if (expr->kind == EXPR_INDEX) {
         *place = select_element(&ev->cx, indexable, index.value);

@@ -67,6 +67,10 @@ struct place apply_address(struct context *cx, struct place place);
 struct symdb_error *indexable_of(struct evaluator *ev, struct operand operand,
                                  struct indexable *indexable);
 struct place select_element(struct context *cx, struct indexable indexable, const struct ir *index);
+/* For a container that is no array, but whose view can find an element, as a deque's can. */
+bool has_own_subscript(struct context *cx, struct place container);
+struct place select_by_own_subscript(struct context *cx, struct place container,
+                                     const struct ir *index);
 struct place select_slice(struct context *cx, struct indexable indexable, const struct ir *start,
                           const struct ir *end);
 

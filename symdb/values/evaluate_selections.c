@@ -149,6 +149,20 @@ struct place select_element(struct context *cx, struct indexable indexable, cons
     return place_guarded(cx, element, is_in_range, OUT_OF_RANGE);
 }
 
+bool has_own_subscript(struct context *cx, struct place container)
+{
+    struct type_view view = type_view_of(cx, operand_of(cx, container));
+    return view.kind == VIEW_WALK && view.subscript;
+}
+
+struct place select_by_own_subscript(struct context *cx, struct place container,
+                                     const struct ir *index)
+{
+    struct type_view view = type_view_of(cx, operand_of(cx, container));
+    const struct ir *is_in_range = ir_binary(cx->arena, FETCH_LT_U, index, view.length);
+    return place_guarded(cx, view.subscript(cx, view.inner, index), is_in_range, OUT_OF_RANGE);
+}
+
 static const struct ir *slice_length(struct arena *arena, const struct ir *start,
                                      const struct ir *end, const struct ir *limit)
 {

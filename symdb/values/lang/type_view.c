@@ -167,6 +167,14 @@ struct type_view view_walk(struct place container, const struct ir *length, view
         .kind = VIEW_WALK, .inner = container, .length = length, .walk = walk};
 }
 
+struct type_view view_indexed(struct place container, const struct ir *length, view_walk_fn *walk,
+                              view_subscript_fn *subscript)
+{
+    struct type_view view = view_walk(container, length, walk);
+    view.subscript = subscript;
+    return view;
+}
+
 struct type_view view_choice(struct place value, const struct ir *selector, view_cases_fn *list)
 {
     return (struct type_view){

@@ -51,6 +51,8 @@ enum view_kind {
 struct view_cases;
 struct walker;
 typedef void view_walk_fn(struct walker *walker, struct place container);
+typedef struct place view_subscript_fn(struct context *cx, struct place container,
+                                       const struct ir *index);
 typedef void view_cases_fn(struct context *cx, struct place value, struct view_cases *cases);
 
 /* Its places and trees belong to the context's arena. */
@@ -64,6 +66,7 @@ struct type_view {
         struct {                  /* VIEW_WALK */
             const struct ir *length;
             view_walk_fn *walk;
+            view_subscript_fn *subscript; /* may be NULL */
         };
         struct { /* VIEW_CHOICE */
             const struct ir *selector;
@@ -115,6 +118,9 @@ struct type_view view_optional(struct place value, const struct ir *present);
 /* A container whose elements a loop has to find: see walker.h. `length` is the one that it claims
  * to have, or NULL if it keeps none. */
 struct type_view view_walk(struct place container, const struct ir *length, view_walk_fn *walk);
+/* The same, if an element can also be found by its index. That is checked against the length. */
+struct type_view view_indexed(struct place container, const struct ir *length, view_walk_fn *walk,
+                              view_subscript_fn *subscript);
 /* One of several views, by a number that is known only at the hit. There may be thousands of cases,
  * so they are listed only when the value is to be shown. */
 struct type_view view_choice(struct place value, const struct ir *selector, view_cases_fn *list);
