@@ -37,9 +37,37 @@ static enum value_kind integer_kind(const struct shape *shape, unsigned __int128
     return is_character ? VALUE_CHARACTER : VALUE_INTEGER;
 }
 
-static void decode_number(const struct plan *plan, const struct shape *shape, struct bytes bytes,
+/* As A|B, with any bits that have no name at the end. False if none has one. */
+static bool decode_flags(struct decoding *decoding, const struct shape *shape, uint64_t bits,
+                         struct value *value)
+{
+    const struct plan *plan = decoding->plan;
+    struct text names = {0};
+    for (uint32_t i = 0; i < shape->count; i++) {
+        const struct plan_field *field = &plan->fields.at[shape->first_field + i];
+        uint64_t flag = field->value & low_mask(shape->size);
+        if (__builtin_popcountll(flag) != 1 || !(bits & flag) || !field->name)
+            continue;
+
+        text_separate(&names, "|");
+        text_add(&names, plan_string(plan, field->name));
+        bits &= ~flag;
+    }
+    if (!names.at)
+        return false;
+
+    if (bits) {
+        text_add_char(&names, '|');
+        text_add_hex(&names, bits);
+    }
+    set_label(value, keep_text(decoding, &names));
+    return true;
+}
+
+static void decode_number(struct decoding *decoding, const struct shape *shape, struct bytes bytes,
                           struct value *value)
 {
+    const struct plan *plan = decoding->plan;
     unsigned __int128 bits;
     if (!read_bits(bytes, shape->offset, shape->size, &bits)) {
         set_missing(value, NO_ROOM);
@@ -50,6 +78,10 @@ static void decode_number(const struct plan *plan, const struct shape *shape, st
     unsigned __int128 number = is_signed ? extend_sign(bits, shape->size) : bits;
     const struct plan_field *enumerator =
         shape->kind == SHAPE_ENUM ? field_for(plan, shape, (uint64_t)number) : NULL;
+
+    bool is_flags = shape->kind == SHAPE_ENUM && shape->flags & SHAPE_IS_FLAGS;
+    if (is_flags && !enumerator && decode_flags(decoding, shape, (uint64_t)bits, value))
+        return;
 
     if (enumerator && enumerator->name) {
         set_label(value, plan_string(plan, enumerator->name));
@@ -116,6 +148,42 @@ static void decode_time(struct decoding *decoding, const struct shape *shape, st
     set_label(value, keep_text(decoding, &text));
 }
 
+/* NULL if no function starts there. */
+static const char *function_at(const struct plan *plan, const struct shape *shape, link_addr entry)
+{
+    uint32_t low = 0, high = shape->count;
+    while (low < high) {
+        uint32_t middle = low + (high - low) / 2;
+        const struct plan_field *function = &plan->fields.at[shape->first_field + middle];
+        if (function->value == entry)
+            return plan_string(plan, function->name);
+        if (function->value < entry)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return NULL;
+}
+
+static void decode_function(const struct plan *plan, const struct shape *shape, struct bytes bytes,
+                            struct value *value)
+{
+    struct cursor words = cursor_at(bytes, 0);
+    uint64_t address = cursor_uint(&words, 8);
+    uint64_t bias = cursor_uint(&words, 8);
+    const char *name = address ? function_at(plan, shape, address - bias) : NULL;
+
+    if (words.failed) {
+        set_missing(value, NO_ROOM);
+    } else if (name) {
+        set_label(value, name);
+    } else {
+        value->kind = VALUE_HEX;
+        value->integer.bits = address;
+        value->integer.is_signed = false;
+    }
+}
+
 void decode_leaf(struct decoding *decoding, const struct shape *shape, struct window window,
                  struct value *value)
 {
@@ -143,10 +211,13 @@ void decode_leaf(struct decoding *decoding, const struct shape *shape, struct wi
     case SHAPE_TIME:
         decode_time(decoding, shape, window.bytes, value);
         break;
+    case SHAPE_FUNCTION:
+        decode_function(plan, shape, window.bytes, value);
+        break;
     case SHAPE_ORIGIN: /* decode_values deals with those whose start was seen */
         set_missing(value, NO_START);
         break;
     default:
-        decode_number(plan, shape, window.bytes, value);
+        decode_number(decoding, shape, window.bytes, value);
     }
 }

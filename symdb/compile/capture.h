@@ -17,6 +17,7 @@ struct captures {
     } loops;
 
     struct table routines;
+    struct table function_shapes; /* by module */
     struct arena arena;
 };
 

@@ -38,6 +38,7 @@ void captures_init(struct captures *captures, struct shape_store *store)
 void captures_deinit(struct captures *captures)
 {
     table_deinit(&captures->routines);
+    table_deinit(&captures->function_shapes);
     arena_deinit(&captures->arena);
 }
 

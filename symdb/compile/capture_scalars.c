@@ -1,5 +1,7 @@
 /* Numbers, pointers and enums. */
 #include "symdb/compile/capturing.h"
+#include "symdb/values/errno_names.h"
+#include "symdb/values/flag_enums.h"
 #include "symdb/values/location.h"
 #include "symdb/values/members.h"
 
@@ -10,6 +12,27 @@ enum {
 };
 
 const char NO_TYPE[] = "unsupported: its type is not known; cast it";
+
+/* For a value that has a rich form: whether that is the one to show. */
+static bool takes_rich_form(struct capture *c)
+{
+    if (c->is_raw)
+        return false;
+
+    c->captures->has_left_out_views |= !c->captures->is_rich;
+    return c->captures->is_rich;
+}
+
+static struct shape shape_with_names(struct capture *c, const struct type *type,
+                                     const field_list *names)
+{
+    return (struct shape){
+        .kind = SHAPE_ENUM,
+        .flags = type->is_signed ? SHAPE_IS_SIGNED : 0,
+        .first_field = store_fields(c->store, names),
+        .count = (uint32_t)names->count,
+    };
+}
 
 static struct shape enum_shape(struct capture *c, struct type *type)
 {
@@ -25,12 +48,30 @@ static struct shape enum_shape(struct capture *c, struct type *type)
         vec_push(&enumerators, enumerator);
     }
 
-    return (struct shape){
-        .kind = SHAPE_ENUM,
-        .flags = type->is_signed ? SHAPE_IS_SIGNED : 0,
-        .first_field = store_fields(c->store, &enumerators),
-        .count = (uint32_t)enumerators.count,
-    };
+    struct shape shape = shape_with_names(c, type, &enumerators);
+    if (is_flag_enum(type) && takes_rich_form(c))
+        shape.flags |= SHAPE_IS_FLAGS;
+    return shape;
+}
+
+static bool is_shown_as_errno(struct capture *c, const struct type *type)
+{
+    if (type->errno_naming == ERRNO_NAMED_IF_RICH)
+        return takes_rich_form(c);
+    return type->errno_naming == ERRNO_NAMED && !c->is_raw;
+}
+
+static struct shape errno_shape(struct capture *c, const struct type *type)
+{
+    AUTO_VEC field_list names = {0};
+    vec_each (error, &ERRNO_NAMES) {
+        struct plan_field field = {
+            .name = plan_add_string(c->store->plan, error->name),
+            .value = error->number,
+        };
+        vec_push(&names, field);
+    }
+    return shape_with_names(c, type, &names);
 }
 
 static struct shape integer_shape(const struct type *type, bool is_character)
@@ -45,6 +86,8 @@ static struct shape shape_by_type(struct capture *c, struct type *type)
 {
     switch (type->kind) {
     case TYPE_INTEGER:
+        if (is_shown_as_errno(c, type))
+            return errno_shape(c, type);
         return integer_shape(type, type->character != NOT_A_CHARACTER);
     case TYPE_ENUM:
         return enum_shape(c, type);

@@ -204,6 +204,8 @@ static uint32_t capture_by_kind(struct capture *c, struct type_view view, struct
         return capture_time(c, view, SHAPE_DURATION);
     case VIEW_TIME:
         return capture_time(c, view, SHAPE_TIME);
+    case VIEW_FUNCTION:
+        return capture_function(c, view.address);
     case VIEW_LABEL:
         return store_label(c->store, view.text);
     case VIEW_MISSING:

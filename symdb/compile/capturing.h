@@ -70,6 +70,10 @@ uint32_t capture_array_in_loop(struct capture *c, struct place array, const stru
                                struct position at);
 uint32_t capture_in_routine(struct capture *c, struct place place, struct position at);
 
+/* capture_addresses.c */
+
+uint32_t capture_function(struct capture *c, const struct ir *address);
+
 /* capture_layout.c */
 
 /* The view that is shown, given the format and whether rich views are wanted. */

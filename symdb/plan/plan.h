@@ -66,6 +66,9 @@ enum shape_kind {
     /* Two signed words, of seconds and of nanoseconds to add to them. */
     SHAPE_DURATION,
     SHAPE_TIME, /* since 1970 */
+    /* Two words: a function's address, and its file's load bias. The fields have the names of that
+     * file's functions, and their link-time addresses as rising values. */
+    SHAPE_FUNCTION,
 
     SHAPE_KINDS, /* how many there are; no kind itself */
 };
@@ -74,6 +77,7 @@ enum shape_flag {
     SHAPE_IS_CUT = 1, /* the value has more parts than are shown */
     SHAPE_IS_SIGNED = 2,
     SHAPE_HAS_LENGTH = 4,
+    SHAPE_IS_FLAGS = 8, /* of an enum: a value may be several of its bits, as in A|B */
 };
 
 /* A pointer that can't be followed is named by its path, such as "req.tags[2]". Within a routine a

@@ -157,7 +157,7 @@ static bool shape_is_sound(const struct plan *plan, uint32_t position)
 {
     const struct shape *shape = &plan->shapes.at[position];
     bool has_parts = shape_has_parts(shape->kind);
-    bool has_fields = has_parts || shape->kind == SHAPE_ENUM;
+    bool has_fields = has_parts || shape->kind == SHAPE_ENUM || shape->kind == SHAPE_FUNCTION;
 
     if (shape->kind >= SHAPE_KINDS)
         return false;

@@ -1,5 +1,6 @@
 /* Comparisons of integers, floats, strings and enums. */
 #include "symdb/values/evaluate_parts.h"
+#include "symdb/values/function_addresses.h"
 #include "symdb/values/lang/type_view.h"
 #include "symdb/values/members.h"
 #include "symdb/values/spellings.h"
@@ -259,10 +260,35 @@ static bool compare_with_variant(struct context *cx, const struct expr *expr, st
     return false;
 }
 
+/* A function's name has a meaning only here. Anywhere else, `time` or `index` is far more likely a
+ * variable that the site lacks. */
+static bool compare_with_function(struct context *cx, const struct expr *expr, struct place subject,
+                                  const struct expr *name, const struct ir **truth)
+{
+    if (name->kind == EXPR_ADDRESS)
+        name = name->a;
+    if (name->kind != EXPR_NAME || !tests_equality(expr) || subject.type->kind != TYPE_POINTER)
+        return false;
+
+    enum type_kind target = type_target(subject.type)->kind;
+    if (target != TYPE_FUNCTION && target != TYPE_VOID)
+        return false;
+
+    const struct ir *is_equal =
+        is_address_of_function(cx, place_number(cx, subject), name->file, name->text);
+    if (!is_equal)
+        return false;
+
+    *truth = expr->kind == EXPR_NE ? ir_not(cx->arena, is_equal) : is_equal;
+    return true;
+}
+
 bool compare_with_name(struct context *cx, const struct expr *expr, struct operand subject,
                        const struct ir **truth)
 {
     const struct expr *name = other_side(expr, subject);
+    if (compare_with_function(cx, expr, subject.place, name, truth))
+        return true;
     if (name->kind != EXPR_NAME)
         return false;
     if (compare_with_enumerator(cx, expr, subject, name->text, truth))

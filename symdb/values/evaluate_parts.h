@@ -99,6 +99,7 @@ struct symdb_error *compare_numbers(struct evaluator *ev, const struct expr *exp
 struct symdb_error *compare_with_string(struct evaluator *ev, const struct expr *expr,
                                         struct operand subject, const struct ir **truth);
 /* "state == READY" and "found == None": the side that is not `subject` is looked up among the
- * enumerators and variants of the subject's type. False if it is none of them. */
+ * enumerators and variants of the subject's type. In "p->fn == handle" it is looked up among the
+ * functions. False if it is none of them. */
 bool compare_with_name(struct context *cx, const struct expr *expr, struct operand subject,
                        const struct ir **truth);

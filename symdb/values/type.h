@@ -26,6 +26,13 @@ enum character {
     CHARACTER_WIDE,
 };
 
+/* Whether an integer is shown as the name of an error, such as ENOENT. */
+enum errno_naming {
+    ERRNO_UNNAMED,
+    ERRNO_NAMED,
+    ERRNO_NAMED_IF_RICH, /* symtap 0.1.0 showed the number */
+};
+
 struct member {
     const char *name; /* NULL if it is anonymous */
     struct die die;
@@ -61,6 +68,7 @@ struct type {
     bool is_signed, is_incomplete;
     bool is_x87; /* an 80-bit float */
     enum character character;
+    enum errno_naming errno_naming;
 
     const char *withheld; /* why no value of it is read, or NULL */
     bool is_big_endian;   /* withheld too, until place_part has put its bytes in order */

@@ -1,5 +1,7 @@
 #include "symdb/values/lang/type_view.h"
 
+#include "symdb/values/errno_names.h"
+
 enum {
     MOST_TYPEDEFS = 16 /* broken DWARF may have a cycle of them */
 };
@@ -218,6 +220,16 @@ struct type_view view_duration(const struct ir *seconds, const struct ir *nanose
 struct type_view view_time(const struct ir *seconds, const struct ir *nanoseconds)
 {
     return (struct type_view){.kind = VIEW_TIME, .seconds = seconds, .nanoseconds = nanoseconds};
+}
+
+struct type_view view_function(const struct ir *address)
+{
+    return (struct type_view){.kind = VIEW_FUNCTION, .address = address};
+}
+
+struct type_view view_errno(struct context *cx, struct place integer)
+{
+    return view_referent(place_as_errno(cx, integer, ERRNO_NAMED));
 }
 
 struct type_view view_label(const char *word)

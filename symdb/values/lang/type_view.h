@@ -44,6 +44,7 @@ enum view_kind {
     VIEW_TYPED,
     VIEW_DURATION,
     VIEW_TIME,
+    VIEW_FUNCTION,
     VIEW_LABEL,
     VIEW_MISSING,
 };
@@ -62,6 +63,7 @@ struct type_view {
     struct place inner;
     union {
         const struct ir *present; /* VIEW_OPTIONAL */
+        const struct ir *address; /* VIEW_FUNCTION */
         const char *text;         /* VIEW_LABEL, VIEW_MISSING */
         struct {                  /* VIEW_WALK */
             const struct ir *length;
@@ -134,6 +136,11 @@ struct type_view view_typed(struct context *cx, struct type_view type, struct ty
 /* The sum of the two, which are signed. A time counts from 1970, in UTC. */
 struct type_view view_duration(const struct ir *seconds, const struct ir *nanoseconds);
 struct type_view view_time(const struct ir *seconds, const struct ir *nanoseconds);
+/* The name of the function that starts at this run-time address, if the site's file has one there.
+ * Otherwise the address. */
+struct type_view view_function(const struct ir *address);
+/* An integer as the name of an error, such as ENOENT. */
+struct type_view view_errno(struct context *cx, struct place integer);
 /* A bare word, such as nil. */
 struct type_view view_label(const char *word);
 struct type_view view_missing(const char *reason);

@@ -1,0 +1,11 @@
+/* A pointer to a function, in any language. */
+#include "symdb/values/lang/type_view.h"
+
+static struct type_view view_function_pointer(struct context *cx, struct place pointer)
+{
+    if (type_target(pointer.type)->kind != TYPE_FUNCTION || pointer.type->size != sizeof(uint64_t))
+        return view_plain();
+    return view_function(place_bits(cx, pointer, 0, 64));
+}
+
+TYPE_VIEWER(FUNCTION_POINTER, .kind = TYPE_POINTER, .view = view_function_pointer, .is_rich = true);
