@@ -22,6 +22,7 @@ enum fetch_cell {
 enum {
     FETCH_FUEL = 1 << 15, /* the most backward jumps and calls of one site at one hit */
     FETCH_DEEPEST_CALLS = 16,
+    FETCH_LONGEST_SEARCH = 64 << 10,
 };
 
 /* What FETCH_CONTEXT can ask for. */

@@ -176,11 +176,11 @@ MACHINE_INLINE void machine_put_registers(struct machine *m)
 }
 
 /* The position of the first NUL, or MACHINE_STRING_STEP if so many bytes have none. */
-MACHINE_INLINE __u32 machine_find_nul(const __u8 *bytes)
+MACHINE_INLINE __u32 machine_find_byte(const __u8 *bytes, __u8 byte)
 {
     for (__u32 i = 0; i < MACHINE_STRING_STEP; i += FETCH_ONE_WORD) {
         /* This sets the top bit of the first byte that is zero, and of none before it. */
-        __u64 word = *(const fetch_loose_word *)(bytes + i);
+        __u64 word = *(const fetch_loose_word *)(bytes + i) ^ byte * 0x0101010101010101ULL;
         __u64 marks = (word - 0x0101010101010101) & ~word & 0x8080808080808080;
         if (!marks)
             continue;
@@ -222,7 +222,7 @@ MACHINE_INLINE bool machine_copy(struct machine *m, const struct fetch_op *op, _
         return true;
     }
 
-    __u32 nul = is_string ? machine_find_nul(to) : MACHINE_COPY_STEP;
+    __u32 nul = is_string ? machine_find_byte(to, 0) : MACHINE_COPY_STEP;
     if (nul < step) {
         machine_end_chunk(m, op->slot, copied + nul, FETCH_OK);
         return true;
@@ -314,6 +314,50 @@ MACHINE_INLINE void machine_begin(struct machine *m, const struct fetch_op *op)
     m->copied = 0;
     m->fuel = FETCH_FUEL;
     m->call_depth = 0;
+}
+
+/* One step of FETCH_FIND, never across a page. Returns whether the search has ended. */
+MACHINE_INLINE bool machine_search(struct machine *m, const struct fetch_op *op, __u64 start,
+                                   __u64 end)
+{
+    __u64 from = start + m->copied;
+    if (from >= end) {
+        machine_set(m, op->dst, end, FETCH_OK);
+        return true;
+    }
+
+    /* The room behind the last chunk is free. */
+    __u8 *copy = machine_data(m, m->event.record.size);
+    if (!copy || !m->fuel || m->copied >= FETCH_LONGEST_SEARCH) {
+        machine_set(m, op->dst, 0, op->tag << FETCH_TAG_SHIFT | FETCH_REFUSED);
+        return true;
+    }
+
+    __u64 step = fetch_least(fetch_least(end - from, MACHINE_STRING_STEP),
+                             MACHINE_PAGE - from % MACHINE_PAGE);
+    MACHINE_PIN(step);
+    if (step > MACHINE_STRING_STEP || !host_read(copy, (__u32)step, from)) {
+        machine_set(m, op->dst, from, FETCH_UNREADABLE);
+        return true;
+    }
+
+    __u32 position = machine_find_byte(copy, (__u8)op->size);
+    if (position < step)
+        machine_set(m, op->dst, from + position, FETCH_OK);
+    m->copied += (__u32)step;
+    m->fuel--;
+    return position < step;
+}
+
+MACHINE_INLINE void machine_find(struct machine *m, const struct fetch_op *op, __u64 x, __u64 y,
+                                 __u32 fault)
+{
+    if (fault)
+        machine_set(m, op->dst, x, fault);
+    else if (machine_search(m, op, x, y))
+        m->copied = 0;
+    else
+        m->pc--;
 }
 
 MACHINE_INLINE void machine_repeat(struct machine *m, const struct fetch_op *op)
@@ -472,6 +516,9 @@ MACHINE_INLINE bool machine_step(struct machine *m, const struct fetch_op *op)
         m->measure_signed = op->size;
         break;
 
+    case FETCH_FIND:
+        machine_find(m, op, x, y, fault);
+        break;
     case FETCH_REPEAT:
         machine_repeat(m, op);
         break;

@@ -39,7 +39,8 @@ enum fetch_trait {
     FETCH_WRITES_CELL = 1 << 13,  /* `dst` */
     FETCH_WRITES_CHUNK = 1 << 14, /* under `slot` */
 
-    FETCH_IN_PLANS = 1 << 15, /* without this, only the runner may use it */
+    FETCH_IN_PLANS = 1 << 15,  /* without this, only the runner may use it */
+    FETCH_USES_BYTE = 1 << 20, /* `size` is a byte to look for in memory */
 
     /* dst = x OP y, which fetch_arithmetic computes. */
     FETCH_ARITHMETIC = FETCH_IN_PLANS | FETCH_WRITES_CELL | FETCH_USES_X | FETCH_USES_Y,
@@ -124,6 +125,10 @@ enum fetch_trait {
     ROW(FETCH_ELEMENT, 44, "element", FETCH_ARITHMETIC | FETCH_WRITES_CHUNK | FETCH_USES_SPAN)     \
     /* Runs a routine. Its chunks, which have slots of their own, make up one chunk. */            \
     ROW(FETCH_CALL, 45, "call", FETCH_IN_PLANS | FETCH_WRITES_CHUNK | FETCH_USES_ROUTINE)          \
+                                                                                                   \
+    /* The address of the first byte `size` from x up to y, or else y. It gives up with the        \
+     * reason after FETCH_LONGEST_SEARCH bytes, and each of its steps spends fuel. */              \
+    ROW(FETCH_FIND, 60, "find", FETCH_ARITHMETIC | FETCH_USES_BYTE | FETCH_USES_REASON)            \
                                                                                                    \
     /* The runner ends each routine with this one. */                                              \
     ROW(FETCH_RETURN, 46, "return", 0)                                                             \

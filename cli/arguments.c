@@ -172,6 +172,7 @@ void invocation_deinit(struct invocation *in)
     free(in->source_dirs.at);
     free(in->targets.at);
     free(in->probe_files.at);
+    free(in->views.at);
 
     vec_each (line, &in->probe_lines)
         free(line->text);

@@ -41,7 +41,7 @@ struct invocation {
     struct symdb_options symdb;
 
     /* Of the commands that take probes. */
-    word_list targets, probe_files;
+    word_list targets, probe_files, views;
     VEC(struct probe_line) probe_lines;
     const char *output_path, *plan_path;
     const char *format; /* the name of a sink, or NULL */

@@ -66,15 +66,33 @@ static struct symdb_error *set_most_hits(struct invocation *in, struct option_va
     return NULL;
 }
 
+/* 0 if it is no unit of time. */
+static double seconds_in(const char *unit)
+{
+    static const struct {
+        const char *name;
+        double seconds;
+    } UNITS[] = {{"", 1},  {"ns", 1e-9}, {"us", 1e-6}, {"ms", 1e-3},
+                 {"s", 1}, {"m", 60},    {"h", 3600}};
+
+    for (size_t i = 0; i < COUNT_OF(UNITS); i++)
+        if (equal(unit, UNITS[i].name))
+            return UNITS[i].seconds;
+    return 0;
+}
+
 static struct symdb_error *set_duration(struct invocation *in, struct option_value value)
 {
     char *unit;
     in->run.seconds = strtod(value.text, &unit);
 
-    bool is_in_seconds = !*unit || equal(unit, "s");
-    if (is_in_seconds && in->run.seconds > 0)
+    in->run.seconds *= seconds_in(unit);
+    if (in->run.seconds > 0)
         return NULL;
-    return error_new(SYMDB_USAGE, "-d takes a number of seconds above 0, not '%s'", value.text);
+
+    struct symdb_error *error =
+        error_new(SYMDB_USAGE, "-d takes a number of seconds above 0, not '%s'", value.text);
+    return error_hint(error, "it may have a unit, as in 500ms, 30s, 10m or 1h");
 }
 
 static struct symdb_error *set_mode(struct invocation *in, enum plan_mode mode)
@@ -194,6 +212,11 @@ const struct option_info OPTIONS[] = {
      .group = OPTIONS_PROBE,
      .help = "read probes from FILE, one a line; # starts a comment",
      SETS_LIST(probe_files)},
+    {.name = "view",
+     .value = "TYPE=EXPR",
+     .group = OPTIONS_PROBE,
+     .help = "show a type by an expression over its members (repeatable)",
+     SETS_LIST(views)},
     {.name = "exact",
      .group = OPTIONS_PROBE,
      .help = "never move a site to a cheaper instruction",

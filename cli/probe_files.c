@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "symdb/files/open.h"
+#include "symdb/query/handle.h"
 
 static const char NO_BREAK_SPACE[] = "\xc2\xa0", BYTE_ORDER_MARK[] = "\xef\xbb\xbf";
 static const char BLANKS[] = " \t\f\x1a"; /* the last ends a file in DOS */
@@ -67,6 +68,22 @@ static struct symdb_error *read_text(const char *path, char **text, size_t *size
                               "save it as UTF-8");
 }
 
+/* The TYPE=EXPR of a line "view TYPE=EXPR", or NULL. Any other line that starts with that word is a
+ * probe on a function called view. */
+static char *view_in_line(char *line)
+{
+    line += strspn(line, BLANKS);
+    if (!starts_with(line, "view") || !strspn(line + strlen("view"), BLANKS))
+        return NULL;
+
+    char *view = line + strlen("view");
+    char *sign = view + strcspn(view, "=!\"$@");
+    bool has_condition = memmem(view, (size_t)(sign - view), " if ", strlen(" if "));
+    bool has_values =
+        memchr(view, ',', (size_t)(sign - view)) && !memchr(view, '<', (size_t)(sign - view));
+    return sign[0] == '=' && sign[1] != '=' && !has_condition && !has_values ? view : NULL;
+}
+
 static void take_line(struct invocation *in, struct probe_line line, word_list *probes)
 {
     for (char *space = strstr(line.text, NO_BREAK_SPACE); space;
@@ -80,9 +97,13 @@ static void take_line(struct invocation *in, struct probe_line line, word_list *
     if (!line.text[strspn(line.text, BLANKS)])
         return;
 
-    line.text = must_strdup(line.text);
+    char *view = view_in_line(line.text);
+    line.text = must_strdup(view ?: line.text);
     vec_push(&in->probe_lines, line);
-    vec_push(probes, line.text);
+    if (view)
+        vec_push(&in->views, line.text);
+    else
+        vec_push(probes, line.text);
 }
 
 static struct symdb_error *read_probe_file(struct invocation *in, const char *path,
@@ -114,6 +135,9 @@ struct symdb_error *read_probe_files(struct invocation *in, word_list *probes)
 {
     vec_each (path, &in->probe_files)
         TRY(read_probe_file(in, *path, probes));
+    vec_each (view, &in->views)
+        TRY(handle_add_view(in->db, *view));
+
     if (probes->count)
         return NULL;
     return error_hint(

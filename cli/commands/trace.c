@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "attach/procfs.h"
@@ -32,8 +33,9 @@ static struct symdb_error *load_plan(struct invocation *in, struct plan *plan)
         return error_hint(error_new(SYMDB_USAGE, "a plan has its sites and limits in it"),
                           "give --exact, --nearest and the limits on values to symtap plan");
 
-    if (in->is_rich)
-        console_say(RUN_NOTE, "a plan has its views in it; --rich goes to symtap plan");
+    if (in->views.count)
+        return error_hint(error_new(SYMDB_USAGE, "a plan has its views in it"),
+                          "give --view to symtap plan");
 
     TRY(plan_load(in->plan_path, plan));
     if (in->mode == PLAN_EVENTS)
@@ -150,11 +152,20 @@ static struct symdb_error *make_plan(struct invocation *in, struct plan *plan)
     return handle_check_inputs(in->db);
 }
 
+/* 0 if it is no terminal. */
+static unsigned terminal_width(int fd)
+{
+    struct winsize size;
+    return ioctl(fd, TIOCGWINSZ, &size) ? 0 : size.ws_col;
+}
+
 static struct symdb_error *trace_to(int output, struct invocation *in, const struct plan *plan,
                                     const struct sink_type *format)
 {
     struct plan_recipe recipe = {.probes = in->words.at,
                                  .probe_count = in->words.count,
+                                 .views = in->views.at,
+                                 .view_count = in->views.count,
                                  .mode = in->mode,
                                  .is_rich = in->is_rich,
                                  .options = in->symdb};
@@ -162,6 +173,7 @@ static struct symdb_error *trace_to(int output, struct invocation *in, const str
                                       .format = format,
                                       .output = output,
                                       .uses_color = wants_color(in, output),
+                                      .width = terminal_width(output),
                                       .db = in->db,
                                       .recipe = in->plan_path ? NULL : &recipe};
     options.run.say = console_say;
@@ -228,8 +240,8 @@ static const char HELP[] =
     "  FUNC+N  0xADDR  offset:0xOFF  usdt:[PROVIDER:]NAME  plt:NAME\n"
     "\n"
     "expressions:\n"
-    "  n  p->a.b  a[i]  *p  &x  (struct T *)p  buf[0..len]  util.c::level  "
-    "NAME=EXPR  EXPR/x (d u x c s p)\n"
+    "  n  p->a.b  a[i]  *p  &x  (struct T *)p  buf[0..len]  head-->next  util.c::level  errno\n"
+    "  C's operators  len(x)  5ms  4KiB  s ~ \"GLOB\"  NAME=EXPR  EXPR/x (d u x c s p r)\n"
     "  $params  $locals  $vars  $return  $duration  $arg1  $rdi  $pid  "
     "$tid  $comm  @entry(EXPR)  @exit(EXPR)\n"
     "\n"

@@ -30,7 +30,11 @@ struct symdb_error *plan_again(const struct plan_recipe *recipe, const struct wa
                                    .count = recipe->probe_count,
                                    .mode = recipe->mode,
                                    .is_rich = recipe->is_rich};
-    struct symdb_error *error = plan_in(db, &request, wanted->path, run_options, plan);
+    struct symdb_error *error = NULL;
+    for (size_t i = 0; i < recipe->view_count && !error; i++)
+        error = handle_add_view(db, recipe->views[i]);
+    if (!error)
+        error = plan_in(db, &request, wanted->path, run_options, plan);
     symdb_close(db);
     return error;
 }

@@ -7,6 +7,8 @@
 struct plan_recipe {
     const char *const *probes;
     size_t probe_count;
+    const char *const *views;
+    size_t view_count;
     enum plan_mode mode;
     bool is_rich;
     struct symdb_options options;

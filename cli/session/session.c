@@ -56,6 +56,7 @@ static void open_output(struct session *session, const struct plan *plan)
     struct output_options options = {
         .format = session->options->format,
         .uses_color = session->options->uses_color,
+        .width = session->options->width,
         .clock_offset =
             (int64_t)(clock_nanoseconds(CLOCK_REALTIME) - clock_nanoseconds(CLOCK_MONOTONIC)),
     };

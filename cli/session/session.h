@@ -10,6 +10,7 @@ struct session_options {
     const struct sink_type *format;
     int output;
     bool uses_color;
+    unsigned width;                   /* of the terminal that the output goes to, or 0 */
     struct symdb *db;                 /* for unwinding stacks */
     const struct plan_recipe *recipe; /* NULL if the probes can't be resolved again */
 };

@@ -8,6 +8,7 @@
 struct output_options {
     const struct sink_type *format;
     bool uses_color;
+    unsigned width;
     int64_t clock_offset;        /* from the monotonic clock to the time of day */
     struct frame_source callers; /* zeroed without stacks */
 };

@@ -21,7 +21,8 @@ struct sink {
     const struct sink_type *type;
     struct text *out; /* add to it; someone else writes it out */
     bool uses_color;
-    void *state; /* the type's own: `state_size` bytes, zeroed at first */
+    unsigned width; /* of the terminal that it goes to, or 0 */
+    void *state;    /* the type's own: `state_size` bytes, zeroed at first */
 };
 
 /* What became of all hits, for the end of a trace. */

@@ -8,6 +8,7 @@
 #include "cli/print/numbers.h"
 #include "cli/sinks/sink.h"
 #include "cli/sinks/site_texts.h"
+#include "cli/sinks/text_layout.h"
 #include "cli/sinks/text_values.h"
 #include "symdb/base/path.h"
 
@@ -166,7 +167,10 @@ static void show_hit(struct sink *sink, const struct event *event)
     if (site->has_values || site->has_duration)
         end_column(out, shown_length(place), &state->place_width);
 
-    add_values_text(out, event->values, sink->uses_color);
+    if (sink->width)
+        add_values_laid_out(out, event->values, sink->uses_color, sink->width);
+    else
+        add_values_text(out, event->values, sink->uses_color);
     if (site->has_duration) {
         text_add(out, site->has_values ? "  (" : "(");
         add_duration(out, (long double)event->duration);

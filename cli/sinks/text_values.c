@@ -22,51 +22,56 @@ static void add_character(struct text *out, const struct value *value)
     text_add_quoted(out, &character, 1, '\'');
 }
 
-/* "key": value */
-static void add_entry(struct text *out, const struct value *entry, bool uses_color)
+const char *brackets_of(const struct value *whole)
 {
-    value_each (part, entry->parts) {
-        if (part != entry->parts)
-            text_add(out, ": ");
-        add_value_text(out, part, uses_color);
-    }
+    if (whole->kind == VALUE_ARRAY)
+        return "[]";
+    return whole->kind == VALUE_TUPLE ? "()" : "{}";
 }
 
-static void add_parts(struct text *out, const struct value *whole, char opening, char closing,
-                      bool uses_color)
+const struct value *add_start_of_part(struct text *out, const struct value *whole,
+                                      const struct value *part, bool uses_color)
 {
-    text_add_char(out, opening);
-    value_each (part, whole->parts) {
-        if (part != whole->parts)
-            text_add(out, ", ");
-        if (part->name) {
-            text_add_printable(out, part->name);
-            text_add_char(out, '=');
-        }
-        if (whole->kind == VALUE_MAP)
-            add_entry(out, part, uses_color);
-        else
-            add_value_text(out, part, uses_color);
+    if (whole->kind == VALUE_MAP && part->parts) {
+        add_value_text(out, part->parts, uses_color);
+        text_add(out, ": ");
+        return part->parts->next;
     }
 
-    if (whole->is_cut)
-        text_add(out, whole->parts ? ", ..." : "...");
+    if (part->name) {
+        text_add_printable(out, part->name);
+        text_add_char(out, '=');
+    }
+    return part;
+}
+
+void add_cut_mark(struct text *out, const struct value *whole, bool uses_color)
+{
+    text_add(out, "...");
     if (whole->flaw) {
         AUTO_FREE char *flaw = must_format(" <%s>", whole->flaw);
         add_colored(out, uses_color, COLOR_TROUBLE, flaw);
     }
-    text_add_char(out, closing);
 }
 
-/* (*fs.PathError){Op="open", ...}. An error's message stands for its value. */
-static void add_typed(struct text *out, const struct value *typed, bool uses_color)
+static void add_parts(struct text *out, const struct value *whole, bool uses_color)
 {
-    const struct value *type = typed->parts, *last = type;
-    if (!type)
-        return;
-    while (last->next)
-        last = last->next;
+    text_add_char(out, brackets_of(whole)[0]);
+    value_each (part, whole->parts) {
+        const struct value *shown = add_start_of_part(out, whole, part, uses_color);
+        if (shown)
+            add_value_text(out, shown, uses_color);
+        if (part->next || whole->is_cut)
+            text_add(out, ", ");
+    }
 
+    if (whole->is_cut)
+        add_cut_mark(out, whole, uses_color);
+    text_add_char(out, brackets_of(whole)[1]);
+}
+
+static void add_dynamic_type(struct text *out, const struct value *type, bool uses_color)
+{
     text_add_char(out, '(');
     if (type->kind == VALUE_STRING) {
         AUTO_FREE char *name = must_strndup((const char *)type->string.data, type->string.size);
@@ -75,11 +80,31 @@ static void add_typed(struct text *out, const struct value *typed, bool uses_col
         add_value_text(out, type, uses_color);
     }
     text_add_char(out, ')');
-    add_value_text(out, last, uses_color);
+}
+
+static bool is_wrapper(const struct value *value)
+{
+    return (value->kind == VALUE_VARIANT || value->kind == VALUE_TYPED) && value->parts;
+}
+
+const struct value *add_wrappers(struct text *out, const struct value *value, bool uses_color)
+{
+    while (is_wrapper(value)) {
+        if (value->kind == VALUE_VARIANT)
+            text_add_printable(out, value->parts->name);
+        else
+            add_dynamic_type(out, value->parts, uses_color);
+
+        /* An error's message comes last, and stands for its value. */
+        for (value = value->parts; value->next;)
+            value = value->next;
+    }
+    return value;
 }
 
 void add_value_text(struct text *out, const struct value *value, bool uses_color)
 {
+    value = add_wrappers(out, value, uses_color);
     switch (value->kind) {
     case VALUE_MISSING:
         add_missing(out, value, uses_color);
@@ -111,21 +136,12 @@ void add_value_text(struct text *out, const struct value *value, bool uses_color
             text_add(out, "...");
         break;
     case VALUE_ARRAY:
-        add_parts(out, value, '[', ']', uses_color);
-        break;
     case VALUE_TUPLE:
-        add_parts(out, value, '(', ')', uses_color);
-        break;
     case VALUE_STRUCT:
     case VALUE_MAP:
-        add_parts(out, value, '{', '}', uses_color);
-        break;
-    case VALUE_TYPED:
-        add_typed(out, value, uses_color);
-        break;
     case VALUE_VARIANT:
-        text_add_printable(out, value->parts->name);
-        add_value_text(out, value->parts, uses_color);
+    case VALUE_TYPED:
+        add_parts(out, value, uses_color);
         break;
     }
 }

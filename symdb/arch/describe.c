@@ -110,6 +110,12 @@ void ir_describe(const struct arch *arch, const struct ir *node, struct text *ou
     case IR_AT_ENTRY:
         describe_around(arch, "entry(", node->a, ")", out);
         break;
+    case IR_FIND:
+        describe_around(arch, "find(", node->a, ")", out);
+        break;
+    case IR_MATCH:
+        describe_around(arch, "match(", node->a, ")", out);
+        break;
     case IR_SAVED:
         text_add(out, "saved");
         break;

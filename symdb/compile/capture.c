@@ -422,7 +422,7 @@ uint32_t capture_here(struct capture *c, struct place place, struct position at)
 static bool wants_routine(struct capture *c, struct place place, struct type_view view,
                           struct position at)
 {
-    if (c->captures->loops != LOOPS_ALWAYS)
+    if (c->captures->loops != LOOPS_ALWAYS || place.type->view)
         return false;
     if (view.kind == VIEW_CHOICE)
         return !ir_failed(view.selector);

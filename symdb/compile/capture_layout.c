@@ -12,6 +12,9 @@ static bool is_reference(const struct type *type)
 
 struct type_view shown_view(struct capture *c, struct place place)
 {
+    if (place.type->view)
+        return *place.type->view;
+
     bool wants_address = c->format == 'p' && place.type->kind != TYPE_RECORD;
     if (wants_address || (c->is_raw && !is_reference(place.type)))
         return view_plain();

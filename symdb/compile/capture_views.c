@@ -219,7 +219,16 @@ static uint32_t capture_by_kind(struct capture *c, struct type_view view, struct
 uint32_t capture_view(struct capture *c, struct type_view view, struct position at)
 {
     unsigned first_free_cell = c->emitter->next_cell;
+    char format = c->format;
+    bool is_raw = c->is_raw;
+    if (view.format == 'r')
+        c->is_raw = true;
+    else if (view.format)
+        c->format = view.format;
+
     uint32_t shape = capture_by_kind(c, view, at);
+    c->format = format;
+    c->is_raw = is_raw;
     c->emitter->next_cell = first_free_cell;
     return shape;
 }

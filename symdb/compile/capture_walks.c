@@ -158,15 +158,16 @@ static void add_small_entry(struct walk *walk, struct place key, struct place va
     }
 }
 
-static void add_visit(struct walker *walker, const struct place *key, struct place value)
+static void add_visit(struct walker *walker, const struct ir *node, const struct place *key,
+                      struct place value)
 {
     struct walk *walk = walk_of(walker);
     struct emitter *e = walk->c->emitter;
     uint32_t payload_before = e->payload;
 
     struct place first = with_kept_address(e, key ? *key : value);
-    walk->exit = emit_element(e, walk->element_slot, identity_of(walk, first), walk->elements_left,
-                              walk->turns_left);
+    walk->exit = emit_element(e, walk->element_slot, node ?: identity_of(walk, first),
+                              walk->elements_left, walk->turns_left);
 
     uint32_t small_size = key ? size_of_small_entry(walk->c, first, value) : 0;
     if (small_size) {

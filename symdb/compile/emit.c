@@ -1,5 +1,7 @@
 #include "symdb/compile/emit.h"
 
+#include "symdb/compile/emit_match.h"
+
 enum {
     /* Two cells are left over, for saying that an expression needs more than there are. */
     LAST_CELL = FETCH_CELLS - 3,
@@ -130,6 +132,30 @@ static uint8_t compute_entry_value(struct emitter *e, const struct ir *value, un
     return compute_saved(e, key, tag, dst);
 }
 
+static uint8_t compute_find(struct emitter *e, const struct ir *find, unsigned dst)
+{
+    uint32_t reason = plan_add_string(e->plan, "the text is too long to search");
+    struct fetch_op op = tagged_operation(FETCH_FIND, dst, reason);
+    op.size = (uint16_t)find->value;
+    return append_with(e, op, find->a, find->b);
+}
+
+/* Its loops need variables, for which the scratch cells are kept meanwhile. */
+static uint8_t compute_match(struct emitter *e, const struct ir *match, unsigned dst)
+{
+    enum {
+        CELLS_NEEDED = 16
+    };
+    if (dst + CELLS_NEEDED > LAST_CELL)
+        return append_failure(e, dst, IR_TOO_COMPLEX);
+
+    unsigned next_cell = e->next_cell;
+    e->next_cell = dst;
+    emit_match(e, match);
+    e->next_cell = next_cell;
+    return (uint8_t)dst;
+}
+
 static uint8_t compute(struct emitter *e, const struct ir *node, unsigned dst)
 {
     if (dst > LAST_CELL)
@@ -150,6 +176,10 @@ static uint8_t compute(struct emitter *e, const struct ir *node, unsigned dst)
         return compute_load(e, node, dst);
     case IR_SELECT:
         return compute_selection(e, node, dst);
+    case IR_FIND:
+        return compute_find(e, node, dst);
+    case IR_MATCH:
+        return compute_match(e, node, dst);
     case IR_AT_ENTRY:
         return compute_entry_value(e, node->a, dst);
     case IR_SAVED:

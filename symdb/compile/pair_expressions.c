@@ -21,7 +21,7 @@ static bool is_variable(const struct expr *expr)
     return expr->kind == EXPR_NAME || expr->kind == EXPR_SPECIAL;
 }
 
-static bool is_comparison_or_logical(const struct expr *expr)
+static bool is_test_or_length(const struct expr *expr)
 {
     switch (expr->kind) {
     case EXPR_EQ:
@@ -30,6 +30,9 @@ static bool is_comparison_or_logical(const struct expr *expr)
     case EXPR_LE:
     case EXPR_GT:
     case EXPR_GE:
+    case EXPR_MATCH:
+    case EXPR_NO_MATCH:
+    case EXPR_LENGTH:
     case EXPR_AND:
     case EXPR_OR:
         return true;
@@ -93,7 +96,7 @@ static bool belongs_to_start(const struct pair *pair, const struct expr *expr, b
 
     /* Outside a span, @entry(p)->x is the present x of the old p. */
     if (!pair->sites.is_span)
-        return is_comparison_or_logical(expr) && !has_variable_outside_entry(expr);
+        return is_test_or_length(expr) && !has_variable_outside_entry(expr);
 
     bool is_span_of_call = !pair->planner->probe.until;
     return (is_whole_value && is_span_of_call) || makes_sense_at_a_start(pair, expr);

@@ -17,6 +17,7 @@
 #include "symdb/plan/file.h"
 #include "symdb/sites/approximate.h"
 #include "symdb/sites/moves.h"
+#include "symdb/values/user_views.h"
 
 enum {
     MOST_PROBES = 60000,
@@ -235,8 +236,12 @@ static struct symdb_error *run_passes(struct planner *planner)
 
     for (size_t i = 0; i < request->count; i++) {
         const char *text = request->probes[i];
-        TRY(error_in_probe(plan_probe(planner, text), text));
+        struct symdb_error *error = error_in_probe(plan_probe(planner, text), text);
+
+        /* A view that is at fault would explain an error in the probe. */
+        TRY(error_first(user_views_take_error(&planner->db->env), error));
     }
+    user_views_check_types(&planner->db->env, planner->modules.at, planner->modules.count);
 
     /* The hidden sites that the probes share. */
     plan_open_calls(planner);

@@ -174,6 +174,10 @@ static void print_constants(struct printer *p, const struct fetch_op *op)
         begin_operand(p);
         text_format(p->out, "tag %u", op->tag);
     }
+    if (fetch_has(op->code, FETCH_USES_BYTE)) {
+        begin_operand(p);
+        text_add_quoted(p->out, &(uint8_t){(uint8_t)op->size}, 1, '\'');
+    }
     if (fetch_has(op->code, FETCH_USES_ROUTINE)) {
         begin_operand(p);
         text_format(p->out, "routine %u", op->tag);
@@ -182,7 +186,7 @@ static void print_constants(struct printer *p, const struct fetch_op *op)
         begin_operand(p);
         print_slot(p, op->slot);
     }
-    if (fetch_has(op->code, FETCH_USES_REASON) && !fetch_has(op->code, FETCH_USES_BACK_SPAN)) {
+    if (op->code == FETCH_FAIL) {
         const char *reason = plan_string(p->plan, op->tag);
         begin_operand(p);
         text_add_quoted(p->out, reason, strlen(reason), '"');

@@ -160,12 +160,29 @@ static struct symdb_error *read_group(struct program *program, size_t position,
     return module_explain_dwarf(program->ev.cx.module, error);
 }
 
+static void warn_if_format_is_variable(struct program *program, const struct probe_value *value)
+{
+    const char name[] = {value->format, '\0'};
+    AUTO_VEC variable_list variables = {0};
+    if (value->format)
+        site_variables(&program->draft.site, &variables);
+
+    vec_each (variable, &variables)
+        if (equal(variable->name, name))
+            env_warn(&program->planner->db->env,
+                     "/%s is taken as a format; to divide by the variable %s, write /(%s)", name,
+                     name, name);
+}
+
 static struct symdb_error *read_expression(struct program *program, size_t position,
                                            const struct expr *expr)
 {
     struct place place;
     TRY(evaluate(&program->ev, expr, &place));
 
+    /* Only a number could have been meant to be divided. */
+    if (type_is_integral(operand_of(&program->ev.cx, place).type))
+        warn_if_format_is_variable(program, &program->planner->probe.values[position]);
     add_expression(program, position, program->planner->probe.values[position].label, place);
     return NULL;
 }

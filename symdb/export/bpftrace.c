@@ -163,6 +163,9 @@ static const char *spell(struct writer *w, const struct ir *node)
         return spell_load(w, node);
     case IR_SELECT:
         return spell_select(w, node);
+    case IR_FIND:
+    case IR_MATCH:
+        return refuse(w, "it searches a string, which bpftrace can't");
     case IR_UNAVAILABLE:
         return refuse(w, "a part of it can't be read here");
     default:

@@ -53,4 +53,6 @@ void env_deinit(struct env *env)
     free(env->cache_path);
     free(env->mapped_entries.at);
     free(env->watched.at);
+    arena_deinit(&env->user_views.arena);
+    error_discard(env->user_views.error);
 }

@@ -4,10 +4,20 @@
 #include "symdb/base/error.h"
 #include "symdb/base/table.h"
 
+/* Of values/user_views.c. */
+struct user_views {
+    struct user_view *last;
+    struct arena arena;
+    unsigned depth;
+    struct symdb_error *error;
+};
+
 struct env {
     struct symdb_options options;
     struct string_set said;   /* the messages given so far */
     bool ignores_debug_files; /* only the binaries themselves are read, and not their DWARF */
+
+    struct user_views user_views;
 
     /* cache.c */
     int cache_fd;

@@ -27,6 +27,13 @@ static const struct ir *make(struct arena *arena, struct ir node)
     return arena_copy(arena, &node, 1, sizeof(node));
 }
 
+const struct ir *ir_of_two(struct arena *arena, struct ir node)
+{
+    if (ir_failed(node.a))
+        return node.a;
+    return ir_failed(node.b) ? node.b : make(arena, node);
+}
+
 const struct ir *ir_leaf(struct arena *arena, enum ir_kind kind, uint64_t value)
 {
     return make(arena, (struct ir){.kind = kind, .value = value});

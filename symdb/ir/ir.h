@@ -11,15 +11,17 @@
 #include "symdb/base/mem.h"
 
 enum ir_kind {
-    IR_CONSTANT,    /* value */
-    IR_CELL,        /* value: a register, the load bias, or a result that was kept */
-    IR_CONTEXT,     /* value: an enum fetch_context */
-    IR_ARITHMETIC,  /* a `code` b */
-    IR_LOAD,        /* value bytes at a; text names the pointer, if the user would know it */
-    IR_SELECT,      /* a ? b : c */
-    IR_KNOWN,       /* whether a could be read */
-    IR_AT_ENTRY,    /* a, as it was when the function was entered */
-    IR_SAVED,       /* what an earlier hit left under the tag `value` */
+    IR_CONSTANT,   /* value */
+    IR_CELL,       /* value: a register, the load bias, or a result that was kept */
+    IR_CONTEXT,    /* value: an enum fetch_context */
+    IR_ARITHMETIC, /* a `code` b */
+    IR_LOAD,       /* value bytes at a; text names the pointer, if the user would know it */
+    IR_SELECT,     /* a ? b : c */
+    IR_KNOWN,      /* whether a could be read */
+    IR_AT_ENTRY,   /* a, as it was when the function was entered */
+    IR_SAVED,      /* what an earlier hit left under the tag `value` */
+    IR_FIND,       /* see matching.h */
+    IR_MATCH,
     IR_UNAVAILABLE, /* text says why */
 };
 
@@ -38,6 +40,7 @@ struct ir {
     uint64_t value;
     const struct ir *a, *b, *c;
     const char *text;
+    const struct glob *glob;
 };
 
 /* Reasons that several stages give. */
@@ -89,6 +92,9 @@ const struct ir *ir_after(struct arena *arena, const struct ir *a, const struct 
 /* IR_KNOWN or IR_AT_ENTRY. */
 const struct ir *ir_unary(struct arena *arena, enum ir_kind kind, const struct ir *a);
 const struct ir *ir_known(struct arena *arena, const struct ir *a);
+
+/* A node of any kind that has the operands a and b. */
+const struct ir *ir_of_two(struct arena *arena, struct ir node);
 
 /* Questions about trees. */
 

@@ -8,7 +8,7 @@
 
 enum {
     DEEPEST = 100,
-    LOOSEST = 0, /* the level of precedence that takes in every operator */
+    LOOSEST = 0, /* the level of precedence that takes in every binary operator */
 };
 
 static const char TOO_DEEP[] = "the expression is nested too deeply: the limit is 100 levels";
@@ -22,7 +22,7 @@ struct parser {
     const struct probe *named; /* in a condition: the probe whose NAMEs it may use */
 };
 
-static const struct expr *parse_level(struct parser *p, unsigned level);
+static const struct expr *parse_expression(struct parser *p);
 static const struct expr *parse_unary(struct parser *p);
 
 /* Skips spaces, and returns the input that is left. */
@@ -97,7 +97,8 @@ static struct expr parse_numeral(struct parser *p)
 {
     struct literal literal = read_numeral(rest(p));
     if (!literal.mistake && word_length(rest(p) + literal.length))
-        literal.mistake = "this is not a number";
+        literal.mistake =
+            "this is not a number; the units are ns, us, ms, s, KiB, MiB, GiB and TiB";
     return take_literal(p, literal);
 }
 
@@ -149,7 +150,7 @@ static struct expr parse_word(struct parser *p)
 static const struct expr *parse_parenthesized(struct parser *p)
 {
     expect(p, "(");
-    const struct expr *inner = parse_level(p, LOOSEST);
+    const struct expr *inner = parse_expression(p);
     expect(p, ")");
     return inner;
 }
@@ -166,6 +167,8 @@ static const struct expr *parse_primary(struct parser *p)
         node = (struct expr){.kind = EXPR_AT_ENTRY, .a = parse_parenthesized(p)};
     else if (take(p, "@exit"))
         node = (struct expr){.kind = EXPR_AT_EXIT, .a = parse_parenthesized(p)};
+    else if (starts_with(rest(p), "len(") && take(p, "len"))
+        node = (struct expr){.kind = EXPR_LENGTH, .a = parse_parenthesized(p)};
     else if (first == '"' || first == '\'')
         node = take_literal(p, read_quoted(p->arena, rest(p)));
     else if (starts_numeral(rest(p)) && !file_scope_length(rest(p)))
@@ -182,11 +185,11 @@ static struct expr parse_subscript(struct parser *p, const struct expr *subject)
     if (starts_with(rest(p), ".."))
         node.b = finish(p, p->at, (struct expr){.kind = EXPR_NUMBER, .number = 0, .type = "int"});
     else
-        node.b = parse_level(p, LOOSEST);
+        node.b = parse_expression(p);
 
     if (take(p, "..")) {
         node.kind = EXPR_SLICE;
-        node.c = parse_level(p, LOOSEST);
+        node.c = parse_expression(p);
     }
     expect(p, "]");
     return node;
@@ -204,6 +207,14 @@ static struct expr parse_member(struct parser *p, const struct expr *subject)
     return node;
 }
 
+/* What follows "-->". */
+static struct expr parse_link(struct parser *p, const struct expr *head)
+{
+    struct expr node = parse_member(p, head);
+    node.kind = EXPR_LIST;
+    return node;
+}
+
 static const struct expr *parse_postfix(struct parser *p)
 {
     const struct expr *node = parse_primary(p);
@@ -211,7 +222,13 @@ static const struct expr *parse_postfix(struct parser *p)
     for (;;) {
         if (take(p, "["))
             node = finish(p, node->start, parse_subscript(p, node));
-        else if (take(p, "->") || (!starts_with(rest(p), "..") && take(p, ".")))
+        else if (take(p, "-->"))
+            node = finish(p, node->start, parse_link(p, node));
+        else if (*rest(p) == '(' && node->kind != EXPR_NUMBER && !p->error)
+            fail(p, "calls are not supported: symtap never runs the program's code");
+        else if (!starts_with(rest(p), "->*") && take(p, "->"))
+            node = finish(p, node->start, parse_member(p, node));
+        else if (!starts_with(rest(p), "..") && take(p, "."))
             node = finish(p, node->start, parse_member(p, node));
         else
             return node;
@@ -219,9 +236,9 @@ static const struct expr *parse_postfix(struct parser *p)
 }
 
 /* `length` is that of "(TYPE)". */
-static struct expr parse_cast(struct parser *p, size_t length)
+static struct expr parse_type(struct parser *p, enum expr_kind kind, size_t length)
 {
-    struct expr node = {.kind = EXPR_CAST, .word = p->at + 1};
+    struct expr node = {.kind = kind, .word = p->at + 1};
     const char *cast = p->text + p->at;
     const char *start = cast + 1;
     const char *end = cast + length - 1;
@@ -233,8 +250,26 @@ static struct expr parse_cast(struct parser *p, size_t length)
     node.text = arena_strndup(p->arena, start, (size_t)(end - start));
 
     advance(p, length);
+    return node;
+}
+
+static struct expr parse_cast(struct parser *p, size_t length)
+{
+    struct expr node = parse_type(p, EXPR_CAST, length);
     node.a = parse_unary(p);
     return node;
+}
+
+/* What follows "sizeof". A bare name in parentheses is looked up as a variable first. */
+static struct expr parse_sizeof(struct parser *p)
+{
+    bool is_surely_type = false;
+    size_t length = parenthesized_type_length(rest(p), &is_surely_type);
+    bool is_bare_name = length && name_length(rest(p) + 1) + strlen("()") == length;
+    if (length && !is_bare_name && (is_surely_type || memchr(rest(p), '<', length)))
+        return parse_type(p, EXPR_SIZEOF, length);
+
+    return (struct expr){.kind = EXPR_SIZEOF, .a = length ? parse_postfix(p) : parse_unary(p)};
 }
 
 static bool take_prefix_operator(struct parser *p, enum expr_kind *kind)
@@ -247,6 +282,10 @@ static bool take_prefix_operator(struct parser *p, enum expr_kind *kind)
         *kind = EXPR_NOT;
     else if (take(p, "-"))
         *kind = EXPR_NEGATE;
+    else if (take(p, "+"))
+        *kind = EXPR_PLUS;
+    else if (take(p, "~"))
+        *kind = EXPR_COMPLEMENT;
     else
         return false;
     return true;
@@ -258,6 +297,11 @@ static const struct expr *parse_prefixed(struct parser *p)
     uint32_t start = p->at;
     if (cast)
         return finish(p, start, parse_cast(p, cast));
+
+    if (is_sizeof(rest(p)) && take(p, "sizeof"))
+        return finish(p, start, parse_sizeof(p));
+    if (starts_with(rest(p), "++"))
+        fail(p, unsupported_token("++"));
 
     enum expr_kind kind;
     if (!take_prefix_operator(p, &kind))
@@ -288,13 +332,37 @@ static const struct operator_info {
     enum expr_kind kind;
     unsigned level;
 } OPERATORS[] = {
-    {"||", EXPR_OR, 0},     {"&&", EXPR_AND, 1}, {"==", EXPR_EQ, 2},      {"!=", EXPR_NE, 2},
-    {"<=", EXPR_LE, 3},     {">=", EXPR_GE, 3},  {"<", EXPR_LT, 3},       {">", EXPR_GT, 3},
-    {"&", EXPR_BIT_AND, 4}, {"+", EXPR_ADD, 5},  {"-", EXPR_SUBTRACT, 5}, {"*", EXPR_MULTIPLY, 6},
+    {"||", EXPR_OR, 0},          {"&&", EXPR_AND, 1},      {"|", EXPR_BIT_OR, 2},
+    {"^", EXPR_BIT_XOR, 3},      {"==", EXPR_EQ, 4},       {"!=", EXPR_NE, 4},
+    {"~", EXPR_MATCH, 4},        {"!~", EXPR_NO_MATCH, 4}, {"<<", EXPR_SHIFT_LEFT, 7},
+    {">>", EXPR_SHIFT_RIGHT, 7}, {"<=", EXPR_LE, 5},       {">=", EXPR_GE, 5},
+    {"<", EXPR_LT, 5},           {">", EXPR_GT, 5},        {"&", EXPR_BIT_AND, 6},
+    {"+", EXPR_ADD, 8},          {"-", EXPR_SUBTRACT, 8},  {"*", EXPR_MULTIPLY, 9},
+    {"/", EXPR_DIVIDE, 9},       {"%", EXPR_REMAINDER, 9},
 };
+
+/* Whether "/x" or the like comes next, and ends a value. Anywhere else it divides. */
+static bool is_at_format(struct parser *p)
+{
+    if (p->named || *rest(p) != '/')
+        return false;
+
+    const char *letter = p->text + p->at + 1;
+    letter += strspn(letter, " ");
+    if (word_length(letter) != 1 || !strchr("duxcspr", *letter))
+        return false;
+
+    const char *after = letter + 1 + strspn(letter + 1, " ");
+    return !*after || *after == ',' || is_keyword_if(after);
+}
 
 static const struct operator_info *next_operator(struct parser *p)
 {
+    if (unsupported_token(rest(p)))
+        fail(p, unsupported_token(rest(p)));
+    if (is_at_format(p))
+        return NULL;
+
     for (size_t i = 0; i < COUNT_OF(OPERATORS); i++)
         if (starts_with(rest(p), OPERATORS[i].token))
             return &OPERATORS[i];
@@ -317,13 +385,29 @@ static const struct expr *parse_level(struct parser *p, unsigned level)
     }
 }
 
+static const struct expr *parse_expression(struct parser *p)
+{
+    const struct expr *condition = parse_level(p, LOOSEST);
+    if (!take(p, "?"))
+        return condition;
+
+    struct expr node = {.kind = EXPR_CONDITIONAL, .a = condition};
+    if (++p->depth > DEEPEST)
+        fail(p, TOO_DEEP);
+    node.b = parse_expression(p);
+    expect(p, ":");
+    node.c = parse_expression(p);
+    p->depth--;
+    return finish(p, condition->start, node);
+}
+
 /* Takes "NAME =" and returns NAME, or NULL if there is none. */
 static const char *take_label(struct parser *p)
 {
     size_t length = word_length(rest(p));
     const char *after = rest(p) + length;
     after += strspn(after, " ");
-    if (!length || after[0] != '=' || after[1] == '=')
+    if (!length || after[0] != '=' || after[1] == '=' || starts_with(after, "=~ \""))
         return NULL;
 
     const char *label = take_text(p, length);
@@ -334,14 +418,11 @@ static const char *take_label(struct parser *p)
 /* Takes "/x" or the like and returns its letter, or 0 if there is none. */
 static char take_format(struct parser *p)
 {
-    if (!take(p, "/"))
+    if (!is_at_format(p))
         return 0;
 
+    take(p, "/");
     char letter = *rest(p);
-    if (word_length(rest(p)) != 1 || !strchr("duxcspr", letter)) {
-        fail(p, "a format is one of /d /u /x /c /s /p /r");
-        return 0;
-    }
     advance(p, 1);
     return letter;
 }
@@ -350,7 +431,7 @@ static struct probe_value parse_value(struct parser *p)
 {
     struct probe_value value = {0};
     value.label = take_label(p);
-    value.expr = parse_level(p, LOOSEST);
+    value.expr = parse_expression(p);
     value.format = take_format(p);
 
     uint32_t start = value.expr->start;
@@ -407,7 +488,9 @@ static void expect_end(struct parser *p, const struct probe *probe)
     if (!next)
         return;
 
-    if (!probe->condition)
+    if (!probe->condition && next == '=')
+        fail(p, "assignments are not supported; to compare, write '=='");
+    else if (!probe->condition)
         fail(p, "a ',' or 'if' is missing");
     else if (next == '=')
         fail(p, "to compare, write '=='");
@@ -430,9 +513,15 @@ struct symdb_error *probe_parse_values(struct arena *arena, size_t offset, struc
 
     p.named = probe;
     if (is_keyword_if(rest(&p)) && take(&p, "if"))
-        probe->condition = parse_level(&p, LOOSEST);
+        probe->condition = parse_expression(&p);
     expect_end(&p, probe);
     return p.error;
+}
+
+bool expr_is_selection(const struct expr *expr)
+{
+    return expr->kind == EXPR_MEMBER || expr->kind == EXPR_INDEX || expr->kind == EXPR_SLICE ||
+           expr->kind == EXPR_DEREFERENCE;
 }
 
 bool expr_is_group(const struct expr *expr)

@@ -71,7 +71,9 @@ static bool starts_operand(const char *text)
     if (word_length(text))
         return !is_keyword_if(text);
     if (*text == '!')
-        return text[1] != '=';
+        return text[1] != '=' && text[1] != '~';
+    if (*text == '~')
+        return !strchr("\"'", text[1 + strspn(text + 1, " ")]);
     return *text && strchr("$@('\"", *text);
 }
 
@@ -91,8 +93,7 @@ static const char *skip_template_arguments(const char *at)
     return at;
 }
 
-/* No types are known while parsing, so "(a) - 1" is a subtraction, and "(size_t) - 1" a cast. */
-size_t cast_length(const char *text)
+size_t parenthesized_type_length(const char *text, bool *is_surely_type)
 {
     if (*text != '(')
         return 0;
@@ -111,8 +112,43 @@ size_t cast_length(const char *text)
 
     bool has_stars = close > after_words;
     bool ends_as_typedef = starts_with(after_words - strlen("_t"), "_t");
-    bool is_surely_type = has_stars || words > 1 || ends_as_typedef || is_type_keyword(first_word);
-    if (!is_surely_type && !starts_operand(skip_spaces(close + 1)))
-        return 0;
+    *is_surely_type = has_stars || words > 1 || ends_as_typedef || is_type_keyword(first_word);
     return (size_t)(close + 1 - text);
+}
+
+/* No types are known while parsing, so "(a) - 1" is a subtraction, and "(size_t) - 1" a cast. */
+size_t cast_length(const char *text)
+{
+    bool is_surely_type = false;
+    size_t length = parenthesized_type_length(text, &is_surely_type);
+    return length && (is_surely_type || starts_operand(skip_spaces(text + length))) ? length : 0;
+}
+
+bool is_sizeof(const char *text)
+{
+    if (!starts_with(text, "sizeof") || word_length(text) != strlen("sizeof"))
+        return false;
+
+    /* Outside C, a variable may have that name. */
+    const char *after = skip_spaces(text + strlen("sizeof"));
+    return starts_operand(after) || *after == '*' || *after == '&';
+}
+
+const char *unsupported_token(const char *text)
+{
+    static const char *const ASSIGNMENTS[] = {
+        "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "++", "<<=", ">>="};
+    for (size_t i = 0; i < COUNT_OF(ASSIGNMENTS); i++)
+        if (starts_with(text, ASSIGNMENTS[i]))
+            return "assignments are not supported: symtap never changes the program";
+
+    /* a--b is a minus minus b. */
+    if (starts_with(text, "--") && !starts_operand(skip_spaces(text + 2)) && text[2] != '>' &&
+        !strchr("*&-", *skip_spaces(text + 2) ?: ' '))
+        return "assignments are not supported: symtap never changes the program";
+    if (starts_with(text, "=~"))
+        return "regular expressions are not supported; s ~ \"GLOB\" matches a glob";
+    if (starts_with(text, "<=>") || starts_with(text, "->*") || starts_with(text, "&^"))
+        return "this operator is not supported";
+    return NULL;
 }

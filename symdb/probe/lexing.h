@@ -13,4 +13,9 @@ size_t name_length(const char *text);
 size_t file_scope_length(const char *text);
 /* "(TYPE)", as opposed to parentheses that hold an expression. */
 size_t cast_length(const char *text);
+/* Parentheses that could hold a type. If they may hold a variable instead, it is not sure. */
+size_t parenthesized_type_length(const char *text, bool *is_surely_type);
 bool is_keyword_if(const char *text);
+bool is_sizeof(const char *text);
+/* The message for an operator of another language that symtap lacks, or NULL. */
+const char *unsupported_token(const char *text);

@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "symdb/base/text.h"
+#include "symdb/probe/lexing.h"
 
 enum {
     LONGEST_STRING = 255,
@@ -90,8 +91,58 @@ static struct literal read_integer(const char *text)
     return (struct literal){.node = node, .length = (size_t)(end - text) + suffix};
 }
 
+/* In nanoseconds or bytes. 0 if the word is no unit. */
+static uint64_t size_of_unit(const char *word, size_t length)
+{
+    static const struct {
+        const char *name;
+        uint64_t size;
+    } UNITS[] = {
+        {"ns", 1},           {"us", 1000},        {"\xc2\xb5s", 1000},
+        {"ms", 1000000},     {"s", 1000000000},   {"KiB", 1ULL << 10},
+        {"MiB", 1ULL << 20}, {"GiB", 1ULL << 30}, {"TiB", 1ULL << 40},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(UNITS); i++)
+        if (strlen(UNITS[i].name) == length && starts_with(word, UNITS[i].name))
+            return UNITS[i].size;
+    return 0;
+}
+
+/* "5ms" or "1.5KiB". The digits are decimal, and nothing is rounded. */
+static struct literal read_quantity(const char *text, size_t digits, uint64_t unit)
+{
+    unsigned __int128 value = 0, divisor = 1;
+    bool is_in_fraction = false;
+    for (size_t i = 0; i < digits && value <= UINT64_MAX && divisor <= UINT64_MAX; i++) {
+        if (text[i] == '.') {
+            is_in_fraction = true;
+            continue;
+        }
+        value = value * 10 + (unsigned)(text[i] - '0');
+        divisor *= is_in_fraction ? 10 : 1;
+    }
+
+    struct literal literal = {
+        .node = {.kind = EXPR_NUMBER, .number = (uint64_t)(value * unit / divisor), .type = "long"},
+        .length = digits + word_length(text + digits),
+    };
+    if (value > UINT64_MAX || divisor > UINT64_MAX || value * unit / divisor > INT64_MAX)
+        literal.mistake = "the number does not fit in 64 bits";
+    else if (value * unit % divisor)
+        literal.mistake = "this is not a whole number of nanoseconds or bytes";
+    return literal;
+}
+
 struct literal read_numeral(const char *text)
 {
+    size_t digits = strspn(text, DIGITS);
+    if (text[digits] == '.' && isdigit((uint8_t)text[digits + 1]))
+        digits += 1 + strspn(text + digits + 1, DIGITS);
+
+    uint64_t unit = size_of_unit(text + digits, word_length(text + digits));
+    if (unit)
+        return read_quantity(text, digits, unit);
     return is_real(text) ? read_real(text) : read_integer(text);
 }
 

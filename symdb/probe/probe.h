@@ -47,13 +47,27 @@ enum expr_kind {
     EXPR_CAST,        /* (text and `stars` stars)a */
     EXPR_AT_ENTRY,    /* @entry(a) */
     EXPR_AT_EXIT,     /* @exit(a) */
+    EXPR_LIST,        /* a-->text */
+    EXPR_SIZEOF,      /* sizeof a, or without `a` of the type that is `text` and `stars` stars */
+    EXPR_LENGTH,      /* len(a) */
+    EXPR_CONDITIONAL, /* a ? b : c */
+    EXPR_COMPLEMENT,  /* ~a */
+    EXPR_PLUS,        /* +a */
     EXPR_NOT,         /* !a */
     EXPR_NEGATE,      /* -a */
     /* a OP b */
     EXPR_ADD,
     EXPR_SUBTRACT,
     EXPR_MULTIPLY,
+    EXPR_DIVIDE,
+    EXPR_REMAINDER,
+    EXPR_SHIFT_LEFT,
+    EXPR_SHIFT_RIGHT,
     EXPR_BIT_AND,
+    EXPR_BIT_OR,
+    EXPR_BIT_XOR,
+    EXPR_MATCH,    /* a ~ "glob" */
+    EXPR_NO_MATCH, /* a !~ "glob" */
     EXPR_EQ,
     EXPR_NE,
     EXPR_LT,
@@ -83,7 +97,7 @@ struct expr {
 struct probe_value {
     const char *label; /* NAME, or the expression as typed */
     const struct expr *expr;
-    char format; /* one of "duxcsp", or 0 */
+    char format; /* one of "duxcspr", or 0 */
 };
 
 struct probe {
@@ -99,6 +113,8 @@ struct symdb_error *probe_parse(struct arena *arena, const char *text, struct pr
 struct symdb_error *point_parse(struct arena *arena, const char *text, struct point *point);
 /* The values and the condition, which start at `offset` in probe->text. */
 struct symdb_error *probe_parse_values(struct arena *arena, size_t offset, struct probe *probe);
+/* Whether it is a member, an element, a slice or the pointee of `a`. */
+bool expr_is_selection(const struct expr *expr);
 /* Whether it is $params, $locals or $vars. */
 bool expr_is_group(const struct expr *expr);
 /* Records which probe an error, if any, is about. Names a curly quote or a long dash in it, which

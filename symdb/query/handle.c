@@ -3,6 +3,7 @@
 #include "symdb/files/cache.h"
 #include "symdb/files/inputs.h"
 #include "symdb/sites/targets.h"
+#include "symdb/values/user_views.h"
 
 static const char PROCESS_PREFIX[] = "pid:";
 
@@ -14,6 +15,11 @@ void handle_look_in_process(struct symdb *db, pid_t pid)
 void handle_look_in_command(struct symdb *db, const char *command)
 {
     targets_look_in_command(db, command);
+}
+
+struct symdb_error *handle_add_view(struct symdb *db, const char *text)
+{
+    return error_in_probe(user_view_add(&db->env, text), text);
 }
 
 uint64_t handle_entry_point(const struct symdb *db)

@@ -11,6 +11,8 @@
 void handle_look_in_process(struct symdb *db, pid_t pid);
 /* The same for a command that is about to run. */
 void handle_look_in_command(struct symdb *db, const char *command);
+/* TYPE=EXPR, as --view takes it. It holds for all that is resolved from now on. */
+struct symdb_error *handle_add_view(struct symdb *db, const char *text);
 /* The link-time address at which the first target starts to run. */
 uint64_t handle_entry_point(const struct symdb *db);
 

@@ -31,7 +31,8 @@ void leeway_narrow(struct leeway *leeway, const struct site *site, const struct 
     for (size_t i = 0; i < count; i++) {
         const struct fetch_op *op = &ops[i];
         leeway->cells |= register_bit(op->a) | register_bit(op->b);
-        leeway->reads_memory |= fetch_has(op->code, FETCH_USES_MEMORY) || op->code == FETCH_CALL;
+        leeway->reads_memory |= fetch_has(op->code, FETCH_USES_MEMORY) || op->code == FETCH_CALL ||
+                                op->code == FETCH_FIND;
     }
 
     leeway->is_pinned |= site->role == SITE_INSTRUCTION || site->marker;

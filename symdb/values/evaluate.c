@@ -4,6 +4,7 @@
 #include "symdb/values/evaluate_parts.h"
 #include "symdb/values/globals.h"
 #include "symdb/values/lang/type_view.h"
+#include "symdb/values/linked_lists.h"
 #include "symdb/values/members.h"
 
 enum {
@@ -116,22 +117,78 @@ static struct symdb_error *evaluate_cast(struct evaluator *ev, const struct expr
     return apply_cast(ev, expr, value, type, place);
 }
 
-static struct symdb_error *evaluate_negation(struct evaluator *ev, const struct expr *expr,
-                                             struct place *place)
+static struct symdb_error *evaluate_sign(struct evaluator *ev, const struct expr *expr,
+                                         struct place *place)
 {
     struct integer integer;
     TRY(evaluate_to_integer(ev, expr->a, &integer));
-    *place = apply_negation(&ev->cx, integer);
+    *place = apply_sign(&ev->cx, expr, integer);
     return NULL;
+}
+
+static bool is_comparison(const struct expr *expr)
+{
+    return tests_equality(expr) || expr->kind == EXPR_LT || expr->kind == EXPR_LE ||
+           expr->kind == EXPR_GT || expr->kind == EXPR_GE || expr->kind == EXPR_MATCH ||
+           expr->kind == EXPR_NO_MATCH;
+}
+
+static struct symdb_error *evaluate_term(struct evaluator *ev, const struct expr *expr,
+                                         const struct expr *term, struct integer *integer)
+{
+    bool binds_loosely = expr->kind == EXPR_BIT_OR || expr->kind == EXPR_BIT_XOR;
+    if (binds_loosely && is_comparison(term) && ev->text[term->start] != '(')
+        env_warn(ev->cx.module->env,
+                 "in %s, the comparison is done first, as in C; add parentheses",
+                 expr_text(ev, expr));
+
+    struct operand operand;
+    struct symdb_error *error = evaluate_operand(ev, term, &operand);
+    if (error && expr->kind == EXPR_DIVIDE && term == expr->b && term->end - term->start == 1)
+        return error_hint(error, "a format is one of /d /u /x /c /s /p /r");
+    TRY(error);
+
+    if (operand_of(&ev->cx, operand.place).type->kind != TYPE_FLOAT)
+        return integer_of(ev, operand, integer);
+    error = error_new(SYMDB_NO_MATCH, "arithmetic on floats is not supported");
+    return underline_expr(ev, term, error, must_strdup("compare it, or cast it to an integer"));
 }
 
 static struct symdb_error *evaluate_arithmetic(struct evaluator *ev, const struct expr *expr,
                                                struct place *place)
 {
     struct integer left, right;
-    TRY(evaluate_to_integer(ev, expr->a, &left));
-    TRY(evaluate_to_integer(ev, expr->b, &right));
+    TRY(evaluate_term(ev, expr, expr->a, &left));
+    TRY(evaluate_term(ev, expr, expr->b, &right));
     return apply_arithmetic(ev, expr, left, right, place);
+}
+
+/* In sizeof(name), the name may be a variable's or a type's. */
+static struct symdb_error *evaluate_sizeof(struct evaluator *ev, const struct expr *expr,
+                                           struct place *place)
+{
+    struct type *type;
+    if (!expr->a) {
+        TRY(cast_type(ev, expr, &type));
+        return apply_sizeof(ev, expr, type, place);
+    }
+
+    /* A literal's terminator is not part of its value, but counts here. */
+    if (expr->a->kind == EXPR_STRING) {
+        const struct ir *size = ir_constant(ev->cx.arena, expr->a->length + 1);
+        return apply_sizeof(ev, expr, type_slice_of(type_builtin(ev->cx.module, "char"), size),
+                            place);
+    }
+
+    struct place subject;
+    struct symdb_error *error = evaluate(ev, expr->a, &subject);
+    if (!error)
+        return apply_sizeof(ev, expr, subject.type, place);
+    if (expr->a->kind != EXPR_NAME || error_discard(cast_type(ev, expr->a, &type)))
+        return error;
+
+    error_discard(error);
+    return apply_sizeof(ev, expr, type, place);
 }
 
 /* One side of a comparison. */
@@ -143,12 +200,44 @@ static struct symdb_error *evaluate_side(struct evaluator *ev, const struct expr
     return NULL;
 }
 
+static struct symdb_error *evaluate_length(struct evaluator *ev, const struct expr *expr,
+                                           struct place *place)
+{
+    struct operand subject;
+    TRY(evaluate_side(ev, expr->a, &subject));
+    return apply_length(ev, subject, place);
+}
+
+static struct symdb_error *evaluate_conditional(struct evaluator *ev, const struct expr *expr,
+                                                struct place *place)
+{
+    const struct ir *condition;
+    struct operand if_true, if_false;
+    TRY(evaluate_condition(ev, expr->a, &condition));
+    TRY(evaluate_side(ev, expr->b, &if_true));
+    TRY(evaluate_side(ev, expr->c, &if_false));
+    return apply_conditional(ev, expr, condition, if_true, if_false, place);
+}
+
+static struct symdb_error *evaluate_glob(struct evaluator *ev, const struct expr *expr,
+                                         const struct ir **truth)
+{
+    if (expr->b->kind != EXPR_STRING) {
+        struct symdb_error *error = error_new(SYMDB_USAGE, "a glob must be a string literal");
+        return underline_expr(ev, expr->b, error, must_strdup("as in path ~ \"/api/*\""));
+    }
+
+    struct operand subject;
+    TRY(evaluate_side(ev, expr->a, &subject));
+    return apply_glob(ev, expr, subject, truth);
+}
+
 static struct symdb_error *evaluate_string_comparison(struct evaluator *ev, const struct expr *expr,
                                                       const struct ir **truth)
 {
     if (!tests_equality(expr)) {
         struct symdb_error *error =
-            error_new(SYMDB_USAGE, "strings are compared with == and != only");
+            error_new(SYMDB_USAGE, "strings are compared with ==, !=, ~ and !~ only");
         return underline_expr(ev, expr, error, NULL);
     }
 
@@ -160,6 +249,8 @@ static struct symdb_error *evaluate_string_comparison(struct evaluator *ev, cons
 static struct symdb_error *evaluate_comparison(struct evaluator *ev, const struct expr *expr,
                                                const struct ir **truth)
 {
+    if (expr->kind == EXPR_MATCH || expr->kind == EXPR_NO_MATCH)
+        return evaluate_glob(ev, expr, truth);
     if (expr->a->kind == EXPR_STRING || expr->b->kind == EXPR_STRING)
         return evaluate_string_comparison(ev, expr, truth);
 
@@ -203,12 +294,6 @@ static struct symdb_error *evaluate_logic(struct evaluator *ev, const struct exp
 static bool is_logic(const struct expr *expr)
 {
     return expr->kind == EXPR_NOT || expr->kind == EXPR_AND || expr->kind == EXPR_OR;
-}
-
-static bool is_comparison(const struct expr *expr)
-{
-    return tests_equality(expr) || expr->kind == EXPR_LT || expr->kind == EXPR_LE ||
-           expr->kind == EXPR_GT || expr->kind == EXPR_GE;
 }
 
 /* The operators that give a bool. */
@@ -304,8 +389,8 @@ static struct type *list_type(struct arena *arena, const struct type *item, cons
 
 /* A member of a slice, such as a[0..n].id, is the list of that member of each element.
  *
- * Fetch programs have no loops, so the expression is evaluated once for each element that can be
- * shown, and the results are the pieces of an array. */
+ * So that it fits a plan of version 1, the expression is evaluated once for each element that can
+ * be shown, and the results are the pieces of an array. */
 static struct symdb_error *evaluate_list(struct evaluator *ev, const struct expr *expr,
                                          const struct expr *slice, struct place *place)
 {
@@ -378,12 +463,30 @@ static struct symdb_error *evaluate_by_kind(struct evaluator *ev, const struct e
     case EXPR_CAST:
         return evaluate_cast(ev, expr, place);
 
+    case EXPR_LIST:
+        return evaluate_for_each_node(ev, expr, expr, place);
+
+    case EXPR_SIZEOF:
+        return evaluate_sizeof(ev, expr, place);
+    case EXPR_LENGTH:
+        return evaluate_length(ev, expr, place);
+    case EXPR_CONDITIONAL:
+        return evaluate_conditional(ev, expr, place);
+
     case EXPR_NEGATE:
-        return evaluate_negation(ev, expr, place);
+    case EXPR_PLUS:
+    case EXPR_COMPLEMENT:
+        return evaluate_sign(ev, expr, place);
     case EXPR_ADD:
     case EXPR_SUBTRACT:
     case EXPR_MULTIPLY:
+    case EXPR_DIVIDE:
+    case EXPR_REMAINDER:
+    case EXPR_SHIFT_LEFT:
+    case EXPR_SHIFT_RIGHT:
     case EXPR_BIT_AND:
+    case EXPR_BIT_OR:
+    case EXPR_BIT_XOR:
         return evaluate_arithmetic(ev, expr, place);
 
     case EXPR_NOT:
@@ -395,6 +498,8 @@ static struct symdb_error *evaluate_by_kind(struct evaluator *ev, const struct e
     case EXPR_LE:
     case EXPR_GT:
     case EXPR_GE:
+    case EXPR_MATCH:
+    case EXPR_NO_MATCH:
         return evaluate_predicate(ev, expr, place);
     }
     abort();
@@ -418,6 +523,17 @@ struct symdb_error *evaluate(struct evaluator *ev, const struct expr *expr, stru
         *place = carried->place;
         return NULL;
     }
+
+    for (const struct bound_node *node = ev->nodes; node; node = node->outer) {
+        if (node->list == expr) {
+            *place = node->place;
+            return NULL;
+        }
+    }
+
+    const struct expr *list = list_under_selection(ev, expr);
+    if (list)
+        return evaluate_for_each_node(ev, expr, list, place);
 
     const struct expr *slice = slice_under_member(expr);
     if (slice && slice != ev->element.expr)

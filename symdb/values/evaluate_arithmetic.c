@@ -2,11 +2,15 @@
 #include "symdb/values/arrays.h"
 #include "symdb/values/evaluate_parts.h"
 
-struct place apply_negation(struct context *cx, struct integer integer)
+struct place apply_sign(struct context *cx, const struct expr *expr, struct integer integer)
 {
-    const struct ir *zero = ir_constant(cx->arena, 0);
-    return place_value(common_type(cx->module, integer.type, integer.type),
-                       ir_binary(cx->arena, FETCH_SUB, zero, integer.value));
+    struct type *type = common_type(cx->module, integer.type, integer.type);
+    const struct ir *result = integer.value;
+    if (expr->kind == EXPR_NEGATE)
+        result = ir_binary(cx->arena, FETCH_SUB, ir_constant(cx->arena, 0), result);
+    else if (expr->kind == EXPR_COMPLEMENT)
+        result = ir_with(cx->arena, FETCH_XOR, result, UINT64_MAX);
+    return place_value(type, result);
 }
 
 static bool is_pointer(struct integer integer)
@@ -19,6 +23,50 @@ static struct place integer_result(struct context *cx, enum fetch_code code, str
 {
     return place_value(common_type(cx->module, left.type, right.type),
                        ir_binary(cx->arena, code, left.value, right.value));
+}
+
+static const struct ir *converted(struct context *cx, struct integer integer,
+                                  const struct type *type)
+{
+    return ir_narrow(cx->arena, integer.value, 8 * (unsigned)type->size, type->is_signed);
+}
+
+/* / and %. The machine has no signed remainder. */
+static struct place division_result(struct context *cx, const struct expr *expr,
+                                    struct integer left, struct integer right)
+{
+    struct arena *arena = cx->arena;
+    struct type *type = common_type(cx->module, left.type, right.type);
+    const struct ir *dividend = converted(cx, left, type), *divisor = converted(cx, right, type);
+
+    const struct ir *quotient =
+        ir_binary(arena, type->is_signed ? FETCH_DIV_S : FETCH_DIV_U, dividend, divisor);
+    if (expr->kind == EXPR_DIVIDE)
+        return place_value(type, quotient);
+    if (!type->is_signed)
+        return place_value(type, ir_binary(arena, FETCH_MOD_U, dividend, divisor));
+
+    const struct ir *whole = ir_binary(arena, FETCH_MUL, quotient, divisor);
+    return place_value(type, ir_binary(arena, FETCH_SUB, dividend, whole));
+}
+
+/* C gives no meaning to a shift by the type's width or more. */
+static struct place shift_result(struct context *cx, const struct expr *expr, struct integer left,
+                                 struct integer count)
+{
+    struct arena *arena = cx->arena;
+    struct type *type = common_type(cx->module, left.type, left.type);
+    enum fetch_code code = FETCH_SHL;
+    if (expr->kind == EXPR_SHIFT_RIGHT)
+        code = type->is_signed ? FETCH_SAR : FETCH_SHR;
+
+    const struct ir *is_in_range = ir_with(arena, FETCH_LT_U, count.value, 8 * type->size);
+    const char *too_far = type->size < sizeof(uint64_t)
+                              ? "the shift is out of range for an int; cast to long first"
+                              : "the shift is out of range";
+    return place_value(type, ir_select(arena, is_in_range,
+                                       ir_binary(arena, code, left.value, count.value),
+                                       ir_unavailable(arena, too_far)));
 }
 
 /* As in GNU C, a pointer to a function moves by bytes. */
@@ -117,7 +165,77 @@ struct symdb_error *apply_arithmetic(struct evaluator *ev, const struct expr *ex
     case EXPR_BIT_AND:
         *place = integer_result(&ev->cx, FETCH_AND, left, right);
         return NULL;
+    case EXPR_BIT_OR:
+        *place = integer_result(&ev->cx, FETCH_OR, left, right);
+        return NULL;
+    case EXPR_BIT_XOR:
+        *place = integer_result(&ev->cx, FETCH_XOR, left, right);
+        return NULL;
+    case EXPR_DIVIDE:
+    case EXPR_REMAINDER:
+        *place = division_result(&ev->cx, expr, left, right);
+        return NULL;
+    case EXPR_SHIFT_LEFT:
+    case EXPR_SHIFT_RIGHT:
+        *place = shift_result(&ev->cx, expr, left, right);
+        return NULL;
     default:
         abort();
     }
+}
+
+static bool have_one_type(struct place a, struct place b)
+{
+    return a.type == b.type || (a.type->die.abbrev && die_same(a.type->die, b.type->die));
+}
+
+struct symdb_error *apply_conditional(struct evaluator *ev, const struct expr *expr,
+                                      const struct ir *condition, struct operand if_true,
+                                      struct operand if_false, struct place *place)
+{
+    struct context *cx = &ev->cx;
+    struct place a = if_true.place, b = if_false.place;
+    if (a.kind == PLACE_BYTES && a.type->kind == TYPE_ARRAY) {
+        struct symdb_error *error = error_new(SYMDB_USAGE, "'?:' does not support string literals");
+        return underline_expr(ev, expr->b, error, NULL);
+    }
+
+    bool are_in_memory = a.kind == PLACE_MEMORY && b.kind == PLACE_MEMORY;
+    if (have_one_type(a, b) && a.type->kind == TYPE_RECORD && are_in_memory) {
+        *place = place_memory(a.type, ir_select(cx->arena, condition, a.ir, b.ir), NULL);
+        return NULL;
+    }
+    if (a.type->kind == TYPE_FLOAT && b.type->kind == TYPE_FLOAT && a.type->size == b.type->size) {
+        *place = place_value(
+            a.type, ir_select(cx->arena, condition, place_number(cx, a), place_number(cx, b)));
+        return NULL;
+    }
+
+    struct integer first, second;
+    TRY(integer_of(ev, if_true, &first));
+    TRY(integer_of(ev, if_false, &second));
+
+    struct type *type = common_type(cx->module, first.type, second.type);
+    if (is_pointer(first) || is_pointer(second))
+        type = is_pointer(first) ? first.type : second.type;
+    *place = place_value(type, ir_select(cx->arena, condition, first.value, second.value));
+    return NULL;
+}
+
+struct symdb_error *apply_sizeof(struct evaluator *ev, const struct expr *expr, struct type *type,
+                                 struct place *place)
+{
+    struct context *cx = &ev->cx;
+    if (type->kind == TYPE_REFERENCE)
+        type = type_target(type);
+
+    bool has_no_length = type->kind == TYPE_ARRAY && !array_length(cx, type);
+    if (type->is_incomplete || type->kind == TYPE_UNKNOWN || has_no_length) {
+        struct symdb_error *error =
+            error_new(SYMDB_NO_MATCH, "the size of %s is not known", type_name(type));
+        return underline_expr(ev, expr, error, NULL);
+    }
+
+    *place = place_value(type_builtin(cx->module, "unsigned long"), type_size_at(cx, type));
+    return NULL;
 }

@@ -188,9 +188,38 @@ static struct symdb_error *no_such_variable(struct evaluator *ev, const struct e
     return module_explain_dwarf(ev->cx.module, error);
 }
 
+/* A view must mean the same at every site, so it sees no locals. */
+static struct symdb_error *evaluate_name_in_view(struct evaluator *ev, const struct expr *expr,
+                                                 struct place *place)
+{
+    if (equal(expr->text, "this")) {
+        *place = *ev->object;
+        return NULL;
+    }
+
+    struct expr member = *expr;
+    member.a = expr;
+    struct symdb_error *error = select_member(ev, &member, *ev->object, place);
+    if (!error)
+        return NULL;
+
+    struct global global = {0};
+    error_discard(find_at_file_scope(ev, expr, &global));
+    if (global.is_found)
+        *place = global.place;
+    else if (!find_constant(&ev->cx, expr->text, place))
+        return error;
+
+    error_discard(error);
+    return NULL;
+}
+
 struct symdb_error *evaluate_name(struct evaluator *ev, const struct expr *expr,
                                   struct place *place)
 {
+    if (ev->object)
+        return evaluate_name_in_view(ev, expr, place);
+
     struct context *cx = &ev->cx;
     AUTO_VEC variable_list variables = {0};
     site_variables(cx->site, &variables);

@@ -83,10 +83,24 @@ struct symdb_error *apply_cast(struct evaluator *ev, const struct expr *expr, st
 
 /* evaluate_arithmetic.c */
 
-struct place apply_negation(struct context *cx, struct integer integer);
+/* -a, +a and ~a. */
+struct place apply_sign(struct context *cx, const struct expr *expr, struct integer integer);
+/* a ? b : c, for two numbers, two pointers or two values of one type. */
+struct symdb_error *apply_conditional(struct evaluator *ev, const struct expr *expr,
+                                      const struct ir *condition, struct operand if_true,
+                                      struct operand if_false, struct place *place);
+struct symdb_error *apply_sizeof(struct evaluator *ev, const struct expr *expr, struct type *type,
+                                 struct place *place);
 struct symdb_error *apply_arithmetic(struct evaluator *ev, const struct expr *expr,
                                      struct integer left, struct integer right,
                                      struct place *place);
+
+/* evaluate_text.c. Operands have been through operand_of. */
+
+struct symdb_error *apply_length(struct evaluator *ev, struct operand operand, struct place *place);
+/* The right side of `expr` is a string literal. */
+struct symdb_error *apply_glob(struct evaluator *ev, const struct expr *expr,
+                               struct operand subject, const struct ir **truth);
 
 /* evaluate_comparisons.c. Operands have been through operand_of, and `*truth` gets 0 or 1. */
 

@@ -5,7 +5,8 @@
 enum {
     INT_SIZE = 4,
     INT_BITS = 32,
-    LONG_SIZE = 8
+    LONG_SIZE = 8,
+    NANOSECONDS = 1000000000,
 };
 
 struct symdb_error *underline_expr(const struct evaluator *ev, const struct expr *expr,
@@ -43,16 +44,10 @@ struct place operand_of(struct context *cx, struct place place)
     return place;
 }
 
-static bool is_selection(const struct expr *expr)
-{
-    return expr->kind == EXPR_MEMBER || expr->kind == EXPR_INDEX || expr->kind == EXPR_SLICE ||
-           expr->kind == EXPR_DEREFERENCE;
-}
-
 const struct expr *slice_under_member(const struct expr *expr)
 {
     const struct expr *slice = NULL;
-    for (; is_selection(expr); expr = expr->a)
+    for (; expr_is_selection(expr); expr = expr->a)
         if (expr->kind == EXPR_MEMBER && expr->a->kind == EXPR_SLICE)
             slice = expr->a;
     return slice;
@@ -81,6 +76,16 @@ struct symdb_error *integer_of(struct evaluator *ev, struct operand operand,
     struct place place = operand_of(cx, operand.place);
     if (slice_under_member(operand.expr) && !ev->element.expr)
         return wrong_type(ev, operand.expr, place.type, "a number: a member of a slice is a list");
+
+    if (place.type->view)
+        return wrong_type(ev, operand.expr, place.type, "a number: '-->' gives a list");
+
+    struct type_view view = type_view_of(cx, place);
+    if (view.kind == VIEW_DURATION && !type_is_integral(place.type)) {
+        const struct ir *whole = ir_with(cx->arena, FETCH_MUL, view.seconds, NANOSECONDS);
+        place = place_value(type_builtin(cx->module, "long"),
+                            ir_binary(cx->arena, FETCH_ADD, whole, view.nanoseconds));
+    }
 
     /* An array decays to a pointer to its first element. */
     if (place.type->kind == TYPE_ARRAY)

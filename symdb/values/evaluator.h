@@ -10,13 +10,23 @@ struct carried {
     struct place place;
 };
 
+/* While head-->next->id is evaluated for one node: the list, as that node. */
+struct bound_node {
+    const struct bound_node *outer;
+    const struct expr *list;
+    struct place place;
+};
+
 struct evaluator {
     struct context cx;
     const char *text; /* of the probe */
 
     const struct carried *carried; /* the parts that an earlier hit has worked out */
     size_t carried_count;
-    struct carried element;    /* while a[0..n].id is evaluated: the slice, as one element */
+    struct carried element; /* while a[0..n].id is evaluated: the slice, as one element */
+    const struct bound_node *nodes;
+    const struct place
+        *object; /* in the user's view of a type: the value, whose members are names */
     const struct ir *duration; /* at the end of a span */
     bool is_start;             /* of a pair: @entry(x) is then just x */
     bool is_terse;             /* an error will not be shown, so it needs no suggestions */

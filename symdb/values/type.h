@@ -80,6 +80,9 @@ struct type {
     struct attr bound;       /* the DW_AT_count or DW_AT_upper_bound of a variable-length array */
     const struct ir *length; /* of a slice */
 
+    const struct type_view *view; /* of a type that is made for one value, such as head-->next */
+    bool has_no_user_view;        /* as for `this` in the user's view of it */
+
     /* Use the functions below. */
     const char *name;
     struct type *target;

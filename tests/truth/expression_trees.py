@@ -6,9 +6,11 @@ differ only where the languages do: & binds tighter in symtap, and strings compa
 from dataclasses import dataclass
 
 # How tightly each kind of expression binds in symtap.
-OR, AND, EQUALITY, ORDER, BIT_AND, SUM, PRODUCT, PREFIX, POSTFIX = range(9)
-LEVELS = {"||": OR, "&&": AND, "==": EQUALITY, "!=": EQUALITY, "<": ORDER, "<=": ORDER, ">": ORDER,
-          ">=": ORDER, "&": BIT_AND, "+": SUM, "-": SUM, "*": PRODUCT}
+(CHOICE, OR, AND, BIT_OR, BIT_XOR, EQUALITY, ORDER, BIT_AND, SHIFT, SUM, PRODUCT, PREFIX,
+ POSTFIX) = range(13)
+LEVELS = {"||": OR, "&&": AND, "|": BIT_OR, "^": BIT_XOR, "==": EQUALITY, "!=": EQUALITY,
+          "<": ORDER, "<=": ORDER, ">": ORDER, ">=": ORDER, "&": BIT_AND, "<<": SHIFT, ">>": SHIFT,
+          "+": SUM, "-": SUM, "*": PRODUCT, "/": PRODUCT, "%": PRODUCT}
 COMPARISONS = ["==", "!=", "<", "<=", ">", ">="]
 
 INTEGERS = {"c": "char", "sc": "signed char", "uc": "unsigned char", "s": "short",
@@ -68,12 +70,12 @@ def binary(left, sign, right):
     tree = form(f"{{}} {sign} {{}}", level, left.within(level), right.within(level + 1))
     if sign == "&":
         tree.compiled = f"({tree.compiled})"
-    tree.is_truth = level <= ORDER
+    tree.is_truth = level in (OR, AND, EQUALITY, ORDER)
     return tree
 
 
 def prefixed(prefix, operand):
-    space = " " if prefix == "-" and operand.typed.startswith("-") else ""
+    space = " " if prefix in "+-" and operand.typed.startswith(prefix) else ""
     tree = form(prefix + space + "{}", PREFIX, operand.within(PREFIX))
     tree.is_truth = prefix == "!"
     return tree
@@ -160,10 +162,26 @@ class Trees:
 
     def operation(self, depth):
         sign = self.rng.choice([*LEVELS, *"++--**&"])
-        return binary(self.integer(depth - 1), sign, self.integer(depth - 1))
+        right = self.integer(depth - 1)
+        if LEVELS[sign] == SHIFT:
+            right = binary(right, "&", leaf("31"))
+        if sign in "/%":
+            # Neither 0 nor -1, at which a processor may trap.
+            right = binary(binary(right, "|", leaf("2")), "&", leaf("-2", PREFIX))
+        return binary(self.integer(depth - 1), sign, right)
+
+    def choice(self, depth):
+        condition, first, second = (self.integer(depth - 1) for _ in range(3))
+        return form("{} ? {} : {}", CHOICE, condition.within(OR), first, second)
+
+    def size(self, depth):
+        # In symtap a comparison is a bool, as in C++, and a bit-field has a size.
+        operand = binary(self.integer(depth - 1), "+", leaf("0"))
+        return self.rng.choice([form("sizeof({})", PREFIX, operand),
+                                leaf(f"sizeof({self.rng.choice(CASTS)})", PREFIX)])
 
     def unary(self, depth):
-        prefix = self.rng.choice(["-", "!", f"({self.rng.choice(CASTS)})"])
+        prefix = self.rng.choice(["-", "!", "~", "+", f"({self.rng.choice(CASTS)})"])
         return prefixed(prefix, self.integer(depth - 1))
 
     def integer(self, depth):
@@ -172,5 +190,5 @@ class Trees:
                       lambda: leaf(self.rng.choice(ENUMERATORS))]
             return self.rng.choices(makers, [10, 5, 2, 1])[0]()
         makers = [self.operation, self.unary, self.element, self.cell, self.pointers, self.reals,
-                  self.strings]
-        return self.rng.choices(makers, [20, 8, 3, 1, 2, 2, 2])[0](depth)
+                  self.strings, self.choice, self.size]
+        return self.rng.choices(makers, [24, 10, 3, 1, 2, 2, 2, 2, 1])[0](depth)

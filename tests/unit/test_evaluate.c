@@ -303,6 +303,16 @@ TEST(operators_have_their_precedence)
         SAME_INTEGER((a) - (b));                                                                   \
         SAME_INTEGER((a) * (b));                                                                   \
         SAME_INTEGER((a) & (b));                                                                   \
+        SAME_INTEGER((a) | (b));                                                                   \
+        SAME_INTEGER((a) ^ (b));                                                                   \
+        SAME_INTEGER((a) / (b));                                                                   \
+        SAME_INTEGER((a) % (b));                                                                   \
+        SAME_INTEGER(positive ? (a) : (b));                                                        \
+        SAME_INTEGER(!positive ? (a) : (b));                                                       \
+        SAME_INTEGER((a) >> 3);                                                                    \
+        SAME_INTEGER(~(b));                                                                        \
+        SAME_INTEGER(+(a));                                                                        \
+        SAME_INTEGER(sizeof((a) + (b)));                                                           \
         SAME_COMPARISONS(a, b);                                                                    \
     } while (0)
 
@@ -336,6 +346,56 @@ TEST(mixed_signs_convert_as_in_c)
     SAME_INTEGER(-large);
     SAME_INTEGER(large + large + wide);
     SAME_VALUE(negative == 4294967289U);
+}
+
+static void assert_does_not_parse(const char *expression, const char *words)
+{
+    struct probe probe;
+    struct symdb_error *error =
+        probe_parse(&arena, arena_format(&arena, "f %s", expression), &probe);
+    assert_non_null(error);
+    assert_contains(symdb_error_message(error), words);
+    symdb_error_free(error);
+}
+
+TEST(operators_bind_as_in_c)
+{
+    SAME_INTEGER(1 << 10);
+    SAME_INTEGER(large << 4);
+    SAME_INTEGER(1L << 40 >> 2);
+    SAME_INTEGER(100 / positive % 7 * 2);
+    SAME_INTEGER(negative < 0 ? 1 : negative > 0 ? 2 : 3);
+    assert_value("1 + 2 << 3 | 4 ^ 12 & 6", ((1 + 2) << 3) | (4 ^ (12 & 6)));
+    assert_unavailable("1 << 32", "out of range");
+    assert_unavailable("positive / 0", "division by zero");
+}
+
+TEST(sizeof_takes_a_type_or_a_value)
+{
+    SAME_INTEGER(sizeof(unsigned short));
+    SAME_INTEGER(sizeof(char *) * 2);
+    SAME_INTEGER(sizeof(uint32_t) - 1);
+    SAME_INTEGER(sizeof wide);
+    SAME_INTEGER(sizeof(tiny) + 1);
+    SAME_INTEGER(sizeof "abc");
+}
+
+TEST(units_are_nanoseconds_and_bytes)
+{
+    assert_value("20us + 5ms + 2s + 1ns", 20000 + 5000000 + 2000000000 + 1);
+    assert_value("1.5ms", 1500000);
+    assert_value("4KiB + 8GiB", 4096 + (8ULL << 30));
+    assert_does_not_parse("0.5ns", "not a whole number");
+    assert_does_not_parse("5min", "the units are");
+    assert_does_not_parse("99999999999s", "does not fit");
+}
+
+TEST(what_is_not_supported_is_named)
+{
+    assert_does_not_parse("positive++", "assignments are not supported");
+    assert_does_not_parse("positive += 1", "assignments are not supported");
+    assert_does_not_parse("strlen(positive)", "calls are not supported");
+    assert_error("1.5 * positive", SYMDB_NO_MATCH, "arithmetic on floats is not supported");
 }
 
 TEST(enums_are_integers)
@@ -553,7 +613,7 @@ TEST(an_operand_of_the_wrong_type_is_no_match)
     assert_error("*untyped", SYMDB_NO_MATCH, "not a pointer to data");
     assert_error("two[1]", SYMDB_NO_MATCH, "not an array or a pointer");
     assert_error("items[0] + 1", SYMDB_NO_MATCH, "not an integer or a pointer");
-    assert_error("real + 1", SYMDB_NO_MATCH, "not an integer or a pointer");
+    assert_error("real + 1", SYMDB_NO_MATCH, "arithmetic on floats");
     assert_error("items[0..2].id + 1", SYMDB_NO_MATCH, "a member of a slice is a list");
 
     assert_error("middle + middle", SYMDB_NO_MATCH, "can't be added to a pointer");
@@ -567,7 +627,7 @@ TEST(an_operand_of_the_wrong_type_is_no_match)
 
 TEST(what_no_program_would_allow_is_a_usage_error)
 {
-    assert_error("text < \"a\"", SYMDB_USAGE, "== and != only");
+    assert_error("text < \"a\"", SYMDB_USAGE, "~ and !~ only");
     assert_error("(int *********)two", SYMDB_USAGE, "8 stars at most");
     assert_error("$arg0", SYMDB_USAGE, "arguments count from $arg1");
     assert_error("$return", SYMDB_USAGE, "no result yet");
@@ -615,6 +675,10 @@ int main(void)
         cmocka_unit_test(operators_have_their_precedence),
         cmocka_unit_test(narrow_integers_become_ints),
         cmocka_unit_test(mixed_signs_convert_as_in_c),
+        cmocka_unit_test(operators_bind_as_in_c),
+        cmocka_unit_test(sizeof_takes_a_type_or_a_value),
+        cmocka_unit_test(units_are_nanoseconds_and_bytes),
+        cmocka_unit_test(what_is_not_supported_is_named),
         cmocka_unit_test(enums_are_integers),
         cmocka_unit_test(logic_gives_zero_or_one),
         cmocka_unit_test(logic_stops_when_it_knows),

@@ -173,7 +173,7 @@ TEST(mistakes_are_named)
         {"f a,", "missing"},
         {"f a[1", "']'"},
         {"f p->", "member"},
-        {"f n/q", "format"},
+        {"f n/", "is missing"},
         {"f if a = 1", "'=='"},
         {"f \"a\\", "quote"},
         {"f 18446744073709551616", "64 bits"},

@@ -1,6 +1,7 @@
 #include "symdb/values/lang/type_view.h"
 
 #include "symdb/values/errno_names.h"
+#include "symdb/values/user_views.h"
 
 enum {
     MOST_TYPEDEFS = 16 /* broken DWARF may have a cycle of them */
@@ -47,7 +48,8 @@ static const char *subject_name(struct subject *subject)
 
 static bool fits(const struct type_viewer *viewer, struct subject *subject)
 {
-    if (viewer->kind != subject->type->kind || (viewer->is_rich && !subject->takes_rich))
+    enum type_kind kind = viewer->kind == TYPE_UNKNOWN ? TYPE_RECORD : viewer->kind;
+    if (kind != subject->type->kind || (viewer->is_rich && !subject->takes_rich))
         return false;
     if (viewer->language && viewer->language != subject->language)
         return false;
@@ -91,9 +93,16 @@ static const struct type_viewer *next_viewer(struct subject *subject,
 
 static struct type_view first_view(struct context *cx, struct place place, bool takes_rich)
 {
+    if (place.type->view)
+        return *place.type->view;
+
     const struct dw_unit *unit = place.type->die.unit;
     if (!unit)
         return view_plain();
+
+    struct type_view users = user_view_of(cx, place);
+    if (users.kind != VIEW_PLAIN)
+        return users;
 
     /* The units that dwz makes have no language, so the site's stands in. */
     struct subject subject = {
@@ -133,6 +142,17 @@ static struct place slice_at(struct context *cx, struct type *element, struct pl
     if (pointer.kind == PLACE_IMPLICIT_POINTER)
         return place_part(cx, *pointer.pointee, 0, 0, slice);
     return place_memory(slice, place_bits(cx, pointer, 0, 64), NULL);
+}
+
+const struct ir *place_count(struct context *cx, struct place count)
+{
+    const struct ir *number = place_number(cx, count);
+    if (!count.type->is_signed)
+        return number;
+
+    const struct ir *is_negative = ir_with(cx->arena, FETCH_LT_S, number, 0);
+    return ir_select(cx->arena, is_negative, ir_unavailable(cx->arena, "its length is negative"),
+                     number);
 }
 
 struct type_view view_text(struct context *cx, struct place pointer, const struct ir *length)

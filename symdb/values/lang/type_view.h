@@ -60,13 +60,14 @@ typedef void view_cases_fn(struct context *cx, struct place value, struct view_c
 struct type_view {
     enum view_kind kind;
     bool is_rich; /* set by type_view_of, as the viewer says */
+    char format;  /* for `inner`, in place of the one that the user has asked for; or 0 */
     struct place inner;
+    const struct ir *length; /* that len() gives, or NULL. Text and sequences have it in `inner`. */
     union {
         const struct ir *present; /* VIEW_OPTIONAL */
         const struct ir *address; /* VIEW_FUNCTION */
         const char *text;         /* VIEW_LABEL, VIEW_MISSING */
         struct {                  /* VIEW_WALK */
-            const struct ir *length;
             view_walk_fn *walk;
             view_subscript_fn *subscript; /* may be NULL */
         };

@@ -32,7 +32,8 @@ struct walker_operations {
     void (*begin)(struct walker *walker, const struct ir *condition, bool repeats);
     void (*otherwise)(struct walker *walker);
     void (*end)(struct walker *walker);
-    void (*visit)(struct walker *walker, const struct place *key, struct place value);
+    void (*visit)(struct walker *walker, const struct ir *node, const struct place *key,
+                  struct place value);
 };
 
 /* A new variable, which lasts until the end of the block that it is made in. */
@@ -78,10 +79,17 @@ static inline void walk_end(struct walker *walker)
 /* The next element of a sequence or set, or entry of a map. A walk has one such statement. */
 static inline void walk_element(struct walker *walker, struct place element)
 {
-    walker->operations->visit(walker, NULL, element);
+    walker->operations->visit(walker, NULL, NULL, element);
+}
+
+/* The same for an element that is only derived from a node. The node's address shows a cycle. */
+static inline void walk_element_of(struct walker *walker, const struct ir *node,
+                                   struct place element)
+{
+    walker->operations->visit(walker, node, NULL, element);
 }
 
 static inline void walk_entry(struct walker *walker, struct place key, struct place value)
 {
-    walker->operations->visit(walker, &key, value);
+    walker->operations->visit(walker, NULL, &key, value);
 }
