@@ -97,6 +97,18 @@ bool split_record(struct split_record *split, const struct raw_record *raw)
     return true;
 }
 
+size_t size_without_stack(const struct raw_record *raw)
+{
+    const struct fetch_record *record = (const void *)raw->bytes.data;
+    struct bytes all = bytes_part(raw->bytes, 0, sizeof(*record) + record->size);
+
+    size_t size = sizeof(*record) + record->origin_size;
+    for (const struct fetch_chunk *chunk;
+         (chunk = chunk_at(all, size)) && chunk->slot != FETCH_SLOT_REGISTERS;)
+        size += padded_size(chunk);
+    return size;
+}
+
 void split_record_deinit(struct split_record *split)
 {
     chunks_deinit(&split->own);

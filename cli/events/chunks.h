@@ -1,5 +1,4 @@
-/* A raw record, split into its chunks. A chunk is what one operation of a site's program has read.
- */
+/* A raw record, split into its chunks. A chunk has the bytes of one slot. */
 #pragma once
 
 #include "symdb/plan/record.h"
@@ -21,6 +20,8 @@ struct split_record {
 /* False if the bytes are no record of their plan. The result points into them. */
 bool split_record(struct split_record *split, const struct raw_record *raw);
 void split_record_deinit(struct split_record *split);
+/* Of the header and the chunks before the stack. split_record has accepted the record. */
+size_t size_without_stack(const struct raw_record *raw);
 
 /* A slot that has several chunks, as in a loop, gets the last one. */
 void chunks_read(struct chunks *chunks, struct bytes bytes, uint32_t highest_slot);

@@ -5,8 +5,17 @@ static const char *string_or_null(const struct plan *plan, uint32_t number)
     return number ? plan_string(plan, number) : NULL;
 }
 
-static struct event_site describe_site(const struct plan *plan, const struct plan_site *site,
-                                       uint32_t number)
+static const char **value_names(struct arena *arena, const struct plan *plan,
+                                const struct plan_site *site)
+{
+    const char **names = arena_alloc(arena, site->value_count, sizeof(*names));
+    for (uint32_t i = 0; i < site->value_count; i++)
+        names[i] = plan_string(plan, plan->fields.at[site->first_value + i].name);
+    return names;
+}
+
+static struct event_site describe_site(struct arena *arena, const struct plan *plan,
+                                       const struct plan_site *site, uint32_t number)
 {
     const struct plan_probe *probe = &plan->probes.at[site->probe];
     return (struct event_site){
@@ -23,7 +32,8 @@ static struct event_site describe_site(const struct plan *plan, const struct pla
         .ends_call = site->flags & SITE_ENDS_CALL,
         .ends_span = site->flags & SITE_ENDS_SPAN,
         .has_duration = site->flags & SITE_ENDS_SPAN && !(site->flags & SITE_ENDS_EARLY),
-        .has_values = site->value_count > 0,
+        .value_names = value_names(arena, plan, site),
+        .value_count = site->value_count,
         .measure = plan_string(plan, probe->measure),
         .measures_time = site->flags & SITE_MEASURES_TIME,
     };
@@ -35,7 +45,8 @@ static void add_sites(struct event_decoder *decoder, const struct plan *plan, ui
         vec_push(&decoder->sites, NULL);
 
     for (uint32_t i = 0; i < plan->sites.count; i++) {
-        struct event_site site = describe_site(plan, &plan->sites.at[i], first_site + i);
+        struct event_site site =
+            describe_site(&decoder->arena, plan, &plan->sites.at[i], first_site + i);
         decoder->sites.at[first_site + i] = arena_copy(&decoder->arena, &site, 1, sizeof(site));
     }
 }

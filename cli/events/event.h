@@ -21,7 +21,10 @@ struct event_site {
 
     bool ends_call, ends_span;
     bool has_duration; /* a span has none if it ends at a tail call that is not followed */
-    bool has_values;
+    /* The names of its values, in order. A span's start may add others in place of a group such as
+     * "$params". */
+    const char *const *value_names;
+    size_t value_count;
 
     const char *measure; /* the expression that its histogram is of */
     bool measures_time;

@@ -1,8 +1,7 @@
 /* Each piece of a key has a fixed size, or starts with its size, so no two events run together. */
 #include "cli/events/row_key.h"
 
-#include <math.h>
-
+#include "cli/print/numbers.h"
 #include "symdb/base/path.h"
 
 enum {
@@ -31,24 +30,6 @@ static void add_path(struct text *key, const char *path, enum row_identity ident
     add_string(key, path && identity != ROWS_BY_EVERYTHING ? path_base(path) : path);
 }
 
-/* A long double has padding, and NaNs differ in ways that nobody asks about. */
-static void add_real(struct text *key, long double number)
-{
-    add_flag(key, isnan(number));
-    if (isnan(number))
-        return;
-
-    add_flag(key, signbit(number));
-    add_flag(key, isinf(number));
-    if (isinf(number))
-        return;
-
-    int exponent;
-    long double fraction = frexpl(fabsl(number), &exponent);
-    add_number(key, (uint64_t)exponent);
-    add_number(key, (uint64_t)ldexpl(fraction, 64));
-}
-
 static void add_missing(struct text *key, const struct missing *missing)
 {
     text_add_char(key, (char)missing->cause);
@@ -56,9 +37,34 @@ static void add_missing(struct text *key, const struct missing *missing)
     add_number(key, missing->address);
 }
 
-static void add_values(struct text *key, const struct value *first);
+static void add_integer_bits(struct text *key, const struct value *value)
+{
+    unsigned __int128 bits = value->integer.bits;
+    bool is_wide = bits > UINT64_MAX;
+    bool is_negative = value->integer.is_signed && (__int128)bits < 0;
+    text_add_char(key, (char)(is_wide + is_negative));
+    add_number(key, (uint64_t)bits);
+    if (is_wide)
+        add_number(key, (uint64_t)(bits >> 64));
+}
 
-static void add_content(struct text *key, const struct value *value)
+static enum value_kind kind_in_json(enum value_kind kind)
+{
+    switch (kind) {
+    case VALUE_CHARACTER:
+        return VALUE_INTEGER;
+    case VALUE_LABEL:
+        return VALUE_STRING;
+    case VALUE_TUPLE:
+        return VALUE_ARRAY;
+    default:
+        return kind;
+    }
+}
+
+static void add_values(struct text *key, const struct value *first, enum row_identity identity);
+
+static void add_content(struct text *key, const struct value *value, enum row_identity identity)
 {
     switch (value->kind) {
     case VALUE_MISSING:
@@ -70,14 +76,16 @@ static void add_content(struct text *key, const struct value *value)
     case VALUE_CHARACTER:
     case VALUE_HEX:
     case VALUE_BOOL:
-        text_add_bytes(key, &value->integer.bits, sizeof(value->integer.bits));
-        add_flag(key, value->integer.is_signed && (__int128)value->integer.bits < 0);
+        add_integer_bits(key, value);
         break;
     case VALUE_FLOAT:
-        add_real(key, value->real.number);
+        /* By its digits, since a float and a double that read the same are not equal. */
+        add_float(key, value->real.number, value->real.bits);
+        text_add_char(key, 0);
         break;
     case VALUE_LABEL:
-        add_string(key, value->label);
+        add_number(key, strlen(value->label));
+        text_add(key, value->label);
         break;
     case VALUE_STRING:
         add_number(key, value->string.size);
@@ -90,18 +98,19 @@ static void add_content(struct text *key, const struct value *value)
     case VALUE_MAP:
     case VALUE_TYPED:
         add_string(key, value->flaw);
-        add_values(key, value->parts);
+        add_values(key, value->parts, identity);
         break;
     }
 }
 
-static void add_values(struct text *key, const struct value *first)
+static void add_values(struct text *key, const struct value *first, enum row_identity identity)
 {
     value_each (value, first) {
-        text_add_char(key, (char)value->kind);
-        add_flag(key, value->is_cut);
+        enum value_kind kind =
+            identity == ROWS_BY_EVERYTHING ? kind_in_json(value->kind) : value->kind;
+        text_add_bytes(key, (char[]){(char)kind, (char)value->is_cut}, 2);
         add_string(key, value->name);
-        add_content(key, value);
+        add_content(key, value, identity);
     }
     text_add_char(key, (char)END_OF_PARTS);
 }
@@ -148,7 +157,7 @@ void make_row_key(struct text *key, const struct event *event, enum row_identity
     } else {
         add_string(key, event->stack_cut);
         add_place(key, event->site, identity);
-        add_values(key, event->values);
+        add_values(key, event->values, identity);
     }
 
     for (size_t i = 0; i < event->frame_count; i++)

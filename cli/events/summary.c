@@ -1,20 +1,30 @@
 #include "cli/events/summary.h"
 
+#include "cli/events/chunks.h"
 #include "cli/events/row_key.h"
 
-static struct summary_row *new_row(struct summary *summary, const struct event *event)
+/* Without its stack, whose frames are kept instead. */
+static struct raw_record kept_record(struct arena *arena, const struct raw_record *record)
+{
+    struct raw_record kept = {.plan = record->plan, .first_site = record->first_site};
+    kept.bytes.size = size_without_stack(record);
+
+    struct fetch_record *header = arena_copy(arena, record->bytes.data, kept.bytes.size, 1);
+    header->size = (uint16_t)(kept.bytes.size - sizeof(*header));
+    kept.bytes.data = (const uint8_t *)header;
+    return kept;
+}
+
+static struct summary_row *new_row(struct summary *summary, const struct event *event,
+                                   const struct raw_record *record)
 {
     struct arena *arena = &summary->arena;
     struct summary_row *row = arena_new(arena, struct summary_row);
     vec_push(&summary->rows, row);
 
-    row->key = (struct bytes){.data = arena_copy(arena, summary->key.at, summary->key.length, 1),
-                              .size = summary->key.length};
+    row->record = kept_record(arena, record);
     row->event = (struct event){
         .site = event->site,
-        .values = values_copy(arena, event->values),
-        .has_missing = event->has_missing,
-        .has_cut = event->has_cut,
         .frames = arena_copy(arena, event->frames, event->frame_count, sizeof(*event->frames)),
         .frame_count = event->frame_count,
         .stack_cut = event->stack_cut,
@@ -27,19 +37,22 @@ static struct summary_row *new_row(struct summary *summary, const struct event *
     return row;
 }
 
-static struct summary_row *row_of(struct summary *summary, const struct event *event)
+static struct summary_row *row_of(struct summary *summary, const struct event *event,
+                                  const struct raw_record *record)
 {
     struct text *key = &summary->key;
     make_row_key(key, event, summary->identity);
+    uint64_t second_hash = hash_bytes(key->at, key->length, HASH_GOLDEN_RATIO);
 
-    /* If two keys have one hash, the second is filed under the next number. */
+    /* If two keys have one first hash, the later is filed under the next number. */
     for (uint64_t hash = hash_bytes(key->at, key->length, 0);; hash++) {
         union table_value *slot = table_slot(&summary->rows_by_hash, hash);
-        if (!slot->pointer)
-            slot->pointer = new_row(summary, event);
-
         struct summary_row *row = slot->pointer;
-        if (row->key.size == key->length && memcmp(row->key.data, key->at, key->length) == 0)
+        if (!row) {
+            slot->pointer = row = new_row(summary, event, record);
+            row->second_hash = second_hash;
+        }
+        if (row->second_hash == second_hash)
             return row;
     }
 }
@@ -58,13 +71,15 @@ static void add_to_histogram(struct histogram *histogram, uint32_t kernel_bucket
     histogram->last = MAX(histogram->last, bucket);
 }
 
-void summary_add(struct summary *summary, const struct event *event, uint32_t bucket,
-                 const struct fetch_tally *tally)
+struct summary_row *summary_add(struct summary *summary, const struct event *event,
+                                const struct raw_record *record)
 {
-    struct summary_row *row = row_of(summary, event);
-    row->count += tally->count;
+    const struct fetch_record *header = (const void *)record->bytes.data;
+    struct summary_row *row = row_of(summary, event, record);
+    row->count += record->tally.count;
     if (row->histogram)
-        add_to_histogram(row->histogram, bucket, tally);
+        add_to_histogram(row->histogram, header->bucket, &record->tally);
+    return row;
 }
 
 void summary_deinit(struct summary *summary)

@@ -4,9 +4,12 @@
 
 #include "cli/events/event.h"
 #include "symdb/base/table.h"
+#include "symdb/plan/record.h"
 
-/* What tells one row from another. An output must not have two rows that look the same. */
+/* What makes two rows of one probe distinct. It is what the format shows, so that no two of them
+ * look the same. */
 enum row_identity {
+    /* As in JSON, a character counts as a number, a label as a string, and a tuple as an array. */
     ROWS_BY_EVERYTHING,
     /* Not the folders of files, the addresses of frames that have a line, or why a site is
      * approximate. */
@@ -27,11 +30,16 @@ struct histogram {
     uint64_t buckets[BUCKET_COUNT];
 };
 
+/* A tree of values takes many times the room of its record, so a row keeps the record. */
 struct summary_row {
-    struct event event; /* the first that was added to it */
+    /* The first event that was added to it. It has its values only while the row is shown. Unless
+     * `site->is_by_line`, the row may stand for several lines, so its site's is not to be shown. */
+    struct event event;
+    struct raw_record record; /* of that event */
     uint64_t count;
     struct histogram *histogram; /* NULL in a plain count */
-    struct bytes key;
+    const char *label;           /* for the caller's use; NULL in a new row */
+    uint64_t second_hash;        /* with the first, it stands for the row's identity */
 };
 
 /* Set `identity` and `has_histograms`, and leave the rest zero. */
@@ -45,9 +53,9 @@ struct summary {
     struct arena arena;
 };
 
-/* `bucket` is the kernel's, from the event's record. */
-void summary_add(struct summary *summary, const struct event *event, uint32_t bucket,
-                 const struct fetch_tally *tally);
+/* Adds the record's hits to the row of its event, and returns that row. */
+struct summary_row *summary_add(struct summary *summary, const struct event *event,
+                                const struct raw_record *record);
 void summary_deinit(struct summary *summary);
 
 __int128 bucket_lowest(int bucket);

@@ -34,27 +34,3 @@ void explain_missing(struct text *out, const struct missing *missing, const char
         break;
     }
 }
-
-/* Names are the plan's, and last. Any other text may be the event's own. */
-struct value *values_copy(struct arena *arena, const struct value *first)
-{
-    struct value *copies = NULL;
-    struct value **end = &copies;
-    value_each (value, first) {
-        struct value *copy = arena_copy(arena, value, 1, sizeof(*value));
-        if (value->kind == VALUE_STRING)
-            copy->string.data = arena_copy(arena, value->string.data, value->string.size, 1);
-        else if (value->kind == VALUE_LABEL)
-            copy->label = arena_strdup(arena, value->label);
-        else if (value->kind == VALUE_MISSING) /* or its pointer, in the same union */
-            copy->missing.reason = arena_strdup(arena, value->missing.reason);
-        else if (value_has_parts(value))
-            copy->parts = values_copy(arena, value->parts);
-        if (value->flaw)
-            copy->flaw = arena_strdup(arena, value->flaw);
-
-        *end = copy;
-        end = &copy->next;
-    }
-    return copies;
-}

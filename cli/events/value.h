@@ -67,5 +67,3 @@ bool value_has_parts(const struct value *value);
 /* Adds a sentence such as "null pointer: req". `name` is NULL, or what the sentence will stand
  * beside: a pointer of that name is then not named again. */
 void explain_missing(struct text *out, const struct missing *missing, const char *name);
-/* Copies a value and those that follow it, so that they outlast their record. */
-struct value *values_copy(struct arena *arena, const struct value *first);

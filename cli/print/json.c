@@ -4,6 +4,35 @@
 
 #include "cli/print/numbers.h"
 
+static bool is_plain(char c)
+{
+    return c >= ' ' && c <= '~' && c != '"' && c != '\\';
+}
+
+/* Half of a hit's JSON is keys, and nearly all of them are short and need no escapes. */
+static void add_key(struct text *out, const char *key)
+{
+    enum {
+        LONGEST_PLAIN_KEY = 60
+    };
+    out->at = vec_grow(out->at, out->length + LONGEST_PLAIN_KEY + sizeof("\"\":"), &out->room, 1);
+    char *quoted = out->at + out->length;
+
+    size_t length = 0;
+    for (; length < LONGEST_PLAIN_KEY && is_plain(key[length]); length++)
+        quoted[1 + length] = key[length];
+
+    if (key[length]) {
+        text_add_json(out, key);
+        text_add_char(out, ':');
+        return;
+    }
+    quoted[0] = '"';
+    quoted[length + 1] = '"';
+    quoted[length + 2] = ':';
+    out->length += length + strlen("\"\":");
+}
+
 /* Adds all that comes before a value, and returns the text to add that to. */
 static struct text *begin_value(struct json *json, const char *key)
 {
@@ -11,10 +40,8 @@ static struct text *begin_value(struct json *json, const char *key)
         text_add_char(json->out, ',');
     json->needs_comma = true;
 
-    if (key) {
-        text_add_json(json->out, key);
-        text_add_char(json->out, ':');
-    }
+    if (key)
+        add_key(json->out, key);
     return json->out;
 }
 

@@ -1,9 +1,11 @@
 #include "cli/sinks/output.h"
 
-struct labeled_row {
-    const struct summary_row *row;
-    char *label;
-};
+static enum sink_input input_for(const struct plan *plan, const struct sink_type *type)
+{
+    if (plan->mode == PLAN_HISTOGRAM)
+        return SINK_GETS_HISTOGRAMS;
+    return plan->mode == PLAN_EVENTS && type->hit ? SINK_GETS_HITS : SINK_GETS_COUNTS;
+}
 
 void output_init(struct output *output, const struct plan *plan,
                  const struct output_options *options, struct text *out)
@@ -11,11 +13,11 @@ void output_init(struct output *output, const struct plan *plan,
     const struct sink_type *type = options->format;
     *output = (struct output){
         .sink = {.type = type,
+                 .input = input_for(plan, type),
                  .out = out,
                  .uses_color = options->uses_color,
                  .width = options->width,
                  .state = must_calloc(1, type->state_size)},
-        .is_summary = plan->mode != PLAN_EVENTS || !type->hit,
         .summary = {.identity = type->rows, .has_histograms = plan->mode == PLAN_HISTOGRAM},
     };
 
@@ -24,54 +26,65 @@ void output_init(struct output *output, const struct plan *plan,
         type->begin(&output->sink, output->decoder.sites.at, output->decoder.sites.count);
 }
 
+static void add_to_summary(struct output *output, const struct event *event,
+                           const struct raw_record *record)
+{
+    struct sink *sink = &output->sink;
+    struct summary_row *row = summary_add(&output->summary, event, record);
+    if (row->label)
+        return;
+
+    AUTO_TEXT struct text label = {0};
+    if (sink->type->label)
+        sink->type->label(sink, event, &label);
+    row->label = arena_strdup(&output->summary.arena, text_string(&label));
+}
+
 void output_add(struct output *output, const struct raw_record *record)
 {
     struct event event;
     if (!decode_event(&output->decoder, record, &event))
         return;
 
-    const struct fetch_record *header = (const void *)record->bytes.data;
-    if (output->is_summary)
-        summary_add(&output->summary, &event, header->bucket, &record->tally);
-    else
+    if (output->sink.input == SINK_GETS_HITS)
         output->sink.type->hit(&output->sink, &event);
+    else
+        add_to_summary(output, &event, record);
 }
 
 static int largest_first(const void *a, const void *b)
 {
-    const struct labeled_row *left = a, *right = b;
-    if (left->row->count != right->row->count)
-        return ORDER(right->row->count, left->row->count);
+    const struct summary_row *left = *(struct summary_row *const *)a;
+    const struct summary_row *right = *(struct summary_row *const *)b;
+    if (left->count != right->count)
+        return ORDER(right->count, left->count);
 
-    int by_probe = ORDER(left->row->event.site->probe, right->row->event.site->probe);
+    int by_probe = ORDER(left->event.site->probe, right->event.site->probe);
     return by_probe ?: strcmp(left->label, right->label);
 }
 
-static void show_summary(struct output *output)
+static void show_row(struct output *output, struct summary_row row)
 {
     struct sink *sink = &output->sink;
-    AUTO_VEC VEC(struct labeled_row) rows = {0};
-    vec_each (row, &output->summary.rows) {
-        struct text label = {0};
-        if (sink->type->label)
-            sink->type->label(sink, &(*row)->event, &label);
-        vec_push(&rows, (struct labeled_row){.row = *row, .label = text_release(&label)});
+    struct event decoded;
+    if (decode_event(&output->decoder, &row.record, &decoded)) {
+        row.event.values = decoded.values;
+        row.event.has_missing = decoded.has_missing;
+        row.event.has_cut = decoded.has_cut;
     }
-    vec_sort(&rows, largest_first);
 
-    vec_each (labeled, &rows) {
-        if (labeled->row->histogram)
-            sink->type->histogram(sink, labeled->row, labeled->label);
-        else
-            sink->type->count(sink, labeled->row, labeled->label);
-        free(labeled->label);
-    }
+    if (row.histogram)
+        sink->type->histogram(sink, &row, row.label);
+    else
+        sink->type->count(sink, &row, row.label);
 }
 
 void output_finish(struct output *output, const struct trace_totals *totals)
 {
-    if (output->is_summary)
-        show_summary(output);
+    vec_sort(&output->summary.rows, largest_first);
+    vec_each (row, &output->summary.rows)
+        show_row(output, **row);
+
     if (output->sink.type->end)
         output->sink.type->end(&output->sink, totals);
 }

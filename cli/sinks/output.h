@@ -16,7 +16,6 @@ struct output_options {
 struct output {
     struct event_decoder decoder;
     struct sink sink;
-    bool is_summary;
     struct summary summary;
 };
 

@@ -17,8 +17,16 @@
 
 #include "cli/events/summary.h"
 
+/* Which operation of its type a sink is given the trace through. */
+enum sink_input {
+    SINK_GETS_HITS,
+    SINK_GETS_COUNTS,
+    SINK_GETS_HISTOGRAMS,
+};
+
 struct sink {
     const struct sink_type *type;
+    enum sink_input input;
     struct text *out; /* add to it; someone else writes it out */
     bool uses_color;
     unsigned width; /* of the terminal that it goes to, or 0 */
@@ -30,8 +38,8 @@ struct trace_totals {
     uint64_t hits, lost, undecided, unpaired, unseen_returns, unmeasured;
 };
 
-/* Any operation may be NULL. A format without `hit` counts the hits even without --count. One
- * without `count` or `histogram` refuses --count or --hist. */
+/* A format needs `hit` or `count`, and any other operation may be NULL. One without `hit` counts
+ * the hits even without --count. One without `count` or `histogram` refuses --count or --hist. */
 struct sink_type {
     const char *name;
     unsigned position;        /* in the help, from 1; those without one come last */
@@ -44,8 +52,9 @@ struct sink_type {
     void (*begin)(struct sink *sink, struct event_site *const *sites, size_t count);
     void (*hit)(struct sink *sink, const struct event *event);
 
-    /* A summary's rows come at the end, the largest first. `label` adds what a row is of to `out`,
-     * in any form. Rows of one size and probe are in the order of their labels. */
+    /* A summary's rows come at the end, the largest first. `rows` chooses what makes two rows
+     * distinct. `label` writes the text that identifies a row, such as its place and values. That
+     * text breaks ties in sorting, and is passed to `count` or `histogram`. */
     enum row_identity rows;
     void (*label)(struct sink *sink, const struct event *event, struct text *out);
     void (*count)(struct sink *sink, const struct summary_row *row, const char *label);

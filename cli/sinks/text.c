@@ -164,7 +164,7 @@ static void show_hit(struct sink *sink, const struct event *event)
 
     const char *place = place_of(sink, site);
     text_add(out, place);
-    if (site->has_values || site->has_duration)
+    if (site->value_count || site->has_duration)
         end_column(out, shown_length(place), &state->place_width);
 
     if (sink->width)
@@ -172,7 +172,7 @@ static void show_hit(struct sink *sink, const struct event *event)
     else
         add_values_text(out, event->values, sink->uses_color);
     if (site->has_duration) {
-        text_add(out, site->has_values ? "  (" : "(");
+        text_add(out, site->value_count ? "  (" : "(");
         add_duration(out, (long double)event->duration);
         text_add_char(out, ')');
     }
@@ -184,7 +184,7 @@ static void show_hit(struct sink *sink, const struct event *event)
 static void label_row(struct sink *sink, const struct event *event, struct text *out)
 {
     add_place(sink, event->site, event->site->is_by_line, out);
-    if (event->site->has_values)
+    if (event->site->value_count)
         text_add(out, "  ");
     add_values_text(out, event->values, sink->uses_color);
     add_stack(sink, event, out);

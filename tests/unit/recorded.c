@@ -156,7 +156,7 @@ struct event hostile_event(void)
 {
     static const char STRING[] = "a\"\n\033\xff";
     static const struct event_site SITE = {
-        .point = "p;\n", .function = "f\033", .file = "s\n.c", .line = 1, .has_values = true};
+        .point = "p;\n", .function = "f\033", .file = "s\n.c", .line = 1, .value_count = 1};
     static const struct stack_frame FRAME = {.function = "g;\n", .file = "s\n.c", .line = 2};
     static const struct value VALUE = {
         .kind = VALUE_STRING,

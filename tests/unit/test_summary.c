@@ -4,13 +4,22 @@
 #include "tests/unit/recorded.h"
 #include "tests/unit/unit.h"
 
-static const struct fetch_tally ONE_HIT = {.count = 1};
+static void add_one_hit(struct summary *summary, const struct event *event, uint32_t bucket,
+                        uint64_t magnitude)
+{
+    const struct fetch_record header = {.bucket = bucket};
+    struct raw_record record = {
+        .tally = {.count = 1, .sum_low = (uint32_t)magnitude, .sum_high = magnitude >> 32},
+        .bytes = {.data = (const uint8_t *)&header, .size = sizeof(header)},
+    };
+    summary_add(summary, event, &record);
+}
 
 static size_t rows_of_events(struct event first, struct event second, enum row_identity identity)
 {
     struct summary summary = {.identity = identity};
-    summary_add(&summary, &first, 0, &ONE_HIT);
-    summary_add(&summary, &second, 0, &ONE_HIT);
+    add_one_hit(&summary, &first, 0, 0);
+    add_one_hit(&summary, &second, 0, 0);
 
     size_t rows = summary.rows.count;
     assert_int_equal(summary.rows.at[0]->count, rows == 1 ? 2 : 1);
@@ -77,18 +86,15 @@ TEST(a_format_chooses_how_much_of_a_stack_tells_rows_apart)
     assert_int_equal(rows_of_events(first, second, ROWS_BY_CALLERS), 1);
 }
 
-TEST(a_row_outlasts_the_record_of_its_event)
+TEST(values_that_a_format_shows_alike_share_a_row)
 {
-    char bytes[] = "kept";
-    struct value value = string_value(bytes, 4);
-    struct event event = plain_event();
-    event.values = &value;
+    struct value narrow = {.kind = VALUE_FLOAT, .real = {.number = 0.1F, .bits = 32}};
+    assert_int_equal(rows_of_values(narrow, float_value(0.1)), 1);
+    assert_int_equal(rows_of_values(narrow, float_value(0.1F)), 2);
 
-    struct summary summary = {0};
-    summary_add(&summary, &event, 0, &ONE_HIT);
-    memset(bytes, 0, sizeof(bytes));
-    assert_memory_equal(summary.rows.at[0]->event.values->string.data, "kept", 4);
-    summary_deinit(&summary);
+    struct value character = {.kind = VALUE_CHARACTER, .integer.bits = 'a'};
+    struct value number = {.kind = VALUE_INTEGER, .integer.bits = 'a'};
+    assert_int_equal(rows_of_values(character, number), 1);
 }
 
 TEST(a_number_lies_in_the_bucket_that_the_kernel_gives_it)
@@ -97,13 +103,11 @@ TEST(a_number_lies_in_the_bucket_that_the_kernel_gives_it)
         int64_t number = (int64_t)random_word() >> random_below(64);
         uint64_t magnitude = number < 0 ? -(uint64_t)number : (uint64_t)number;
         uint32_t bit_length = magnitude ? 64 - (uint32_t)__builtin_clzll(magnitude) : 0;
-        struct fetch_tally tally = {
-            .count = 1, .sum_low = (uint32_t)magnitude, .sum_high = magnitude >> 32};
 
         struct summary summary = {.has_histograms = true};
         struct event event = plain_event();
-        summary_add(&summary, &event, bit_length + (number < 0 ? FETCH_NEGATIVE_BUCKETS : 0),
-                    &tally);
+        add_one_hit(&summary, &event, bit_length + (number < 0 ? FETCH_NEGATIVE_BUCKETS : 0),
+                    magnitude);
 
         const struct histogram *histogram = summary.rows.at[0]->histogram;
         assert_true(histogram->sum == number);
@@ -119,7 +123,7 @@ int main(void)
         cmocka_unit_test(equal_values_share_a_row_whatever_lies_behind_them),
         cmocka_unit_test(values_that_differ_in_any_way_do_not),
         cmocka_unit_test(a_format_chooses_how_much_of_a_stack_tells_rows_apart),
-        cmocka_unit_test(a_row_outlasts_the_record_of_its_event),
+        cmocka_unit_test(values_that_a_format_shows_alike_share_a_row),
         cmocka_unit_test(a_number_lies_in_the_bucket_that_the_kernel_gives_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
