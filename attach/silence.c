@@ -126,6 +126,9 @@ static struct cause cause_in_processes(const struct silence *silence,
         return make_cause(RUN_WARNING, "it was in place, but it is approximate, so its code may "
                                        "have run all the same");
 
+    uint64_t most_hits = silence->links->options->most_hits;
+    if (most_hits && state->hits >= most_hits)
+        return make_cause(RUN_NOTE, "its code had not run when the other probes reached -n");
     if (silence->siblings.count)
         return make_cause(RUN_NOTE, "its code did not run in this process; others run the same "
                                     "program, and -x without -p traces them all");
