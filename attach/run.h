@@ -25,13 +25,13 @@ struct symdb_error *run_open(const struct plan *plan, const struct run_options *
                              struct run **run);
 /* Sets the probes. They record nothing yet. */
 struct symdb_error *run_attach(struct run *run);
-/* Lets all probes record from the same moment, and lets a command go. */
+/* Lets all probes record from the same moment, and resumes a command. */
 void run_start(struct run *run);
 /* Removes the probes. Records that are waiting can still be read. */
 void run_stop(struct run *run);
 /* Ends the recording at once, and has the next run_poll stop. Safe in a signal handler. */
 void run_interrupt(struct run *run);
-/* Takes NULL too. A command that was never let go is killed; any other is left running. */
+/* Takes NULL too. A command that was never resumed is killed; any other is left running. */
 void run_close(struct run *run);
 
 /* False if none is waiting. The record's bytes last until the next call. */
@@ -41,7 +41,8 @@ bool run_next_hit(struct run *run, struct raw_record *record);
 bool run_next_tally(struct run *run, struct raw_record *record);
 /* Sleeps until there may be more to do, and for 20 ms at most. */
 void run_wait(struct run *run);
-/* Looks after the processes and files, and stops the run if its end has come. Processes may be
+/* Looks after the processes and files, and stops the run once the processes have ended, the
+ * hits or the time are used up, an error has occurred, or it was interrupted. Processes may be
  * waiting for it, so it is to be called every 50 ms at least, whatever else is held up. */
 void run_poll(struct run *run);
 bool run_has_stopped(const struct run *run);

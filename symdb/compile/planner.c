@@ -1,4 +1,6 @@
-/* The planner's passes, in their order. */
+/* The planner's passes. Each probe is parsed, its sites are found, and a program is written for
+ * each. Then the hidden sites that the probes share are added, and all sites are placed.
+ * run_passes, near the end, has that order. */
 #include "symdb/compile/planner.h"
 
 #include <inttypes.h>
@@ -43,7 +45,7 @@ static const char *default_measure(const struct probe *probe)
     return probe->point.is_return ? "$return" : NULL;
 }
 
-/* For a probe that names no values. NULL if it has to. */
+/* For a probe that names no values. NULL if there is no default. */
 static const char *default_values(const struct probe *probe, enum plan_mode mode)
 {
     switch (mode) {
@@ -96,7 +98,7 @@ static void add_plan_probe(struct planner *planner, const char *typed)
     vec_push(&plan->probes, planned);
 }
 
-/* Makes it the probe in hand. */
+/* Parses the text into planner->probe. */
 static struct symdb_error *take_probe(struct planner *planner, const char *text)
 {
     TRY(probe_parse(&planner->arena, text, &planner->probe));
@@ -134,7 +136,7 @@ static struct symdb_error *find_sites(struct planner *planner, const struct poin
     return NULL;
 }
 
-/* For a probe whose sites each report by themselves. */
+/* For a probe whose sites need nothing that a start has saved. */
 static void plan_reports(struct planner *planner)
 {
     vec_each (site, &planner->sites) {

@@ -27,6 +27,7 @@ static struct stretch stretch_before(const struct code *code, const struct scope
     return stretch;
 }
 
+/* Whether arriving from `last` must not fire the probe. */
 static bool is_quiet(const struct run_start *start, const struct insn *last)
 {
     for (size_t i = 0; i < start->quiet_edge_count; i++)
@@ -72,7 +73,7 @@ static void move_to_first_instruction(const struct code *code, const struct scop
         *start = (struct run_start){.step = start->step, .insn = way_in.first_own};
 }
 
-/* With no call or branch to go by, the line that is found in most places has to do. */
+/* With no call or branch to go by, fall back to the line with the most steps. */
 static struct run_starts loose_call_starts(struct subprogram *subprogram,
                                            const struct outline *outline)
 {

@@ -7,7 +7,7 @@ static uint64_t function_key(struct scope *instance)
     return hash_string(scope_name(instance), instance->line);
 }
 
-/* Unoptimized code loses none, and the second part of a split function never had them all. */
+/* Only an optimizer drops lines. The second part of a split function has only some by design. */
 static bool may_lose_lines(const struct subprogram *subprogram, const struct scope *instance)
 {
     if (!instance || !subprogram_is_rearranged(subprogram))

@@ -141,7 +141,7 @@ bool frame_register_is_set(struct context *cx, uint64_t number)
     if (!module_frame_rule(cx->module, cx->site->address, &cfa_register, &depth))
         return true;
 
-    /* The CFA counts from the frame pointer only while that is set. */
+    /* The CFA is relative to the frame pointer only while that is set. */
     unsigned stack_pointer = cx->module->arch->stack_pointer;
     if (cfa_register != stack_pointer)
         return true;

@@ -12,7 +12,7 @@ static bool counts_from(const struct ir *node, unsigned number)
 
 struct place without_released_frame(struct context *cx, struct die variable, struct place place)
 {
-    /* A single location counts from the frame base, which is checked where that is computed. */
+    /* A single location is relative to the frame base, which is checked where that is computed. */
     if (attr_is_block(die_attr(variable, DW_AT_location)))
         return place;
 

@@ -13,7 +13,7 @@
  *         if (!find_inner_pointer(cx, buffer, "data", &data) ||
  *             !find_member(cx, buffer, "used", &used))
  *             return view_plain();
- *         return view_text(cx, data, place_number(cx, used));
+ *         return view_text(cx, data, place_count(cx, used));
  *     }
  *
  *     TYPE_VIEWER(BUFFER, .kind = TYPE_RECORD, .name = "buffer", .view = view_buffer,
@@ -109,13 +109,17 @@ struct type_view released_view_of(struct context *cx, struct place place);
 /* What a viewer may return. */
 
 struct type_view view_plain(void);
-/* `length` bytes, or `count` elements, from where `pointer` points. */
+/* The number in a member that holds a length. It is unavailable if it is negative. */
+const struct ir *place_count(struct context *cx, struct place count);
+/* `length` bytes, or `count` elements, from where `pointer` points. The elements' type is usually
+ * type_target(pointer.type). */
 struct type_view view_text(struct context *cx, struct place pointer, const struct ir *length);
 struct type_view view_sequence(struct context *cx, struct type *element, struct place pointer,
                                const struct ir *count);
 struct type_view view_pointer(struct place pointer);
 struct type_view view_referent(struct place referent);
-/* `value` is there only if `present` is not 0. */
+/* `value` is there only if `present` is not 0, and else it shows "nullopt". For another word, use
+ * view_choice and view_label. */
 struct type_view view_optional(struct place value, const struct ir *present);
 
 /* A container whose elements a loop has to find: see walker.h. `length` is the one that it claims
@@ -151,7 +155,7 @@ struct type_view view_missing(const char *reason);
  * it returns view_plain(), the next is asked. */
 struct type_viewer {
     const struct language *language; /* such as &CXX_LANGUAGE; NULL for all */
-    enum type_kind kind;             /* TYPE_RECORD for a struct, class or union */
+    enum type_kind kind;             /* if it is left out, TYPE_RECORD: a struct, class or union */
     /* The type's whole name, or else how it starts; with neither, any name fits. The name has its
      * namespaces and template arguments, but no "struct". A typedef counts only as the name of a
      * type that has none of its own. */
