@@ -117,7 +117,11 @@ static bool is_overdue(const struct site *site, const struct insn *insn)
 {
     if (is_of_caller(site, insn))
         return true;
-    return site->role == SITE_STATEMENT && is_of_earlier_line(site, insn);
+
+    /* clang gives no line to the stores that put an inlined function's parameters in place. */
+    if (site->role == SITE_ENTRY)
+        return !subprogram_row_at(site->subprogram, insn->address);
+    return is_of_earlier_line(site, insn);
 }
 
 void clear_overdue_bytes(struct context *cx, int64_t slot, uint64_t size, bool *is_current)
