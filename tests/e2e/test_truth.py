@@ -34,6 +34,11 @@ def test_most_is_read_in_optimized_code(name):
     assert score.share_read("$return") >= 0.8
 
 
+def test_containers_are_read():
+    score = judged("containers of libc++ 19", "unoptimized", seed=1, size=20)
+    assert score.share_read("$return") >= 0.8
+
+
 @pytest.mark.parametrize("name, mode, seed", [
     pytest.param("gcc 12", "LTO", 1, id="an assignment after its line"),
     pytest.param("g++ 12", "optimized", 1, id="a register that a call has overwritten"),

@@ -231,12 +231,9 @@ class Function:
                        "    opaque();", "}")
 
 
-def generate(rng, size, is_cxx):
-    source = Source("main.cc" if is_cxx else "main.c", PRELUDE)
-    types = Types(rng, is_cxx)
+def program_of(source, functions):
     checks, callers = [], []
-    for number in range(size):
-        function = Function(rng, types, number, size)
+    for function in functions:
         checks += function.write(source)
         function.write_callers(source)
         callers += [f"call_{function.name}_{caller}" for caller in range(CALLERS)]
@@ -246,6 +243,12 @@ def generate(rng, size, is_cxx):
                f"    for (int turn = 0; turn < {ROUNDS * len(callers)}; turn++)",
                f"        begin(turn), callers[turn % {len(callers)}]();", "}")
     return Program({source.name: source.text}, "truth_turn", checks)
+
+
+def generate(rng, size, is_cxx):
+    source = Source("main.cc" if is_cxx else "main.c", PRELUDE)
+    types = Types(rng, is_cxx)
+    return program_of(source, (Function(rng, types, number, size) for number in range(size)))
 
 
 def toolchain(name, compiler, is_cxx):

@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
 
 from harness import SYMTAP, WORK, sh
-from model import Real, Satisfies, Unspecified
+from model import AnyOrder, Real, Satisfies, Unspecified
 
 LIMITS = ["--max-depth", "16", "--max-array", "64"]
 RIGHT, UNAVAILABLE, WRONG = "right", "unavailable", "wrong"
@@ -66,6 +66,9 @@ def verdicts(seen, truth, path):
     """Yields (verdict, path, seen, truth) for each scalar."""
     if truth is Unspecified:
         return
+    if isinstance(truth, AnyOrder) and isinstance(seen, list):
+        seen = truth.arranged(seen)
+
     if not isinstance(truth, (dict, list)):
         verdict = UNAVAILABLE if seen is None else RIGHT if scalar_matches(seen, truth) else WRONG
         yield verdict, path, seen, truth
@@ -148,8 +151,8 @@ def resolvable(folder, program):
 def trace(folder, program, checks):
     """{id of a check: {turn: hits}}"""
     (folder / "probes").write_text("".join(f"{probe_of(program, check)}\n" for check in checks))
-    sh(SYMTAP, "trace", "--json", *LIMITS, "--buffer", 128, "-f", "probes", "-o", "hits", "--",
-       "./prog", cwd=folder)
+    sh(SYMTAP, "trace", "--json", *LIMITS, *program.options, "--buffer", 128, "-f", "probes",
+       "-o", "hits", "--", "./prog", cwd=folder)
     *hits, summary = map(json.loads, (folder / "hits").read_text().splitlines())
     assert summary["lost"] == 0, f"{folder}: {summary}"
 

@@ -51,6 +51,18 @@ class Satisfies:
     description: str
 
 
+class AnyOrder(list):
+    """The elements of a hash set or the entries of a hash map, sorted by their keys."""
+
+    @staticmethod
+    def arranged(seen):
+        """In the same order. None if a key is unavailable."""
+        keys = [item.get("key") if isinstance(item, dict) else item for item in seen]
+        if None in keys:
+            return None
+        return [item for _, item in sorted(zip(keys, seen), key=lambda pair: pair[0])]
+
+
 @dataclass
 class Value:
     """One name in a hit. `truth` gives, for a turn, what symtap's JSON should have there."""
@@ -85,6 +97,7 @@ class Program:
     sources: dict  # {file name: text}
     turn: str  # the expression that reads the number of the turn
     checks: list = field(default_factory=list)
+    options: list = field(default_factory=list)  # for symtap trace, such as --rich
 
 
 @dataclass(frozen=True)
