@@ -35,6 +35,15 @@ def flat_out(program, form):
     return f"as {form} {lost} lost, {large.mebibytes:.0f} MiB ({small.mebibytes:.0f} for a quarter)"
 
 
+def map_cost():
+    """The seconds that a map of 32 entries adds to a hit."""
+    program = build("hot-map", "g++ -O2 -g")
+
+    def cost_of(probe, must_print):
+        return cost([SYMTAP, "trace", "-o", OUTPUT, probe, "--", program, 20000], must_print)
+    return cost_of("hot n, squares", "30: 900, 31: 961}") - cost_of("hot n", "n=7")
+
+
 def moved_share(target, probe):
     sites = listing("resolve", target, f"{probe} 0")
     return f"{sum(site['attach_offset'] != site['offset'] for site in sites) / len(sites):.0%}"
@@ -51,6 +60,7 @@ def run():
     row("a hit, `--exact`", exact, "bpftrace", peer, 0.5)
     row("the same", exact, "empty program", empty, 1.25)
     row("a hit, moved", moved, "bpftrace", peer, 0.2)
+    row("what a `map<int, int>` of 32 entries adds", map_cost(), "budget", 20e-6, 1)
 
     once = measure(symtap(program, 1), 9, ["1 hit"])
     row("`trace`, one hit", once.seconds, "bpftrace",
