@@ -17,7 +17,7 @@ def program(how):
 def run(how, folder, *arguments):
     """What the program says that it holds, and symtap's hits."""
     output = folder / "hits"
-    result = symtap("trace", "--json", "-o", output, *arguments, "--", program(how))
+    result = symtap("trace", "--json", "-o", output, *arguments, "--", program(how), "print")
     hits = [item for item in parse_lines(output.read_text()) if item["type"] == "hit"]
     return result.objects, hits
 

@@ -21,13 +21,14 @@ CODE_BLOCK = re.compile(r"```\w*\n(.*?)```", re.S)
 COMMAND = re.compile(r"(?m)^\$ (?:sudo |build/)*((?:\w+=\w+ )?(?:symtap|gcc|strip) [a-z-].*)\n"
                      r"((?:(?!\$ ).*\n)*)")
 
-# The programs that a page uses besides ./server: their names, fixtures and builds.
-PROGRAMS = {
-    "recipes.md": ("prog", "go-values", "go -trimpath"),
-    "arm64.md": ("prog", "arm64",
-                 "aarch64-linux-gnu-gcc -O2 -g -idirafter /usr/include/x86_64-linux-gnu"),
-    "probes.md": ("merge", "line-counts", "vector"),
-}
+# The programs that a page uses besides ./server: their pages, names, fixtures and builds.
+PROGRAMS = [
+    ("recipes.md", "prog", "go-values", "go -trimpath"),
+    ("arm64.md", "prog", "arm64",
+     "aarch64-linux-gnu-gcc -O2 -g -idirafter /usr/include/x86_64-linux-gnu"),
+    ("containers.md", "containers", "cxx-containers", "g++ -O2 -g -std=c++20"),
+    ("probes.md", "merge", "line-counts", "vector"),
+]
 
 # What differs from one run or host to the next, and what is compared in its place.
 MASKS = [
@@ -81,9 +82,9 @@ def set_stage(folder, page):
     for name in ("server", "build/server"):
         shutil.copy(build("server", "gcc -g -Og"), folder / name)
 
-    if page in PROGRAMS:
-        name, fixture, how = PROGRAMS[page]
-        shutil.copy(build(fixture, how), folder / name)
+    for its_page, name, fixture, how in PROGRAMS:
+        if its_page == page:
+            shutil.copy(build(fixture, how), folder / name)
     if page == "recipes.md":
         shutil.copy(FIXTURES / "service/job.py", folder)
         for program in (PYTHON, "/bin/bash"):
