@@ -2,6 +2,7 @@
 #include "symdb/compile/capturing.h"
 #include "symdb/values/errno_names.h"
 #include "symdb/values/flag_enums.h"
+#include "symdb/values/lang/convention.h"
 #include "symdb/values/location.h"
 #include "symdb/values/members.h"
 
@@ -74,6 +75,20 @@ static struct shape errno_shape(struct capture *c, const struct type *type)
     return shape_with_names(c, type, &names);
 }
 
+static struct shape constants_shape(struct capture *c, const struct type *type)
+{
+    AUTO_VEC field_list names = {0};
+    struct named_constants constants = constants_of(type);
+    vec_each (constant, &constants) {
+        struct plan_field field = {
+            .name = plan_add_string(c->store->plan, constant->name),
+            .value = constant->value,
+        };
+        vec_push(&names, field);
+    }
+    return shape_with_names(c, type, &names);
+}
+
 static struct shape integer_shape(const struct type *type, bool is_character)
 {
     return (struct shape){
@@ -88,6 +103,8 @@ static struct shape shape_by_type(struct capture *c, struct type *type)
     case TYPE_INTEGER:
         if (is_shown_as_errno(c, type))
             return errno_shape(c, type);
+        if (constants_of(type).count && takes_rich_form(c))
+            return constants_shape(c, type);
         return integer_shape(type, type->character != NOT_A_CHARACTER);
     case TYPE_ENUM:
         return enum_shape(c, type);

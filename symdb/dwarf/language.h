@@ -35,6 +35,8 @@ struct language {
     bool has_qualified_names;
     /* The qualifiers are not in DW_AT_name, but are the names of the entries around it. */
     bool qualifies_by_nesting;
+    /* DWARF has a package's whole path, and the source only the last part of it. */
+    bool has_import_paths;
     /* DWARF puts a method under a numbered impl block. It is shown under its type instead, but
      * still sees the names of the module that has the block. */
     bool has_impl_blocks;

@@ -131,6 +131,12 @@ ix_names index_globals(const struct index *index, const char *name)
     return (ix_names){.at = index->globals.at + found.first, .count = found.count};
 }
 
+ix_names index_globals_with_prefix(const struct index *index, const char *prefix)
+{
+    struct matches found = find_named(index, IX_GLOBALS, prefix, true);
+    return (ix_names){.at = index->globals.at + found.first, .count = found.count};
+}
+
 ix_names index_types(const struct index *index, const char *name)
 {
     struct matches found = find_named(index, IX_TYPES, name, false);

@@ -170,6 +170,7 @@ ix_functions index_functions(const struct index *index, const char *key, bool as
 ix_instances index_instances(const struct index *index, const struct ix_function *function);
 ix_uses index_uses(const struct index *index, const struct ix_file *file);
 ix_names index_globals(const struct index *index, const char *name);
+ix_names index_globals_with_prefix(const struct index *index, const char *prefix);
 ix_names index_types(const struct index *index, const char *name);
 /* The bodies that hold the address: several where functions were folded. */
 ix_bodies index_bodies_at(const struct index *index, link_addr address);

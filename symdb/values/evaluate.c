@@ -44,8 +44,9 @@ static bool find_package_global(struct context *cx, const struct expr *member, s
     if (member->a->kind != EXPR_NAME)
         return false;
 
-    const char *name = arena_format(cx->arena, "::%s.%s", member->a->text, member->text);
-    return find_global(cx, name, place);
+    const char *name = arena_format(cx->arena, "%s.%s", member->a->text, member->text);
+    return find_global(cx, arena_format(cx->arena, "::%s", name), place) ||
+           find_imported_global(cx, name, place);
 }
 
 static struct symdb_error *evaluate_member(struct evaluator *ev, const struct expr *expr,

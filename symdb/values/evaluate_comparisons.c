@@ -1,6 +1,7 @@
 /* Comparisons of integers, floats, strings and enums. */
 #include "symdb/values/evaluate_parts.h"
 #include "symdb/values/function_addresses.h"
+#include "symdb/values/lang/convention.h"
 #include "symdb/values/lang/type_view.h"
 #include "symdb/values/members.h"
 #include "symdb/values/spellings.h"
@@ -145,10 +146,25 @@ static struct symdb_error *compare_floats(struct evaluator *ev, const struct exp
     return NULL;
 }
 
+/* NULL unless the site's language has a rule of its own for these two. */
+static const struct ir *equality_by_language(struct context *cx, struct place left,
+                                             struct place right)
+{
+    const struct convention *convention = convention_of(cx->site->subprogram);
+    return convention->equality ? convention->equality(cx, left, right) : NULL;
+}
+
 struct symdb_error *compare_numbers(struct evaluator *ev, const struct expr *expr,
                                     struct operand left, struct operand right,
                                     const struct ir **truth)
 {
+    const struct ir *is_equal =
+        tests_equality(expr) ? equality_by_language(&ev->cx, left.place, right.place) : NULL;
+    if (is_equal) {
+        *truth = expr->kind == EXPR_NE ? ir_not(ev->cx.arena, is_equal) : is_equal;
+        return NULL;
+    }
+
     if (left.place.type->kind == TYPE_FLOAT || right.place.type->kind == TYPE_FLOAT)
         return compare_floats(ev, expr, left, right, truth);
     return compare_integers(ev, expr, left, right, truth);
@@ -227,13 +243,25 @@ struct symdb_error *compare_with_string(struct evaluator *ev, const struct expr 
     return NULL;
 }
 
+static bool find_named_constant(const struct type *type, const char *name, uint64_t *value)
+{
+    struct named_constants constants = constants_of(type);
+    vec_each (constant, &constants) {
+        if (equal(constant->name, name)) {
+            *value = constant->value;
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool compare_with_enumerator(struct context *cx, const struct expr *expr,
                                     struct operand subject, const char *name,
                                     const struct ir **truth)
 {
     struct type *type = subject.place.type;
     uint64_t value;
-    if (!find_enumerator(type, name, &value))
+    if (!find_enumerator(type, name, &value) && !find_named_constant(type, name, &value))
         return false;
 
     const struct ir *number = place_number(cx, subject.place);

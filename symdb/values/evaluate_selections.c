@@ -125,7 +125,11 @@ struct symdb_error *indexable_of(struct evaluator *ev, struct operand operand,
 {
     struct context *cx = &ev->cx;
     struct place place = operand_of(cx, operand.place);
-    struct type_view view = type_view_of(cx, place);
+
+    /* The elements of Go's []byte are numbers, though a rich view shows the whole as text. */
+    struct type_view view = released_view_of(cx, place);
+    if (view.kind == VIEW_PLAIN)
+        view = type_view_of(cx, place);
 
     if (view.kind == VIEW_TEXT || view.kind == VIEW_SEQUENCE)
         *indexable = (struct indexable){.array = view.inner, .limit = view.inner.type->length};

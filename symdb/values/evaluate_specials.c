@@ -3,6 +3,7 @@
 #include "symdb/values/abi.h"
 #include "symdb/values/evaluate_parts.h"
 #include "symdb/values/frame.h"
+#include "symdb/values/lang/go_goroutines.h"
 #include "symdb/values/names.h"
 
 enum {
@@ -90,6 +91,8 @@ static bool find_thread_property(struct context *cx, const char *name, struct pl
         *place = id_place(cx, FETCH_TID);
     else if (equal(name, "comm"))
         *place = comm_place(cx);
+    else if (equal(name, "goid"))
+        *place = go_current_goroutine(cx);
     else
         return false;
     return true;

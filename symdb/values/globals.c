@@ -240,3 +240,22 @@ bool find_global(struct context *cx, const char *name, struct place *place)
         *place = global.place;
     return global.is_found;
 }
+
+bool find_imported_global(struct context *cx, const char *name, struct place *place)
+{
+    if (!cx->site->subprogram->language->has_import_paths)
+        return false;
+
+    const struct index *index = &cx->module->index;
+    const char *ending = arena_format(cx->arena, "/%s", name);
+    const char *found = NULL;
+    vec_each (global, &index->globals) {
+        const char *whole = index_string(index, global->name);
+        if (!ends_with(whole, ending))
+            continue;
+        if (found && !equal(found, whole))
+            return false;
+        found = whole;
+    }
+    return found && find_global(cx, arena_format(cx->arena, "::%s", found), place);
+}

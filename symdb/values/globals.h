@@ -15,3 +15,6 @@ struct symdb_error *look_up_global(struct context *cx, const char *file, const c
                                    struct global *global);
 /* The same in any file. False if there is none of that name, or several. */
 bool find_global(struct context *cx, const char *name, struct place *place);
+/* Go's http.StatusOK, which DWARF calls net/http.StatusOK. False unless exactly one package fits.
+ */
+bool find_imported_global(struct context *cx, const char *name, struct place *place);

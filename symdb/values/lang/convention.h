@@ -6,6 +6,17 @@
 
 struct future_operations;
 
+struct named_constant {
+    const char *name; /* without its package */
+    uint64_t value;   /* extended to 64 bits as its type says */
+    struct die die;
+};
+
+struct named_constants {
+    const struct named_constant *at;
+    size_t count;
+};
+
 struct convention {
     /* $return, at a return instruction of a function that DWARF describes. Its type is void if the
      * function has none. */
@@ -25,6 +36,14 @@ struct convention {
     /* What tells the frames of one task apart. */
     const struct ir *(*frame_key)(struct context *cx);
 
+    /* These two are NULL where C's rules are enough. */
+
+    /* Whether two values are equal, as 0 or 1. Returns NULL if they are compared as numbers. */
+    const struct ir *(*equality)(struct context *cx, struct place left, struct place right);
+    /* What an integer type has in place of enumerators. Of several with one value, the one to show
+     * comes first. They belong to the module. */
+    struct named_constants (*constants_of)(const struct type *type);
+
     /* For async functions; see futures.h. NULL unless the language `has_futures`. */
     const struct future_operations *futures;
 
@@ -43,6 +62,15 @@ extern const char NO_RESULT[];
 static inline const struct convention *convention_of(const struct subprogram *subprogram)
 {
     return subprogram->language->convention;
+}
+
+static inline struct named_constants constants_of(const struct type *type)
+{
+    const struct convention *convention =
+        type->die.unit ? unit_language(type->die.unit)->convention : NULL;
+    if (!convention || !convention->constants_of)
+        return (struct named_constants){0};
+    return convention->constants_of(type);
 }
 
 /* A result of that type, as C returns it. */

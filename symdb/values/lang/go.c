@@ -4,6 +4,7 @@
 const struct language GO_LANGUAGE = {
     .scope_separator = ".",
     .has_qualified_names = true,
+    .has_import_paths = true,
 
     .has_unsigned_characters = true,
     .convention = &GO_CONVENTION,

@@ -2,6 +2,8 @@
 #include "symdb/sites/entry.h"
 #include "symdb/values/lang/convention.h"
 #include "symdb/values/lang/go_code.h"
+#include "symdb/values/lang/go_constants.h"
+#include "symdb/values/lang/go_equality.h"
 #include "symdb/values/lang/go_goroutines.h"
 #include "symdb/values/lang/go_variables.h"
 #include "symdb/values/location.h"
@@ -169,5 +171,7 @@ const struct convention GO_CONVENTION = {
     .task = goroutine,
     .task_id = goroutine_id,
     .frame_key = frame_key,
+    .equality = go_equality,
+    .constants_of = go_constants_of,
     .has_untyped_results = true,
 };

@@ -1,5 +1,7 @@
 #include "symdb/values/lang/go_goroutines.h"
 
+#include "symdb/values/lang/convention.h"
+#include "symdb/values/lang/go_code.h"
 #include "symdb/values/type_lookup.h"
 
 enum {
@@ -60,4 +62,19 @@ const struct ir *go_goroutine_id(struct context *cx, const struct ir *g)
         return NULL;
 
     return ir_load(cx->arena, ir_with(cx->arena, FETCH_ADD, g, offset), sizeof(uint64_t), NULL);
+}
+
+struct place go_current_goroutine(struct context *cx)
+{
+    const struct subprogram *function = cx->site->subprogram;
+    struct type *type = type_builtin(cx->module, "long");
+    if (!function->language->has_goroutines)
+        return place_missing(cx, type, "unsupported: this function is not Go code");
+    if (go_passes_on_stack(function) && go_compiler_of(function).has_register_abi)
+        return place_missing(cx, type, "unsupported: assembly need not keep the goroutine");
+
+    const struct ir *id = go_goroutine_id(cx, convention_of(function)->task(cx));
+    if (!id)
+        return place_missing(cx, type, "unsupported: it needs DWARF with this version of Go");
+    return place_value(type, id);
 }

@@ -1,0 +1,16 @@
+/* The two words of a Go interface. Trees belong to the context's arena. */
+#pragma once
+
+#include "symdb/values/place.h"
+
+struct go_interface {
+    const struct ir *head;       /* a descriptor, or a table of methods; 0 if it is nil */
+    const struct ir *descriptor; /* where that of the value's type is; see go_descriptors.h */
+    const struct ir *data;       /* the value if it is one pointer, and else its address */
+    bool has_methods;
+};
+
+/* False if the place is no interface, or its layout is not known. */
+bool go_interface_at(struct context *cx, struct place place, struct go_interface *interface);
+/* Whether the value in it has a pointer type. It must not be nil. */
+const struct ir *go_holds_pointer(struct arena *arena, const struct go_interface *interface);

@@ -1,0 +1,174 @@
+/* Go's interfaces, among them error and any. Each type that one may hold is a case, chosen by the
+ * address of its descriptor. */
+#include "symdb/values/lang/go_descriptors.h"
+#include "symdb/values/lang/go_interfaces.h"
+#include "symdb/values/lang/go_ranks.h"
+#include "symdb/values/lang/type_view.h"
+
+/* No descriptor has these addresses. */
+enum {
+    CASE_NIL,
+    CASE_NIL_POINTER, /* the interface itself is then not nil */
+};
+
+enum {
+    VARINT_BITS = 7
+};
+
+/* By depth. Each case may have interfaces in it, whose cases may have more. */
+static const size_t MOST_CASES[] = {1024, 256, 64, 48};
+
+/* The errors whose Error method only returns a member. */
+static const struct {
+    const char *type, *member;
+} MESSAGES[] = {
+    {"errors.errorString", "s"},
+    {"fmt.wrapError", "msg"},
+    {"fmt.wrapErrors", "msg"},
+    {"github.com/pkg/errors.fundamental", "msg"},
+};
+
+static const struct ir *load_byte(struct arena *arena, const struct ir *address, uint64_t offset)
+{
+    return ir_load(arena, ir_with(arena, FETCH_ADD, address, offset), 1, NULL);
+}
+
+/* Types that the reflect package or a plugin has made have their names elsewhere. */
+static const struct ir *name_address(struct arena *arena, struct range range,
+                                     const struct ir *descriptor)
+{
+    const struct ir *start = ir_address(arena, range.low);
+    const struct ir *is_linked = ir_with(
+        arena, FETCH_LT_U, ir_binary(arena, FETCH_SUB, descriptor, start), range.high - range.low);
+
+    const struct ir *field = ir_with(arena, FETCH_ADD, descriptor, GO_NAME_OFFSET);
+    const struct ir *offset = ir_load(arena, field, sizeof(uint32_t), NULL);
+    return ir_select(arena, is_linked, ir_binary(arena, FETCH_ADD, start, offset),
+                     ir_unavailable(arena, "its type is not one of this file's"));
+}
+
+/* The name that the descriptor has, read at the hit. Its length takes one byte or two. */
+static struct type_view view_type_name(struct context *cx, struct range range,
+                                       const struct ir *descriptor)
+{
+    struct arena *arena = cx->arena;
+    const struct ir *name = name_address(arena, range, descriptor);
+    const struct ir *first = load_byte(arena, name, 1);
+    const struct ir *is_long = ir_with(arena, FETCH_SHR, first, VARINT_BITS);
+
+    const struct ir *high = ir_with(arena, FETCH_SHL, load_byte(arena, name, 2), VARINT_BITS);
+    const struct ir *long_length =
+        ir_binary(arena, FETCH_OR, high, ir_narrow(arena, first, VARINT_BITS, false));
+    const struct ir *length = ir_select(arena, is_long, long_length, first);
+
+    const struct ir *flag = ir_with(arena, FETCH_AND, load_byte(arena, descriptor, GO_FLAGS_OFFSET),
+                                    GO_FLAG_EXTRA_STAR);
+    const struct ir *stars = ir_with(arena, FETCH_NE, flag, 0);
+    const struct ir *skipped =
+        ir_with(arena, FETCH_ADD, ir_binary(arena, FETCH_ADD, is_long, stars), 2);
+
+    struct type *pointer = type_pointer_to(type_builtin(cx->module, "char"));
+    struct place text = place_value(pointer, ir_binary(arena, FETCH_ADD, name, skipped));
+    return view_text(cx, text, ir_binary(arena, FETCH_SUB, length, stars));
+}
+
+static struct type_view view_message(struct context *cx, struct place value)
+{
+    const char *name = value.type->kind == TYPE_RECORD ? die_name(value.type->die) : NULL;
+    for (size_t i = 0; name && i < COUNT_OF(MESSAGES); i++) {
+        struct place message;
+        if (equal(name, MESSAGES[i].type) && find_member(cx, value, MESSAGES[i].member, &message))
+            return view_referent(message);
+    }
+    return view_plain();
+}
+
+/* A pointer is followed, as fmt does. An interface adds no depth, so one that points to itself
+ * would have no end. */
+static struct place held_value(struct context *cx, const struct go_descriptor *descriptor,
+                               const struct ir *data)
+{
+    struct type *type = type_from_die(cx->module, descriptor->die);
+    if (!descriptor->is_direct)
+        return place_memory(type, data, NULL);
+
+    struct place value = place_value(type, data);
+    if (descriptor->kind != GO_POINTER || type->kind != TYPE_POINTER)
+        return value;
+
+    enum go_kind target = go_kind_of(type_target(type));
+    return target && target != GO_INTERFACE ? place_dereference(cx, value, NULL) : value;
+}
+
+static struct view_case case_of(struct context *cx, const struct go_descriptor *descriptor,
+                                const struct ir *data)
+{
+    struct place value = held_value(cx, descriptor, data);
+    return (struct view_case){
+        .number = descriptor->address,
+        .view = view_typed(cx, view_label(descriptor->name), view_referent(value),
+                           view_message(cx, value)),
+    };
+}
+
+/* `wanted` is NULL if the interface has no descriptor that lists its methods. */
+static bool may_hold(const struct go_interface *interface, const struct go_descriptor *wanted,
+                     const struct go_descriptor *type)
+{
+    if (type->kind == GO_INTERFACE)
+        return false;
+    if (!interface->has_methods)
+        return type->rank != RANK_INTERNAL;
+    return type->methods.size && (!wanted || go_implements(type, wanted));
+}
+
+static void list_types(struct context *cx, struct place place, struct view_cases *cases)
+{
+    struct go_interface interface;
+    if (!go_interface_at(cx, place, &interface))
+        return;
+
+    const struct go_descriptors *all = go_descriptors_of(place.type);
+    const struct go_descriptor *wanted = go_descriptor_of(place.type);
+    size_t most = MOST_CASES[MIN(cases->depth, COUNT_OF(MOST_CASES) - 1)];
+    vec_each (type, all)
+        if (cases->list.count < most && may_hold(&interface, wanted, type))
+            vec_push(&cases->list, case_of(cx, type, interface.data));
+
+    struct type_view nil = view_label("nil");
+    vec_push(&cases->list, (struct view_case){.number = CASE_NIL, .view = nil});
+    if (!all->count) {
+        cases->otherwise = view_missing("unsupported: the program's types were not found; try /r");
+        return;
+    }
+
+    struct type_view name = view_type_name(cx, all->range, interface.descriptor);
+    struct type_view nil_pointer = view_typed(cx, name, nil, view_plain());
+    vec_push(&cases->list, (struct view_case){.number = CASE_NIL_POINTER, .view = nil_pointer});
+
+    struct type_view unread = view_missing("unsupported: the plan has no case for this type here");
+    cases->otherwise = view_typed(cx, name, unread, view_plain());
+}
+
+static const struct ir *selector_of(struct arena *arena, const struct go_interface *interface)
+{
+    const struct ir *by_type = ir_link_address(arena, interface->descriptor);
+    const struct ir *is_nil_pointer =
+        ir_and(arena, ir_not(arena, interface->data), go_holds_pointer(arena, interface));
+
+    /* The type is worth showing even if the optimizer has dropped the data. */
+    if (!ir_failed(interface->data))
+        by_type = ir_select(arena, is_nil_pointer, ir_constant(arena, CASE_NIL_POINTER), by_type);
+    return ir_select(arena, interface->head, by_type, ir_constant(arena, CASE_NIL));
+}
+
+static struct type_view view_interface(struct context *cx, struct place place)
+{
+    struct go_interface interface;
+    if (!go_interface_at(cx, place, &interface))
+        return view_plain();
+    return view_choice(place, selector_of(cx->arena, &interface), list_types);
+}
+
+TYPE_VIEWER(INTERFACE, .language = &GO_LANGUAGE, .kind = TYPE_RECORD, .view = view_interface,
+            .is_rich = true);
