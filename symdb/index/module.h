@@ -50,7 +50,7 @@ struct module {
     /* What later stages have worked out, so that they do so only once. */
     struct table sequence_rows; /* by a sequence's number */
     struct table subprograms;
-    /* From a subprogram, its code, a unit or the module, under that object's address. */
+    /* From a subprogram, its code, a unit, a type or the module, under that object's address. */
     struct table derived;
     struct table types;           /* by entry */
     struct table unwind_rules;    /* by address */

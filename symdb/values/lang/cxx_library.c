@@ -89,10 +89,31 @@ bool is_std_string(const struct type *type)
     return equal(name, LIBSTDCXX_STRING) || equal(name, LIBCXX_STRING);
 }
 
-uint64_t settle_size(struct type *type)
+struct type *with_size(struct type *type)
 {
-    if (type->is_incomplete && is_std_string(type))
-        type->size =
-            starts_with(type_core_name(type), LIBCXX) ? LIBCXX_STRING_SIZE : STD_STRING_SIZE;
-    return type->size;
+    if (!type->is_incomplete || !is_std_string(type))
+        return type;
+
+    union table_value *known = table_slot(&type->module->derived, (uintptr_t)type);
+    if (!known->pointer) {
+        struct type sized = *type;
+        bool is_of_libcxx = starts_with(type_core_name(type), LIBCXX);
+        sized.size = is_of_libcxx ? LIBCXX_STRING_SIZE : STD_STRING_SIZE;
+        known->pointer = type_new(type->module, sized);
+    }
+    return known->pointer;
+}
+
+struct place sample_of(struct context *cx, struct type *type)
+{
+    return place_memory(type, ir_constant(cx->arena, 0), NULL);
+}
+
+bool offset_in_sample(struct place member, uint64_t *offset)
+{
+    if (member.kind != PLACE_MEMORY || member.ir->kind != IR_CONSTANT)
+        return false;
+
+    *offset = member.ir->value;
+    return true;
 }

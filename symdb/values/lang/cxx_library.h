@@ -31,5 +31,10 @@ bool template_number(struct type *instance, unsigned position, uint64_t *number)
 
 /* Whether it is either library's std::string, with the usual allocator. */
 bool is_std_string(const struct type *type);
-/* sizeof, or 0 if it is not known. A std::string that DWARF only declares is given its size. */
-uint64_t settle_size(struct type *type);
+/* The type itself, unless it is a std::string that DWARF only declares. Then a copy with a size. */
+struct type *with_size(struct type *type);
+
+/* An object at address 0, for asking where its members are. */
+struct place sample_of(struct context *cx, struct type *type);
+/* Of a member of such an object. False if it has no fixed one. */
+bool offset_in_sample(struct place member, uint64_t *offset);

@@ -34,11 +34,6 @@ static struct type *find_node_type(struct type *type, const char *name, int *vis
     return NULL;
 }
 
-static struct place at_address_zero(struct context *cx, struct type *type)
-{
-    return place_memory(type, ir_constant(cx->arena, 0), NULL);
-}
-
 static bool find_stated_offset(struct context *cx, struct type *container,
                                const struct node_kind *kind, uint64_t *offset)
 {
@@ -46,11 +41,8 @@ static bool find_stated_offset(struct context *cx, struct type *container,
     struct type *node = find_node_type(container, kind->name, &visits_left);
 
     struct place value;
-    if (!node || !find_member(cx, at_address_zero(cx, node), kind->value_name, &value))
-        return false;
-
-    *offset = value.ir->value;
-    return value.ir->kind == IR_CONSTANT;
+    return node && find_member(cx, sample_of(cx, node), kind->value_name, &value) &&
+           offset_in_sample(value, offset);
 }
 
 static uint64_t padded(uint64_t size, uint64_t alignment)
@@ -77,17 +69,17 @@ static bool find_part(struct context *cx, struct place pair, const char *name,
                       struct node_part *part)
 {
     struct place member;
-    if (!find_member(cx, pair, name, &member) || member.ir->kind != IR_CONSTANT)
+    if (!find_member(cx, pair, name, &member))
         return false;
 
-    *part = (struct node_part){.type = member.type, .offset = member.ir->value};
-    return true;
+    part->type = member.type;
+    return offset_in_sample(member, &part->offset);
 }
 
 /* libc++ wraps the pair in a class of its own. */
 static bool read_pair(struct context *cx, struct type *held, struct node_layout *layout)
 {
-    struct place wrapper = at_address_zero(cx, held);
+    struct place wrapper = sample_of(cx, held);
     struct place pair;
     if (!find_member(cx, wrapper, "__cc_", &pair) && !find_member(cx, wrapper, "__cc", &pair))
         pair = wrapper;
@@ -100,11 +92,11 @@ static bool derive_pair(struct type *map, struct node_layout *layout)
 {
     struct type *key = template_type(map, 0);
     struct type *value = template_type(map, 1);
-    if (!key || !value || !settle_size(key))
+    if (!key || !value || !with_size(key)->size)
         return false;
 
     *layout = (struct node_layout){.key = {.type = key}, .value = {.type = value}};
-    return derive_offset(key->size, alignment_of(value), &layout->value.offset);
+    return derive_offset(with_size(key)->size, alignment_of(value), &layout->value.offset);
 }
 
 static struct alignment alignment_of_parts(const struct node_layout *layout)
@@ -124,9 +116,6 @@ bool find_node_layout(struct context *cx, struct type *container, const struct n
     if (is_map(container) && !read_pair(cx, held, layout) && !derive_pair(container, layout))
         return false;
 
-    /* An element without a size would not be noticed if it were met twice. */
-    settle_size(layout->key.type ?: layout->value.type);
-
     uint64_t offset;
     if (!find_stated_offset(cx, container, kind, &offset) &&
         !derive_offset(kind->links_size, alignment_of_parts(layout), &offset))
@@ -144,7 +133,9 @@ const struct ir *node_link(struct context *cx, const struct ir *node, uint64_t o
 
 static struct place part_place(struct context *cx, const struct ir *node, struct node_part part)
 {
-    return place_memory(part.type, ir_with(cx->arena, FETCH_ADD, node, part.offset), NULL);
+    /* An element without a size would not be noticed if it were met twice. */
+    struct type *type = with_size(part.type);
+    return place_memory(type, ir_with(cx->arena, FETCH_ADD, node, part.offset), NULL);
 }
 
 void walk_node(struct walker *walker, const struct node_layout *layout, const struct ir *node)

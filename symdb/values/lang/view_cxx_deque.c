@@ -37,7 +37,7 @@ static bool read_end(struct context *cx, struct place container, const char *pat
 
     const struct ir *block = place_number(cx, first);
     *end = (struct deque_end){
-        .element = type_target(current.type),
+        .element = with_size(type_target(current.type)),
         .in_map = place_number(cx, node),
         .block_size = ir_binary(cx->arena, FETCH_SUB, place_number(cx, last), block),
         .offset = ir_binary(cx->arena, FETCH_SUB, place_number(cx, current), block),
@@ -50,7 +50,7 @@ static bool read_libstdcxx_deque(struct context *cx, struct place container, str
     struct arena *arena = cx->arena;
     struct deque_end start, finish;
     if (!read_end(cx, container, "_M_impl._M_start", &start) ||
-        !read_end(cx, container, "_M_impl._M_finish", &finish) || !settle_size(start.element))
+        !read_end(cx, container, "_M_impl._M_finish", &finish) || !start.element->size)
         return false;
 
     const struct ir *map_bytes = ir_binary(arena, FETCH_SUB, finish.in_map, start.in_map);
@@ -78,13 +78,17 @@ static bool read_libcxx_deque(struct context *cx, struct place container, struct
         return false;
 
     struct type *block = type_target(map.type);
-    uint64_t size = block->kind == TYPE_POINTER ? settle_size(type_target(block)) : 0;
+    if (block->kind != TYPE_POINTER)
+        return false;
+
+    struct type *element = with_size(type_target(block));
+    uint64_t size = element->size;
     if (!size)
         return false;
 
     uint64_t in_block = MAX(LIBCXX_BLOCK_BYTES / size, LIBCXX_LEAST_IN_BLOCK);
     *deque = (struct deque){
-        .element = type_target(block),
+        .element = element,
         .map = place_number(cx, map),
         .block_size = ir_constant(cx->arena, in_block * size),
         .start = ir_with(cx->arena, FETCH_MUL, start, size),

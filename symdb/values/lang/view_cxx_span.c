@@ -26,11 +26,11 @@ static struct type_view view_span(struct context *cx, struct place span)
         if (!find_pointer_at(cx, span, MEMBERS[i].data, &data))
             continue;
 
-        struct type *element = type_target(data.type);
+        struct type *element = with_size(type_target(data.type));
         const struct ir *length = fixed_length(cx, span.type);
         if (!length)
             length = number_at(cx, span, MEMBERS[i].length);
-        if (length && settle_size(element))
+        if (length && element->size)
             return view_sequence(cx, element, data, length);
     }
     return view_plain();

@@ -8,8 +8,8 @@ static struct type_view view_vector(struct context *cx, struct place vector)
         !find_pointer_at(cx, vector, "__end_", &end))
         return view_plain();
 
-    struct type *element = type_target(begin.type);
-    if (!settle_size(element))
+    struct type *element = with_size(type_target(begin.type));
+    if (!element->size)
         return view_plain();
 
     const struct ir *bytes =

@@ -11,9 +11,10 @@ enum {
     LONGEST_SHORT = 22,
 };
 
-static bool is_at_offset(struct place member, uint64_t offset)
+static bool is_at_offset(struct place member, uint64_t expected)
 {
-    return member.ir->kind == IR_CONSTANT && member.ir->value == offset;
+    uint64_t offset;
+    return offset_in_sample(member, &offset) && offset == expected;
 }
 
 /* libc++ can be configured to put the pointer first. Where clang has left the definition to the
@@ -23,7 +24,7 @@ static bool has_usual_layout(struct context *cx, struct type *string)
     if (string->is_incomplete)
         return is_std_string(string);
 
-    struct place sample = place_memory(string, ir_constant(cx->arena, 0), NULL);
+    struct place sample = sample_of(cx, string);
     struct place data, length;
     return find_pointer_at(cx, sample, "__r_.__l.__data_", &data) &&
            find_path(cx, sample, "__r_.__l.__size_", &length) &&
