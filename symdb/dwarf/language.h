@@ -73,6 +73,9 @@ struct language {
     /* The runtime moves stacks. An address in one does not last, and a return address that is not
      * the program's own crashes it. */
     bool has_movable_stacks;
+    /* Only the instruction that does a statement's work has a line row with is_stmt. A spill or a
+     * move elsewhere may have the same line, but never that mark. */
+    bool has_exact_statement_rows;
     /* The optimizer never changes how a function gets its arguments or returns its results. */
     bool keeps_signatures;
     /* The code after a call is often a landing pad, which runs though nothing jumps to it. */

@@ -145,6 +145,7 @@ static void add_instruction(struct reader *reader, const struct insn *insn)
     for (size_t i = reader->lines.count; i--;) {
         const struct step *line = &reader->lines.at[i];
         struct step *open = open_line(reader, *line, insn);
+        open->has_statement_row |= line->has_statement_row;
         open->stores += stores;
         open->branches |= insn->flow == FLOW_BRANCH;
         if (kind == STEP_LOOSE)
@@ -202,8 +203,10 @@ static bool read_rows(struct reader *reader, const struct insn *insn)
             add_empty_statement(reader, insn, row);
     }
 
-    if (row)
+    if (row) {
         find_lines(reader, insn, row);
+        reader->lines.at[0].has_statement_row = row->is_stmt;
+    }
     return row != NULL;
 }
 
@@ -251,6 +254,27 @@ static bool read_block(struct reader *reader, const struct block *block)
     return is_dead_end;
 }
 
+static uint64_t hash_of_line(const struct step *step)
+{
+    return hash_mix(hash_mix((uintptr_t)step->instance, (uintptr_t)step->file), step->line);
+}
+
+/* If some loose steps of a line have a statement's row, the others are only spills and moves. */
+static void drop_spills(struct reader *reader)
+{
+    struct table has_statement = {0};
+    vec_each (step, &reader->loose)
+        if (step->has_statement_row)
+            table_slot(&has_statement, hash_of_line(step))->number = true;
+
+    size_t kept = 0;
+    vec_each (step, &reader->loose)
+        if (step->has_statement_row || !table_get(&has_statement, hash_of_line(step)).number)
+            reader->loose.at[kept++] = *step;
+    reader->loose.count = kept;
+    table_deinit(&has_statement);
+}
+
 struct steps *find_steps(struct subprogram *subprogram)
 {
     struct arena *arena = &subprogram->module->arena;
@@ -265,6 +289,8 @@ struct steps *find_steps(struct subprogram *subprogram)
         steps->block_starts[i + 1] = (uint32_t)reader.steps.count;
     }
     order_blocks(subprogram, is_dead_end);
+    if (subprogram->language->has_exact_statement_rows && subprogram_is_rearranged(subprogram))
+        drop_spills(&reader);
 
     steps->at = vec_keep(arena, &reader.steps);
     steps->count = reader.steps.count;

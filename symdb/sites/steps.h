@@ -37,6 +37,7 @@ struct step {
 
     /* What the line's instructions in the block do. A call counts as a store. */
     bool branches;
+    bool has_statement_row; /* one of its instructions has a line row with is_stmt */
     uint32_t stores;
 
     /* A bit for each predecessor of the block that jumps in after this step. See labels.h. */

@@ -12,6 +12,7 @@ const struct language GO_LANGUAGE = {
     .optimization_sign = OPTIMIZATION_BY_PRODUCER,
     .checks_stack_at_entry = true,
     .has_movable_stacks = true,
+    .has_exact_statement_rows = true,
     .keeps_signatures = true,
     .is_never_folded = true,
 
