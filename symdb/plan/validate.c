@@ -153,7 +153,7 @@ static bool has_right_field_count(const struct shape *shape)
 }
 
 /* A shape refers only to earlier ones, so none contains itself. */
-static bool shape_is_sound(const struct plan *plan, uint32_t position)
+bool plan_shape_is_sound(const struct plan *plan, uint32_t position)
 {
     const struct shape *shape = &plan->shapes.at[position];
     bool has_parts = shape_has_parts(shape->kind);
@@ -187,7 +187,7 @@ const char *plan_flaw(const struct plan *plan)
 
     uint64_t work = 0;
     for (uint32_t i = 0; i < plan->shapes.count && work <= MOST_WORK; i++) {
-        if (!shape_is_sound(plan, i))
+        if (!plan_shape_is_sound(plan, i))
             return "a value's layout is out of bounds";
         if (shape_has_parts(plan->shapes.at[i].kind))
             work += plan->shapes.at[i].count;

@@ -90,7 +90,14 @@ void try_probe(struct symdb *db, const char *probe, unsigned choice)
     static const char *const formats[] = {"tracefs", "perf", "bpftrace", "wprof", "otel"};
     static const enum plan_mode modes[] = {PLAN_EVENTS, PLAN_EVENTS, PLAN_COUNT, PLAN_HISTOGRAM};
     struct answers answers = {0};
-    struct plan_request request = {&probe, 1, modes[choice % COUNT_OF(modes)], on_site, &answers};
+    struct plan_request request = {
+        .probes = &probe,
+        .count = 1,
+        .mode = modes[choice % COUNT_OF(modes)],
+        .visit = on_site,
+        .context = &answers,
+        .is_rich = true,
+    };
     struct plan plan;
     if (!failed(plan_build(db, &request, &plan))) {
         const struct export_format *format;
@@ -107,14 +114,14 @@ void try_probe(struct symdb *db, const char *probe, unsigned choice)
     plan_deinit(&plan);
 }
 
-struct whereabouts {
+struct walked_file {
     struct stack_file file;
     uint64_t offset;
 };
 
 static struct stack_file *locate(void *context, struct run_addr address, struct file_offset *offset)
 {
-    struct whereabouts *at = context;
+    struct walked_file *at = context;
     (void)address;
     offset->bytes = at->offset;
     at->offset += 3;
@@ -124,7 +131,7 @@ static struct stack_file *locate(void *context, struct run_addr address, struct 
 static void unwind_from(struct symdb *db, uint64_t offset)
 {
     uint64_t stack[32];
-    struct whereabouts at = {{"fuzzed", -1, HOST_ROOT, db->targets.at[0]}, offset};
+    struct walked_file at = {{"fuzzed", -1, HOST_ROOT, db->targets.at[0]}, offset};
     struct stack_sample sample = {
         .stack = {(const uint8_t *)stack, sizeof(stack)}, .locate = locate, .context = &at};
     AUTO_VEC stack_frames frames = {0};

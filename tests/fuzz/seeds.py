@@ -31,7 +31,11 @@ PLANS = [
     ["scalars $vars if i > 0 && text == \"hi\""], ["records *node, *numbers, *bits"],
     ["buffers%span buf[0..len], @entry(*ints), $duration"], ["scalars%return", "text s, $comm"],
     ["--count", "text s"], ["--hist", "scalars i"],
+    ["records node-->next, node-->next->name"], ["text len(s) if s ~ \"*a?[b-d]*e\""],
+    ["--rich", "buffers words, ints[0..len]"], ["--count", "--rich", "records node-->next->id"],
 ]
+# These are made of the C++ program, for its routines. They run, but don't bind.
+CXX_PLANS = [["--rich", "containers $params", "owners $params"]]
 EXPRESSIONS = ["75 08 06 23 04 9f", "91 68", "55 93 04 54 93 04", "a3 01 55 9f", "9e 02 01 02",
                "74 00 28 04 00 31 2f 01 00 32 9f", "71 00 72 00 1b 33 1e 9f", "9c 08 10 1c 94 02",
                "0c 01 00 00 00 e0", "50 9d 05 03 31 9f 93 01", "75 00 a8 2e a8 00 9f"]
@@ -82,7 +86,9 @@ def probes():
             text = re.sub(r"\{([\w+-]+)\}", lambda match: lines.get(match[1], ""), probe)
             yield bytes([case.fixture.startswith("cxx")]) + text.encode()
     for spelling in ['process.statement("main@main.c:*") $$vars', "uretprobe::main", "plt:*",
-                     'process.function("text").return', "main+4 ~~ offset:0x1000"]:
+                     'process.function("text").return', "main+4 ~~ offset:0x1000",
+                     "records node-->next->id, sizeof *node / 2 % 3 << 1 | ~4 ^ (node ? 5ms : 1)",
+                     'text len(s) if s ~ "*a?[!b-d]*" || s !~ "a*"']:
         yield b"\0" + spelling.encode()
 
 
@@ -94,8 +100,9 @@ def make_seeds(symtap, programs, folder):
         "markers": (section(programs / name, ".note.stapsdt")
                     for name in ("markers", "markers-arm64")),
         "index": [b"replaced by the first mutation"],
-        "plan": (subprocess.check_output([symtap, "plan", "--no-cache", "-o", "-",
-                                          programs / "c", *words]) for words in PLANS),
+        "plan": (subprocess.check_output([symtap, "plan", "-q", "--no-cache", "-o", "-",
+                                          programs / name, *words], stderr=subprocess.DEVNULL)
+                 for name, plans in (("c", PLANS), ("cxx", CXX_PLANS)) for words in plans),
         "expression": map(bytes.fromhex, EXPRESSIONS),
         "dwarf": ((programs / name).read_bytes() for name in DWARF_SEEDS),
         "elf": ((programs / name).read_bytes() for name in ELF_SEEDS),

@@ -213,9 +213,65 @@ TEST(random_programs_end_and_leave_whole_chunks)
     }
 }
 
+TEST(a_loop_ends_when_its_turns_or_the_fuel_are_used_up)
+{
+    RUN(SET(A, 5), {FETCH_ADD, B, B, ZERO, .imm = 1}, {FETCH_REPEAT, A, ZERO, ZERO, .span = 1});
+    assert_int_equal(machine->cell[B], 6);
+    assert_int_equal(machine->fault[A] & FETCH_FAULT_MASK, FETCH_REFUSED);
+
+    RUN(SET(A, -1), {FETCH_ADD, B, B, ZERO, .imm = 1}, {FETCH_REPEAT, A, ZERO, ZERO, .span = 1});
+    assert_int_equal(machine->cell[B], FETCH_FUEL + 1);
+}
+
+TEST(no_element_starts_in_a_full_event)
+{
+    /* Each turn writes an element's first chunk, and then a smaller one that might still fit. */
+    RUN(SET(A, -1), SET(B, -1), {FETCH_ELEMENT, B, ZERO, A, .slot = 1, .span = 3},
+        {FETCH_PUT_MEMORY, C, ZERO, ZERO, .slot = 2}, {FETCH_ADD, C, C, ZERO, .imm = 1},
+        {FETCH_REPEAT, A, ZERO, ZERO, .span = 3});
+    assert_int_equal(machine->cell[C], ROOM / (2 * sizeof(struct fetch_chunk) + FETCH_ONE_WORD));
+    assert_int_equal(machine->fault[A], FETCH_OK);
+}
+
+TEST(the_chunks_of_a_call_are_nested_in_one)
+{
+    const struct fetch_op ops[] = {
+        {FETCH_PUT_WORDS, C, A, ZERO, .slot = 1, .size = FETCH_ONE_WORD},
+        {FETCH_RETURN},
+        SET(A, 42),
+        {FETCH_CALL, C, ZERO, ZERO, .slot = 7, .imm = 0},
+    };
+    assert_true(host_run_from(ops, 2, COUNT_OF(ops), 0));
+
+    const struct {
+        struct fetch_chunk header;
+        uint64_t word;
+    } inner = {{.slot = 1, .size = FETCH_ONE_WORD}, 42};
+    assert_only_chunk(FETCH_OK, &inner, sizeof(inner));
+}
+
+TEST(a_search_agrees_with_memchr)
+{
+    for (int i = 0; i < 2000; i++) {
+        uint32_t start = random_below(sizeof(host.memory));
+        uint32_t length = random_below((uint32_t)sizeof(host.memory) - start + 1);
+        uint8_t byte = (uint8_t)random_word();
+        host.memory[random_below(sizeof(host.memory))] = (char)random_word();
+
+        RUN(SET(A, START + start), {FETCH_FIND, B, A, A, .size = byte, .imm = length});
+        const char *found = memchr(host.memory + start, byte, length);
+        assert_int_equal(machine->fault[B], FETCH_OK);
+        assert_int_equal(machine->cell[B] - START, found ? found - host.memory : start + length);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup(a_loop_ends_when_its_turns_or_the_fuel_are_used_up, reset),
+        cmocka_unit_test_setup(no_element_starts_in_a_full_event, reset),
+        cmocka_unit_test_setup(the_chunks_of_a_call_are_nested_in_one, reset),
+        cmocka_unit_test_setup(a_search_agrees_with_memchr, reset),
         cmocka_unit_test_setup(arithmetic_at_the_edges, reset),
         cmocka_unit_test_setup(a_load_tells_null_from_unreadable, reset),
         cmocka_unit_test_setup(a_fault_never_becomes_a_number, reset),
