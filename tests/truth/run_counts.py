@@ -20,7 +20,7 @@ KINDS = {LINE: "Lines", ENTRY: "Entries"}
 LIMITED = [(LINE, WRONG), (LINE, MARKED), (LINE, UNPROBEABLE), (ENTRY, WRONG), (ENTRY, MARKED)]
 CEILINGS = {
     "^generated .* O0$": (0, 0, 3, 0, 0),
-    "^generated Go": (1.5, 28, 7, 0, 25),
+    "^generated Go": (1, 20, 7, 0, 25),
     "^generated": (11, 31, 28, 6, 42),
     "^real .* O0$": (0.3, 0.3, 1.5, 0, 0),
     "^real .*gcc.* O[23]$": (3.2, 18, 10, 1.8, 30),
