@@ -65,6 +65,8 @@ static struct probe_settings settings_for(const struct loader *loader, const str
         .saved_chunks_size = sizes->saved_chunks_size,
         .tally_key_size = sizes->tally_key_size,
         .is_histogram = plan->mode == PLAN_HISTOGRAM,
+        .reads_vectors = sizes->wake_up_rings != 0,
+        .runner_pid = (uint32_t)getpid(),
         .pid = (uint32_t)pid,
         .follow = loader->options->follow,
         .pid_namespace = own_pid_namespace(),

@@ -34,6 +34,7 @@ struct run_options {
     uint32_t stack_bytes;           /* to copy at each hit; 0 for no stacks */
     uint32_t ring_bytes, most_keys; /* 0 for the defaults */
     enum link_kind links;
+    bool has_no_floats; /* no vector register is read, whatever the plan asks for */
 
     /* Neither may call the run. `say` must not wait, or it holds up the removal of probes. */
     void (*say)(enum run_level level, const char *text);

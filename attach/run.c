@@ -12,6 +12,7 @@
 #include "attach/rewrites.h"
 #include "attach/setting.h"
 #include "attach/silence.h"
+#include "attach/switchers.h"
 
 enum {
     IDLE_WAIT_MS = 20,
@@ -27,6 +28,7 @@ struct run {
     struct links links;
     struct reader reader;
     struct maps *maps;
+    struct switchers *switchers;
     struct remaps remaps;
     struct replacements replacements;
 
@@ -82,6 +84,7 @@ struct symdb_error *run_attach(struct run *run)
     replacements_init(&run->replacements, &run->links);
     remaps_announce(&run->links);
     TRY(set_probes(&run->links));
+    run->switchers = switchers_start(&run->loader);
 
     if (run->target.pid)
         TRY(coverage_check_process(&run->links, run->target.pid));
@@ -150,6 +153,7 @@ void run_close(struct run *run)
     if (run->has_started)
         stop_watching_remaps(run);
 
+    switchers_stop(run->switchers);
     links_deinit(&run->links);
     reader_deinit(&run->reader);
     maps_destroy(run->maps);

@@ -1,5 +1,6 @@
 #include "attach/sizes.h"
 
+#include "attach/kernel.h"
 #include "bpf/control.h"
 #include "probe.skel.h"
 
@@ -36,6 +37,8 @@ static void add_needs_of_site(struct plan_needs *needs, const struct plan *plan,
 {
     for (uint32_t i = 0; i < site->op_count; i++) {
         uint8_t code = plan->ops.at[site->first_op + i].code;
+        if (code == FETCH_VECTOR)
+            needs->reads_vectors = true;
         if (code == FETCH_SAVE)
             needs->saves_values = true;
         if (code == FETCH_SAVE_CHUNKS) {
@@ -119,6 +122,8 @@ struct sizes sizes_choose(const struct plan *plan, const struct run_options *opt
         .descendants = options->follow ? MOST_DESCENDANTS : MOST_UNTRACED_DESCENDANTS,
     };
 
+    if (sizes.needs.reads_vectors && !options->has_no_floats && kernel_uses_xsave())
+        sizes.wake_up_rings = processor_count();
     if (sizes.needs.saves_chunks)
         sizes.saved_chunks_size = record_size(sizes.needs.saved_chunk_bytes);
     if (kernel_sums_up(plan, options, &sizes.needs)) {
@@ -182,6 +187,9 @@ void sizes_apply(const struct sizes *sizes, size_t op_room, struct probe_bpf *sk
     bpf_map__set_max_entries(skeleton->maps.counters, sizes->probes);
     bpf_map__set_max_entries(skeleton->maps.pool, sizes->machines);
     bpf_map__set_value_size(skeleton->maps.pool, sizes->event_room + FETCH_MACHINE_BYTES);
+
+    bpf_map__set_max_entries(skeleton->maps.wake_up_rings, sizes->wake_up_rings);
+    bpf_map__set_autocreate(skeleton->maps.wake_up_rings, sizes->wake_up_rings != 0);
 
     size_tables(sizes, skeleton);
     size_maps_of_watchers(sizes, skeleton);

@@ -12,6 +12,7 @@ struct plan_needs {
     uint32_t saved_chunk_bytes; /* the most that one site saves */
     uint32_t reporting_sites;
     bool saves_values, saves_chunks;
+    bool reads_vectors;
 };
 
 struct sizes {
@@ -28,6 +29,7 @@ struct sizes {
     uint32_t probes;
     uint32_t machines; /* in the pool */
     uint32_t descendants;
+    uint32_t wake_up_rings; /* one for each processor, or 0 if no vector register is read */
 };
 
 struct sizes sizes_choose(const struct plan *plan, const struct run_options *options);

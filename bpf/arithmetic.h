@@ -2,8 +2,7 @@
 #pragma once
 
 #include "bpf/fetch.h"
-
-#define FETCH_INLINE static inline __attribute__((always_inline))
+#include "bpf/floats.h"
 
 /* A word that may lie at any address, among bytes. */
 typedef __u64 fetch_loose_word __attribute__((aligned(1), may_alias));
@@ -75,22 +74,10 @@ FETCH_INLINE __u64 fetch_arithmetic(__u8 code, __u64 x, __u64 y)
         return (__s64)x < (__s64)y;
     case FETCH_SIGN_EXTEND:
         return fetch_sign_extend(x, y);
+    case FETCH_CONVERT:
+        return fetch_convert(x, y);
     case FETCH_SECOND:
     default:
         return y;
     }
-}
-
-/* How many bits the number needs. Without branches, which the verifier would follow one by one. */
-FETCH_INLINE __u32 fetch_bit_length(__u64 x)
-{
-    /* Set every bit below the highest. */
-    for (int shift = 1; shift < 64; shift *= 2)
-        x |= x >> shift;
-
-    /* Count the bits of each pair, nibble and byte. The product adds the bytes up in its top. */
-    x -= (x >> 1) & 0x5555555555555555;
-    x = (x & 0x3333333333333333) + ((x >> 2) & 0x3333333333333333);
-    x = (x + (x >> 4)) & 0x0f0f0f0f0f0f0f0f;
-    return (__u32)((x * 0x0101010101010101) >> 56);
 }

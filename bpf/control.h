@@ -3,12 +3,18 @@
 
 #include <linux/types.h>
 
+enum {
+    WAKE_UP_RING_SIZE = 4096 /* see vectors.h */
+};
+
 /* Fixed before loading, so that the verifier drops the code that a run does not use. */
 struct probe_settings {
     __u32 event_room;        /* for chunks: FETCH_SMALL_EVENT or FETCH_LARGE_EVENT */
     __u32 saved_chunks_size; /* of one entry, with its record; 0 if no chunks are saved */
     __u32 tally_key_size;    /* with its record; 0 unless the kernel sums up */
     __u32 is_histogram;
+    __u32 reads_vectors; /* else FETCH_VECTOR always fails */
+    __u32 runner_pid;
 
     __u32 pid;           /* of the target, or 0 to trace every process */
     __u32 follow;        /* whether the target's new descendants are traced too */

@@ -23,6 +23,9 @@ enum {
     FETCH_FUEL = 1 << 15, /* the most backward jumps and calls of one site at one hit */
     FETCH_DEEPEST_CALLS = 16,
     FETCH_LONGEST_SEARCH = 64 << 10,
+
+    FETCH_VECTORS = 16,      /* xmm0 to xmm15, which have no cells: see FETCH_VECTOR */
+    FETCH_FIRST_VECTOR = 17, /* the DWARF number of xmm0 */
 };
 
 /* What FETCH_CONTEXT can ask for. */

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "bpf/globals.h"
+#include "bpf/vectors.h"
 #include "bpf/x86_64.h"
 
 enum {

@@ -48,8 +48,23 @@ struct pid {
     struct upid numbers[1];
 };
 
+union fpregs_state {
+    __u8 __padding[1];
+};
+
+struct fpstate {
+    __u64 user_xfeatures;
+    union fpregs_state regs;
+};
+
+struct fpu {
+    struct fpstate *fpstate;
+    struct fpstate __fpstate;
+};
+
 struct thread_struct {
     unsigned long fsbase;
+    struct fpu fpu;
 };
 
 typedef struct {
@@ -93,6 +108,7 @@ struct vm_area_struct {
 struct task_struct {
     int pid, tgid;
     __u64 start_time;
+    unsigned long nvcsw, nivcsw;
     struct task_struct *group_leader;
     struct files_struct *files;
     struct pid *thread_pid;

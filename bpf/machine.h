@@ -33,6 +33,7 @@ struct machine {
     __u64 cell[FETCH_CELLS];
     __u32 fault[FETCH_CELLS]; /* of each cell; see enum fetch_fault */
     __u64 ip;                 /* the run-time address of the hit */
+    __u64 vectors;            /* for host_vector, and 0 when a hit begins */
 
     struct fetch_key key; /* as the last FETCH_FRAME has set it */
     __u32 key_fault;
@@ -61,6 +62,8 @@ _Static_assert(sizeof(struct machine) + MACHINE_SLACK <= FETCH_MACHINE_BYTES,
 MACHINE_INLINE __u32 host_room(void);
 /* From the target's memory: all of the bytes, or else it fails. */
 MACHINE_INLINE bool host_read(void *to, __u32 size, __u64 address);
+/* The low word of a vector register. False if it can't be had at this hit. */
+MACHINE_INLINE bool host_vector(struct machine *m, __u32 number, __u64 *value);
 /* `which` is an enum fetch_context, and `counter` an enum fetch_counter. */
 MACHINE_INLINE __u64 host_context(struct machine *m, __u32 which);
 MACHINE_INLINE void host_count(struct machine *m, __u32 counter);
@@ -109,6 +112,15 @@ MACHINE_INLINE void machine_load(struct machine *m, const struct fetch_op *op, _
         machine_set(m, op->dst, word, FETCH_OK);
     else
         machine_set(m, op->dst, pointer + op->imm, machine_read_fault(op, pointer));
+}
+
+MACHINE_INLINE void machine_vector(struct machine *m, const struct fetch_op *op)
+{
+    __u64 word = 0;
+    if (host_vector(m, op->size, &word))
+        machine_set(m, op->dst, word, FETCH_OK);
+    else
+        machine_set(m, op->dst, 0, op->tag << FETCH_TAG_SHIFT | FETCH_REFUSED);
 }
 
 MACHINE_INLINE void machine_compute(struct machine *m, const struct fetch_op *op, __u64 x, __u64 y,
@@ -449,6 +461,9 @@ MACHINE_INLINE bool machine_step(struct machine *m, const struct fetch_op *op)
     switch (op->code) {
     case FETCH_LOAD:
         machine_load(m, op, x, fault);
+        break;
+    case FETCH_VECTOR:
+        machine_vector(m, op);
         break;
     case FETCH_CONTEXT:
         machine_set(m, op->dst, host_context(m, op->size), FETCH_OK);

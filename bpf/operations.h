@@ -42,6 +42,8 @@ enum fetch_trait {
     FETCH_IN_PLANS = 1 << 15,  /* without this, only the runner may use it */
     FETCH_USES_BYTE = 1 << 20, /* `size` is a byte to look for in memory */
 
+    FETCH_USES_VECTOR = 1 << 16, /* `size` is the N of xmmN */
+
     /* dst = x OP y, which fetch_arithmetic computes. */
     FETCH_ARITHMETIC = FETCH_IN_PLANS | FETCH_WRITES_CELL | FETCH_USES_X | FETCH_USES_Y,
 };
@@ -126,6 +128,11 @@ enum fetch_trait {
     /* Runs a routine. Its chunks, which have slots of their own, make up one chunk. */            \
     ROW(FETCH_CALL, 45, "call", FETCH_IN_PLANS | FETCH_WRITES_CHUNK | FETCH_USES_ROUTINE)          \
                                                                                                    \
+    /* The low 64 bits of a vector register, or a fault with the reason. */                        \
+    ROW(FETCH_VECTOR, 47, "vector",                                                                \
+        FETCH_IN_PLANS | FETCH_WRITES_CELL | FETCH_USES_VECTOR | FETCH_USES_REASON)                \
+    /* x as another kind of number; y is a fetch_conversion. */                                    \
+    ROW(FETCH_CONVERT, 48, "convert", FETCH_ARITHMETIC)                                            \
     /* The address of the first byte `size` from x up to y, or else y. It gives up with the        \
      * reason after FETCH_LONGEST_SEARCH bytes, and each of its steps spends fuel. */              \
     ROW(FETCH_FIND, 60, "find", FETCH_ARITHMETIC | FETCH_USES_BYTE | FETCH_USES_REASON)            \
@@ -173,5 +180,5 @@ static inline bool fetch_suits_routines(__u8 code)
 {
     return code != FETCH_STOP_UNLESS && code != FETCH_REQUIRE && code != FETCH_COUNT &&
            code != FETCH_FRAME && code != FETCH_MEASURE && code != FETCH_PAUSE &&
-           !fetch_has(code, FETCH_USES_KEY);
+           code != FETCH_VECTOR && !fetch_has(code, FETCH_USES_KEY);
 }

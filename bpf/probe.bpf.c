@@ -122,6 +122,8 @@ int on_hit(struct hit_registers *registers)
     }
 
     arch_load_registers(m, registers);
+    if (settings.reads_vectors)
+        m->vectors = VECTORS_NOT_ASKED_FOR;
     m->event.pid = pid;
     m->event.tid = thread_id(task);
     m->pc = cookie.first_op;

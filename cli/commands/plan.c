@@ -24,6 +24,7 @@ static struct symdb_error *run(struct invocation *in)
         .mode = in->mode,
         .is_portable = true,
         .is_rich = in->is_rich,
+        .has_no_floats = in->run.has_no_floats,
         .has_left_out_views = &has_left_out_views,
     };
     struct symdb_error *error = plan_build(in->db, &request, &plan);

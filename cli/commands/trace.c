@@ -140,6 +140,7 @@ static struct symdb_error *make_plan(struct invocation *in, struct plan *plan)
         .count = in->words.count,
         .mode = in->mode,
         .is_rich = in->is_rich,
+        .has_no_floats = in->run.has_no_floats,
         .has_left_out_views = &has_left_out_views,
     };
     TRY(in->plan_path ? plan_bind(in->db, plan) : plan_build(in->db, &request, plan));

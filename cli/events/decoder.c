@@ -35,6 +35,7 @@ static struct event_site describe_site(struct arena *arena, const struct plan *p
         .value_names = value_names(arena, plan, site),
         .value_count = site->value_count,
         .measure = plan_string(plan, probe->measure),
+        .measures_float = site->flags & SITE_MEASURES_FLOAT,
         .measures_time = site->flags & SITE_MEASURES_TIME,
     };
 }

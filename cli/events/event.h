@@ -27,7 +27,7 @@ struct event_site {
     size_t value_count;
 
     const char *measure; /* the expression that its histogram is of */
-    bool measures_time;
+    bool measures_time, measures_float;
 };
 
 struct event {

@@ -151,6 +151,7 @@ void make_row_key(struct text *key, const struct event *event, enum row_identity
 {
     key->length = 0;
     add_number(key, event->site->probe);
+    add_flag(key, event->site->measures_float);
 
     if (identity == ROWS_BY_CALLERS) {
         add_flag(key, event->stack_cut);

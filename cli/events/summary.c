@@ -2,6 +2,7 @@
 
 #include "cli/events/chunks.h"
 #include "cli/events/row_key.h"
+#include "symdb/plan/record.h"
 
 /* Without its stack, whose frames are kept instead. */
 static struct raw_record kept_record(struct arena *arena, const struct raw_record *record)
@@ -102,7 +103,21 @@ __int128 bucket_highest(int bucket)
     return bucket_lowest(bucket + 1) - 1;
 }
 
+double measure_as_float(__int128 measure)
+{
+    return (double)measure / (1 << PLAN_MEASURE_FRACTION_BITS);
+}
+
+/* Floats are cut off towards zero, so a bucket reaches to the next whole step away from it. */
+double float_bucket_start(int bucket)
+{
+    __int128 lowest = bucket_lowest(bucket);
+    return measure_as_float(bucket > ZERO_BUCKET ? lowest : lowest - 1);
+}
+
 long double row_mean(const struct summary_row *row)
 {
-    return (long double)row->histogram->sum / (long double)row->count;
+    __int128 sum = row->histogram->sum;
+    long double total = row->event.site->measures_float ? measure_as_float(sum) : (long double)sum;
+    return total / (long double)row->count;
 }

@@ -60,4 +60,8 @@ void summary_deinit(struct summary *summary);
 
 __int128 bucket_lowest(int bucket);
 __int128 bucket_highest(int bucket);
+/* If the site `measures_float`, its sums and buckets count in small steps. A bucket then ends where
+ * the next starts. */
+double measure_as_float(__int128 measure);
+double float_bucket_start(int bucket);
 long double row_mean(const struct summary_row *row);

@@ -29,7 +29,8 @@ struct symdb_error *plan_again(const struct plan_recipe *recipe, const struct wa
     struct plan_request request = {.probes = probes,
                                    .count = recipe->probe_count,
                                    .mode = recipe->mode,
-                                   .is_rich = recipe->is_rich};
+                                   .is_rich = recipe->is_rich,
+                                   .has_no_floats = run_options->has_no_floats};
     struct symdb_error *error = NULL;
     for (size_t i = 0; i < recipe->view_count && !error; i++)
         error = handle_add_view(db, recipe->views[i]);

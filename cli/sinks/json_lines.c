@@ -54,13 +54,24 @@ static void show_count(struct sink *sink, const struct summary_row *row, const c
     json_end_line(&json);
 }
 
-static void add_buckets(struct json *json, const struct histogram *histogram)
+static void add_bounds(struct json *json, int bucket, bool are_floats)
 {
+    if (are_floats) {
+        json_float(json, "low", float_bucket_start(bucket), 64);
+        json_float(json, "high", float_bucket_start(bucket + 1), 64);
+    } else {
+        json_integer(json, "low", (unsigned __int128)bucket_lowest(bucket), true);
+        json_integer(json, "high", (unsigned __int128)bucket_highest(bucket), true);
+    }
+}
+
+static void add_buckets(struct json *json, const struct summary_row *row)
+{
+    const struct histogram *histogram = row->histogram;
     json_begin_array(json, "buckets");
     for (int bucket = histogram->first; bucket <= histogram->last; bucket++) {
         json_begin_object(json, NULL);
-        json_integer(json, "low", (unsigned __int128)bucket_lowest(bucket), true);
-        json_integer(json, "high", (unsigned __int128)bucket_highest(bucket), true);
+        add_bounds(json, bucket, row->event.site->measures_float);
         json_number(json, "count", histogram->buckets[bucket]);
         json_end_object(json);
     }
@@ -75,9 +86,12 @@ static void show_histogram(struct sink *sink, const struct summary_row *row, con
     json_string(&json, "of", row->event.site->measure);
 
     json_number(&json, "count", row->count);
-    json_integer(&json, "sum", (unsigned __int128)row->histogram->sum, true);
+    if (row->event.site->measures_float)
+        json_float(&json, "sum", measure_as_float(row->histogram->sum), 64);
+    else
+        json_integer(&json, "sum", (unsigned __int128)row->histogram->sum, true);
     text_format(json_begin_number(&json, "mean"), "%.17Lg", row_mean(row));
-    add_buckets(&json, row->histogram);
+    add_buckets(&json, row);
     json_end_line(&json);
 }
 

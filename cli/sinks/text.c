@@ -196,10 +196,14 @@ static void show_count(struct sink *sink, const struct summary_row *row, const c
 }
 
 /* For the caller to free. */
-static char *bound_text(const struct summary_row *row, __int128 bound)
+static char *bound_text(const struct summary_row *row, int bucket, bool is_upper)
 {
     struct text text = {0};
-    if (row->event.site->measures_time)
+    __int128 bound = is_upper ? bucket_highest(bucket) : bucket_lowest(bucket);
+
+    if (row->event.site->measures_float)
+        text_format(&text, "%.7g", float_bucket_start(bucket + is_upper));
+    else if (row->event.site->measures_time)
         add_duration(&text, (long double)bound);
     else
         add_integer(&text, (unsigned __int128)bound, true);
@@ -210,10 +214,17 @@ static int widest_bound(const struct summary_row *row)
 {
     size_t width = 0;
     for (int bucket = row->histogram->first; bucket <= row->histogram->last + 1; bucket++) {
-        AUTO_FREE char *bound = bound_text(row, bucket_lowest(bucket));
+        AUTO_FREE char *bound = bound_text(row, bucket, false);
         width = MAX(width, strlen(bound));
     }
     return (int)width;
+}
+
+/* One zero among floats would bring twenty such buckets with it. */
+static bool is_empty_fraction(const struct summary_row *row, int bucket)
+{
+    return row->event.site->measures_float && !row->histogram->buckets[bucket] &&
+           float_bucket_start(bucket) >= -1 && float_bucket_start(bucket) < 1;
 }
 
 static void add_bars(struct text *out, const struct summary_row *row)
@@ -225,8 +236,11 @@ static void add_bars(struct text *out, const struct summary_row *row)
         fullest = MAX(fullest, histogram->buckets[bucket]);
 
     for (int bucket = histogram->first; bucket <= histogram->last; bucket++) {
-        AUTO_FREE char *low = bound_text(row, bucket_lowest(bucket));
-        AUTO_FREE char *high = bound_text(row, bucket_highest(bucket));
+        if (is_empty_fraction(row, bucket))
+            continue;
+
+        AUTO_FREE char *low = bound_text(row, bucket, false);
+        AUTO_FREE char *high = bound_text(row, bucket, true);
         uint64_t count = histogram->buckets[bucket];
         text_format(out, "  %*s .. %-*s %9" PRIu64 " |", width, low, width, high, count);
 
@@ -247,6 +261,8 @@ static void show_histogram(struct sink *sink, const struct summary_row *row, con
     text_format(out, ", count %" PRIu64 ", mean ", row->count);
     if (row->event.site->measures_time)
         add_duration(out, row_mean(row));
+    else if (row->event.site->measures_float)
+        text_format(out, "%.5Lf", row_mean(row));
     else
         text_format(out, "%.2Lf", row_mean(row));
     text_add_char(out, '\n');

@@ -60,7 +60,7 @@ static inline unsigned bit_field(uint32_t encoding, unsigned low, unsigned count
 /* What an instruction does, for the few kinds that a site may move across. */
 struct effects {
     bool known, stores, may_fault;
-    uint64_t writes; /* a bit for each cell */
+    uint64_t writes; /* a bit for each cell and each vector register */
 };
 
 /* What a plain move, load, store or shift does, in terms of the state before it. */
@@ -73,6 +73,12 @@ struct copy {
 /* A bit for each register. */
 struct register_access {
     uint64_t reads, writes;
+};
+
+/* The same for vector registers. It may leave out a read, but never a write. */
+struct vector_access {
+    uint64_t reads, writes;
+    bool copies; /* one number, unchanged, between such registers or to or from memory */
 };
 
 /* What an instruction does with memory that it addresses by the stack or frame pointer. */
@@ -159,6 +165,9 @@ struct arch {
     /* Registers. */
     const char *const *register_names;
     unsigned register_count; /* of those that a probe can read */
+    /* A bit for each vector register that a probe can read too, at a cost. The conventions take
+     * them in order, from FETCH_FIRST_VECTOR on. */
+    uint64_t vector_registers;
     /* Why a probe can't read the register of a higher number. NULL if all are vector registers. */
     const char *(*unreadable_register)(uint64_t number);
     /* A general register or a part of one, by name. */
@@ -206,6 +215,9 @@ struct arch {
     /* Adds what shows only in a whole function. */
     void (*review)(struct insn *insns, size_t count);
     struct frame_access (*frame_access)(struct decoder *decoder, const struct insn *insn);
+    /* What it does with the vector registers. False if that is not known. */
+    bool (*vector_access)(struct decoder *decoder, const struct insn *insn,
+                          struct vector_access *access);
     /* Whether it works on several numbers at once. */
     bool (*is_packed)(struct decoder *decoder, const struct insn *insn);
     /* False for any instruction that is no plain copy. */
@@ -218,6 +230,11 @@ struct arch {
 
 #define ARCH_NAMES "x86-64 and arm64"
 extern const struct arch ARCH_X86_64, ARCH_AARCH64;
+
+static inline bool arch_is_vector(const struct arch *arch, uint64_t number)
+{
+    return number < 64 && arch->vector_registers >> number & 1;
+}
 
 /* NULL if it is not supported. */
 const struct arch *arch_for(uint16_t machine);
@@ -233,6 +250,9 @@ void decoder_describe(struct decoder *decoder, const struct insn *insn, struct t
 /* The general registers of which the instruction uses or changes any part. False if unknown. */
 bool decoder_register_access(struct decoder *decoder, const struct insn *insn,
                              struct register_access *access);
+/* The same with the vector registers. */
+bool decoder_full_access(struct decoder *decoder, const struct insn *insn,
+                         struct register_access *access);
 void decoder_deinit(struct decoder *decoder);
 
 /* For the processors' own files: capstone's reading of the bytes, or NULL. It is valid until the

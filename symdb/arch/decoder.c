@@ -143,6 +143,21 @@ bool decoder_register_access(struct decoder *decoder, const struct insn *insn,
     return true;
 }
 
+bool decoder_full_access(struct decoder *decoder, const struct insn *insn,
+                         struct register_access *access)
+{
+    if (!decoder_register_access(decoder, insn, access))
+        return false;
+
+    struct vector_access vectors = {0};
+    if (decoder->arch->vector_access && !decoder->arch->vector_access(decoder, insn, &vectors))
+        return false;
+
+    access->reads |= vectors.reads;
+    access->writes |= vectors.writes;
+    return true;
+}
+
 void decoder_deinit(struct decoder *decoder)
 {
     if (!decoder->scratch)

@@ -72,6 +72,11 @@ static void describe_arithmetic(const struct arch *arch, const struct ir *node, 
         return;
     }
 
+    if (node->code == FETCH_CONVERT) {
+        describe_around(arch, "convert(", node->a, ")", out);
+        return;
+    }
+
     describe_operand(arch, node->a, out);
     if ((int64_t)offset < 0) {
         text_add_signed(out, (int64_t)offset);
@@ -89,6 +94,9 @@ void ir_describe(const struct arch *arch, const struct ir *node, struct text *ou
         break;
     case IR_CELL:
         text_add(out, cell_name(arch, node->value));
+        break;
+    case IR_VECTOR:
+        text_format(out, "xmm%u", (unsigned)node->value - FETCH_FIRST_VECTOR);
         break;
     case IR_CONTEXT:
         text_add(out, CONTEXTS[node->value]);

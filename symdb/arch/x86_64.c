@@ -184,6 +184,7 @@ const struct arch ARCH_X86_64 = {
 
     .register_names = NAMES,
     .register_count = COUNT_OF(NAMES),
+    .vector_registers = XMM_REGISTERS,
     .unreadable_register = unreadable_register,
     .stack_pointer = RSP,
     .frame_pointer = RBP,
@@ -217,6 +218,7 @@ const struct arch ARCH_X86_64 = {
     .complete_registers = x86_complete_registers,
     .add_accesses = x86_add_accesses,
     .frame_access = x86_frame_access,
+    .vector_access = x86_vector_access,
     .is_packed = x86_is_packed,
     .copy = x86_copy,
     .operand_address = x86_operand_address,

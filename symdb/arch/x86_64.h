@@ -39,6 +39,8 @@ enum {
     REX = 0x40
 };
 
+#define XMM_REGISTERS (UINT64_C(0xffff) << FETCH_FIRST_VECTOR)
+
 #define IN_APX_REGISTER "in one of APX's registers r16 to r31, which a uprobe can't read"
 
 /* An instruction, read as far as its opcode. */
@@ -114,6 +116,11 @@ uint8_t x86_group(struct x86 x);
 bool x86_is_one_of(uint8_t opcode, const char *list);
 bool x86_is_xbegin(const struct x86 *x);
 
+/* A bit for each of xmm0 to xmm15 whose low half a VEX or EVEX instruction may change. */
+uint64_t x86_vex_writes(struct x86 x);
+/* The DWARF number for a name such as "xmm3" or "ymm3". 0 for any other, and from xmm16 on. */
+unsigned x86_vector_number(const char *name);
+
 /* The steps of x86_decode. The length is 0 if the bytes are no instruction that is known. */
 size_t x86_length(struct decoder *decoder, const struct x86 *x, const struct insn *insn,
                   size_t available);
@@ -126,6 +133,8 @@ struct effects x86_effects(const struct insn *insn);
 bool x86_complete_registers(struct decoder *decoder, const cs_insn *decoded,
                             struct register_access *access);
 void x86_add_accesses(struct decoder *decoder, const cs_insn *decoded, struct accesses *accesses);
+bool x86_vector_access(struct decoder *decoder, const struct insn *insn,
+                       struct vector_access *access);
 bool x86_is_packed(struct decoder *decoder, const struct insn *insn);
 struct frame_access x86_frame_access(struct decoder *decoder, const struct insn *insn);
 bool x86_copy(struct arena *arena, const struct insn *insn, struct copy *copy);

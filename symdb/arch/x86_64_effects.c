@@ -271,13 +271,14 @@ static struct effects effects_of_vector(struct x86 x)
     if (vector_may_write_general(&x))
         return UNKNOWN;
 
+    uint64_t written_vectors = x86_vex_writes(x);
     bool in_memory = x86_has_modrm(&x) && x86_operand(&x).in_memory;
     bool only_loads = x.map == MAP_0F && x86_is_one_of(x.opcode, loading);
     return (struct effects){
         .known = true,
         .stores = in_memory && !only_loads,
         .may_fault = in_memory,
-        .writes = FLAGS,
+        .writes = FLAGS | written_vectors,
     };
 }
 

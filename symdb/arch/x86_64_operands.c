@@ -96,6 +96,9 @@ static const struct ir *take_register(struct operand_parser *p)
         return ir_narrow(p->arena, shifted, bits, false);
     }
 
+    if (x86_vector_number(name))
+        return ir_leaf(p->arena, IR_VECTOR, x86_vector_number(name));
+
     bool is_apx = name[0] == 'r' && isdigit((uint8_t)name[1]);
     if (is_apx)
         return ir_unavailable(p->arena, IN_APX_REGISTER);

@@ -86,6 +86,14 @@ static uint8_t compute_context(struct emitter *e, enum fetch_context which, unsi
     return append(e, op);
 }
 
+static uint8_t compute_vector(struct emitter *e, unsigned number, unsigned dst)
+{
+    const char *reason = "in a vector register, which the kernel did not save at this hit";
+    struct fetch_op op = tagged_operation(FETCH_VECTOR, dst, plan_add_string(e->plan, reason));
+    op.size = (uint16_t)(number - FETCH_FIRST_VECTOR);
+    return append(e, op);
+}
+
 static uint8_t compute_load(struct emitter *e, const struct ir *load, unsigned dst)
 {
     struct fetch_op op = operation(FETCH_LOAD, dst);
@@ -166,6 +174,8 @@ static uint8_t compute(struct emitter *e, const struct ir *node, unsigned dst)
         return (uint8_t)node->value;
     case IR_CONSTANT:
         return compute_constant(e, node->value, dst);
+    case IR_VECTOR:
+        return compute_vector(e, (unsigned)node->value, dst);
     case IR_CONTEXT:
         return compute_context(e, (enum fetch_context)node->value, dst);
     case IR_ARITHMETIC:

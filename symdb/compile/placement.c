@@ -96,10 +96,47 @@ static void place_draft(struct draft *draft, const struct insn *own, const struc
     memcpy(planned->bytes, attach->bytes, attach->length);
 }
 
+static void give_up_vector(const struct planner *planner, struct group group, unsigned number)
+{
+    struct plan *plan = planner->plan;
+    const char *reason = "in a vector register that is overwritten where a probe can stand";
+
+    for (const struct draft *draft = group.first; draft < group.end; draft++) {
+        struct fetch_op *ops = plan->ops.at + draft->planned.first_op;
+        for (struct fetch_op *op = ops; op < ops + draft->planned.op_count; op++) {
+            if (op->code != FETCH_VECTOR || op->size != number - FETCH_FIRST_VECTOR)
+                continue;
+            op->code = FETCH_FAIL;
+            op->size = 0;
+            op->tag = plan_add_string(plan, reason);
+        }
+    }
+}
+
+/* No probe may stand on an AVX instruction, and those are what writes the vector registers. A site
+ * that has to move across such a write loses that value, and keeps its hits and other values. */
+static void give_up_vectors_in_the_way(const struct planner *planner, struct group group,
+                                       struct leeway *leeway)
+{
+    uint64_t wanted = leeway->vectors;
+    leeway->vectors = 0;
+
+    for (; wanted; wanted &= wanted - 1) {
+        unsigned number = (unsigned)__builtin_ctzll(wanted);
+        leeway->vectors |= CELL_BIT(number);
+        if (leeway_probeable(leeway))
+            continue;
+
+        leeway->vectors &= ~CELL_BIT(number);
+        give_up_vector(planner, group, number);
+    }
+}
+
 static void place_group(const struct planner *planner, struct group group)
 {
     const struct site *site = &group.first->site;
     struct leeway leeway = leeway_of_group(planner, group);
+    give_up_vectors_in_the_way(planner, group, &leeway);
     const struct insn *own = leeway_probeable(&leeway);
     if (!own)
         return;

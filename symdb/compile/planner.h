@@ -11,8 +11,9 @@ struct plan_request {
     /* If set, it is called for each site that reports, once the plan is complete. */
     symdb_site_fn *visit;
     void *context;
-    bool is_portable; /* it will be saved, so it names no folder of this machine */
-    bool is_rich;     /* values may have shapes that symtap 0.1.0 did not give them */
+    bool is_portable;   /* it will be saved, so it names no folder of this machine */
+    bool is_rich;       /* values may have shapes that symtap 0.1.0 did not give them */
+    bool has_no_floats; /* what is in a vector register is unavailable */
     /* If set, it receives whether some value would have had such a shape. */
     bool *has_left_out_views;
 };

@@ -170,6 +170,11 @@ static void print_constants(struct printer *p, const struct fetch_op *op)
     if (fetch_has(op->code, FETCH_USES_SIGN))
         print_word_operand(p, op->size ? "signed" : "unsigned");
 
+    if (fetch_has(op->code, FETCH_USES_VECTOR)) {
+        begin_operand(p);
+        text_format(p->out, "xmm%u", op->size);
+        return;
+    }
     if (fetch_has(op->code, FETCH_USES_KEY)) {
         begin_operand(p);
         text_format(p->out, "tag %u", op->tag);

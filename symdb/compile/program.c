@@ -47,8 +47,11 @@ static bool is_local_somewhere(void *context, const char *name)
 
 struct evaluator planner_evaluator(struct planner *planner, const struct site *site)
 {
+    struct context cx = context_at(site, &planner->arena);
+    cx.reads_vectors = !planner->request->has_no_floats;
+
     return (struct evaluator){
-        .cx = context_at(site, &planner->arena),
+        .cx = cx,
         .text = planner->probe.text,
         .is_local_somewhere = is_local_somewhere,
         .context = planner,

@@ -3,6 +3,7 @@
 #include "symdb/compile/capture.h"
 #include "symdb/compile/diagnostics.h"
 #include "symdb/values/abi.h"
+#include "symdb/values/floats.h"
 #include "symdb/values/names.h"
 
 /* The kind of a struct symdb_variable that is no variable of the target. */
@@ -187,6 +188,15 @@ static struct symdb_error *read_expression(struct program *program, size_t posit
     return NULL;
 }
 
+/* To read a vector register makes a saved plan one of version 2, which an older symtap can't run.
+ * Without --rich, that is done only for a value that the user has named. */
+static bool may_raise_version(const struct planner *planner, const struct expr *expr)
+{
+    if (!planner->request->is_portable || planner->request->is_rich)
+        return true;
+    return !planner->has_default_values && !expr_is_group(expr);
+}
+
 void read_value(struct program *program, size_t position)
 {
     struct planner *planner = program->planner;
@@ -198,8 +208,12 @@ void read_value(struct program *program, size_t position)
     if (expr->kind == EXPR_AT_ENTRY && program->ev.is_start)
         expr = expr->a;
 
+    struct context *cx = &program->ev.cx;
+    bool reads_vectors = cx->reads_vectors;
+    cx->reads_vectors &= may_raise_version(planner, expr);
     struct symdb_error *error = expr_is_group(expr) ? read_group(program, position, expr)
                                                     : read_expression(program, position, expr);
+    cx->reads_vectors = reads_vectors;
     if (!error)
         return;
     if (planner->has_default_values) {
@@ -208,7 +222,6 @@ void read_value(struct program *program, size_t position)
         return;
     }
 
-    struct context *cx = &program->ev.cx;
     const char *why = record_failure(planner, outcome, error);
     struct place missing = place_missing(cx, type_unknown(cx->module), why);
     add_expression(program, position, value->label, missing);
@@ -242,6 +255,15 @@ static void read_condition(struct program *program, const struct expr *condition
 static struct symdb_error *evaluate_measure(struct evaluator *ev, const struct expr *expr,
                                             const struct ir **number, struct type **type)
 {
+    struct place place;
+    TRY(evaluate(ev, expr, &place));
+    place = operand_of(&ev->cx, place);
+    if (is_float_or_double(place.type)) {
+        *type = place.type;
+        *number = float_as_fixed_point(&ev->cx, place, PLAN_MEASURE_FRACTION_BITS);
+        return NULL;
+    }
+
     TRY(evaluate_integer(ev, expr, number, type));
     if ((*type)->kind != TYPE_POINTER)
         return NULL;
@@ -268,8 +290,13 @@ static void read_measure(struct program *program, size_t position)
 
     if (value->expr->kind == EXPR_SPECIAL && equal(value->expr->text, "duration"))
         program->draft.planned.flags |= SITE_MEASURES_TIME;
+
+    bool is_float = type && is_float_or_double(type);
+    if (is_float)
+        program->draft.planned.flags |= SITE_MEASURES_FLOAT;
+
     record_if_unavailable(program, value->label, number);
-    emit_measure(&program->emitter, number, type && type->is_signed);
+    emit_measure(&program->emitter, number, is_float || (type && type->is_signed));
 }
 
 /* It needs no operations: the event starts with the chunks that the start has saved. */

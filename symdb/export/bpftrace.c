@@ -119,6 +119,8 @@ static const char *spell_arithmetic(struct writer *w, const struct ir *node)
     bool b_is_constant = b->kind == IR_CONSTANT;
     bool b_counts_bits = b_is_constant && b->value > 0 && b->value < WORD_BITS;
 
+    if (node->code == FETCH_CONVERT)
+        return refuse(w, "bpftrace has no floating point");
     if (node->code == FETCH_SIGN_EXTEND && b_counts_bits)
         return spell_sign_extended(w, a, (unsigned)b->value);
     if (node->code == FETCH_SAR && b_counts_bits) {

@@ -13,6 +13,7 @@
 enum ir_kind {
     IR_CONSTANT,   /* value */
     IR_CELL,       /* value: a register, the load bias, or a result that was kept */
+    IR_VECTOR,     /* value: the DWARF number of a vector register, of which it is 64 bits */
     IR_CONTEXT,    /* value: an enum fetch_context */
     IR_ARITHMETIC, /* a `code` b */
     IR_LOAD,       /* value bytes at a; text names the pointer, if the user would know it */
@@ -48,7 +49,7 @@ extern const char OPTIMIZED_OUT[], NOT_LIVE[], IN_VECTOR_REGISTER[], IR_TOO_COMP
 
 /* Leaves. */
 
-/* IR_CONSTANT, IR_CELL, IR_CONTEXT or IR_SAVED. */
+/* IR_CONSTANT, IR_CELL, IR_VECTOR, IR_CONTEXT or IR_SAVED. */
 const struct ir *ir_leaf(struct arena *arena, enum ir_kind kind, uint64_t value);
 const struct ir *ir_constant(struct arena *arena, uint64_t value);
 /* The bits of the nearest float, if `size` is 4, or else double. */
@@ -111,6 +112,7 @@ bool ir_same(const struct ir *a, const struct ir *b);
 uint64_t ir_hash(const struct ir *node);
 /* Whether it does more to a register, a constant or what it loads than to change its width. */
 bool ir_computes(const struct ir *node);
-/* A bit for each of the first 64 cells that it reads at the site itself. */
+/* A bit for each of the first 64 cells, and each vector register, that it reads at the site itself.
+ */
 uint64_t ir_cells(const struct ir *node);
 bool ir_contains(const struct ir *node, enum ir_kind kind);

@@ -137,14 +137,16 @@ enum plan_site_flag {
     SITE_REPORTS = 1, /* else it is a hidden site, which only prepares for another */
     SITE_ENDS_SPAN = 2,
     SITE_ENDS_CALL = 4,
-    SITE_PAUSES = 8,         /* see has_late_semaphores */
-    SITE_MEASURES_TIME = 16, /* its histogram is of $duration */
-    SITE_ENDS_EARLY = 32,    /* at a tail call that is not followed */
-    SITE_IN_CALLER = 64,     /* at a return address: its first caller has really called it */
+    SITE_PAUSES = 8,           /* see has_late_semaphores */
+    SITE_MEASURES_TIME = 16,   /* its histogram is of $duration */
+    SITE_ENDS_EARLY = 32,      /* at a tail call that is not followed */
+    SITE_IN_CALLER = 64,       /* at a return address: its first caller has really called it */
+    SITE_MEASURES_FLOAT = 128, /* its histogram is of a fixed-point number; needs version 2 */
 };
 
 enum {
-    PLAN_LONGEST_INSTRUCTION = 15
+    PLAN_LONGEST_INSTRUCTION = 15,
+    PLAN_MEASURE_FRACTION_BITS = 20, /* of that fixed-point number */
 };
 
 struct plan_site {

@@ -43,6 +43,8 @@ static bool operands_fit(const struct fetch_op *op, const struct program *progra
         return false;
     if (fetch_has(op->code, FETCH_USES_MEMORY | FETCH_WRITES_CELL))
         return op->size <= FETCH_ONE_WORD;
+    if (fetch_has(op->code, FETCH_USES_VECTOR))
+        return op->size < FETCH_VECTORS;
     if (fetch_has(op->code, FETCH_USES_COUNTER))
         return plans_may_count(op->size);
     if (fetch_has(op->code, FETCH_USES_ROUTINE))

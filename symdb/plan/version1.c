@@ -394,6 +394,10 @@ bool version1_can_hold(const struct plan *plan)
             return false;
     }
 
+    vec_each (site, &plan->sites)
+        if (to_flags(TABLE(SITE_FLAGS), to_bits(TABLE(SITE_FLAGS), site->flags)) != site->flags)
+            return false;
+
     vec_each (shape, &plan->shapes) {
         struct v1_shape record = write_shape(shape);
         if (record.kind == UNKNOWN || read_shape(&record).flags != shape->flags)

@@ -51,6 +51,7 @@ static void visit_marker(const struct site *site, marker_site_fn *visit, void *c
     struct dry_run run;
     dry_run_init(&run);
     struct context cx = context_at(site, &run.arena);
+    cx.reads_vectors = true;
 
     AUTO_VEC variable_list variables = {0};
     AUTO_VEC VEC(struct marker_argument) arguments = {0};

@@ -77,6 +77,7 @@ static bool is_readable_at(const struct line_search *search, size_t position)
     if (known->number == UNTRIED) {
         const struct site *site = &search->statements->sites.at[position];
         struct context cx = context_at(site, &search->run->arena);
+        cx.reads_vectors = true;
         bool is_readable = scope_encloses(variable->scope, site->scope) &&
                            !dry_run_failure(search->run, &cx, local_place(&cx, variable));
         known->number = is_readable ? READABLE : UNREADABLE;
@@ -165,6 +166,7 @@ static void visit_site(const struct site *site, statement_cache *cache, symdb_si
     struct dry_run run;
     dry_run_init(&run);
     struct context cx = context_at(site, &run.arena);
+    cx.reads_vectors = true;
 
     AUTO_VEC variable_list variables = {0};
     AUTO_VEC VEC(struct symdb_variable) shown = {0};

@@ -31,6 +31,8 @@ void leeway_narrow(struct leeway *leeway, const struct site *site, const struct 
     for (size_t i = 0; i < count; i++) {
         const struct fetch_op *op = &ops[i];
         leeway->cells |= register_bit(op->a) | register_bit(op->b);
+        if (op->code == FETCH_VECTOR)
+            leeway->vectors |= CELL_BIT(FETCH_FIRST_VECTOR + op->size);
         leeway->reads_memory |= fetch_has(op->code, FETCH_USES_MEMORY) || op->code == FETCH_CALL ||
                                 op->code == FETCH_FIND;
     }
@@ -41,7 +43,7 @@ void leeway_narrow(struct leeway *leeway, const struct site *site, const struct 
 static bool can_cross(const struct leeway *leeway, const struct insn *insn, enum purpose purpose)
 {
     struct effects effects = leeway->site->subprogram->module->arch->effects(insn);
-    if (!effects.known || effects.writes & leeway->cells)
+    if (!effects.known || effects.writes & (leeway->cells | leeway->vectors))
         return false;
     if (effects.stores && leeway->reads_memory)
         return false;

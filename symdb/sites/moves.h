@@ -14,6 +14,7 @@ struct leeway {
     const struct site *site;   /* any of them */
     link_addr lowest, highest; /* the addresses that they may stand on */
     uint64_t cells;            /* that their programs read */
+    uint64_t vectors;          /* the same for vector registers, by their DWARF numbers */
     bool reads_memory;
     bool is_pinned; /* one was named by its address, or is a marker */
 };

@@ -35,10 +35,19 @@ static void walk_to(struct walk *walk, const struct insn *insn)
     vec_push(&walk->pending, insn);
 }
 
+/* Vector registers take longer to find, so that is done only if `number` is one. */
+bool insn_access(struct module *module, const struct insn *insn, unsigned number,
+                 struct register_access *access)
+{
+    if (arch_is_vector(module->arch, number))
+        return decoder_full_access(&module->decoder, insn, access);
+    return decoder_register_access(&module->decoder, insn, access);
+}
+
 bool insn_reads(struct subprogram *subprogram, const struct insn *insn, unsigned number)
 {
     struct register_access access;
-    return decoder_register_access(&subprogram->module->decoder, insn, &access) &&
+    return insn_access(subprogram->module, insn, number, &access) &&
            registers_include(access.reads, number);
 }
 
@@ -47,7 +56,7 @@ static bool may_write(struct subprogram *subprogram, const struct insn *insn, un
     struct register_access access;
     if (insn->flow == FLOW_CALL)
         return !registers_include(subprogram->module->arch->callee_saved, number);
-    return !decoder_register_access(&subprogram->module->decoder, insn, &access) ||
+    return !insn_access(subprogram->module, insn, number, &access) ||
            registers_include(access.writes, number);
 }
 
@@ -117,8 +126,7 @@ static bool surely_writes(struct module *module, const struct insn *insn, unsign
         return false;
 
     struct register_access access;
-    return decoder_register_access(&module->decoder, insn, &access) &&
-           registers_include(access.writes, number);
+    return insn_access(module, insn, number, &access) && registers_include(access.writes, number);
 }
 
 const struct insn *register_last_writer(struct subprogram *subprogram, const struct insn *insn,
@@ -138,6 +146,30 @@ struct subprogram *subprogram_called_by(struct module *module, const struct insn
 {
     struct subprogram *callee = insn->target ? subprogram_at(module, insn->target) : NULL;
     return callee && callee->entry == insn->target ? callee : NULL;
+}
+
+static bool leaves_alone(struct module *module, const struct insn *call, unsigned number, int depth)
+{
+    struct subprogram *callee = subprogram_called_by(module, call);
+    if (!callee || depth > DEEPEST_CALLEE)
+        return false;
+
+    const struct code *code = subprogram_code(callee);
+    if (!code->is_whole || code->has_indirect_jump)
+        return false;
+
+    code_each (insn, code) {
+        bool leaves = insn->flow == FLOW_CALL || subprogram_is_left_by(callee, insn);
+        if (leaves ? !leaves_alone(module, insn, number, depth + 1)
+                   : may_write(callee, insn, number))
+            return false;
+    }
+    return true;
+}
+
+bool call_leaves_alone(struct module *module, const struct insn *call, unsigned number)
+{
+    return leaves_alone(module, call, number, 1);
 }
 
 /* A variadic function saves every argument register, whatever was passed. */

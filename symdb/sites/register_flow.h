@@ -16,6 +16,12 @@ bool register_producers(struct subprogram *subprogram, const struct insn *insn, 
 const struct insn *register_last_writer(struct subprogram *subprogram, const struct insn *insn,
                                         unsigned number);
 
+/* The registers that the instruction uses, among which `number` is sure to show. False if unknown.
+ */
+bool insn_access(struct module *module, const struct insn *insn, unsigned number,
+                 struct register_access *access);
+/* Whether the code that is called is seen never to write the register. */
+bool call_leaves_alone(struct module *module, const struct insn *call, unsigned number);
 /* False if that is not known. */
 bool insn_reads(struct subprogram *subprogram, const struct insn *insn, unsigned number);
 /* Whether the subprogram, or one that it passes the register to, reads what it held at the entry.

@@ -115,15 +115,17 @@ static bool have_same_result_type(const struct subprogram *a, const struct subpr
 }
 
 /* Whether all that follows the call is an epilogue that leaves the result as it is. */
-static bool returns_at_once(struct subprogram *caller, const struct insn *call)
+static bool returns_at_once(struct subprogram *caller, const struct insn *call, unsigned number)
 {
     struct module *module = caller->module;
+    unsigned kept = arch_is_vector(module->arch, number) ? number : module->arch->results.at[0];
+
     const struct insn *insn = code_next(caller->code, call);
     for (; insn && insn->flow == FLOW_NEXT; insn = code_next(caller->code, insn)) {
         struct register_access access;
-        if (!decoder_register_access(&module->decoder, insn, &access))
+        if (!insn_access(module, insn, kept, &access))
             return false;
-        if (registers_include(access.writes, module->arch->results.at[0]))
+        if (registers_include(access.writes, kept))
             return false;
     }
     return insn && insn->flow == FLOW_RETURN;
@@ -137,7 +139,8 @@ static enum result_use use_by_returning(struct subprogram *callee, const struct 
     if (caller == callee || --question->forwarders_left < 0)
         return RESULT_UNUSED;
 
-    bool forwards = call->insn->flow != FLOW_CALL || returns_at_once(caller, call->insn);
+    bool forwards =
+        call->insn->flow != FLOW_CALL || returns_at_once(caller, call->insn, question->number);
     bool must_deliver = !question->needs_reader && have_same_result_type(caller, callee) &&
                         subprogram_keeps_signature(caller);
     enum result_use use = must_deliver ? RESULT_USED : use_by_callers(caller, question);
@@ -158,6 +161,8 @@ static bool comes_only_from(struct subprogram *callee, struct subprogram *caller
 
 static bool carries_arguments(const struct arch *arch, unsigned number)
 {
+    if (arch_is_vector(arch, number))
+        return number - FETCH_FIRST_VECTOR < arch->c_abi.vector_arguments;
     return memchr(arch->arguments.at, (int)number, arch->arguments.count);
 }
 
@@ -225,7 +230,7 @@ static bool may_change(struct subprogram *subprogram, unsigned number, int depth
     const struct code *code = subprogram_code(subprogram);
     code_each (insn, code) {
         struct register_access access;
-        if (decoder_register_access(&subprogram->module->decoder, insn, &access) &&
+        if (insn_access(subprogram->module, insn, number, &access) &&
             registers_include(access.writes, number))
             return true;
         if (insn->flow != FLOW_CALL && !subprogram_is_left_by(subprogram, insn))
@@ -240,7 +245,7 @@ static bool may_change(struct subprogram *subprogram, unsigned number, int depth
 
 static bool clone_delivers(struct subprogram *subprogram, uint64_t registers)
 {
-    for (unsigned number = 0; number < subprogram->module->arch->register_count; number++)
+    for (unsigned number = 0; number < FETCH_REGISTERS; number++)
         if (registers_include(registers, number) && is_used(subprogram, number) &&
             may_change(subprogram, number, DEEPEST_CALLEE))
             return true;

@@ -1,5 +1,6 @@
-/* Casts. They give an integer or a pointer, since the kernel has no floating point. */
+/* Casts. They give a number or a pointer. */
 #include "symdb/values/evaluate_parts.h"
+#include "symdb/values/floats.h"
 #include "symdb/values/members.h"
 #include "symdb/values/type_lookup.h"
 
@@ -77,10 +78,16 @@ struct symdb_error *apply_cast(struct evaluator *ev, const struct expr *expr, st
         return NULL;
     }
 
+    struct place operand = operand_of(cx, value);
+    if (is_float_conversion(operand.type, type)) {
+        *place = place_value(type, convert_number(cx, operand, type));
+        return NULL;
+    }
+
     bool is_integer_or_pointer = type_is_integral(type) || type->kind == TYPE_POINTER;
     if (!is_integer_or_pointer || type->size > sizeof(uint64_t)) {
-        struct symdb_error *error =
-            error_new(SYMDB_NO_MATCH, "a cast must give an integer or a pointer");
+        struct symdb_error *error = error_new(
+            SYMDB_NO_MATCH, "a cast must give an integer, a float, a double or a pointer");
         char *remark = must_format("to read memory as that type, write *(%s *)&x", type_name(type));
         return underline_expr(ev, expr, error, remark);
     }

@@ -1,5 +1,6 @@
 /* Comparisons of integers, floats, strings and enums. */
 #include "symdb/values/evaluate_parts.h"
+#include "symdb/values/floats.h"
 #include "symdb/values/function_addresses.h"
 #include "symdb/values/lang/convention.h"
 #include "symdb/values/lang/type_view.h"
@@ -70,9 +71,11 @@ static bool is_float_of_program(struct operand side)
     return side.place.type->kind == TYPE_FLOAT && side.expr->kind != EXPR_REAL;
 }
 
-/* That of a float of the program's, or else of the more precise literal. */
+/* That of the wider float of the program's, or else of the more precise literal. */
 static uint64_t comparison_size(struct operand left, struct operand right)
 {
+    if (is_float_of_program(left) && is_float_of_program(right))
+        return MAX(float_size(left), float_size(right));
     if (is_float_of_program(left))
         return float_size(left);
     if (is_float_of_program(right))
@@ -80,8 +83,8 @@ static uint64_t comparison_size(struct operand left, struct operand right)
     return MAX(float_size(left), float_size(right));
 }
 
-/* The bits of the side as a float of `size` bytes. A literal or an integer constant is rounded to
- * that. NULL if it would have to be converted at run time. */
+/* The bits of the side as a float of `size` bytes. Any other number is rounded to that. NULL if it
+ * can't be converted. */
 static const struct ir *float_bits(struct context *cx, struct operand side, uint64_t size)
 {
     if (size != sizeof(float) && size != sizeof(double))
@@ -93,12 +96,8 @@ static const struct ir *float_bits(struct context *cx, struct operand side, uint
     if (ir_failed(value) || float_size(side) == size)
         return value;
 
-    const struct type *type = side.place.type;
-    if (value->kind != IR_CONSTANT || !type_is_integral(type))
-        return NULL;
-    if (type->is_signed)
-        return ir_real(cx->arena, (long double)(int64_t)value->value, size);
-    return ir_real(cx->arena, (long double)value->value, size);
+    struct type *type = type_builtin(cx->module, size == sizeof(float) ? "float" : "double");
+    return is_float_conversion(side.place.type, type) ? convert_number(cx, side.place, type) : NULL;
 }
 
 /* The kernel has no floating point, but floats are ordered as their sign and magnitude are. */
@@ -130,8 +129,9 @@ static struct symdb_error *compare_floats(struct evaluator *ev, const struct exp
     const struct ir *left_bits = float_bits(&ev->cx, left_side, size);
     const struct ir *right_bits = float_bits(&ev->cx, right_side, size);
     if (!left_bits || !right_bits) {
-        struct symdb_error *error = error_new(
-            SYMDB_NO_MATCH, "a float or double can be compared only with a number or its own kind");
+        struct symdb_error *error =
+            error_new(SYMDB_NO_MATCH,
+                      "a float or double can be compared only with a number of at most 64 bits");
         return underline_expr(ev, expr, error, NULL);
     }
 

@@ -33,3 +33,36 @@ const struct accesses *subprogram_accesses(struct subprogram *subprogram)
     table_slot(&module->derived, (uintptr_t)code)->pointer = all;
     return all;
 }
+
+static void add_vectors(struct decoder *decoder, const struct insn *insn, struct accesses *accesses)
+{
+    struct vector_access vectors;
+    if (!decoder->arch->vector_access(decoder, insn, &vectors)) {
+        accesses->writes |= decoder->arch->vector_registers;
+        return;
+    }
+
+    accesses->reads |= vectors.reads;
+    accesses->writes |= vectors.writes;
+
+    bool is_between_registers = vectors.reads && vectors.writes;
+    if (vectors.copies)
+        accesses->copies = is_between_registers || accesses->reads_stack || accesses->writes_stack;
+}
+
+const struct accesses *subprogram_accesses_with_vectors(struct subprogram *subprogram)
+{
+    struct module *module = subprogram->module;
+    const struct accesses *general = subprogram_accesses(subprogram);
+    struct accesses *all = table_get(&module->derived, (uintptr_t)general).pointer;
+    if (all)
+        return all;
+
+    const struct code *code = subprogram_code(subprogram);
+    all = arena_copy(&module->arena, general, code->count + 1, sizeof(*all));
+    for (size_t i = 0; module->arch->vector_access && i < code->count; i++)
+        add_vectors(&module->decoder, &code->insns[i], &all[i]);
+
+    table_slot(&module->derived, (uintptr_t)general)->pointer = all;
+    return all;
+}

@@ -6,3 +6,5 @@
 
 /* One for each instruction, with offsets from the CFA. Owned by the module. */
 const struct accesses *subprogram_accesses(struct subprogram *subprogram);
+/* The same, where vector registers count like general ones. */
+const struct accesses *subprogram_accesses_with_vectors(struct subprogram *subprogram);

@@ -147,10 +147,21 @@ void clear_overdue_bytes(struct context *cx, int64_t slot, uint64_t size, bool *
     }
 }
 
+static bool copies_vector(struct context *cx, const struct insn *insn, struct vector_access *access)
+{
+    const struct arch *arch = cx->module->arch;
+    return cx->reads_vectors && arch->vector_access &&
+           arch->vector_access(&cx->module->decoder, insn, access) && access->copies;
+}
+
 /* The source registers of a plain move, widening or not. 0 for any other instruction. */
 static uint64_t moved_registers(struct context *cx, const struct insn *insn)
 {
     const struct arch *arch = cx->module->arch;
+    struct vector_access vectors;
+    if (copies_vector(cx, insn, &vectors))
+        return vectors.reads;
+
     struct copy copy;
     bool is_move = arch->copy && arch->copy(cx->arena, insn, &copy) &&
                    !ir_contains(copy.value, IR_LOAD) && !ir_computes(copy.value);
@@ -174,7 +185,10 @@ static uint64_t late_results_after(struct context *cx, const struct insn *insn, 
     struct register_access access;
     if (insn->flow == FLOW_CALL)
         return before & arch->callee_saved;
-    if (!decoder_register_access(&cx->module->decoder, insn, &access))
+    struct decoder *decoder = &cx->module->decoder;
+    bool is_known = cx->reads_vectors ? decoder_full_access(decoder, insn, &access)
+                                      : decoder_register_access(decoder, insn, &access);
+    if (!is_known)
         return before;
 
     uint64_t sources = moved_registers(cx, insn);

@@ -4,6 +4,7 @@
 #include "symdb/sites/producer.h"
 #include "symdb/values/expression.h"
 #include "symdb/values/lang/convention.h"
+#include "symdb/values/stale_vectors.h"
 
 /* Of a DW_AT_const_value. */
 static struct place constant_place(struct context *cx, struct type *type, struct attr constant)
@@ -120,13 +121,49 @@ struct place variable_place_before(struct context *cx, struct die variable, cons
 {
     struct site site = site_at(cx->site->subprogram, insn->address, SITE_INSTRUCTION);
     struct context there = context_at(&site, cx->arena);
+    there.reads_vectors = cx->reads_vectors;
     return variable_place_by_dwarf(&there, variable);
+}
+
+static struct place checked_place(struct context *cx, struct die variable, bool reads_vectors)
+{
+    bool before = cx->reads_vectors;
+    cx->reads_vectors = reads_vectors;
+
+    struct place place = variable_place_by_dwarf(cx, variable);
+    if (reads_vectors)
+        place = without_stale_vectors(cx, variable, place);
+    place = convention_of(cx->site->subprogram)->variable(cx, variable, place);
+
+    cx->reads_vectors = before;
+    return place;
+}
+
+static bool lacks_vector(struct place place)
+{
+    for (size_t i = 0; i < place.piece_count; i++)
+        if (lacks_vector(place.pieces[i].place))
+            return true;
+    if (place.pointee)
+        return lacks_vector(*place.pointee);
+    return place.ir && place_failure(place) == IN_VECTOR_REGISTER;
+}
+
+/* A member that DWARF leaves out may have been passed in a vector register. */
+static bool lacks_passed_member(const struct site *site, struct place place)
+{
+    for (size_t i = 0; site->role == SITE_ENTRY && i < place.piece_count; i++)
+        if (place_failure(place.pieces[i].place))
+            return true;
+    return false;
 }
 
 struct place variable_place(struct context *cx, struct die variable)
 {
-    struct place place = variable_place_by_dwarf(cx, variable);
-    place = convention_of(cx->site->subprogram)->variable(cx, variable, place);
+    /* A vector register is costly to read, so it serves only if there is no other way. */
+    struct place place = checked_place(cx, variable, false);
+    if (cx->reads_vectors && (lacks_vector(place) || lacks_passed_member(cx->site, place)))
+        place = checked_place(cx, variable, true);
 
     /* If one piece holds all of the value, that piece is the place. */
     if (place.kind == PLACE_PIECES)

@@ -98,6 +98,8 @@ struct place marker_argument(struct context *cx, const char *text)
     struct operand_symbols symbols = {.find = find_operand_symbol, .context = &search};
     const struct ir *operand =
         cx->module->arch->parse_operand(cx->arena, text, &symbols, &in_memory);
+    if (!cx->reads_vectors && ir_contains(operand, IR_VECTOR))
+        return place_missing(cx, type, IN_VECTOR_REGISTER);
     if (search.doubted)
         return place_missing(
             cx, type,

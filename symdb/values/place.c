@@ -7,6 +7,14 @@ struct context context_at(const struct site *site, struct arena *arena)
     return (struct context){.site = site, .module = site->subprogram->module, .arena = arena};
 }
 
+const struct ir *context_vector(struct context *cx, size_t position)
+{
+    uint64_t number = FETCH_FIRST_VECTOR + position;
+    if (!cx->reads_vectors || !arch_is_vector(cx->module->arch, number))
+        return ir_unavailable(cx->arena, IN_VECTOR_REGISTER);
+    return ir_leaf(cx->arena, IR_VECTOR, number);
+}
+
 struct place place_value(struct type *type, const struct ir *value)
 {
     return (struct place){.kind = PLACE_VALUE, .type = type, .ir = value};
@@ -315,7 +323,7 @@ uint64_t place_registers(const struct arch *arch, struct place place)
 
     uint64_t general = low_mask(arch->program_counter);
     uint64_t stack_pointer = UINT64_C(1) << arch->stack_pointer;
-    return registers & general & ~stack_pointer;
+    return registers & (general | arch->vector_registers) & ~stack_pointer;
 }
 
 void place_describe(const struct arch *arch, struct place place, struct text *out)

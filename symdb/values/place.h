@@ -51,9 +51,12 @@ struct context {
     struct arena *arena;
     const struct ir *cfa; /* use context_cfa */
     struct nesting nesting;
+    bool reads_vectors; /* else what is in a vector register is unavailable */
 };
 
 struct context context_at(const struct site *site, struct arena *arena);
+/* The vector register at that position, from 0, among those that a convention uses. */
+const struct ir *context_vector(struct context *cx, size_t position);
 
 /* Making places. */
 
@@ -91,7 +94,7 @@ const struct ir *place_address(struct context *cx, struct place place);
 
 /* Asking about them. */
 
-/* A bit for each general register that it is in or is found by, the stack pointer apart. */
+/* A bit for each register that it is in or is found by, the stack pointer apart. */
 uint64_t place_registers(const struct arch *arch, struct place place);
 /* Why nothing of it can be read, or NULL. */
 const char *place_failure(struct place place);

@@ -36,6 +36,7 @@ static bool is_held_during(const struct claim *claim, const struct insn *call, u
 
     struct site inside = site_at(subprogram, call->address + call->length - 1, SITE_INSTRUCTION);
     struct context there = context_at(&inside, claim->cx->arena);
+    there.reads_vectors = claim->cx->reads_vectors;
     return names_register(claim, variable_place_by_dwarf(&there, claim->variable), number);
 }
 

@@ -62,6 +62,11 @@ def run():
     row("a hit, moved", moved, "bpftrace", peer, 0.2)
     row("what a `map<int, int>` of 32 entries adds", map_cost(), "budget", 20e-6, 1)
 
+    floats = cost([SYMTAP, "trace", "-o", OUTPUT, "hot_float x", "--", program, 100000, "float"],
+                  "x=7.5")
+    unsaved = OUTPUT.read_text().count("in a vector register")
+    row("a hit that reads a vector register", floats, "a hit, `--exact`", exact, 5)
+
     once = measure(symtap(program, 1), 9, ["1 hit"])
     row("`trace`, one hit", once.seconds, "bpftrace",
         measure(bpftrace(program, printing, 1), 5).seconds, 0.6, once.mebibytes)
@@ -72,5 +77,6 @@ def run():
               for name, target in (("python3.11d", PYTHON), ("libc", LIBC))]
     return ["A million hits flat out: " + "; ".join(flat_out(program, form)
                                                     for form in ("text", "json")) + ".",
+            f"Of 100,000 hits that read a vector register, {unsaved} had no value.",
             "Function entries and lines that move: " + ", ".join(shares)
             + f"; libstdc++, by its symbols, {moved_share('libstdc++', '*')} of entries."]

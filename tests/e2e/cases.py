@@ -96,7 +96,7 @@ CALLS = [
         "make_big%return": [{"a": 7, "b": 8, "c": 9}],
         "make_small%return": [{"a": 9, "b": -2}],
         "name_of%return": ["some"],
-        "half%return": [Why("vector register")],
+        "half%return": [1.5],
         "negative%return $return, @entry(n) if $return < 0": [(-6, 6)],
         "depth%return @entry(n), $return": [(n, n + 1) for n in range(100)],
         "depth%span n, $return if n > 96 && $duration > 0": [(97, 98), (98, 99), (99, 100)],
@@ -132,7 +132,7 @@ OPTIMIZED = [
         "{vla} squares": [[0, 1, 4, 9]],
         "{step1} x": [5], "{step2} x": [15], "{step3} x": [30],
         "{late} request": [0, 1, 2, 3],
-        "in_vector real": [Why("vector register")],
+        "in_vector real": [2.5],
     }),
     Case("optimized", UNOPTIMIZED, {"in_vector real": [2.5], "{vla} squares": [[0, 1, 4, 9]]}),
     Case("entry-value", ["prog"], {"{late} request, doubled, limit": [(21, 42, 64), (34, 68, 64)]}),
@@ -276,7 +276,7 @@ TRAPS = [
     Case("usdt-args", ["prog"], {
         "usdt:demo:indexed": [-20, 30], "usdt:global": [(111, -222)],
         "usdt:narrow": [(-5, 200, -300)], "usdt:constant": [(-7, 78187493530)],
-        "usdt:real": [2.5], "usdt:high_byte": [18], "usdt:in_xmm": [Why("vector register")],
+        "usdt:real": [2.5], "usdt:high_byte": [18], "usdt:in_xmm": [4242],
         "usdt:sites": [6, 99], "usdt:indexed i, v[0]": [(1, 10), (2, 10)],
     }),
     Case("usdt-semaphore", ["prog", "prog-moved", "prog-gc"], is_core=True, probes={

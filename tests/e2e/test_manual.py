@@ -28,6 +28,7 @@ PROGRAMS = [
      "aarch64-linux-gnu-gcc -O2 -g -idirafter /usr/include/x86_64-linux-gnu"),
     ("containers.md", "containers", "cxx-containers", "g++ -O2 -g -std=c++20"),
     ("probes.md", "merge", "line-counts", "vector"),
+    ("values.md", "cool", "cooling", "gcc -O2 -g"),
 ]
 
 # What differs from one run or host to the next, and what is compared in its place.

@@ -20,7 +20,7 @@ IN_CLONE = "parameter of a clone"
 @dataclass
 class Score:
     """`counts` is by (kind of check, verdict). `delivered` is the same for the scalars that were
-    really passed or returned, floats apart."""
+    really passed or returned."""
     counts: Counter = field(default_factory=Counter)
     delivered: Counter = field(default_factory=Counter)
     mistakes: list = field(default_factory=list)
@@ -112,7 +112,7 @@ def score_hit(score, check, turn, hit, where):
             place = f"{where} '{check.point}' turn {turn}: {path}"
             if verdict == WRONG:
                 score.mistakes.append(f"{place} is {truth}, not {shown}")
-            if value.is_delivered and not isinstance(truth, Real):
+            if value.is_delivered:
                 score.delivered[check.kind, verdict] += 1
                 if verdict == UNAVAILABLE:
                     reason = f"{check.kind}: {reason_for(hit, path)}"

@@ -44,6 +44,13 @@ MACHINE_INLINE bool host_read(void *to, __u32 size, __u64 address)
     return readable;
 }
 
+/* Each holds its number, and only the even ones can be had. */
+MACHINE_INLINE bool host_vector(UNUSED struct machine *m, __u32 number, __u64 *value)
+{
+    *value = number;
+    return number % 2 == 0;
+}
+
 MACHINE_INLINE __u64 host_context(UNUSED struct machine *m, __u32 which)
 {
     return which;

@@ -58,6 +58,12 @@ MACHINE_INLINE bool host_read(void *to, __u32 size, __u64 address)
     return written > 0 && read(host.pipe[0], to, (size_t)written) == (ssize_t)size;
 }
 
+MACHINE_INLINE bool host_vector(UNUSED struct machine *m, UNUSED __u32 number, __u64 *value)
+{
+    *value = 0;
+    return false;
+}
+
 MACHINE_INLINE __u64 host_context(UNUSED struct machine *m, __u32 which)
 {
     switch (which) {

@@ -443,6 +443,8 @@ TEST(floats_compare_by_value)
     SAME_COMPARISONS(real, -2);
     SAME_COMPARISONS(single, 1.5);
     SAME_COMPARISONS(single, 2);
+    SAME_COMPARISONS(single, real);
+    SAME_COMPARISONS(two, real);
     SAME_COMPARISONS(negative_zero, 0.0);
     SAME_COMPARISONS(not_a_number, real);
     SAME_COMPARISONS(larger_real, not_a_number);
@@ -619,10 +621,10 @@ TEST(an_operand_of_the_wrong_type_is_no_match)
     assert_error("middle + middle", SYMDB_NO_MATCH, "can't be added to a pointer");
     assert_error("two - middle", SYMDB_NO_MATCH, "can't be taken from a number");
     assert_error("head - middle", SYMDB_NO_MATCH, "things of different sizes");
-    assert_error("single < real", SYMDB_NO_MATCH, "only with a number or its own kind");
-    assert_error("real < two", SYMDB_NO_MATCH, "only with a number or its own kind");
+    assert_error("single < text", SYMDB_NO_MATCH, "only with a number");
+    assert_error("real < two", SYMDB_NO_MATCH, "only with a number");
     assert_error("two == \"two\"", SYMDB_NO_MATCH, "can't be compared with a string");
-    assert_error("(double)two", SYMDB_NO_MATCH, "a cast must give an integer or a pointer");
+    assert_error("(long double)two", SYMDB_NO_MATCH, "a cast must give an integer, a float");
 }
 
 TEST(what_no_program_would_allow_is_a_usage_error)

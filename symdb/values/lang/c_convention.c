@@ -98,16 +98,20 @@ static bool word_starts_in(struct place place, unsigned word, unsigned number)
 }
 
 /* LLVM describes only some members of a struct that came in registers. Where each word starts in
- * the register that the convention has for it, the other members are there too. */
-static bool confirms_registers(const struct arch *arch, const struct c_argument *argument,
+ * the register that the convention has for it, the other members are there too. That says nothing
+ * of the vector registers, which shift if an earlier float is dropped. */
+static bool confirms_registers(struct context *cx, const struct c_argument *argument,
                                struct place by_dwarf)
 {
     const struct passing *passing = &argument->passing;
-    if (argument->is_on_stack || passing->by_address || passing->vectors ||
-        by_dwarf.kind != PLACE_PIECES)
+    if (argument->is_on_stack || passing->by_address || by_dwarf.kind != PLACE_PIECES)
         return false;
 
-    const uint8_t *next = arch->arguments.at + argument->first_register;
+    bool reads_vectors = cx->reads_vectors && (passing->vector[0] || passing->vector[1]);
+    if (passing->vectors && !(reads_vectors && c_keeps_signature(cx->site->subprogram)))
+        return false;
+
+    const uint8_t *next = cx->module->arch->arguments.at + argument->first_register;
     for (unsigned word = 0; word < 2; word++) {
         if (!passing->integer[word])
             continue;
@@ -115,7 +119,7 @@ static bool confirms_registers(const struct arch *arch, const struct c_argument 
             return false;
         next++;
     }
-    return passing_integers(passing) > 0;
+    return passing_integers(passing) > 0 || passing->vectors;
 }
 
 static struct place parameter_at_entry(struct context *cx, struct die die, struct place by_dwarf)
@@ -126,7 +130,7 @@ static struct place parameter_at_entry(struct context *cx, struct die die, struc
     bool may_lack_members =
         by_dwarf.kind == PLACE_PIECES && !subprogram_is_by_gcc(function) && !is_past_prologue;
     const struct c_argument *partial = may_lack_members ? find_argument(function, die) : NULL;
-    if (partial && confirms_registers(cx->module->arch, partial, by_dwarf))
+    if (partial && confirms_registers(cx, partial, by_dwarf))
         return c_argument_place(cx, partial);
 
     if (prefers_dwarf(cx->site, by_dwarf) || !c_keeps_signature(function))
@@ -137,7 +141,7 @@ static struct place parameter_at_entry(struct context *cx, struct die die, struc
     if (!argument || !(lacks_only_frame || is_surely_passed(function, argument)))
         return by_dwarf;
 
-    /* The prologue may have spilled what came in registers that a probe can't read. */
+    /* The prologue may have spilled what came in vector registers, which cost more to read. */
     struct place by_convention = c_argument_place(cx, argument);
     bool has_unreadable_part = place_failure(by_convention) || argument->passing.vectors;
     if (has_unreadable_part && is_past_prologue && !place_failure(by_dwarf))
@@ -212,10 +216,12 @@ const struct convention C_CONVENTION = {
     .result = c_declared_result,
     .variable = variable,
     .argument = c_argument_word,
+    .result_vectors = 2,
 };
 
 const struct convention MINIMAL_CONVENTION = {
     .result = c_one_word_result,
     .variable = believe_dwarf,
     .argument = c_argument_word,
+    .result_vectors = 2,
 };

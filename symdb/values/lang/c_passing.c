@@ -170,6 +170,8 @@ static void classify_by_system_v(struct passing *passing, struct type *type,
             passing->integer[word] = true;
         else if (word_of(parts->floats, word))
             passing->vectors++;
+        passing->vector[word] =
+            !passing->integer[word] && word_of(parts->floats, word) && !parts->has_whole_vector;
         passing->is_unknown |= is_gcc && may_hide_bit_field(type, parts, word);
     }
 

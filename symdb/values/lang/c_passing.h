@@ -5,6 +5,7 @@
 
 struct passing {
     bool integer[2];  /* for each 8 bytes: whether they take a general register */
+    bool vector[2];   /* the same for the low half of a vector register, on x86-64 */
     unsigned vectors; /* how many vector registers it takes */
     bool on_stack;    /* as an argument. As a result it goes to an address that the caller gives */
     bool by_address;  /* as an argument: that of a copy, in place of the value */

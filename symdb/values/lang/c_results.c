@@ -102,7 +102,15 @@ static struct place result_in_registers(struct context *cx, struct subprogram *f
 
     if (used && !subprogram_delivers(function, used))
         return place_missing(cx, type, DROPPED_RESULT);
-    return c_in_registers(cx, type, passing, registers.at, false);
+
+    const struct ir *vectors[] = {context_vector(cx, 0), context_vector(cx, 1)};
+    uint64_t used_vectors = low_mask(passing->vectors) << FETCH_FIRST_VECTOR;
+    if (!ir_failed(vectors[0]) && !subprogram_delivers(function, used_vectors))
+        vectors[0] = vectors[1] = ir_unavailable(cx->arena, DROPPED_RESULT);
+
+    const struct ir *words[2];
+    c_words_in_registers(cx, passing, registers.at, vectors, words);
+    return place_words(cx, type, words, type->size > sizeof(uint64_t) ? 2 : 1);
 }
 
 struct place c_result(struct context *cx, struct subprogram *function, struct type *type)

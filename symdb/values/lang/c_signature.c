@@ -8,6 +8,7 @@
 #include "symdb/sites/results.h"
 #include "symdb/values/location.h"
 #include "symdb/values/names.h"
+#include "symdb/values/stack_arguments.h"
 
 enum {
     WORD = 8,
@@ -132,6 +133,7 @@ static bool assign(struct assignment *all, struct c_argument *argument, const st
         return assign_stack_slot(all, argument, type);
 
     argument->first_register = all->registers;
+    argument->first_vector = all->vectors;
     all->registers += integers;
     all->vectors += passing->vectors;
     return true;
@@ -323,20 +325,51 @@ const struct c_signature *c_signature(struct subprogram *function)
     return signature;
 }
 
-struct place c_in_registers(struct context *cx, struct type *type, const struct passing *passing,
-                            const uint8_t *registers, bool at_entry)
+void c_words_in_registers(struct context *cx, const struct passing *passing,
+                          const uint8_t *registers, const struct ir *const vectors[2],
+                          const struct ir *words[2])
 {
-    const struct ir *words[2];
     for (int i = 0; i < 2; i++) {
         if (passing->integer[i])
             words[i] = ir_cell(cx->arena, *registers++);
+        else if (passing->vector[i])
+            words[i] = *vectors++;
         else
             words[i] = ir_unavailable(cx->arena, IN_VECTOR_REGISTER);
-
-        if (at_entry)
-            words[i] = value_at_entry(cx, words[i]);
     }
-    return place_words(cx, type, words, type->size > WORD ? 2 : 1);
+}
+
+/* A bit for each vector register that DWARF has the parameter in, at the entry. */
+static uint64_t vectors_by_dwarf(struct context *cx, struct die parameter)
+{
+    const struct arch *arch = cx->module->arch;
+    struct site entry = call_site(cx->site->subprogram);
+    struct context at_entry = context_at(&entry, cx->arena);
+    at_entry.reads_vectors = true;
+
+    struct place place = variable_place_by_dwarf(&at_entry, parameter);
+    return place_registers(arch, place) & arch->vector_registers;
+}
+
+/* Another convention, or an argument that is not passed, leaves little trace among the vector
+ * registers. So each needs evidence of its own: DWARF names it, or the code reads it. */
+static const struct ir *passed_vector(struct context *cx, const struct c_argument *argument,
+                                      unsigned position)
+{
+    const struct ir *vector = context_vector(cx, argument->first_vector + position);
+    if (ir_failed(vector) || position >= argument->passing.vectors)
+        return vector;
+
+    uint64_t own = low_mask(argument->passing.vectors)
+                   << (FETCH_FIRST_VECTOR + argument->first_vector);
+    uint64_t named = vectors_by_dwarf(cx, argument->die);
+    if (named & ~own)
+        return ir_unavailable(cx->arena, "optimized out: DWARF and the convention disagree on it");
+
+    unsigned number = (unsigned)vector->value;
+    if (registers_include(named, number) || subprogram_reads_argument(cx->site->subprogram, number))
+        return vector;
+    return ir_unavailable(cx->arena, UNUSED_ARGUMENT);
 }
 
 struct place c_argument_place(struct context *cx, const struct c_argument *argument)
@@ -353,7 +386,13 @@ struct place c_argument_place(struct context *cx, const struct c_argument *argum
     const uint8_t *registers = cx->module->arch->arguments.at + argument->first_register;
     if (by_address)
         return place_memory(type, value_at_entry(cx, ir_cell(cx->arena, *registers)), NULL);
-    return c_in_registers(cx, type, &argument->passing, registers, true);
+
+    const struct ir *vectors[] = {passed_vector(cx, argument, 0), passed_vector(cx, argument, 1)};
+    const struct ir *words[2];
+    c_words_in_registers(cx, &argument->passing, registers, vectors, words);
+    for (int i = 0; i < 2; i++)
+        words[i] = value_at_entry(cx, words[i]);
+    return place_words(cx, type, words, type->size > WORD ? 2 : 1);
 }
 
 bool c_keeps_signature(struct subprogram *function)

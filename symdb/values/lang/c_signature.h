@@ -12,6 +12,7 @@ struct c_argument {
     struct die die;
     struct passing passing;
     size_t first_register; /* among the convention's, unless it is on the stack */
+    size_t first_vector;   /* the same among the vector registers */
     uint64_t stack_offset; /* from the CFA */
     bool is_on_stack;
 };
@@ -30,7 +31,8 @@ const struct c_signature *c_signature(struct subprogram *function);
 bool c_keeps_signature(struct subprogram *function);
 /* `cx` is at a site of that function. The value is the one that was passed. */
 struct place c_argument_place(struct context *cx, const struct c_argument *argument);
-/* The words of a value, from the registers that start at `registers`: as they are at the site, or
- * if `at_entry` as they were when the function was entered. */
-struct place c_in_registers(struct context *cx, struct type *type, const struct passing *passing,
-                            const uint8_t *registers, bool at_entry);
+/* The words of a value, from the general registers that start at `registers`, and from `vectors`.
+ */
+void c_words_in_registers(struct context *cx, const struct passing *passing,
+                          const uint8_t *registers, const struct ir *const vectors[2],
+                          const struct ir *words[2]);

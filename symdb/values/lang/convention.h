@@ -47,6 +47,8 @@ struct convention {
     /* For async functions; see futures.h. NULL unless the language `has_futures`. */
     const struct future_operations *futures;
 
+    unsigned result_vectors; /* how many vector registers may hold results */
+
     /* A function's entry has no DW_AT_type, even if it returns something. */
     bool has_untyped_results;
     /* At a tail call, `result` gives a result in memory only if that is complete already. */

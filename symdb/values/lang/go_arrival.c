@@ -26,10 +26,15 @@ struct register_pieces {
     size_t named_register; /* among those for arguments */
     size_t named_piece;
     uint64_t named_offset;
+
+    uint64_t vectors; /* a bit for each vector register that is named */
 };
 
 static void add_register(const struct arch *arch, unsigned number, struct register_pieces *pieces)
 {
+    if (arch_is_vector(arch, number))
+        pieces->vectors |= CELL_BIT(number);
+
     for (size_t i = 0; !pieces->has_named && i < arch->go_arguments.count; i++) {
         if (arch->go_arguments.at[i] != number)
             continue;
@@ -118,6 +123,22 @@ struct go_arrival go_arrival_by_dwarf(const struct subprogram *subprogram,
     bool is_on_stack = read_frame_offset(location, &claim.home);
     claim.has_home = is_on_stack && claim.home >= 0 && is_of_whole;
     return claim;
+}
+
+bool go_floats_by_dwarf(const struct subprogram *subprogram, const struct go_value *parameter,
+                        size_t *first_float)
+{
+    struct register_pieces pieces = {0};
+    if (!parameter->die.abbrev)
+        return false;
+
+    struct bytes location = first_location(subprogram, parameter->die);
+    if (!read_register_pieces(subprogram->module->arch, location, &pieces) || !pieces.vectors)
+        return false;
+
+    unsigned first = (unsigned)__builtin_ctzll(pieces.vectors);
+    *first_float = first - FETCH_FIRST_VECTOR;
+    return pieces.vectors >> first == low_mask((unsigned)go_shape_of(parameter->type).floats);
 }
 
 static bool find_spilled_register(struct subprogram *subprogram, int64_t offset, size_t *index)

@@ -17,3 +17,6 @@ struct go_arrival go_arrival_by_dwarf(const struct subprogram *subprogram,
 /* The first integer register that the function spills to `home` before it grows its stack. */
 bool go_arrival_by_spill(struct subprogram *subprogram, struct type *type, int64_t home,
                          size_t *first_register);
+/* False unless DWARF has all floats of the parameter in consecutive registers at the entry. */
+bool go_floats_by_dwarf(const struct subprogram *subprogram, const struct go_value *parameter,
+                        size_t *first_float);

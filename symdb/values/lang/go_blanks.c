@@ -105,8 +105,23 @@ static void doubt_spill_slots(struct subprogram *subprogram, struct go_values pa
     }
 }
 
+/* A blank float32 may hide in padding, and take a register from the floats after it. */
+static void doubt_floats(struct go_values parameters)
+{
+    bool may_be_shifted = false;
+    for (size_t i = 0; i < parameters.count; i++) {
+        struct go_value *parameter = &parameters.at[i];
+        if (parameter->passing != GO_IN_REGISTERS)
+            continue;
+
+        may_be_shifted = may_be_shifted || has_spare_byte(parameters, i);
+        parameter->are_floats_placed = !may_be_shifted;
+    }
+}
+
 void go_allow_for_blanks(struct subprogram *subprogram, struct go_values parameters)
 {
+    doubt_floats(parameters);
     doubt_padded(subprogram, parameters);
     doubt_spill_slots(subprogram, parameters);
     doubt_shifted(subprogram, parameters);

@@ -173,5 +173,6 @@ const struct convention GO_CONVENTION = {
     .frame_key = frame_key,
     .equality = go_equality,
     .constants_of = go_constants_of,
+    .result_vectors = 15,
     .has_untyped_results = true,
 };

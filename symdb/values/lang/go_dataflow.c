@@ -102,8 +102,8 @@ static bool is_early(const struct go_claim *claim, const struct insn *insn)
     if (!is_ahead_of_its_line(site, insn))
         return false;
 
-    const struct accesses *accesses = go_accesses_of(site->subprogram, insn);
-    struct go_claim source = {.site = site};
+    const struct accesses *accesses = go_accesses_for(claim, insn);
+    struct go_claim source = {.site = site, .follows_vectors = claim->follows_vectors};
     bool is_spill = accesses->copies && accesses->writes_stack &&
                     go_copy_source(site->subprogram, accesses, &source.storage);
     if (!is_spill)
@@ -173,7 +173,7 @@ static bool search_back(struct history *history, const struct block *block, uint
 {
     const struct go_claim *claim = history->claim;
     struct subprogram *subprogram = claim->site->subprogram;
-    const struct accesses *accesses = subprogram_accesses(subprogram);
+    const struct accesses *accesses = go_claim_accesses(claim);
 
     for (uint32_t i = end; i-- > block->first;) {
         const struct insn *insn = &history->code->insns[i];
@@ -214,13 +214,12 @@ bool go_find_writers(const struct go_claim *claim, const struct insn *before, in
 
 bool go_holds_same(const struct go_claim *claim, struct go_storage twin)
 {
-    struct subprogram *subprogram = claim->site->subprogram;
     AUTO_VEC insn_refs writers = {0};
     if (!find_writers(claim, &twin, claim->site->insn, &writers))
         return false;
 
     vec_each (writer, &writers) {
-        const struct accesses *last = go_accesses_of(subprogram, *writer);
+        const struct accesses *last = go_accesses_for(claim, *writer);
         bool copies_there = go_reads(last, claim->storage) && go_writes(last, twin);
         bool copies_back = go_reads(last, twin) && go_writes(last, claim->storage);
         if (!last->copies || !(copies_there || copies_back))

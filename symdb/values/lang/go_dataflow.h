@@ -9,7 +9,7 @@
 #include "symdb/values/frame_accesses.h"
 #include "symdb/values/names.h"
 
-/* A general register or a stack slot. */
+/* A register or a stack slot. */
 struct go_storage {
     bool is_register;
     unsigned number; /* of a register */
@@ -26,6 +26,7 @@ struct go_claim {
     bool is_passed;          /* the caller filled it */
     bool starts_as_passed;   /* the caller filled it, and the function may have since */
     bool is_integer;
+    bool follows_vectors; /* it began as a claim on a vector register */
     bool may_be_result;   /* the function has a named result that could be taken for it */
     uint32_t declared_at; /* a line */
     link_addr since;      /* from here to the site the claim is that it is not written */
@@ -37,6 +38,20 @@ static inline const struct accesses *go_accesses_of(struct subprogram *subprogra
     return subprogram_accesses(subprogram) + (insn - subprogram->code->insns);
 }
 
+/* For each instruction, with the registers that concern the claim. */
+static inline const struct accesses *go_claim_accesses(const struct go_claim *claim)
+{
+    struct subprogram *subprogram = claim->site->subprogram;
+    return claim->follows_vectors ? subprogram_accesses_with_vectors(subprogram)
+                                  : subprogram_accesses(subprogram);
+}
+
+static inline const struct accesses *go_accesses_for(const struct go_claim *claim,
+                                                     const struct insn *insn)
+{
+    return go_claim_accesses(claim) + (insn - claim->site->subprogram->code->insns);
+}
+
 bool go_storage_overlaps(struct go_storage a, struct go_storage b);
 /* Where the instruction only takes an address, this is the first byte there. */
 struct go_storage go_stack_operand(const struct accesses *accesses);
@@ -46,7 +61,7 @@ bool go_writes(const struct accesses *accesses, struct go_storage storage);
 bool go_changes(const struct insn *insn, const struct accesses *accesses,
                 struct go_storage storage);
 bool go_takes_address(const struct accesses *accesses, const struct go_claim *claim);
-/* Of an instruction that copies. False if it is neither a general register nor in the stack. */
+/* Of an instruction that copies. False if it is neither a register nor in the stack. */
 bool go_copy_source(const struct subprogram *subprogram, const struct accesses *accesses,
                     struct go_storage *source);
 bool go_copy_target(const struct accesses *accesses, struct go_storage *target);

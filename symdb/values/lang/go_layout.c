@@ -39,6 +39,8 @@ size_t go_assign(struct go_layout *layout, struct go_values values)
                     floats + shape.floats <= arch->go_abi.float_arguments;
         if (fits) {
             value->passing = GO_IN_REGISTERS;
+            value->first_float = floats;
+            value->are_floats_placed = true;
             integers += shape.integers;
             floats += shape.floats;
         } else {

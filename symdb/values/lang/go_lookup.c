@@ -10,6 +10,10 @@ bool go_storage_of(struct context *cx, struct place place, uint64_t size,
         return storage->number < cx->module->arch->register_count &&
                storage->number != cx->module->arch->stack_pointer;
     }
+    if (place.kind == PLACE_VALUE && place.ir->kind == IR_VECTOR) {
+        *storage = (struct go_storage){.is_register = true, .number = (unsigned)place.ir->value};
+        return true;
+    }
     if (place.kind != PLACE_MEMORY || ir_failed(place.ir))
         return false;
 

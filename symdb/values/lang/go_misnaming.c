@@ -80,7 +80,7 @@ static bool has_misnamed_source(const struct go_lookup *lookup, struct go_claim 
     go_find_writers(&claim, before, &writers);
 
     vec_each (writer, &writers) {
-        const struct accesses *accesses = go_accesses_of(subprogram, *writer);
+        const struct accesses *accesses = go_accesses_for(&claim, *writer);
         if (is_untimely_call(lookup, &claim, *writer) || is_condition(lookup, &claim, *writer))
             return true;
         if (!accesses->copies || !copies_left ||

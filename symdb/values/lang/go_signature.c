@@ -13,6 +13,9 @@ enum {
     FIRST_WITH_DICTIONARY_AFTER_RECEIVER = 20,
 };
 
+static const char LACKS_PARAMETERS[] =
+    "optimized out: DWARF lacks parameters on which its place depends";
+
 typedef VEC(struct go_value) value_list;
 
 /* Whether neither DWARF nor the function's own spills have the parameter elsewhere. */
@@ -110,6 +113,20 @@ static bool try_layout(struct go_layout *layout, struct go_signature *signature)
     return is_confirmed(layout, signature);
 }
 
+/* What DWARF says of the entry places the floats that the layout could not. Where the two disagree,
+ * neither is believed. */
+static void check_floats(struct subprogram *subprogram, struct go_value *parameter)
+{
+    size_t first_float;
+    if (parameter->passing != GO_IN_REGISTERS ||
+        !go_floats_by_dwarf(subprogram, parameter, &first_float))
+        return;
+
+    parameter->are_floats_placed =
+        !parameter->are_floats_placed || parameter->first_float == first_float;
+    parameter->first_float = first_float;
+}
+
 static void place_values(struct subprogram *subprogram, struct go_signature *signature)
 {
     struct go_layout layout = {.subprogram = subprogram,
@@ -127,6 +144,11 @@ static void place_values(struct subprogram *subprogram, struct go_signature *sig
         go_place_incomplete(&layout, signature);
     } else if (may_lack_blanks(subprogram)) {
         go_allow_for_blanks(subprogram, signature->parameters);
+    }
+
+    vec_each (parameter, &signature->parameters) {
+        parameter->are_floats_placed &= signature->is_complete;
+        check_floats(subprogram, parameter);
     }
 }
 
@@ -150,18 +172,29 @@ const struct go_signature *go_signature_of(struct subprogram *subprogram)
     return signature;
 }
 
+const struct ir *go_passed_register(struct context *cx, const struct go_value *value,
+                                    const go_parts *parts, size_t index)
+{
+    bool is_float = parts->at[index].is_float;
+    size_t position = is_float ? value->first_float : value->first_register;
+    for (size_t i = 0; i < index; i++)
+        position += parts->at[i].is_float == is_float;
+
+    if (!is_float)
+        return ir_cell(cx->arena, cx->module->arch->go_arguments.at[position]);
+
+    const struct ir *vector = context_vector(cx, position);
+    if (!ir_failed(vector) && !value->are_floats_placed)
+        return ir_unavailable(cx->arena, LACKS_PARAMETERS);
+    return vector;
+}
+
 static struct place place_in_registers(struct context *cx, const struct go_value *value,
                                        const go_parts *parts)
 {
-    const uint8_t *next = cx->module->arch->go_arguments.at + value->first_register;
     struct place *places = arena_alloc(cx->arena, parts->count, sizeof(*places));
-
-    for (size_t i = 0; i < parts->count; i++) {
-        if (parts->at[i].is_float)
-            places[i] = place_missing(cx, value->type, IN_VECTOR_REGISTER);
-        else
-            places[i] = place_value(value->type, ir_cell(cx->arena, *next++));
-    }
+    for (size_t i = 0; i < parts->count; i++)
+        places[i] = place_value(value->type, go_passed_register(cx, value, parts, i));
     return go_join_parts(cx, value->type, parts, places);
 }
 
@@ -178,7 +211,6 @@ struct place go_passed_place(struct context *cx, const struct go_value *value)
 
     AUTO_VEC go_parts parts = {0};
     if (value->passing == GO_NOT_KNOWN || !go_parts_of(value->type, &parts))
-        return place_missing(cx, value->type,
-                             "optimized out: DWARF lacks parameters on which its place depends");
+        return place_missing(cx, value->type, LACKS_PARAMETERS);
     return place_in_registers(cx, value, &parts);
 }

@@ -23,6 +23,8 @@ struct go_value {
     struct type *type;
     enum go_passing passing;
     size_t first_register; /* among the integer registers for arguments */
+    size_t first_float;    /* the same among the floating-point ones, if `are_floats_placed` */
+    bool are_floats_placed;
     bool has_home;
     int64_t home; /* from the CFA: where it is on the stack, or where its registers are spilled */
 };
@@ -42,3 +44,6 @@ struct go_signature {
 const struct go_signature *go_signature_of(struct subprogram *subprogram);
 /* For a parameter at the entry, or a result at a return. */
 struct place go_passed_place(struct context *cx, const struct go_value *value);
+/* The register of one part of a value that is passed in registers. */
+const struct ir *go_passed_register(struct context *cx, const struct go_value *value,
+                                    const go_parts *parts, size_t index);

@@ -62,10 +62,27 @@ static struct subprogram *callee_of(struct subprogram *subprogram, const struct 
     return subprogram_at(subprogram->module, insn->target);
 }
 
+static bool has_float_in(struct go_values values, size_t position)
+{
+    vec_each (value, &values)
+        if (value->passing == GO_IN_REGISTERS && value->are_floats_placed &&
+            position - value->first_float < go_shape_of(value->type).floats)
+            return true;
+    return false;
+}
+
 /* Whether a call or return hands the register on. */
 static bool passes_on(struct subprogram *subprogram, const struct insn *insn, unsigned number)
 {
     struct subprogram *callee = callee_of(subprogram, insn);
+    if (arch_is_vector(subprogram->module->arch, number)) {
+        size_t position = number - FETCH_FIRST_VECTOR;
+        if (callee)
+            return has_float_in(go_signature_of(callee)->parameters, position);
+        return insn->flow == FLOW_RETURN &&
+               has_float_in(go_signature_of(subprogram)->results, position);
+    }
+
     size_t count = 0;
     if (callee)
         count = go_signature_of(callee)->argument_registers;
@@ -129,7 +146,7 @@ static bool may_select_late(const struct site *site, const struct insn *move, ui
 /* The compiler moves a constant to the end of a sum, so the sum is followed through its block. */
 static bool meets_constant(const struct use_search *search, const struct insn *use)
 {
-    const struct accesses *all = subprogram_accesses(search->claim->site->subprogram);
+    const struct accesses *all = go_claim_accesses(search->claim);
     const struct accesses *at = all + (use - search->code->insns);
     if (at->has_constant)
         return true;
@@ -201,7 +218,7 @@ static void make_visit(struct use_search *search, struct visit visit)
 {
     struct subprogram *subprogram = search->claim->site->subprogram;
     const struct insn *insn = &search->code->insns[visit.insn];
-    const struct accesses *accesses = go_accesses_of(subprogram, insn);
+    const struct accesses *accesses = go_accesses_for(search->claim, insn);
     struct go_storage storage = search->copies[visit.copy];
 
     bool is_read = go_reads(accesses, storage);
@@ -227,7 +244,7 @@ static void make_visit(struct use_search *search, struct visit visit)
 static void queue_spill_slots(struct use_search *search)
 {
     const struct go_claim *claim = search->claim;
-    const struct accesses *all = subprogram_accesses(claim->site->subprogram);
+    const struct accesses *all = go_claim_accesses(claim);
 
     for (const struct accesses *at = all; at < all + search->code->count; at++) {
         bool spills = at->writes_stack && go_reads(at, claim->storage);
@@ -299,7 +316,7 @@ static bool follows_own_arithmetic(const struct go_claim *claim)
 {
     const struct site *site = claim->site;
     const struct code *code = subprogram_code(site->subprogram);
-    const struct accesses *all = subprogram_accesses(site->subprogram);
+    const struct accesses *all = go_claim_accesses(claim);
 
     /* Back from the site, for as long as one instruction runs on into the next. */
     for (size_t i = (size_t)(site->insn - code->insns); i-- > 0;) {
@@ -336,7 +353,7 @@ static bool is_fresh(const struct go_claim *claim)
         }
         i--;
         const struct insn *insn = &code->insns[i];
-        const struct accesses *accesses = go_accesses_of(site->subprogram, insn);
+        const struct accesses *accesses = go_accesses_for(claim, insn);
         bool is_changed = go_changes(insn, accesses, claim->storage);
         bool is_tested = accesses->compares && go_reads(accesses, claim->storage);
         if (!is_changed && !is_tested)

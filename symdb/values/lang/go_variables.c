@@ -1,5 +1,6 @@
 #include "symdb/values/lang/go_variables.h"
 
+#include "symdb/values/expression_stack.h"
 #include "symdb/values/lang/go_lookup.h"
 #include "symdb/values/lang/go_misnaming.h"
 #include "symdb/values/lang/go_uses.h"
@@ -19,7 +20,7 @@ static struct place storage_place(const struct go_lookup *lookup, struct go_stor
 {
     struct context *cx = lookup->cx;
     if (storage.is_register)
-        return place_value(lookup->type, ir_cell(cx->arena, storage.number));
+        return place_value(lookup->type, register_value(cx, storage.number));
 
     const struct ir *address =
         ir_with(cx->arena, FETCH_ADD, context_cfa(cx), (uint64_t)storage.offset);
@@ -72,21 +73,20 @@ static bool claim_home(const struct go_lookup *lookup, size_t index, struct go_c
     return true;
 }
 
-/* Claims the general register in which it was passed. */
+/* Claims the register in which it was passed. */
 static bool claim_register(const struct go_lookup *lookup, size_t index, struct go_claim *claim)
 {
     const struct go_value *parameter = lookup->parameter;
-    if (!parameter || parameter->passing != GO_IN_REGISTERS || lookup->parts.at[index].is_float)
+    if (!parameter || parameter->passing != GO_IN_REGISTERS)
         return false;
 
-    size_t position = parameter->first_register;
-    for (size_t i = 0; i < index; i++)
-        if (!lookup->parts.at[i].is_float)
-            position++;
+    const struct ir *passed = go_passed_register(lookup->cx, parameter, &lookup->parts, index);
+    if (ir_failed(passed))
+        return false;
 
     *claim = new_claim(lookup, index);
-    claim->storage = (struct go_storage){
-        .is_register = true, .number = lookup->cx->module->arch->go_arguments.at[position]};
+    claim->storage = (struct go_storage){.is_register = true, .number = (unsigned)passed->value};
+    claim->follows_vectors = passed->kind == IR_VECTOR;
     claim->is_passed = true;
     return true;
 }
@@ -113,7 +113,7 @@ static bool is_computed(struct go_claim claim, const struct insn *before, int co
     go_find_writers(&claim, before, &writers);
 
     vec_each (writer, &writers) {
-        const struct accesses *accesses = go_accesses_of(subprogram, *writer);
+        const struct accesses *accesses = go_accesses_for(&claim, *writer);
         if (!accesses->copies || !go_copy_source(subprogram, accesses, &claim.storage))
             return true;
         if (copies_left && is_computed(claim, *writer, copies_left - 1))
@@ -132,6 +132,7 @@ static bool find_by_dwarf(const struct go_lookup *lookup, size_t index, struct p
         !go_location_at(cx->site->address, lookup->die, &entry))
         return false;
 
+    claim->follows_vectors = by_dwarf.ir->kind == IR_VECTOR;
     if (!lookup->compiler.optimizes)
         return true;
 

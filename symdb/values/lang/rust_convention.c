@@ -23,6 +23,7 @@ const struct convention RUST_CONVENTION = {
     .result = rust_result,
     .variable = variable,
     .argument = c_argument_word,
+    .result_vectors = 2,
     .futures = &RUST_FUTURES,
     .checks_results_at_tail_calls = true,
 };

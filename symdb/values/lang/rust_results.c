@@ -67,16 +67,53 @@ static bool is_delivered(const struct result *result, const struct rust_layout *
     return subprogram_delivers(result->function, used);
 }
 
-/* One word of a scalar. `*taken` counts the general registers that are in use. */
+/* Rust returns a lone float, or a pair with floats, in vector registers. It packs the same fields
+ * into a general register or puts them in memory if they are repr(C), and `extern "C"` has its own
+ * rules. Where the type leaves that open, a caller must be seen to read the last of the registers.
+ */
+static const char *doubt_of_floats(const struct result *result, const struct rust_layout *layout)
+{
+    unsigned count = 0;
+    for (unsigned i = 0; i < layout->count; i++)
+        count += layout->scalars[i].primitive == RUST_FLOAT;
+    if (!count || ir_failed(context_vector(result->cx, 0)))
+        return IN_VECTOR_REGISTER;
+
+    struct subprogram *function = result->function;
+    struct rust_layout own = rust_layout_for(function, result->type);
+    bool is_own_layout = own.count == layout->count && !own.is_doubtful;
+    bool is_same_in_c = layout->count == 2 && result->type->size == RUST_TWO_WORDS;
+    bool is_rusts = rust_is_library_type(result->type) && subprogram_has_rust_symbol(function);
+
+    if (type_is_scalar(result->type) || (is_own_layout && (is_same_in_c || is_rusts)))
+        return subprogram_delivers(function, low_mask(count) << FETCH_FIRST_VECTOR) ? NULL
+                                                                                    : DROPPED;
+    if (subprogram_result_reading(function, FETCH_FIRST_VECTOR + count - 1) != RESULT_USED)
+        return UNKNOWN;
+    return NULL;
+}
+
+/* How many registers of each kind are in use. */
+struct taken {
+    size_t integers, vectors;
+    const char *doubt_of_floats; /* why the vector registers can't be believed, or NULL */
+};
+
+/* One word of a scalar. */
 static const struct ir *next_word(const struct result *result, struct rust_scalar scalar,
-                                  size_t *taken)
+                                  struct taken *taken)
 {
     struct arena *arena = result->cx->arena;
+    if (scalar.primitive == RUST_FLOAT && scalar.size > RUST_WORD)
+        taken->doubt_of_floats = IN_VECTOR_REGISTER;
+    if (scalar.primitive == RUST_FLOAT && taken->doubt_of_floats)
+        return ir_unavailable(arena, taken->doubt_of_floats);
     if (scalar.primitive == RUST_FLOAT)
-        return ir_unavailable(arena, IN_VECTOR_REGISTER);
-    if (*taken == result->registers.count)
+        return context_vector(result->cx, taken->vectors++);
+
+    if (taken->integers == result->registers.count)
         return ir_unavailable(arena, UNKNOWN);
-    return ir_cell(arena, result->registers.at[(*taken)++]);
+    return ir_cell(arena, result->registers.at[taken->integers++]);
 }
 
 static void add_piece(piece_list *pieces, struct place place, uint64_t size)
@@ -92,7 +129,7 @@ static struct place in_registers(const struct result *result, const struct rust_
     struct arena *arena = result->cx->arena;
     AUTO_VEC piece_list pieces = {0};
     uint64_t end = 0;
-    size_t taken = 0;
+    struct taken taken = {.doubt_of_floats = doubt_of_floats(result, layout)};
 
     for (unsigned i = 0; i < layout->count; i++) {
         struct rust_scalar scalar = layout->scalars[i];

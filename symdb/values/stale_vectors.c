@@ -1,0 +1,70 @@
+#include "symdb/values/stale_vectors.h"
+
+#include "symdb/sites/register_flow.h"
+#include "symdb/values/lang/convention.h"
+#include "symdb/values/location.h"
+
+static const char CLOBBERED[] = "optimized out: a call may have changed its vector register";
+
+static bool is_held_before(struct context *cx, struct die variable, const struct insn *insn,
+                           unsigned number)
+{
+    struct place before = variable_place_before(cx, variable, insn);
+    return registers_include(place_registers(cx->module->arch, before), number);
+}
+
+/* No convention has a callee keep a vector register. So after a call it holds a result, unless the
+ * compiler has seen that the callee leaves it alone. A variable that was there before the call may
+ * have been assigned the result, but DWARF that has missed the call looks the same. */
+static bool is_clobbered_by(struct context *cx, struct die variable, const struct insn *call,
+                            unsigned number)
+{
+    const struct convention *convention = convention_of(cx->site->subprogram);
+    bool may_be_result = number - FETCH_FIRST_VECTOR < convention->result_vectors;
+    if (may_be_result && !is_held_before(cx, variable, call, number))
+        return false;
+    return !call_leaves_alone(cx->module, call, number);
+}
+
+static bool is_clobbered(struct context *cx, struct die variable, unsigned number)
+{
+    const struct site *site = cx->site;
+    if (!site->insn)
+        return true;
+
+    AUTO_VEC insn_refs producers = {0};
+    register_producers(site->subprogram, site->insn, number, &producers);
+    vec_each (producer, &producers) {
+        bool is_call = *producer && (*producer)->flow == FLOW_CALL;
+        if (is_call && is_clobbered_by(cx, variable, *producer, number))
+            return true;
+    }
+    return false;
+}
+
+static struct place checked_part(struct context *cx, struct die variable, struct place part,
+                                 uint64_t bits)
+{
+    if (part.kind == PLACE_PIECES) {
+        struct piece *pieces = place_edit_pieces(cx, &part);
+        for (size_t i = 0; i < part.piece_count; i++)
+            pieces[i].place = checked_part(cx, variable, pieces[i].place, pieces[i].bits);
+        return part;
+    }
+
+    bool is_too_wide = part.kind == PLACE_VALUE && part.bit_offset + bits > 64;
+    if (is_too_wide && ir_contains(part.ir, IR_VECTOR))
+        return place_missing(cx, part.type, IN_VECTOR_REGISTER);
+
+    const struct arch *arch = cx->module->arch;
+    uint64_t vectors = place_registers(arch, part) & arch->vector_registers;
+    for (; vectors; vectors &= vectors - 1)
+        if (is_clobbered(cx, variable, (unsigned)__builtin_ctzll(vectors)))
+            return place_missing(cx, part.type, CLOBBERED);
+    return part;
+}
+
+struct place without_stale_vectors(struct context *cx, struct die variable, struct place place)
+{
+    return checked_part(cx, variable, place, 8 * place.type->size);
+}
