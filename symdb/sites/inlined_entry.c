@@ -24,12 +24,31 @@ static void add_entries_by_steps(struct subprogram *subprogram, struct scope *in
     free(found.starts.at);
 }
 
+/* Unoptimized code of clang 19 may begin with instructions that have no line, and that put the
+ * parameters in place, some with a call of memcpy. Returns the first one after those. */
+static link_addr past_parameter_copies(struct subprogram *subprogram, const struct scope *instance,
+                                       link_addr entry)
+{
+    const struct code *code = subprogram_code(subprogram);
+    const struct insn *insn = code_find(code, entry);
+    while (insn && scope_holds(instance, insn->address)) {
+        if (subprogram_row_at(subprogram, insn->address))
+            return insn->address;
+        if (insn->flow != FLOW_NEXT && insn->flow != FLOW_CALL)
+            break;
+        insn = code_next(code, insn);
+    }
+    return entry;
+}
+
 static link_addr stated_entry_address(struct subprogram *subprogram, const struct scope *instance)
 {
     /* The entry may lie outside the instance's code only where it is a mark of gcc's. */
     link_addr address = instance->entry;
     if (!subprogram->marks_statements && instance->range_count && !scope_holds(instance, address))
         address = instance->ranges[0].low;
+    if (!subprogram->is_optimized)
+        address = past_parameter_copies(subprogram, instance, address);
 
     const struct code *code = subprogram_code(subprogram);
     const struct insn *insn = code_find(code, address);
