@@ -118,9 +118,10 @@ class Function:
 
     def choose_type_argument(self):
         """The type parameter stands for the type of one parameter, which is then only passed on."""
-        if not self.parameters:
+        candidates = [one for one in self.parameters if not one.type.is_shown_by_name]
+        if not candidates:
             return self.types.any()
-        chosen = self.rng.choice(self.parameters)
+        chosen = self.rng.choice(candidates)
         chosen.type_name = "T"
         return chosen.type
 
@@ -283,7 +284,7 @@ def generate(rng, size):
                "func main() {",
                f"    for turn = 0; turn < {ROUNDS * len(callers)}; turn++ {{",
                "        begin()", f"        callers[turn%{len(callers)}]()", "    }", "}")
-    return Program({source.name: source.text}, "main.turn", checks)
+    return Program({source.name: source.text}, "main.turn", checks, options=["--rich"])
 
 
 def toolchain(name, go):

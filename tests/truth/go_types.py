@@ -3,19 +3,39 @@
 A type makes a value from a row of words: `make` gives the expression, and `truth` what symtap
 should show. `uses` gives a statement for each part that a program can read.
 """
-from model import WORDS, Real, Satisfies, word, wrap
+from model import WORDS, AnyOrder, Real, Satisfies, word, wrap
 
 TEXTS = ["", "a", "two words", "ünï"]
 NUMBERS = [5, -6, 7, 800, -9]
 
-PRELUDE = f"""var texts = [...]string{{{", ".join(f'"{text}"' for text in TEXTS)}}}
+PRELUDE = f"""import ("errors"; "syscall"; "time")
+
+var texts = [...]string{{{", ".join(f'"{text}"' for text in TEXTS)}}}
 var numbers = []int32{{{", ".join(map(str, NUMBERS))}}}
 var pointers = [2]*int32{{nil, &numbers[0]}}
-var failures = [2]error{{nil, failure{{}}}}
 
-type failure struct{{}}
+type failure struct{{ code int16 }}
+type level uint8
 
-func (failure) Error() string {{ return "" }}
+const low, high level = 0, 200
+
+func (*failure) Error() string {{ return "" }}
+
+func squares(count int32) map[int32]int32 {{
+    made := map[int32]int32{{}}
+    for i := int32(0); i < count; i++ {{
+        made[i] = i * i
+    }}
+    return made
+}}
+
+func filled(length, capacity int) chan int {{
+    made := make(chan int, capacity)
+    for len(made) < length {{
+        made <- 0
+    }}
+    return made
+}}
 
 var sink uint64
 var realSink float64
@@ -24,7 +44,6 @@ var boolSink bool
 var textSink string
 var sliceSink []int32
 var pointerSink *int32
-var errorSink error
 """
 
 ADDRESS = Satisfies(lambda seen: isinstance(seen, str) and 0x400000 <= int(seen, 16) < 0x1000000,
@@ -50,6 +69,7 @@ class Words:
 class Type:
     width = 1  # in words
     sink = ""
+    is_shown_by_name = False  # generic code knows only the type's shape, and shows it otherwise
 
     def uses(self, path):
         return [f"{self.sink} = {path}"]
@@ -139,14 +159,60 @@ class Pointer(Type):
         return ADDRESS if words.number(turn) & 1 else "0x0"
 
 
-class Error(Type):
-    name, sink = "error", "errorSink"
+class Listed(Type):
+    """Has one of a few values, which a table in the program holds: {in Go: as symtap shows it}."""
+
+    def __init__(self, name, table, values, is_shown_by_name=False):
+        self.name, self.table, self.values = name, table, values
+        self.sink, self.is_shown_by_name = f"{table}Sink", is_shown_by_name
+
+    def definition(self):
+        return (f"var {self.table} = [...]{self.name}{{{', '.join(self.values)}}}\n"
+                f"var {self.sink} {self.name}")
 
     def make(self, words):
-        return f"failures[{words.text()}&1]"
+        return f"{self.table}[{words.text()}%{len(self.values)}]"
 
     def truth(self, words, turn):
-        return dict.fromkeys(["tab", "data"], ADDRESS if words.number(turn) & 1 else "0x0")
+        return list(self.values.values())[words.number(turn) % len(self.values)]
+
+
+def typed(name, value, **message):
+    return {"type": name, "value": value, **message}
+
+
+def entries(pairs):
+    return AnyOrder({"key": key, "value": value} for key, value in pairs)
+
+
+LISTED = [
+    Listed("error", "failures", {
+        "nil": "nil",
+        "&failure{-7}": typed("*main.failure", {"code": -7}),
+        "(*failure)(nil)": typed("*main.failure", "nil"),
+        'errors.New("no")': typed("*errors.errorString", {"s": "no"}, message="no"),
+        "syscall.EPIPE": typed("syscall.Errno", "EPIPE")}),
+    Listed("interface{}", "anything", {
+        "nil": "nil", "1234": typed("int", 1234), '"text"': typed("string", "text"),
+        "high": typed("main.level", "high"), "numbers": typed("[]int32", NUMBERS)}),
+    Listed("map[int32]int32", "integerMaps", {
+        "nil": [], **{f"squares({count})": entries((i, i * i) for i in range(count))
+                      for count in (0, 3, 14)}}),
+    Listed("map[string][]int32", "sliceMaps", {
+        "nil": [], '{"a": numbers, "b": nil}': entries([("a", NUMBERS), ("b", [])])}),
+    Listed("chan int", "channels", {
+        "nil": "nil", "filled(0, 0)": {"len": 0, "cap": 0}, "filled(2, 9)": {"len": 2, "cap": 9}}),
+    Listed("[]byte", "buffers", {"nil": "", '[]byte("some bytes")': "some bytes"}),
+    Listed("func()", "functions", {"nil": "nil", "opaque": "main.opaque", "begin": "main.begin"}),
+    Listed("level", "levels", {"low": "low", "high": "high", "3": 3}, is_shown_by_name=True),
+    Listed("time.Duration", "durations", {"0": "0s", "-1500": "-1.5us", "42e9": "42s"},
+           is_shown_by_name=True),
+    Listed("time.Time", "moments", {
+        "{}": "0001-01-01T00:00:00Z", "time.Unix(1e9, 5e8)": "2001-09-09T01:46:40.5Z",
+        # This one has a monotonic reading.
+        "func() time.Time { now := time.Now(); return now.Add(time.Unix(2e9, 0).Sub(now)) }()":
+            "2033-05-18T03:33:20Z"}, is_shown_by_name=True),
+]
 
 
 class Array(Type):
@@ -194,14 +260,15 @@ class Struct(Type):
 INTEGERS = [Integer("int", 64, True), Integer("uintptr", 64, False),
             *(Integer(f"{sign}int{bits}", bits, not sign)
               for bits in (8, 16, 32, 64) for sign in ("", "u"))]
-OTHERS = [Bool(), Text(), Text(), Slice(), Pointer(), Error(), Float(32), Float(64)]
+OTHERS = [Bool(), Text(), Text(), Slice(), Pointer(), Float(32), Float(64)]
 
 
 class Types:
     """Makes types up. `definitions` has those that are still to be written to the source."""
 
     def __init__(self, rng):
-        self.rng, self.definitions, self.count = rng, [], 0
+        self.rng, self.count = rng, 0
+        self.definitions = [listed.definition() for listed in LISTED]
 
     def new_name(self):
         self.count += 1
@@ -223,7 +290,8 @@ class Types:
     def any(self, depth=0):
         kinds = {
             lambda: self.rng.choice(INTEGERS): 10,
-            lambda: self.rng.choice(OTHERS): 7,
+            lambda: self.rng.choice(OTHERS): 6,
+            lambda: self.rng.choice(LISTED): 3,
             lambda: Complex(self.rng.choice([64, 128])): 0.6,
             self.named_integer: 1,
             lambda: self.struct(depth): 4 * (depth < 2),
