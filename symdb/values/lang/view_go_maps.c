@@ -17,10 +17,11 @@ enum {
     FLAG_SAME_SIZE_GROWTH = 8,
 
     /* Swiss tables. The bit is set in the control byte of a slot that is empty or deleted. */
-    CONTROL_IS_FREE = 0x80,
+    CONTROL_FREE_BIT = 7,
 };
 
 static const uint64_t EACH_BYTE = 0x0101010101010101;
+static const uint64_t BYTE_POSITIONS = 0x0001020304050607;
 
 /* Where a bucket or a group has its keys, or its elements. */
 struct column {
@@ -92,9 +93,15 @@ static bool is_array_of_slots(const struct member *member)
     return member && member->type->kind == TYPE_ARRAY && member->type->count == SLOTS;
 }
 
-static struct place cell_of(struct context *cx, struct column column, const struct ir *cursor)
+static const struct ir *column_start(struct arena *arena, struct column column,
+                                     const struct ir *block)
 {
-    const struct ir *address = ir_with(cx->arena, FETCH_ADD, cursor, column.offset);
+    return ir_with(arena, FETCH_ADD, block, column.offset);
+}
+
+/* The key or element that a slot has at that address. */
+static struct place cell_of(struct context *cx, struct column column, const struct ir *address)
+{
     if (column.type->size > LARGEST_IN_SLOT)
         address = ir_load(cx->arena, address, sizeof(uint64_t), NULL);
     return place_memory(column.type, address, NULL);
@@ -153,12 +160,13 @@ static void walk_chain(struct walker *walker, const struct slot_block *bucket,
     walk_while(walker, link);
 
     const struct ir *hashes = walk_variable(walker, ir_load(arena, link, SLOTS, NULL));
-    const struct ir *key = walk_variable(walker, link);
-    const struct ir *element = walk_variable(walker, link);
+    const struct ir *key = walk_variable(walker, column_start(arena, bucket->keys, link));
+    const struct ir *element = walk_variable(walker, column_start(arena, bucket->elements, link));
     walk_while(walker, hashes);
 
+    /* The quotient is 0 for a lower hash, and takes one operation less than a comparison. */
     const struct ir *hash = ir_narrow(arena, hashes, BYTE_BITS, false);
-    walk_if(walker, ir_binary(arena, FETCH_LT_U, ir_constant(arena, LEAST_TOP_HASH - 1), hash));
+    walk_if(walker, ir_with(arena, FETCH_DIV_U, hash, LEAST_TOP_HASH));
     walk_entry(walker, cell_of(cx, bucket->keys, key), cell_of(cx, bucket->elements, element));
     walk_end(walker);
 
@@ -205,15 +213,19 @@ static void walk_buckets(struct walker *walker, struct place map)
                                       load_from_header(cx, map, "B"));
     const struct ir *next = walk_variable(walker, load_from_header(cx, map, "buckets"));
     const struct ir *end = walk_variable(walker, ir_binary(arena, FETCH_ADD, next, size));
-    const struct ir *has_old = walk_variable(walker, load_from_header(cx, map, "oldbuckets"));
+    const struct ir *is_growing =
+        ir_with(arena, FETCH_NE, load_from_header(cx, map, "oldbuckets"), 0);
+    const struct ir *arrays_left = walk_variable(walker, ir_with(arena, FETCH_ADD, is_growing, 1));
+    walk_while(walker, arrays_left);
 
     walk_while(walker, ir_binary(arena, FETCH_LT_U, next, end));
     walk_chain(walker, &bucket, next);
     walk_advance(walker, next, (int64_t)bucket.type->size);
+    walk_end(walker);
 
-    walk_if(walker, ir_and(arena, has_old, ir_binary(arena, FETCH_EQ, next, end)));
+    walk_advance(walker, arrays_left, -1);
+    walk_if(walker, arrays_left);
     turn_to_old_buckets(walker, map, bucket.type->size, next, end);
-    walk_assign(walker, has_old, ir_constant(arena, 0));
     walk_end(walker);
 
     walk_end(walker);
@@ -264,30 +276,40 @@ static bool read_swiss_layout(struct type *map, struct swiss_layout *layout)
            read_group_column(map, slots, "elem", AT_GO_ELEMENT, &group->elements);
 }
 
-/* The groups from `next`, which is a variable, up to `end`. */
-static void walk_groups(struct walker *walker, const struct slot_block *group,
-                        const struct ir *next, const struct ir *end)
+/* The position of the lowest byte that is not 0, in a word whose bytes are 0 or 1. Twice its bit
+ * shifts twice that position to the top of a constant. */
+static const struct ir *lowest_byte(struct arena *arena, const struct ir *word)
+{
+    const struct ir *up_to_bit =
+        ir_binary(arena, FETCH_XOR, word, ir_with(arena, FETCH_ADD, word, UINT64_MAX));
+    const struct ir *product = ir_binary(arena, FETCH_MUL, ir_constant(arena, BYTE_POSITIONS),
+                                         ir_with(arena, FETCH_ADD, up_to_bit, 1));
+    return ir_with(arena, FETCH_SHR, product, (SLOTS - 1) * BYTE_BITS + 1);
+}
+
+/* The loop turns only for the slots that are in use, of which a large table may have few. */
+static void walk_group(struct walker *walker, const struct slot_block *group,
+                       const struct ir *address)
 {
     struct context *cx = walker->cx;
     struct arena *arena = cx->arena;
-    walk_while(walker, ir_binary(arena, FETCH_LT_U, next, end));
-
-    const struct ir *inverse =
-        ir_with(arena, FETCH_XOR, ir_load(arena, next, SLOTS, NULL), UINT64_MAX);
+    const struct ir *control = ir_load(arena, address, SLOTS, NULL);
+    const struct ir *free_bits = ir_with(arena, FETCH_SHR, control, CONTROL_FREE_BIT);
     const struct ir *used =
-        walk_variable(walker, ir_with(arena, FETCH_AND, inverse, EACH_BYTE * CONTROL_IS_FREE));
-    const struct ir *slot = walk_variable(walker, next);
+        walk_variable(walker, ir_with(arena, FETCH_AND,
+                                      ir_with(arena, FETCH_XOR, free_bits, UINT64_MAX), EACH_BYTE));
     walk_while(walker, used);
 
-    walk_if(walker, ir_with(arena, FETCH_AND, used, CONTROL_IS_FREE));
-    walk_entry(walker, cell_of(cx, group->keys, slot), cell_of(cx, group->elements, slot));
-    walk_end(walker);
+    const struct ir *offset =
+        ir_with(arena, FETCH_MUL, lowest_byte(arena, used), group->keys.stride);
+    const struct ir *key = walk_variable(
+        walker, ir_binary(arena, FETCH_ADD, offset, column_start(arena, group->keys, address)));
+    const struct ir *element =
+        ir_with(arena, FETCH_ADD, key, group->elements.offset - group->keys.offset);
+    walk_entry(walker, cell_of(cx, group->keys, key), cell_of(cx, group->elements, element));
 
-    walk_assign(walker, used, ir_with(arena, FETCH_SHR, used, BYTE_BITS));
-    walk_advance(walker, slot, (int64_t)group->keys.stride);
-    walk_end(walker);
-
-    walk_advance(walker, next, (int64_t)group->type->size);
+    walk_assign(walker, used,
+                ir_binary(arena, FETCH_AND, used, ir_with(arena, FETCH_ADD, used, UINT64_MAX)));
     walk_end(walker);
 }
 
@@ -342,7 +364,11 @@ static void walk_tables(struct walker *walker, struct place map)
     turn_to_table(walker, map, &layout, entry, next, end);
     walk_end(walker);
 
-    walk_groups(walker, &layout.group, next, end);
+    walk_while(walker, ir_binary(arena, FETCH_LT_U, next, end));
+    walk_group(walker, &layout.group, next);
+    walk_advance(walker, next, (int64_t)layout.group.type->size);
+    walk_end(walker);
+
     walk_assign(walker, has_more, ir_binary(arena, FETCH_LT_U, entry, directory_end));
     walk_end(walker);
     walk_end(walker);
