@@ -1,5 +1,6 @@
 /* Members, elements, slices, and the operators * and &. */
 #include "symdb/values/evaluate_parts.h"
+#include "symdb/values/lang/convention.h"
 #include "symdb/values/lang/type_view.h"
 #include "symdb/values/members.h"
 
@@ -73,8 +74,11 @@ static struct symdb_error *no_such_member(struct evaluator *ev, const struct exp
 struct symdb_error *select_member(struct evaluator *ev, const struct expr *expr,
                                   struct place subject, struct place *place)
 {
+    const struct convention *convention = convention_of(ev->cx.site->subprogram);
     for (int i = 0; i < MOST_INDIRECTIONS; i++) {
         if (find_member(&ev->cx, subject, expr->text, place))
+            return NULL;
+        if (convention->member && convention->member(&ev->cx, subject, expr->text, place))
             return NULL;
         if (!step_inwards(ev, expr->a, &subject))
             break;

@@ -35,6 +35,7 @@ PROBES = {
     "take": "main.take",
     "result": "main.take%return",
     "conditions": "main.take " + ", ".join(f"c{i}={text}" for i, text in enumerate(CONDITIONS)),
+    "parts": 'main.take Err.type, Err.message, is_end=Err.message ~ "E*" if Err != nil',
     "goroutine": "main.identify $goid",
 }
 
@@ -97,6 +98,14 @@ def test_conditions(how):
     truths = zip(*(hit["values"].values() for hit in hits["conditions"]))
     assert {text: "".join(str(int(truth)) for truth in row)
             for text, row in zip(CONDITIONS, truths)} == CONDITIONS
+
+
+@each_build
+def test_type_and_message_in_expressions(how):
+    reports, hits = traced(how)
+    errors = [call["Err"] for call in reports["take"] if call["Err"] != "nil"]
+    assert [tuple(hit["values"].values()) for hit in hits["parts"]] == [
+        (error["type"], error.get("message"), "message" in error or None) for error in errors]
 
 
 @each_build

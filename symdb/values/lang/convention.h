@@ -36,8 +36,10 @@ struct convention {
     /* What tells the frames of one task apart. */
     const struct ir *(*frame_key)(struct context *cx);
 
-    /* These two are NULL where C's rules are enough. */
+    /* These three are NULL where C's rules are enough. */
 
+    /* A member that a value is shown with, though its struct does not have it. */
+    bool (*member)(struct context *cx, struct place whole, const char *name, struct place *member);
     /* Whether two values are equal, as 0 or 1. Returns NULL if they are compared as numbers. */
     const struct ir *(*equality)(struct context *cx, struct place left, struct place right);
     /* What an integer type has in place of enumerators. Of several with one value, the one to show

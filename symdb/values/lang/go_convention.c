@@ -5,6 +5,7 @@
 #include "symdb/values/lang/go_constants.h"
 #include "symdb/values/lang/go_equality.h"
 #include "symdb/values/lang/go_goroutines.h"
+#include "symdb/values/lang/go_interfaces.h"
 #include "symdb/values/lang/go_variables.h"
 #include "symdb/values/location.h"
 #include "symdb/values/names.h"
@@ -171,6 +172,7 @@ const struct convention GO_CONVENTION = {
     .task = goroutine,
     .task_id = goroutine_id,
     .frame_key = frame_key,
+    .member = go_interface_member,
     .equality = go_equality,
     .constants_of = go_constants_of,
     .result_vectors = 15,

@@ -14,3 +14,10 @@ struct go_interface {
 bool go_interface_at(struct context *cx, struct place place, struct go_interface *interface);
 /* Whether the value in it has a pointer type. It must not be nil. */
 const struct ir *go_holds_pointer(struct arena *arena, const struct go_interface *interface);
+/* The text of a descriptor's name, which is read at the hit. `range` has all descriptors. */
+struct place go_type_name(struct context *cx, struct range range, const struct ir *descriptor);
+/* False unless `value` is the struct of an error whose Error method only returns a member. */
+bool go_stored_message(struct context *cx, struct place value, struct place *message);
+/* err.type and err.message, as `member` in convention.h. */
+bool go_interface_member(struct context *cx, struct place place, const char *name,
+                         struct place *member);

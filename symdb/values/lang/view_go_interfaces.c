@@ -11,76 +11,13 @@ enum {
     CASE_NIL_POINTER, /* the interface itself is then not nil */
 };
 
-enum {
-    VARINT_BITS = 7
-};
-
 /* By depth. Each case may have interfaces in it, whose cases may have more. */
 static const size_t MOST_CASES[] = {1024, 256, 64, 48};
 
-/* The errors whose Error method only returns a member. */
-static const struct {
-    const char *type, *member;
-} MESSAGES[] = {
-    {"errors.errorString", "s"},
-    {"fmt.wrapError", "msg"},
-    {"fmt.wrapErrors", "msg"},
-    {"github.com/pkg/errors.fundamental", "msg"},
-};
-
-static const struct ir *load_byte(struct arena *arena, const struct ir *address, uint64_t offset)
-{
-    return ir_load(arena, ir_with(arena, FETCH_ADD, address, offset), 1, NULL);
-}
-
-/* Types that the reflect package or a plugin has made have their names elsewhere. */
-static const struct ir *name_address(struct arena *arena, struct range range,
-                                     const struct ir *descriptor)
-{
-    const struct ir *start = ir_address(arena, range.low);
-    const struct ir *is_linked = ir_with(
-        arena, FETCH_LT_U, ir_binary(arena, FETCH_SUB, descriptor, start), range.high - range.low);
-
-    const struct ir *field = ir_with(arena, FETCH_ADD, descriptor, GO_NAME_OFFSET);
-    const struct ir *offset = ir_load(arena, field, sizeof(uint32_t), NULL);
-    return ir_select(arena, is_linked, ir_binary(arena, FETCH_ADD, start, offset),
-                     ir_unavailable(arena, "its type is not one of this file's"));
-}
-
-/* The name that the descriptor has, read at the hit. Its length takes one byte or two. */
-static struct type_view view_type_name(struct context *cx, struct range range,
-                                       const struct ir *descriptor)
-{
-    struct arena *arena = cx->arena;
-    const struct ir *name = name_address(arena, range, descriptor);
-    const struct ir *first = load_byte(arena, name, 1);
-    const struct ir *is_long = ir_with(arena, FETCH_SHR, first, VARINT_BITS);
-
-    const struct ir *high = ir_with(arena, FETCH_SHL, load_byte(arena, name, 2), VARINT_BITS);
-    const struct ir *long_length =
-        ir_binary(arena, FETCH_OR, high, ir_narrow(arena, first, VARINT_BITS, false));
-    const struct ir *length = ir_select(arena, is_long, long_length, first);
-
-    const struct ir *flag = ir_with(arena, FETCH_AND, load_byte(arena, descriptor, GO_FLAGS_OFFSET),
-                                    GO_FLAG_EXTRA_STAR);
-    const struct ir *stars = ir_with(arena, FETCH_NE, flag, 0);
-    const struct ir *skipped =
-        ir_with(arena, FETCH_ADD, ir_binary(arena, FETCH_ADD, is_long, stars), 2);
-
-    struct type *pointer = type_pointer_to(type_builtin(cx->module, "char"));
-    struct place text = place_value(pointer, ir_binary(arena, FETCH_ADD, name, skipped));
-    return view_text(cx, text, ir_binary(arena, FETCH_SUB, length, stars));
-}
-
 static struct type_view view_message(struct context *cx, struct place value)
 {
-    const char *name = value.type->kind == TYPE_RECORD ? die_name(value.type->die) : NULL;
-    for (size_t i = 0; name && i < COUNT_OF(MESSAGES); i++) {
-        struct place message;
-        if (equal(name, MESSAGES[i].type) && find_member(cx, value, MESSAGES[i].member, &message))
-            return view_referent(message);
-    }
-    return view_plain();
+    struct place message;
+    return go_stored_message(cx, value, &message) ? view_referent(message) : view_plain();
 }
 
 /* A pointer is followed, as fmt does. An interface adds no depth, so one that points to itself
@@ -142,7 +79,7 @@ static void list_types(struct context *cx, struct place place, struct view_cases
         return;
     }
 
-    struct type_view name = view_type_name(cx, all->range, interface.descriptor);
+    struct type_view name = view_referent(go_type_name(cx, all->range, interface.descriptor));
     struct type_view nil_pointer = view_typed(cx, name, nil, view_plain());
     vec_push(&cases->list, (struct view_case){.number = CASE_NIL_POINTER, .view = nil_pointer});
 
