@@ -27,6 +27,8 @@ PROGRAMS = [
     ("arm64.md", "prog", "arm64",
      "aarch64-linux-gnu-gcc -O2 -g -idirafter /usr/include/x86_64-linux-gnu"),
     ("containers.md", "containers", "cxx-containers", "g++ -O2 -g -std=c++20"),
+    ("containers.md", "orders", "go-orders", "go -trimpath"),
+    ("recipes.md", "orders", "go-orders", "go -trimpath"),
     ("probes.md", "merge", "line-counts", "vector"),
     ("values.md", "cool", "cooling", "gcc -O2 -g"),
 ]

@@ -37,6 +37,20 @@ def test_where_go_allocates_and_parks():
     assert all(stack.split(";")[0] == stack.split(";")[-1] for stack in stacks)
 
 
+def test_why_a_go_call_failed():
+    program = build("go-orders", "go -trimpath")
+    result = trace(program, "--rich", "main.fill%return id=@entry(id), $return if $return != nil",
+                   "os.Stat%return name=@entry(name), err=$return.1 if $return.1 != nil")
+    messages = sh(program, "loudly").splitlines()
+    assert [(id_, error["message"]) for id_, error in result.values(0)] == [
+        (1, messages[0]), (2, messages[1])]
+
+    ((name, error),) = result.values(1)
+    assert error["value"] == {
+        "Op": "stat", "Path": name, "Err": {"type": "syscall.Errno", "value": "ENOENT"}}
+    assert f"stat {name}: no such file" in messages[1]
+
+
 def test_latency_of_a_libc_function():
     with service() as running:
         (row,) = traced(running, ["nap 0", "nap 9"], "--hist", "usleep%span").of_type("histogram")
