@@ -140,6 +140,19 @@ static int compare_ranks(const void *a, const void *b)
     return ORDER(left->rank, right->rank) ?: ORDER(left->address, right->address);
 }
 
+/* Errors are what programs most often pass to fmt, a logger or panic. */
+static void promote_errors(struct go_descriptor *descriptors, size_t count)
+{
+    const struct go_descriptor *error = NULL;
+    for (size_t i = 0; i < count; i++)
+        if (equal(descriptors[i].name, "error"))
+            error = &descriptors[i];
+
+    for (struct go_descriptor *one = descriptors; error && one < descriptors + count; one++)
+        if (one->rank > RANK_MAIN && one->kind != GO_INTERFACE && go_implements(one, error))
+            one->rank--;
+}
+
 /* Every program has these two, so they show whether the layout is still the known one. */
 static bool is_layout_proven(const struct go_descriptors *descriptors)
 {
@@ -171,6 +184,7 @@ static struct go_descriptors read_descriptors(struct module *module, struct dw_u
         if (read_descriptor(&reader, die, &descriptor))
             vec_push(&list, descriptor);
     }
+    promote_errors(list.at, list.count);
     vec_sort(&list, compare_ranks);
 
     struct go_descriptors found = {

@@ -12,7 +12,7 @@ enum {
 };
 
 /* By depth. Each case may have interfaces in it, whose cases may have more. */
-static const size_t MOST_CASES[] = {1024, 256, 64, 48};
+static const size_t MOST_CASES[] = {1024, 512, 64, 48};
 
 static struct type_view view_message(struct context *cx, struct place value)
 {
