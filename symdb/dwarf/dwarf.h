@@ -46,6 +46,8 @@ enum dw_section {
     SECTION_FRAME,
     SECTION_CU_INDEX,
     SECTION_TU_INDEX,
+    SECTION_MACRO,
+    SECTION_MACINFO,
     SECTION_COUNT,
 };
 

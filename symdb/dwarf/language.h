@@ -46,6 +46,8 @@ struct language {
     bool has_parameter_packs;
     /* A function may be defined in another, whose variables it sees. */
     bool has_nested_functions;
+    /* A constant may be a #define, which DWARF has only if the compiler was asked for that. */
+    bool has_preprocessor;
 
     /* Types and values */
 

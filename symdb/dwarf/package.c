@@ -17,6 +17,7 @@ enum {
     COLUMN_LINE = 4,
     COLUMN_LOCATIONS = 5,
     COLUMN_STR_OFFSETS = 6,
+    COLUMN_MACRO = 7,   /* in GNU's version, .debug_macinfo */
     COLUMN_RNGLISTS = 8 /* in GNU's version, macros */
 };
 
@@ -43,8 +44,10 @@ static enum dw_section column_section(uint64_t version, uint64_t column)
         return version == GNU_VERSION ? SECTION_LOC : SECTION_LOCLISTS;
     case COLUMN_STR_OFFSETS:
         return SECTION_STR_OFFSETS;
+    case COLUMN_MACRO:
+        return version == GNU_VERSION ? SECTION_MACINFO : SECTION_MACRO;
     case COLUMN_RNGLISTS:
-        return version == GNU_VERSION ? SECTION_COUNT : SECTION_RNGLISTS;
+        return version == GNU_VERSION ? SECTION_MACRO : SECTION_RNGLISTS;
     default:
         return SECTION_COUNT;
     }

@@ -56,7 +56,8 @@ static const char *const SECTION_NAMES[SECTION_COUNT] = {
     [SECTION_RANGES] = "ranges",     [SECTION_RNGLISTS] = "rnglists",
     [SECTION_LOC] = "loc",           [SECTION_LOCLISTS] = "loclists",
     [SECTION_FRAME] = "frame",       [SECTION_CU_INDEX] = "cu_index",
-    [SECTION_TU_INDEX] = "tu_index",
+    [SECTION_TU_INDEX] = "tu_index", [SECTION_MACRO] = "macro",
+    [SECTION_MACINFO] = "macinfo",
 };
 
 /* Whether an ELF section of this name holds that DWARF section: .debug_X or .zdebug_X, with or

@@ -164,6 +164,7 @@ static void ask_function(struct symdb *db, struct answers *answers,
     for (size_t i = 0; i < COUNT_OF(endings); i++)
         try_probe(db, arena_format(arena, "%s%s", name, endings[i]), i ? 0 : choice);
     try_probe(db, arena_format(arena, "%s %s", name, global), 0);
+    try_probe(db, arena_format(arena, "%s CONSTANT", name), 0);
     try_probe(db, arena_format(arena, "%s *(%s *)$arg1", name, type), 0);
     if (function->has_code && db->targets.at[0]->arch == arch_of_host())
         unwind_from(db, function->offset);

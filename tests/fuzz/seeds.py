@@ -21,11 +21,13 @@ PROGRAMS = {
     "old": "gcc -O2 -gdwarf-4 flow/main.c",
     "calls": "clang -O2 -g calls/main.c",
     "type-units": "clang++ -O1 -gdwarf-4 -fdebug-types-section cxx-names/main.cc",
+    "macros": "gcc -O2 -g3 -undef -DCONSTANT=JOIN(1,OTHER)+OTHER -DJOIN(a,b)=a##0*b -DOTHER=(char)2 "
+              "reassigned/main.c",
     "packed": "gcc -O2 -g -gz ifunc/main.c",
     "stripped": "gcc -O2 -s refused-instructions/main.c refused-instructions/bare.S",
 }
 DWARF_SEEDS = ["c", "cxx", "markers", "markers-arm64", "plain", "optimized", "old", "calls",
-               "type-units", "rust"]
+               "type-units", "macros", "rust"]
 ELF_SEEDS = ["c", "markers", "markers-arm64", "type-units", "packed", "stripped"]
 PLANS = [
     ["scalars $vars if i > 0 && text == \"hi\""], ["records *node, *numbers, *bits"],

@@ -7,6 +7,7 @@ const struct language CXX_LANGUAGE = {
     .qualifies_by_nesting = true,
     .has_parameter_lists = true,
     .has_parameter_packs = true,
+    .has_preprocessor = true,
 
     .convention = &C_CONVENTION,
 
