@@ -131,6 +131,11 @@ void input_watch(struct env *env, const struct elf_file *file)
         vec_push(&env->watched, (struct watched_file){.file = file, .written = status.st_mtim});
 }
 
+const struct elf_file *input_file(const struct env *env, size_t position)
+{
+    return position < env->watched.count ? env->watched.at[position].file : NULL;
+}
+
 static bool has_changed(const struct watched_file *watched)
 {
     struct stat status;

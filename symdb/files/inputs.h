@@ -10,6 +10,8 @@
 uint64_t input_fingerprint(struct env *env, const struct elf_file *file);
 /* Records the state of a file for inputs_check. It may be NULL, and else must stay open. */
 void input_watch(struct env *env, const struct elf_file *file);
+/* The files that are watched, by position. NULL after the last. */
+const struct elf_file *input_file(const struct env *env, size_t position);
 /* An error if a watched file has been written to, or a cache entry in use has been cut. A mapping
  * shows such a change at once, so what was read from it may be a mix. */
 struct symdb_error *inputs_check(struct env *env);

@@ -154,6 +154,27 @@ static const struct ir *equality_by_language(struct context *cx, struct place le
     return convention->equality ? convention->equality(cx, left, right) : NULL;
 }
 
+/* What string_literal makes has no entry in DWARF, as a constant array of the program would. */
+static bool is_string_macro(struct operand side)
+{
+    const struct type *type = side.place.type;
+    return side.expr->kind == EXPR_NAME && side.place.kind == PLACE_BYTES &&
+           side.place.bytes.size && type->length && !type->die.abbrev;
+}
+
+static struct symdb_error *compare_with_string_macro(struct evaluator *ev, const struct expr *expr,
+                                                     struct operand subject, struct place string,
+                                                     const struct ir **truth)
+{
+    struct expr literal = {
+        .kind = EXPR_STRING,
+        .text = (const char *)string.bytes.data,
+        .length = string.bytes.size - 1,
+    };
+    struct expr comparison = {.kind = expr->kind, .a = subject.expr, .b = &literal};
+    return compare_with_string(ev, &comparison, subject, truth);
+}
+
 struct symdb_error *compare_numbers(struct evaluator *ev, const struct expr *expr,
                                     struct operand left, struct operand right,
                                     const struct ir **truth)
@@ -164,6 +185,11 @@ struct symdb_error *compare_numbers(struct evaluator *ev, const struct expr *exp
         *truth = expr->kind == EXPR_NE ? ir_not(ev->cx.arena, is_equal) : is_equal;
         return NULL;
     }
+
+    if (tests_equality(expr) && is_string_macro(right))
+        return compare_with_string_macro(ev, expr, left, right.place, truth);
+    if (tests_equality(expr) && is_string_macro(left))
+        return compare_with_string_macro(ev, expr, right, left.place, truth);
 
     if (left.place.type->kind == TYPE_FLOAT || right.place.type->kind == TYPE_FLOAT)
         return compare_floats(ev, expr, left, right, truth);

@@ -1,10 +1,14 @@
-/* What a plain name means: a local, a member of `this`, a global or a constant, in that order. */
+/* What a plain name means: a local, a member of `this`, a global, a constant or a macro, in that
+ * order. */
 #include "symdb/base/path.h"
 #include "symdb/sites/inlined_exits.h"
+#include "symdb/values/errno_names.h"
 #include "symdb/values/evaluate_parts.h"
 #include "symdb/values/globals.h"
+#include "symdb/values/macro_constants.h"
 #include "symdb/values/members.h"
 #include "symdb/values/names.h"
+#include "symdb/values/thread_errno.h"
 
 enum {
     MOST_OBJECTS = 2 /* a lambda's closure, and the `this` that it has captured */
@@ -139,6 +143,44 @@ static bool find_constant(struct context *cx, const char *name, struct place *pl
     return false;
 }
 
+/* A return that is reported at a tail call comes before the callee has set errno. */
+static struct place errno_at_site(struct context *cx, struct place number, enum errno_naming naming)
+{
+    const struct exit *exit = cx->site->exit;
+    if (exit && exit->kind == EXIT_UNFOLLOWED)
+        number = place_missing(cx, number.type, exit->unseen);
+    return place_as_errno(cx, number, naming);
+}
+
+/* glibc's own files have errno as a thread-local, in DWARF or as a bare symbol. */
+static struct place errno_of_library(struct context *cx, struct place global)
+{
+    if (global.kind != PLACE_MEMORY || !ir_contains(global.ir, IR_CONTEXT))
+        return global;
+    if (global.type->kind == TYPE_INTEGER)
+        return errno_at_site(cx, global, ERRNO_NAMED_IF_RICH);
+    if (global.type->kind != TYPE_UNKNOWN)
+        return global;
+
+    global.type = type_builtin(cx->module, "int");
+    return errno_at_site(cx, global, ERRNO_NAMED);
+}
+
+static bool find_errno(struct evaluator *ev, struct place *place)
+{
+    struct context *cx = &ev->cx;
+    if (ev->is_local_somewhere && ev->is_local_somewhere(ev->context, "errno"))
+        return false;
+
+    const struct ir *address = thread_errno_address(cx);
+    if (!address)
+        return false;
+
+    struct place number = place_memory(type_builtin(cx->module, "int"), address, NULL);
+    *place = errno_at_site(cx, number, ERRNO_NAMED);
+    return true;
+}
+
 /* "did you mean ...?", or NULL. The caller frees it. */
 static char *suggest_variable(const struct evaluator *ev, const char *name,
                               const variable_list *variables)
@@ -183,6 +225,12 @@ static struct symdb_error *no_such_variable(struct evaluator *ev, const struct e
     underline_expr(ev, expr, error, suggest_variable(ev, expr->text, variables));
     if (!expr->file)
         hint_at_variables(error, variables);
+
+    const char *about_macros = ev->is_terse ? NULL : explain_missing_macro(&ev->cx, expr->text);
+    if (about_macros)
+        error_hint(error, "%s", about_macros);
+    if (equal(expr->text, "errno"))
+        error_hint(error, "errno needs glibc or musl, and a static program needs its symbols");
     if (module_has_dwarf(ev->cx.module) && site_lacks_variables(site))
         error_hint(error, "%s; $arg1, registers and casts still work", site_lacks_variables(site));
     return module_explain_dwarf(ev->cx.module, error);
@@ -228,12 +276,20 @@ struct symdb_error *evaluate_name(struct evaluator *ev, const struct expr *expr,
 
     struct global global = {0};
     TRY(find_at_file_scope(ev, expr, &global));
+    bool is_errno = !expr->file && equal(expr->text, "errno");
     if (global.is_found) {
-        *place = global.place;
+        *place = is_errno ? errno_of_library(cx, global.place) : global.place;
         return NULL;
     }
 
-    if (find_constant(cx, expr->text, place))
+    if (find_constant(cx, expr->text, place) || (is_errno && find_errno(ev, place)))
         return NULL;
+
+    if (!expr->file) {
+        bool is_macro;
+        TRY(evaluate_macro(ev, expr, place, &is_macro));
+        if (is_macro || find_errno_constant(cx, expr->text, place))
+            return NULL;
+    }
     return no_such_variable(ev, expr, &variables);
 }

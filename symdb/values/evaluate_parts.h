@@ -57,6 +57,12 @@ struct symdb_error *evaluate_name(struct evaluator *ev, const struct expr *expr,
 struct symdb_error *evaluate_special(struct evaluator *ev, const struct expr *expr,
                                      struct place *place);
 
+/* evaluate_macros.c */
+
+/* Sets the place only if the name is that of a macro, and fails if that is no constant. */
+struct symdb_error *evaluate_macro(struct evaluator *ev, const struct expr *expr,
+                                   struct place *place, bool *is_macro);
+
 /* evaluate_selections.c */
 
 struct symdb_error *select_member(struct evaluator *ev, const struct expr *expr,

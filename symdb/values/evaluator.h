@@ -29,6 +29,7 @@ struct evaluator {
         *object; /* in the user's view of a type: the value, whose members are names */
     const struct ir *duration; /* at the end of a span */
     bool is_start;             /* of a pair: @entry(x) is then just x */
+    bool is_in_macro;          /* the text is what a macro has expanded to */
     bool is_terse;             /* an error will not be shown, so it needs no suggestions */
 
     /* Whether some site of the probe has a local of that name. May be NULL. */

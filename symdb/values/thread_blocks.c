@@ -74,7 +74,7 @@ static const struct ir *vector_entry(struct context *cx, const struct ir *number
     return word_at(cx->arena, ir_binary(cx->arena, FETCH_ADD, thread_vector(cx), offset), 0);
 }
 
-static const struct ir *after_endbr(struct arena *arena, const struct ir *function)
+const struct ir *after_endbr(struct arena *arena, const struct ir *function)
 {
     const struct ir *start = ir_load(arena, function, sizeof(ENDBR64), NULL);
     const struct ir *has_endbr = ir_with(arena, FETCH_EQ, start, ENDBR64);
@@ -82,7 +82,7 @@ static const struct ir *after_endbr(struct arena *arena, const struct ir *functi
     return ir_binary(arena, FETCH_ADD, function, skipped);
 }
 
-static const struct ir *code_is(struct context *cx, const struct ir *address, struct bytes code)
+const struct ir *code_is(struct context *cx, const struct ir *address, struct bytes code)
 {
     struct type *type = type_unknown(cx->module);
     struct place found = place_memory(type, address, NULL);
@@ -178,7 +178,7 @@ static const struct ir *is_unbound(struct context *cx, const struct ir *function
 }
 
 /* glibc's is libc.so.6. Android's has the name of musl's, but marks its files. */
-static bool needs_musl(const struct elf_file *elf)
+bool needs_musl(const struct elf_file *elf)
 {
     struct bytes table = elf_section_bytes(elf, ".dynamic");
     struct bytes names = elf_section_bytes(elf, ".dynstr");

@@ -9,3 +9,10 @@ bool is_thread_relocation(const struct module *module, const struct elf_relocati
 /* The address of such a relocation's symbol, or of the library's own block if it has none. */
 const struct ir *thread_relocation_target(struct context *cx,
                                           const struct elf_relocation *relocation);
+
+/* Whether the file is linked against musl's shared library. */
+bool needs_musl(const struct elf_file *elf);
+/* For reading x86-64 code at a hit: where a function's code starts, past any endbr64, and whether
+ * the bytes at an address are these. */
+const struct ir *after_endbr(struct arena *arena, const struct ir *function);
+const struct ir *code_is(struct context *cx, const struct ir *address, struct bytes code);
