@@ -1,5 +1,6 @@
 #include "cli/events/bits.h"
 #include "cli/events/decoding.h"
+#include "cli/events/ip_addresses.h"
 #include "cli/events/times.h"
 
 enum {
@@ -184,6 +185,16 @@ static void decode_function(const struct plan *plan, const struct shape *shape, 
     }
 }
 
+static void decode_ip_address(struct decoding *decoding, const struct shape *shape,
+                              struct bytes bytes, struct value *value)
+{
+    struct text text = {0};
+    if (add_ip_address(&text, bytes_part(bytes, 0, shape->size)))
+        set_label(value, keep_text(decoding, &text));
+    else
+        set_missing(value, NO_ROOM);
+}
+
 void decode_leaf(struct decoding *decoding, const struct shape *shape, struct window window,
                  struct value *value)
 {
@@ -213,6 +224,9 @@ void decode_leaf(struct decoding *decoding, const struct shape *shape, struct wi
         break;
     case SHAPE_FUNCTION:
         decode_function(plan, shape, window.bytes, value);
+        break;
+    case SHAPE_IP_ADDRESS:
+        decode_ip_address(decoding, shape, window.bytes, value);
         break;
     case SHAPE_ORIGIN: /* decode_values deals with those whose start was seen */
         set_missing(value, NO_START);

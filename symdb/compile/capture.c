@@ -425,7 +425,7 @@ static bool wants_routine(struct capture *c, struct place place, struct type_vie
     if (c->captures->loops != LOOPS_ALWAYS || place.type->view)
         return false;
     if (view.kind == VIEW_CHOICE)
-        return !ir_failed(view.selector);
+        return !ir_failed(view.selector) && !view.needs_own_place;
     if (at.depth >= c->limits->max_depth)
         return false;
     if (view.kind == VIEW_WALK)

@@ -1,4 +1,4 @@
-/* The addresses of functions. */
+/* The addresses of functions, and those of the Internet. */
 #include "symdb/compile/capturing.h"
 #include "symdb/values/function_addresses.h"
 
@@ -41,5 +41,16 @@ uint32_t capture_function(struct capture *c, const struct ir *address)
 
     struct shape shape = function_shape(c->captures, c->cx->module);
     shape.slot = emit_words(c->emitter, address, ir_cell(c->cx->arena, FETCH_BIAS));
+    return store_shape(c->store, shape);
+}
+
+uint32_t capture_ip_address(struct capture *c, struct place place, uint32_t size)
+{
+    struct shape shape = {.kind = SHAPE_IP_ADDRESS, .size = size};
+    if (place.kind != PLACE_MEMORY)
+        return capture_bits(c, place, (uint64_t)size * 8, shape);
+
+    const struct ir *length = ir_constant(c->cx->arena, size);
+    shape.slot = emit_memory(c->emitter, place_address(c->cx, place), length, size, place.pointer);
     return store_shape(c->store, shape);
 }

@@ -39,6 +39,13 @@ uint32_t capture_c_string(struct capture *c, struct place pointer, struct positi
     return capture_up_to_nul(c, address, at.path);
 }
 
+uint32_t capture_short_string(struct capture *c, struct place first, uint32_t most)
+{
+    uint32_t slot = emit_string(c->emitter, place_address(c->cx, first),
+                                MIN(most, c->limits->max_string), first.pointer);
+    return store_shape(c->store, (struct shape){.kind = SHAPE_TEXT, .slot = slot});
+}
+
 static bool holds_characters(const struct capture *c, struct type *array)
 {
     const struct type *element = type_target(array);

@@ -206,6 +206,10 @@ static uint32_t capture_by_kind(struct capture *c, struct type_view view, struct
         return capture_time(c, view, SHAPE_TIME);
     case VIEW_FUNCTION:
         return capture_function(c, view.address);
+    case VIEW_IP_ADDRESS:
+        return capture_ip_address(c, view.inner, view.size);
+    case VIEW_C_STRING:
+        return capture_short_string(c, view.inner, view.size);
     case VIEW_LABEL:
         return store_label(c->store, view.text);
     case VIEW_MISSING:

@@ -73,6 +73,7 @@ uint32_t capture_in_routine(struct capture *c, struct place place, struct positi
 /* capture_addresses.c */
 
 uint32_t capture_function(struct capture *c, const struct ir *address);
+uint32_t capture_ip_address(struct capture *c, struct place place, uint32_t size);
 
 /* capture_layout.c */
 
@@ -96,6 +97,8 @@ uint32_t capture_bits(struct capture *c, struct place place, uint64_t bits, stru
 /* capture_text.c */
 
 uint32_t capture_c_string(struct capture *c, struct place pointer, struct position at);
+/* From the place on, up to a NUL or `most` bytes. */
+uint32_t capture_short_string(struct capture *c, struct place first, uint32_t most);
 /* Whether the array is shown as text. `length` is in elements, and NULL if it is not known. */
 bool is_text(const struct capture *c, struct place array, const struct ir *length);
 uint32_t capture_text(struct capture *c, struct place array, const struct ir *length,

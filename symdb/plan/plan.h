@@ -69,6 +69,9 @@ enum shape_kind {
     /* Two words: a function's address, and its file's load bias. The fields have the names of that
      * file's functions, and their link-time addresses as rising values. */
     SHAPE_FUNCTION,
+    /* Its `size` in bytes says what it is: an in_addr (4), an in6_addr (16), the start of a
+     * sockaddr_in (8) or a sockaddr_in6 (28). */
+    SHAPE_IP_ADDRESS,
 
     SHAPE_KINDS, /* how many there are; no kind itself */
 };

@@ -280,8 +280,11 @@ struct place place_dereference(struct context *cx, struct place pointer, const c
     struct type *target = type_target(pointer.type);
     if (pointer.kind == PLACE_PIECES)
         pointer = place_part(cx, pointer, 0, 0, pointer.type);
-    if (pointer.kind != PLACE_IMPLICIT_POINTER || withheld(pointer))
-        return place_memory(target, place_bits(cx, pointer, 0, 64), name);
+    if (pointer.kind != PLACE_IMPLICIT_POINTER || withheld(pointer)) {
+        struct place object = place_memory(target, place_bits(cx, pointer, 0, 64), name);
+        object.pointed_to = target;
+        return object;
+    }
 
     /* All the pieces stay, since a subscript may lead from one to the next. */
     struct place pointee = *pointer.pointee;

@@ -30,7 +30,9 @@ struct place {
     uint64_t bit_offset; /* of the value within that */
     uint64_t bit_size;   /* 0 unless it is a bit-field */
     const char *pointer; /* the expression that its address came from, for messages */
-    bool is_address;     /* made by &: shown as a pointer even if it points to a char */
+    /* If it is found by following a pointer: the type of all that this points to. */
+    const struct type *pointed_to;
+    bool is_address; /* made by &: shown as a pointer even if it points to a char */
 };
 
 struct piece {

@@ -247,6 +247,16 @@ struct type_view view_function(const struct ir *address)
     return (struct type_view){.kind = VIEW_FUNCTION, .address = address};
 }
 
+struct type_view view_ip_address(struct place place, uint32_t size)
+{
+    return (struct type_view){.kind = VIEW_IP_ADDRESS, .inner = place, .size = size};
+}
+
+struct type_view view_c_string(struct place first, uint32_t most)
+{
+    return (struct type_view){.kind = VIEW_C_STRING, .inner = first, .size = most};
+}
+
 struct type_view view_errno(struct context *cx, struct place integer)
 {
     return view_referent(place_as_errno(cx, integer, ERRNO_NAMED));

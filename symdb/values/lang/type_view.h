@@ -45,6 +45,8 @@ enum view_kind {
     VIEW_DURATION,
     VIEW_TIME,
     VIEW_FUNCTION,
+    VIEW_IP_ADDRESS,
+    VIEW_C_STRING,
     VIEW_LABEL,
     VIEW_MISSING,
 };
@@ -65,6 +67,7 @@ struct type_view {
     const struct ir *length; /* that len() gives, or NULL. Text and sequences have it in `inner`. */
     union {
         const struct ir *present; /* VIEW_OPTIONAL */
+        uint32_t size;            /* VIEW_IP_ADDRESS, VIEW_C_STRING */
         const struct ir *address; /* VIEW_FUNCTION */
         const char *text;         /* VIEW_LABEL, VIEW_MISSING */
         struct {                  /* VIEW_WALK */
@@ -74,6 +77,7 @@ struct type_view {
         struct { /* VIEW_CHOICE */
             const struct ir *selector;
             view_cases_fn *list_cases;
+            bool needs_own_place; /* its cases depend on more than the type: no routine fits */
         };
         struct { /* VIEW_STRUCT, VIEW_TUPLE, VIEW_TYPED */
             const struct view_part *parts;
@@ -144,6 +148,10 @@ struct type_view view_time(const struct ir *seconds, const struct ir *nanosecond
 /* The name of the function that starts at this run-time address, if the site's file has one there.
  * Otherwise the address. */
 struct type_view view_function(const struct ir *address);
+/* The first `size` bytes of the place, in one of the forms of SHAPE_IP_ADDRESS. */
+struct type_view view_ip_address(struct place place, uint32_t size);
+/* The text in memory from the place on, up to a NUL or `most` bytes. */
+struct type_view view_c_string(struct place first, uint32_t most);
 /* An integer as the name of an error, such as ENOENT. */
 struct type_view view_errno(struct context *cx, struct place integer);
 /* A bare word, such as nil. */
