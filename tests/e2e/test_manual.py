@@ -29,6 +29,9 @@ PROGRAMS = [
     ("containers.md", "containers", "cxx-containers", "g++ -O2 -g -std=c++20"),
     ("containers.md", "orders", "go-orders", "go -trimpath"),
     ("recipes.md", "orders", "go-orders", "go -trimpath"),
+    ("containers.md", "c-data", "c-data", "gcc -O2 -g"),
+    ("values.md", "failing", "errno", "gcc"),
+    ("values.md", "constants", "macros", "gcc -O2 -g3 -DFROM_COMMAND=9"),
     ("probes.md", "merge", "line-counts", "vector"),
     ("values.md", "cool", "cooling", "gcc -O2 -g"),
 ]

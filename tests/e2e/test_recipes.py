@@ -1,4 +1,5 @@
 """The recipes of docs/recipes.md."""
+import errno
 import json
 import os
 import shutil
@@ -25,6 +26,19 @@ def test_commands_of_a_running_bash(tmp_path):
             rows = tracer.wait().of_type("count")
     assert [(row["values"]["path"], row["count"]) for row in rows] == [
         ("/usr/bin/ls", 3), ("/usr/bin/date", 2), ("/usr/bin/cat", 1)]
+
+
+def test_why_a_call_failed_in_c(tmp_path):
+    paths = {"/etc/passwd/x": "ENOTDIR", str(tmp_path): "EISDIR", f"{tmp_path}/no/x": "ENOENT"}
+    script = "; ".join(f"echo hello > {path}" for path in [*paths, tmp_path / "file"])
+    result = trace(shutil.copy("/bin/bash", tmp_path), "--rich",
+                   "open%return path=@entry($arg1)/s, errno if (int)$return < 0",
+                   args=["-c", script], env={"LC_ALL": "C"})
+
+    # bash also tries to open a terminal.
+    assert [hit for hit in result.values() if hit[0] != "/dev/tty"] == list(paths.items())
+    for path, name in paths.items():
+        assert f"{path}: {os.strerror(getattr(errno, name))}" in result.err
 
 
 def test_where_go_allocates_and_parks():
