@@ -79,7 +79,8 @@ def errors_printed(result):
 
 @pytest.mark.parametrize("name", ["gcc", "gcc-now", "gcc-static", "musl-gcc", "musl-gcc-static"])
 def test_errno(name):
-    result = trace(build("errno", name), "load%return errno", "part_open%return @entry(errno), errno",
+    result = trace(build("errno", name), "load%return errno",
+                   "part_open%return @entry(errno), errno",
                    "load%return errno/d if errno == EISDIR")
     expected = errors_printed(result)
     assert expected == ["ENOENT", "EISDIR", 0, "ENOTDIR", "EISDIR", 5000]
@@ -118,8 +119,9 @@ def test_errno_of_a_plan_with_another_libc(name, first, tmp_path):
 
 
 MACRO_BUILDS = [f"{how} -DFROM_COMMAND=9" for how in (
-    "gcc -O2 -g3", "gcc -O0 -g3 -gdwarf-4 -gz", "gcc -O2 -g3 -flto", "gcc -g3 -gdwarf-4 -gstrict-dwarf",
-    "clang -O2 -g -fdebug-macro", "clang -O0 -gdwarf-4 -fdebug-macro")]
+    "gcc -O2 -g3", "gcc -O0 -g3 -gdwarf-4 -gz", "gcc -O2 -g3 -flto",
+    "gcc -g3 -gdwarf-4 -gstrict-dwarf", "clang -O2 -g -fdebug-macro",
+    "clang -O0 -gdwarf-4 -fdebug-macro")]
 
 
 @pytest.mark.parametrize("how", MACRO_BUILDS)

@@ -21,8 +21,8 @@ PROGRAMS = {
     "old": "gcc -O2 -gdwarf-4 flow/main.c",
     "calls": "clang -O2 -g calls/main.c",
     "type-units": "clang++ -O1 -gdwarf-4 -fdebug-types-section cxx-names/main.cc",
-    "macros": "gcc -O2 -g3 -undef -DCONSTANT=JOIN(1,OTHER)+OTHER -DJOIN(a,b)=a##0*b -DOTHER=(char)2 "
-              "optimized/main.c",
+    "macros": "gcc -O2 -g3 -undef -DCONSTANT=JOIN(1,OTHER)+OTHER -DJOIN(a,b)=a##0*b "
+              "-DOTHER=(char)2 optimized/main.c",
     "packed": "gcc -O2 -g -gz ifunc/main.c",
     "stripped": "gcc -O2 -s refused-instructions/main.c refused-instructions/bare.S",
 }
