@@ -67,6 +67,21 @@ def test_released_json_has_no_views(tmp_path):
     assert "--rich" in result.err
 
 
+def test_functions_of_cxx_and_a_variable_called_errno():
+    result = trace(build("cxx-callbacks", "g++ -O2 -g"), "--rich", "shop::apply pointer, reference",
+                   "shop::apply errno if pointer == Till::round")
+    assert result.values(0) == [("shop::twice", "shop::Till::round"),
+                                ("shop::Till::round", "shop::twice")]
+    assert result.values(1) == [(21,)]
+
+
+def test_functions_of_rust():
+    result = trace(build("rust-callbacks", "rustc -g"), "--rich", "main::apply pointer",
+                   "main::apply optional.Some.0 if pointer != twice")
+    assert result.values(0) == [("main::twice",), ("main::Till::round",)]
+    assert result.values(1) == [("main::twice",)]
+
+
 def test_a_function_is_no_variable():
     assert "no variable 'twice'" in symtap("resolve", build("c-data", DATA_BUILDS[0]),
                                            "dispatch twice", status=1).err
