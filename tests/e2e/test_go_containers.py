@@ -12,7 +12,7 @@ each_build = pytest.mark.parametrize("how", BUILDS)
 
 GROUPS = [
     "NoError Plain Wrapped Path Errno Own NilPointer Errors Stringer",
-    "Nothing Int Text Struct Pointer Direct Map Mixed",
+    "Nothing Int Text Struct Pointer Direct Bare Map Mixed",
     "NilMap Empty Small Named Full Set Indirect Nested ByInterface", "Shared",
     "NilChannel Unbuffered Buffered NilBytes Bytes Zero Now Wall Old Zoned Durations States",
     "NilFunction Function Closure Method",

@@ -21,7 +21,6 @@ KNOWN_FAULTS = [
     r"new_g\+\+_(optimized|LTO)_3 'main.cc:573' .* p1 ",  # another float's constant
     r"clang_1[49]_(optimized|LTO)_3 'f21' .* p1 ",  # only the bits that are used
     r"(Rust_1.63|new_Rust)_(optimized|LTO)_3 'part.rs:2(59|60)' .* l0 ",  # the same
-    r"Go_1.\d+_optimized_3 'main.go:202' .* p1 ",  # an assignment without code
 ]
 
 COLUMNS = [RIGHT, UNAVAILABLE, WRONG, OUT_OF_STEP, UNWRITTEN]

@@ -6,6 +6,7 @@
 
 enum {
     WORD = 8,
+    POINTER_TO_THIS_OFFSET = 44, /* 32 bits, as GO_NAME_OFFSET */
     COMMON_SIZE = 48,
 
     /* With this flag, a part that says where the methods are follows the fields of the kind. */
@@ -22,6 +23,8 @@ enum {
     /* Go 1.26 has moved this bit from the kind to the flags. */
     DIRECT_BIT = 32,
 };
+
+typedef VEC(struct go_descriptor) descriptor_list;
 
 struct reader {
     struct module *module;
@@ -101,37 +104,76 @@ static const char *name_of(const struct reader *reader, struct bytes descriptor)
                          text.size - skipped);
 }
 
-/* False if the entry has no descriptor, or the two disagree. */
-static bool read_descriptor(const struct reader *reader, struct die die,
-                            struct go_descriptor *descriptor)
+/* All but what DWARF adds. False if there is none at the address. */
+static bool read_at(const struct reader *reader, link_addr address,
+                    struct go_descriptor *descriptor)
 {
-    /* Some versions give an address for some types. */
-    uint64_t offset = die_attr(die, AT_GO_RUNTIME_TYPE).value;
-    uint64_t room = reader->range.high - reader->range.low;
-    link_addr address = offset < room ? reader->range.low + offset : offset;
-    if (!offset || !ranges_hold(&reader->range, 1, address))
+    if (!ranges_hold(&reader->range, 1, address))
         return false;
 
     struct bytes bytes = elf_bytes_at(reader->module->elf, address);
     uint64_t kind_byte = field_of(bytes, GO_KIND_OFFSET, 1);
     enum go_kind kind = (enum go_kind)(kind_byte & GO_KIND_MASK);
-    struct attr size = die_attr(die, DW_AT_byte_size);
-
-    /* The pointer types that the linker makes up have no kind. */
-    uint64_t described_kind = die_attr(die, AT_GO_KIND).value ?: GO_POINTER;
-    if (kind != described_kind || (size.form && size.value != field_of(bytes, 0, WORD)))
-        return false;
-
     *descriptor = (struct go_descriptor){
         .address = address,
-        .die = die,
         .kind = kind,
         .name = name_of(reader, bytes),
         .methods = methods_of(reader, bytes, kind),
         .is_direct = (kind_byte | field_of(bytes, GO_FLAGS_OFFSET, 1)) & DIRECT_BIT,
-        .rank = go_rank(die_name(die) ?: "", kind),
     };
     return descriptor->name != NULL;
+}
+
+/* False if the entry has no descriptor, or the two disagree. */
+static bool read_for_entry(const struct reader *reader, struct die die,
+                           struct go_descriptor *descriptor)
+{
+    /* Some versions give an address for some types. */
+    uint64_t offset = die_attr(die, AT_GO_RUNTIME_TYPE).value;
+    uint64_t room = reader->range.high - reader->range.low;
+    link_addr address = offset < room ? reader->range.low + offset : offset;
+    if (!offset || !read_at(reader, address, descriptor))
+        return false;
+
+    descriptor->die = die;
+    descriptor->rank = go_rank(die_name(die) ?: "", descriptor->kind);
+
+    /* The pointer types that the linker makes up have no kind. */
+    uint64_t kind = die_attr(die, AT_GO_KIND).value ?: GO_POINTER;
+    struct attr size = die_attr(die, DW_AT_byte_size);
+    uint64_t own_size = field_of(elf_bytes_at(reader->module->elf, address), 0, WORD);
+    return descriptor->kind == kind && (!size.form || size.value == own_size);
+}
+
+/* Go 1.19 leaves *T out of DWARF unless a variable has that type, but T's descriptor leads to it.
+ */
+static bool read_pointer_to(const struct reader *reader, const struct go_descriptor *target,
+                            struct go_descriptor *pointer)
+{
+    struct bytes bytes = elf_bytes_at(reader->module->elf, target->address);
+    uint64_t offset = field_of(bytes, POINTER_TO_THIS_OFFSET, sizeof(uint32_t));
+    if (!offset || !read_at(reader, reader->range.low + offset, pointer))
+        return false;
+
+    pointer->die = target->die;
+    pointer->points_to_entry = true;
+    pointer->rank = target->rank;
+    return pointer->kind == GO_POINTER && equal(pointer->name + 1, target->name);
+}
+
+static void add_missing_pointers(const struct reader *reader, descriptor_list *list)
+{
+    struct table known = {0};
+    vec_each (descriptor, list)
+        table_slot(&known, descriptor->address)->number = 1;
+
+    for (size_t i = 0, count = list->count; i < count; i++) {
+        struct go_descriptor pointer;
+        if (list->at[i].kind == GO_STRUCT && read_pointer_to(reader, &list->at[i], &pointer) &&
+            !table_get(&known, pointer.address).number)
+            vec_push(list, pointer);
+    }
+    table_deinit(&known);
 }
 
 static int compare_ranks(const void *a, const void *b)
@@ -141,15 +183,16 @@ static int compare_ranks(const void *a, const void *b)
 }
 
 /* Errors are what programs most often pass to fmt, a logger or panic. */
-static void promote_errors(struct go_descriptor *descriptors, size_t count)
+static void promote_errors(descriptor_list *list)
 {
     const struct go_descriptor *error = NULL;
-    for (size_t i = 0; i < count; i++)
-        if (equal(descriptors[i].name, "error"))
-            error = &descriptors[i];
+    vec_each (one, list)
+        if (equal(one->name, "error"))
+            error = one;
 
-    for (struct go_descriptor *one = descriptors; error && one < descriptors + count; one++)
-        if (one->rank > RANK_MAIN && one->kind != GO_INTERFACE && go_implements(one, error))
+    vec_each (one, list)
+        if (error && one->rank > RANK_MAIN && one->kind != GO_INTERFACE &&
+            go_implements(one, error))
             one->rank--;
 }
 
@@ -178,13 +221,14 @@ static struct go_descriptors read_descriptors(struct module *module, struct dw_u
         .range = {.low = start->address, .high = end->address},
         .map_size = size_of_map_descriptor(module),
     };
-    AUTO_VEC VEC(struct go_descriptor) list = {0};
+    AUTO_VEC descriptor_list list = {0};
     die_each_child (die, unit_root(unit)) {
         struct go_descriptor descriptor;
-        if (read_descriptor(&reader, die, &descriptor))
+        if (read_for_entry(&reader, die, &descriptor))
             vec_push(&list, descriptor);
     }
-    promote_errors(list.at, list.count);
+    add_missing_pointers(&reader, &list);
+    promote_errors(&list);
     vec_sort(&list, compare_ranks);
 
     struct go_descriptors found = {
@@ -216,9 +260,15 @@ const struct go_descriptor *go_descriptor_of(const struct type *type)
 
     const struct go_descriptors *all = go_descriptors_of(type);
     vec_each (descriptor, all)
-        if (die_same(descriptor->die, die))
+        if (die_same(descriptor->die, die) && !descriptor->points_to_entry)
             return descriptor;
     return NULL;
+}
+
+struct type *go_described_type(struct module *module, const struct go_descriptor *descriptor)
+{
+    struct type *type = type_from_die(module, descriptor->die);
+    return descriptor->points_to_entry ? type_pointer_to(type) : type;
 }
 
 /* The linker keeps one copy of each name, so equal names have equal offsets. It drops the signature

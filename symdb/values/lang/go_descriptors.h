@@ -18,6 +18,7 @@ enum {
 struct go_descriptor {
     link_addr address;
     struct die die;
+    bool points_to_entry; /* it is a pointer that DWARF lacks, and `die` is what it points to */
     enum go_kind kind;
     const char *name;     /* as %T prints it */
     struct bytes methods; /* its table of them */
@@ -35,5 +36,6 @@ struct go_descriptors {
 const struct go_descriptors *go_descriptors_of(const struct type *some_type);
 /* NULL if it has none. */
 const struct go_descriptor *go_descriptor_of(const struct type *type);
+struct type *go_described_type(struct module *module, const struct go_descriptor *descriptor);
 /* Whether a type has methods with the names and signatures that an interface asks for. */
 bool go_implements(const struct go_descriptor *type, const struct go_descriptor *interface);

@@ -124,10 +124,10 @@ static struct place held_message(struct context *cx, const struct go_interface *
 
     vec_each (descriptor, all) {
         const char *name = die_name(descriptor->die) ?: "";
-        if (*name != '*' || !message_member(name + 1))
+        if (descriptor->kind != GO_POINTER || !message_member(*name == '*' ? name + 1 : name))
             continue;
 
-        struct type *error = type_target(type_from_die(cx->module, descriptor->die));
+        struct type *error = type_target(go_described_type(cx->module, descriptor));
         struct place message;
         if (!go_stored_message(cx, place_memory(error, interface->data, NULL), &message))
             continue;

@@ -12,7 +12,7 @@ enum {
 };
 
 /* By depth. Each case may have interfaces in it, whose cases may have more. */
-static const size_t MOST_CASES[] = {1024, 512, 64, 48};
+static const size_t MOST_CASES[] = {1024, 512, 96, 64};
 
 static struct type_view view_message(struct context *cx, struct place value)
 {
@@ -25,7 +25,7 @@ static struct type_view view_message(struct context *cx, struct place value)
 static struct place held_value(struct context *cx, const struct go_descriptor *descriptor,
                                const struct ir *data)
 {
-    struct type *type = type_from_die(cx->module, descriptor->die);
+    struct type *type = go_described_type(cx->module, descriptor);
     if (!descriptor->is_direct)
         return place_memory(type, data, NULL);
 
