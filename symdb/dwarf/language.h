@@ -98,6 +98,8 @@ struct language {
     bool has_coroutines;
     /* An async function returns a future, and its body runs when that is polled. */
     bool has_futures;
+    /* Its compiler leaves named constants out of DWARF. */
+    bool omits_constants;
     /* Code runs in goroutines, each with a stack of its own, which move between threads. The
      * compiler wraps the call that starts one, and a deferred call, in a function. */
     bool has_goroutines;

@@ -1,5 +1,7 @@
 /* What a plain name means: a local, a member of `this`, a global, a constant or a macro, in that
  * order. */
+#include <ctype.h>
+
 #include "symdb/base/path.h"
 #include "symdb/sites/inlined_exits.h"
 #include "symdb/values/errno_names.h"
@@ -8,6 +10,7 @@
 #include "symdb/values/macro_constants.h"
 #include "symdb/values/members.h"
 #include "symdb/values/names.h"
+#include "symdb/values/spellings.h"
 #include "symdb/values/thread_errno.h"
 
 enum {
@@ -231,6 +234,8 @@ static struct symdb_error *no_such_variable(struct evaluator *ev, const struct e
         error_hint(error, "%s", about_macros);
     if (equal(expr->text, "errno"))
         error_hint(error, "errno needs glibc or musl, and a static program needs its symbols");
+    if (site->subprogram->language->omits_constants && isupper((uint8_t)*unqualified(expr->text)))
+        error_hint(error, "if it is a const, write its value: the debug information has none");
     if (module_has_dwarf(ev->cx.module) && site_lacks_variables(site))
         error_hint(error, "%s; $arg1, registers and casts still work", site_lacks_variables(site));
     return module_explain_dwarf(ev->cx.module, error);

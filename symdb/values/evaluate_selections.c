@@ -4,8 +4,9 @@
 #include "symdb/values/lang/type_view.h"
 #include "symdb/values/members.h"
 
-/* Moves one step towards what `*` or `.` mean: into an optional, to what a pointer points to, or to
- * an array's first element. False if there is no such step. `subject` is for messages. */
+/* Moves one step towards what `*` or `.` mean: into an optional or a wrapper, to what a pointer
+ * points to, or to an array's first element. False if there is no such step. `subject` is for
+ * messages. */
 static bool step_inwards(struct evaluator *ev, const struct expr *subject, struct place *place)
 {
     struct context *cx = &ev->cx;
@@ -13,6 +14,10 @@ static bool step_inwards(struct evaluator *ev, const struct expr *subject, struc
     if (view.kind == VIEW_OPTIONAL) {
         const char *why = arena_format(cx->arena, "%s is empty", expr_text(ev, subject));
         *place = place_guarded(cx, view.inner, view.present, why);
+        return true;
+    }
+    if (view.kind == VIEW_REFERENT && place->type->kind == TYPE_RECORD) {
+        *place = view.inner;
         return true;
     }
     if (view.kind == VIEW_POINTER)

@@ -34,6 +34,8 @@ PROGRAMS = [
     ("values.md", "constants", "macros", "gcc -O2 -g3 -DFROM_COMMAND=9"),
     ("probes.md", "merge", "line-counts", "vector"),
     ("values.md", "cool", "cooling", "gcc -O2 -g"),
+    ("containers.md", "config", "rust-config", "rustc --edition=2021 -g"),
+    ("recipes.md", "config", "rust-config", "rustc --edition=2021 -g"),
 ]
 
 # What differs from one run or host to the next, and what is compared in its place.

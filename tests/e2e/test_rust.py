@@ -58,7 +58,19 @@ def test_what_a_closure_captured_is_not_its_first_parameter(how):
     assert result.values() in ([(7,)], [(None,)])
 
 
-@pytest.mark.parametrize("how", BUILDS[:3])
+@pytest.mark.parametrize("how", BUILDS)
 def test_locals_that_live_across_an_await(how):
     result = trace(build("rust-async", how), f"{marks('rust-async')['resumed']} id, tens, sum")
     assert result.values() == [(7, 70, 73)]
+
+
+@pytest.mark.parametrize("how", BUILDS)
+def test_a_future_shows_the_locals_that_it_keeps(how):
+    lines = marks("rust-async")
+    result = trace(build("rust-async", how), "--rich", "main::poll task")
+    first, second = (f"await at line {lines[name].split(':')[1]}" for name in ("first", "second"))
+    assert [task["value"] for task, in result.values()] == [
+        {"__state": "unpolled", "id": 7, "name": "bob"},
+        {"__state": first, "id": 7, "name": "bob", "tens": 70, "__awaitee": [True]},
+        {"__state": second, "id": 7, "tens": 70, "sum": 73, "__awaitee": [True]},
+    ]

@@ -17,4 +17,5 @@ const struct language RUST_LANGUAGE = {
     .merges_functions = true,
 
     .has_futures = true,
+    .omits_constants = true,
 };

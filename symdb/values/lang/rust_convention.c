@@ -4,7 +4,9 @@
 #include "symdb/values/lang/rust_futures.h"
 #include "symdb/values/lang/rust_parameters.h"
 #include "symdb/values/lang/rust_results.h"
+#include "symdb/values/lang/rust_saved_locals.h"
 #include "symdb/values/lang/rust_stack_arguments.h"
+#include "symdb/values/lang/view_rust_io_error.h"
 #include "symdb/values/released_frame.h"
 #include "symdb/values/unwritten_slots.h"
 
@@ -16,6 +18,7 @@ static struct place variable(struct context *cx, struct die die, struct place by
     place = rust_without_unused_arguments(cx, place);
     place = rust_without_doubtful_parts(cx, die, place);
     place = without_unwritten_slots(cx, place);
+    place = rust_saved_local(cx, die, place);
     return rust_parameter(cx, die, place);
 }
 
@@ -24,6 +27,7 @@ const struct convention RUST_CONVENTION = {
     .variable = variable,
     .argument = c_argument_word,
     .result_vectors = 2,
+    .member = rust_io_error_member,
     .futures = &RUST_FUTURES,
     .checks_results_at_tail_calls = true,
 };

@@ -4,12 +4,31 @@
 #include "symdb/values/type_lookup.h"
 
 enum {
-    MOST_WRAPPERS = 4,
-
-    /* The discriminants that rustc gives these states. */
-    UNRESUMED = 0,
-    RETURNED = 1
+    MOST_WRAPPERS = 4
 };
+
+bool rust_is_future(struct type *type)
+{
+    const struct member *tag = type_record(type)->discriminant;
+    return tag && equal(tag->name ?: "", "__state");
+}
+
+bool rust_is_async_block(const struct type *future)
+{
+    return starts_with(die_name(future->die) ?: "", "{async_block_env#");
+}
+
+bool rust_is_captured(struct type *future, const struct member *member)
+{
+    vec_each (state, &type_record(future)->variants) {
+        if (state->discriminant != RUST_UNRESUMED)
+            continue;
+        vec_each (captured, &type_record(state->type)->members)
+            if (captured->bit_offset == member->bit_offset && equal(captured->name, member->name))
+                return true;
+    }
+    return false;
+}
 
 static struct die first_parameter(const struct site *site)
 {
@@ -41,12 +60,22 @@ static struct type *type_by_parameter(const struct site *site)
 
     struct type *type = type_of(site->subprogram->module, parameter);
     for (int i = 0; type && i <= MOST_WRAPPERS; i++) {
-        const struct member *tag = type_record(type)->discriminant;
-        if (tag)
-            return equal(tag->name ?: "", "__state") ? type : NULL;
+        if (type_record(type)->discriminant)
+            return rust_is_future(type) ? type : NULL;
         type = unwrapped(type);
     }
     return NULL;
+}
+
+bool rust_is_in_async_body(const struct site *site)
+{
+    return site->scope && starts_with(die_name(site_instance(site)->die) ?: "", "{async_");
+}
+
+struct type *rust_polled_future(const struct site *site, struct die *parameter)
+{
+    *parameter = first_parameter(site);
+    return type_by_parameter(site);
 }
 
 /* The future of f::{async_fn#0} is an f::{async_fn_env#0}. */
@@ -108,7 +137,7 @@ static const struct ir *is_in_state(struct context *cx, struct future future,
     struct place whole = place_memory(future.type, future.address, NULL);
     struct place actual = place_part(cx, whole, tag->bit_offset, 0, tag->type);
 
-    uint64_t wanted = state == FUTURE_RETURNED ? RETURNED : UNRESUMED;
+    uint64_t wanted = state == FUTURE_RETURNED ? RUST_RETURNED : RUST_UNRESUMED;
     return ir_with(cx->arena, FETCH_EQ, place_number(cx, actual), wanted);
 }
 
@@ -137,7 +166,7 @@ static bool parameters(const struct site *site, variable_list *variables)
         return false;
 
     vec_each (variant, &type_record(type)->variants)
-        if (variant->discriminant == UNRESUMED && !variant->bit_offset)
+        if (variant->discriminant == RUST_UNRESUMED && !variant->bit_offset)
             add_members(site, variant->type, variables);
     return true;
 }
