@@ -65,6 +65,17 @@ def test_why_a_go_call_failed():
     assert f"stat {name}: no such file" in messages[1]
 
 
+def test_why_a_rust_call_failed():
+    program = build("rust-config", "rustc --edition=2021 -g")
+    result = trace(program, "--rich",
+                   "config::load%return @entry(path), $return.Err.0 if $return == Err",
+                   "config::load%return @entry(path) if $return.Err.0.os == EISDIR")
+    assert result.values(0) == [
+        ("/no/such.conf", {"os": "ENOENT"}), ("/etc", {"os": "EISDIR"}),
+        ("nul\0.conf", {"kind": "InvalidInput", "message": "data provided contains a nul byte"})]
+    assert result.values(1) == [("/etc",)]
+
+
 def test_latency_of_a_libc_function():
     with service() as running:
         (row,) = traced(running, ["nap 0", "nap 9"], "--hist", "usleep%span").of_type("histogram")
