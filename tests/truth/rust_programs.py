@@ -142,9 +142,11 @@ def paths_in(tree, path):
 
 
 class Function:
+    styles = STYLES
+
     def __init__(self, rng, types, number, count):
         self.rng, self.types, self.name = rng, types, f"f{number}"
-        self.style = rng.choices(STYLES, [style.weight for style in STYLES])[0]
+        self.style = rng.choices(self.styles, [style.weight for style in self.styles])[0]
         self.turns = [(round_ * count + number) * CALLERS + caller
                       for round_ in range(ROUNDS) for caller in range(CALLERS)]
 
@@ -253,23 +255,25 @@ class Function:
                                 [Value("$return", self.result.truth, is_delivered)], self.turns))
         return checks
 
-    def write_callers(self, source):
+    def call(self, arguments):
         callee = self.style.callee.replace("NAME", self.name).replace("SIGNATURE", self.signature)
+        return f"{callee}({arguments})"
+
+    def write_callers(self, source):
         for caller in range(CALLERS):
             arguments = ", ".join(parameter.type.make(rows[caller])
                                   for parameter, rows in zip(self.parameters, self.arguments))
             source.add(f"pub fn call_{self.name}_{caller}() {{",
-                       f"    let result = {callee}({arguments});",
+                       f"    let result = {self.call(arguments)};",
                        f"    {self.result.uses if self.result else ''}", "    opaque();", "}")
 
 
-def generate(rng, size, is_new):
-    library = Source("part.rs", PRELUDE)
+def write_program(rng, size, types, prelude, make_function):
+    library = Source("part.rs", prelude)
     program = Source("prog.rs", "#![allow(warnings, overflowing_literals)]\nuse part::*;")
-    types = Types(rng, is_new)
     checks, callers = [], []
     for number in range(size):
-        function = Function(rng, types, number, size)
+        function = make_function(rng, types, number, size)
         checks += function.write(library)
         function.write_callers(program if function.style.is_public else library)
         callers += [f"call_{function.name}_{caller}" for caller in range(CALLERS)]
@@ -281,6 +285,10 @@ def generate(rng, size, is_new):
                 f"        hidden(CALLERS[turn % {len(callers)}])();", "    }", "}")
     sources = {source.name: source.text for source in (library, program)}
     return Program(sources, "(unsigned long)truth_turn", checks)
+
+
+def generate(rng, size, is_new):
+    return write_program(rng, size, Types(rng, is_new), PRELUDE, Function)
 
 
 def command(compiler, flags, sources):

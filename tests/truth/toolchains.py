@@ -3,12 +3,14 @@ import c_programs
 import container_programs
 import expression_programs
 import go_programs
+import rust_library_programs
 import rust_programs
 
 ALL = [*c_programs.TOOLCHAINS]
 ALL += container_programs.TOOLCHAINS
 ALL += expression_programs.TOOLCHAINS
 ALL += rust_programs.TOOLCHAINS
+ALL += rust_library_programs.TOOLCHAINS
 ALL += go_programs.TOOLCHAINS
 
 
