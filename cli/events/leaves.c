@@ -2,6 +2,8 @@
 #include "cli/events/decoding.h"
 #include "cli/events/ip_addresses.h"
 #include "cli/events/times.h"
+#include "cli/events/unicode.h"
+#include "symdb/base/demangle.h"
 
 enum {
     FIRST_NOT_ASCII = 0x80,
@@ -132,6 +134,36 @@ static void decode_text(const struct shape *shape, struct window window, struct 
     set_string(value, text.data, length, is_cut);
 }
 
+static void decode_wide_text(struct decoding *decoding, const struct shape *shape,
+                             struct window window, struct value *value)
+{
+    AUTO_TEXT struct text text = {0};
+    if (!add_as_utf8(&text, window.bytes, shape->size, window.is_cut)) {
+        set_missing(value, "it is not Unicode text; try /r");
+        return;
+    }
+
+    size_t length = text.length;
+    set_string(value, length ? keep_text(decoding, &text) : "", length, window.is_cut);
+}
+
+static void decode_mangled_type(struct decoding *decoding, struct window window,
+                                struct value *value)
+{
+    /* gcc puts a star before the name of a type that other files can't have. */
+    AUTO_FREE char *mangled =
+        must_strndup((const char *)window.bytes.data ?: "", window.bytes.size);
+    AUTO_FREE char *name = window.is_cut ? NULL : demangle_type(mangled + (*mangled == '*'));
+    if (!name) {
+        set_missing(value, "the name of its type is too long, or corrupt");
+        return;
+    }
+
+    struct text text = {0};
+    text_add(&text, name);
+    set_label(value, keep_text(decoding, &text));
+}
+
 static void decode_time(struct decoding *decoding, const struct shape *shape, struct bytes bytes,
                         struct value *value)
 {
@@ -217,6 +249,12 @@ void decode_leaf(struct decoding *decoding, const struct shape *shape, struct wi
     case SHAPE_CHARS:
     case SHAPE_TEXT:
         decode_text(shape, window, value);
+        break;
+    case SHAPE_WIDE_TEXT:
+        decode_wide_text(decoding, shape, window, value);
+        break;
+    case SHAPE_MANGLED_TYPE:
+        decode_mangled_type(decoding, window, value);
         break;
     case SHAPE_DURATION:
     case SHAPE_TIME:

@@ -34,6 +34,7 @@ struct field_walk {
     struct position at;       /* of the outermost record */
     const field_list *hiding; /* the names that the records around this one have */
     int nesting;
+    field_list *virtual_bases; /* the names of those that have been shown */
 };
 
 static bool has_field(const field_list *fields, uint32_t name)
@@ -77,6 +78,19 @@ static void add_field(struct capture *c, struct field_walk walk, struct type *re
     vec_push(walk.fields, field);
 }
 
+/* Several ways lead to one virtual base. symtap 0.1.0 showed its members for each. */
+static bool repeats_virtual_base(struct capture *c, struct field_walk walk,
+                                 const struct member *member)
+{
+    if (!member->virtual_location.size || !c->captures->is_rich)
+        return false;
+
+    uint32_t name = name_number(c, type_core_name(member->type));
+    bool is_repeat = has_field(walk.virtual_bases, name);
+    vec_push(walk.virtual_bases, (struct plan_field){.name = name});
+    return is_repeat;
+}
+
 static void add_fields(struct capture *c, struct field_walk walk, struct place record)
 {
     const struct members *members = &type_record(record.type)->members;
@@ -91,7 +105,7 @@ static void add_fields(struct capture *c, struct field_walk walk, struct place r
     inner.nesting++;
 
     vec_each (member, members) {
-        if (!is_shown(member) || c->budget < 0)
+        if (!is_shown(member) || c->budget < 0 || repeats_virtual_base(c, walk, member))
             continue;
 
         struct place place = member_place(c->cx, record, member);
@@ -118,7 +132,10 @@ static uint32_t capture_fields(struct capture *c, struct place record, struct po
 {
     AUTO_VEC field_list fields = {0};
     const field_list no_names = {0};
-    add_fields(c, (struct field_walk){.fields = &fields, .at = at, .hiding = &no_names}, record);
+    AUTO_VEC field_list virtual_bases = {0};
+    struct field_walk walk = {
+        .fields = &fields, .at = at, .hiding = &no_names, .virtual_bases = &virtual_bases};
+    add_fields(c, walk, record);
 
     struct shape shape = {
         .kind = is_tuple(record.type) ? SHAPE_TUPLE : SHAPE_STRUCT,
@@ -426,6 +443,8 @@ static bool wants_routine(struct capture *c, struct place place, struct type_vie
         return false;
     if (view.kind == VIEW_CHOICE)
         return !ir_failed(view.selector) && !view.needs_own_place;
+    if (view.kind == VIEW_EXCEPTION)
+        return true;
     if (at.depth >= c->limits->max_depth)
         return false;
     if (view.kind == VIEW_WALK)

@@ -20,7 +20,7 @@ struct routine_key {
     const struct type *type;
     const struct language *language; /* of the site, for types whose unit names none */
     uint32_t depth, first_cell;
-    uint32_t format;
+    uint16_t format, is_pointee;
     uint32_t words; /* in which the value itself is passed; 0 if its address is */
 };
 
@@ -76,7 +76,10 @@ static struct place parameter_place(struct capture *c, struct type *type,
 
     if (key->words)
         return place_words(c->cx, type, cells, key->words);
-    return place_memory(type, cells[0], NULL);
+
+    struct place place = place_memory(type, cells[0], NULL);
+    place.pointed_to = key->is_pointee ? type : NULL;
+    return place;
 }
 
 static bool depends_on_site(const struct fetch_op *op)
@@ -168,6 +171,7 @@ uint32_t capture_in_routine(struct capture *c, struct place place, struct positi
         .language = c->cx->site->subprogram->language,
         .depth = at.depth,
         .format = (uint8_t)format_of(c),
+        .is_pointee = place.pointed_to == place.type,
     };
 
     if (place.kind == PLACE_MEMORY && !place.bit_offset)

@@ -210,6 +210,12 @@ static uint32_t capture_by_kind(struct capture *c, struct type_view view, struct
         return capture_ip_address(c, view.inner, view.size);
     case VIEW_C_STRING:
         return capture_short_string(c, view.inner, view.size);
+    case VIEW_WIDE_TEXT:
+        return capture_wide_text(c, view, at);
+    case VIEW_MANGLED_TYPE:
+        return capture_mangled_type(c, view.address);
+    case VIEW_EXCEPTION:
+        return capture_exception(c, view, at);
     case VIEW_LABEL:
         return store_label(c->store, view.text);
     case VIEW_MISSING:

@@ -75,6 +75,12 @@ uint32_t capture_in_routine(struct capture *c, struct place place, struct positi
 uint32_t capture_function(struct capture *c, const struct ir *address);
 uint32_t capture_ip_address(struct capture *c, struct place place, uint32_t size);
 
+/* capture_exceptions.c, capture_wide_text.c */
+
+uint32_t capture_exception(struct capture *c, struct type_view view, struct position at);
+uint32_t capture_mangled_type(struct capture *c, const struct ir *name);
+uint32_t capture_wide_text(struct capture *c, struct type_view view, struct position at);
+
 /* capture_layout.c */
 
 /* The view that is shown, given the format and whether rich views are wanted. */

@@ -19,6 +19,7 @@
 #include "symdb/plan/file.h"
 #include "symdb/sites/approximate.h"
 #include "symdb/sites/moves.h"
+#include "symdb/values/lang/view_cxx_objects.h"
 #include "symdb/values/user_views.h"
 
 enum {
@@ -27,7 +28,7 @@ enum {
     MOST_OPS = 1 << 24,
 };
 
-static const char *default_event_values(const struct probe *probe)
+static const char *default_event_values(const struct probe *probe, bool is_rich)
 {
     if (probe->until)
         return "$duration";
@@ -35,7 +36,9 @@ static const char *default_event_values(const struct probe *probe)
         return "$params, $return, $duration";
     if (probe->point.is_return)
         return "$return";
-    return probe->point.kind == POINT_FUNCTION ? "$params" : "$vars";
+    if (probe->point.kind != POINT_FUNCTION)
+        return "$vars";
+    return is_rich && equal(probe->point.name, CXX_THROW_FUNCTION) ? "$exception" : "$params";
 }
 
 static const char *default_measure(const struct probe *probe)
@@ -46,11 +49,11 @@ static const char *default_measure(const struct probe *probe)
 }
 
 /* For a probe that names no values. NULL if there is no default. */
-static const char *default_values(const struct probe *probe, enum plan_mode mode)
+static const char *default_values(const struct probe *probe, enum plan_mode mode, bool is_rich)
 {
     switch (mode) {
     case PLAN_EVENTS:
-        return default_event_values(probe);
+        return default_event_values(probe, is_rich);
     case PLAN_HISTOGRAM:
         return default_measure(probe);
     case PLAN_COUNT:
@@ -63,7 +66,7 @@ static const char *default_values(const struct probe *probe, enum plan_mode mode
 static struct symdb_error *add_default_values(struct planner *planner)
 {
     struct probe *probe = &planner->probe;
-    const char *defaults = default_values(probe, planner->plan->mode);
+    const char *defaults = default_values(probe, planner->plan->mode, planner->captures.is_rich);
     if (!defaults) {
         struct symdb_error *error =
             error_new(SYMDB_USAGE, "'%s' has nothing for --hist to measure", probe->text);

@@ -167,6 +167,8 @@ bool plan_shape_is_sound(const struct plan *plan, uint32_t position)
         return false;
     if (shape->kind == SHAPE_ARRAY && (shape->element >= position || !shape->size))
         return false;
+    if (shape->kind == SHAPE_WIDE_TEXT && shape->size != 2 && shape->size != 4)
+        return false;
     if (!has_right_field_count(shape))
         return false;
     if ((shape->kind == SHAPE_WALK || shape->kind == SHAPE_CALL) &&

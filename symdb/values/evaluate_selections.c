@@ -76,12 +76,29 @@ static struct symdb_error *no_such_member(struct evaluator *ev, const struct exp
     return similar.count ? error : hint_at_members(error, type);
 }
 
+/* t.0, of what a view shows as a tuple. */
+static bool find_tuple_part(struct context *cx, struct place tuple, const char *name,
+                            struct place *place)
+{
+    uint64_t position;
+    if (!parse_number(name, &position))
+        return false;
+
+    struct type_view view = type_view_of(cx, tuple);
+    if (view.kind != VIEW_TUPLE || position >= view.part_count)
+        return false;
+
+    *place = view.parts[position].view.inner;
+    return view.parts[position].view.kind == VIEW_REFERENT;
+}
+
 struct symdb_error *select_member(struct evaluator *ev, const struct expr *expr,
                                   struct place subject, struct place *place)
 {
     const struct convention *convention = convention_of(ev->cx.site->subprogram);
     for (int i = 0; i < MOST_INDIRECTIONS; i++) {
-        if (find_member(&ev->cx, subject, expr->text, place))
+        if (find_member(&ev->cx, subject, expr->text, place) ||
+            find_tuple_part(&ev->cx, subject, expr->text, place))
             return NULL;
         if (convention->member && convention->member(&ev->cx, subject, expr->text, place))
             return NULL;
@@ -140,7 +157,8 @@ struct symdb_error *indexable_of(struct evaluator *ev, struct operand operand,
     if (view.kind == VIEW_PLAIN)
         view = type_view_of(cx, place);
 
-    if (view.kind == VIEW_TEXT || view.kind == VIEW_SEQUENCE)
+    bool is_wide_string = view.kind == VIEW_WIDE_TEXT && view.length;
+    if (view.kind == VIEW_TEXT || view.kind == VIEW_SEQUENCE || is_wide_string)
         *indexable = (struct indexable){.array = view.inner, .limit = view.inner.type->length};
     else if (place.type->kind == TYPE_POINTER)
         *indexable = (struct indexable){.array = array_at(cx, place, expr_text(ev, operand.expr))};

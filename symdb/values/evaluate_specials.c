@@ -4,6 +4,7 @@
 #include "symdb/values/evaluate_parts.h"
 #include "symdb/values/frame.h"
 #include "symdb/values/lang/go_goroutines.h"
+#include "symdb/values/lang/view_cxx_objects.h"
 #include "symdb/values/names.h"
 
 enum {
@@ -125,6 +126,8 @@ struct symdb_error *evaluate_special(struct evaluator *ev, const struct expr *ex
         return evaluate_result(ev, expr, place);
     if (equal(name, "duration"))
         return evaluate_duration(ev, expr, place);
+    if (equal(name, "exception") && find_thrown_exception(&ev->cx, place))
+        return NULL;
 
     if (expr_is_group(expr)) {
         struct symdb_error *error = error_new(

@@ -53,6 +53,18 @@ const struct expr *slice_under_member(const struct expr *expr)
     return slice;
 }
 
+/* A long holds 292 years of them. */
+static const struct ir *in_nanoseconds(struct arena *arena, struct type_view duration)
+{
+    uint64_t most = INT64_MAX / NANOSECONDS - 1;
+    const struct ir *shifted = ir_with(arena, FETCH_ADD, duration.seconds, most);
+    const struct ir *fits = ir_with(arena, FETCH_LT_U, shifted, 2 * most + 1);
+
+    const struct ir *whole = ir_with(arena, FETCH_MUL, duration.seconds, NANOSECONDS);
+    return ir_select(arena, fits, ir_binary(arena, FETCH_ADD, whole, duration.nanoseconds),
+                     ir_unavailable(arena, "the duration is too long to compute with"));
+}
+
 /* As in C, a narrow bit-field counts as an int, and so does an enumerator that fits one. */
 static struct type *promoted_type(struct module *module, const struct expr *expr,
                                   struct place place)
@@ -81,11 +93,8 @@ struct symdb_error *integer_of(struct evaluator *ev, struct operand operand,
         return wrong_type(ev, operand.expr, place.type, "a number: '-->' gives a list");
 
     struct type_view view = type_view_of(cx, place);
-    if (view.kind == VIEW_DURATION && !type_is_integral(place.type)) {
-        const struct ir *whole = ir_with(cx->arena, FETCH_MUL, view.seconds, NANOSECONDS);
-        place = place_value(type_builtin(cx->module, "long"),
-                            ir_binary(cx->arena, FETCH_ADD, whole, view.nanoseconds));
-    }
+    if (view.kind == VIEW_DURATION && !type_is_integral(place.type))
+        place = place_value(type_builtin(cx->module, "long"), in_nanoseconds(cx->arena, view));
 
     /* An array decays to a pointer to its first element. */
     if (place.type->kind == TYPE_ARRAY)

@@ -73,10 +73,10 @@ def compile_fixture(source, how, folder):
         return
     tool = LIBCXX_COMMANDS.get(tool, tool)
     files = sorted(path for path in source.iterdir() if path.suffix in (".c", ".cc", ".rs"))
-    if source / "lib.c" in files:
-        files.remove(source / "lib.c")
+    if library := next((path for path in files if path.stem == "lib"), None):
+        files.remove(library)
         plain = [flag for flag in flags if "pie" not in flag]
-        sh(tool, *plain, "-shared", "-fPIC", "-o", folder / "libpart.so", source / "lib.c")
+        sh(tool, *plain, "-shared", "-fPIC", "-o", folder / "libpart.so", library)
         shutil.copy(folder / "libpart.so", folder / "liblate.so")
         flags += [f"-L{folder}", "-lpart", f"-Wl,-rpath,{folder}"]
     # Debian's rustc, not whichever a user has put first.

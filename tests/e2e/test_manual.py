@@ -32,6 +32,7 @@ PROGRAMS = [
     ("containers.md", "c-data", "c-data", "gcc -O2 -g"),
     ("values.md", "failing", "errno", "gcc"),
     ("values.md", "constants", "macros", "gcc -O2 -g3 -DFROM_COMMAND=9"),
+    ("containers.md", "objects", "cxx-objects", "g++ -O2 -g"),
     ("probes.md", "merge", "line-counts", "vector"),
     ("values.md", "cool", "cooling", "gcc -O2 -g"),
     ("containers.md", "config", "rust-config", "rustc --edition=2021 -g"),

@@ -257,6 +257,34 @@ struct type_view view_c_string(struct place first, uint32_t most)
     return (struct type_view){.kind = VIEW_C_STRING, .inner = first, .size = most};
 }
 
+struct type_view view_wide_text(struct context *cx, struct type *unit, struct place pointer,
+                                const struct ir *length)
+{
+    struct place units = slice_at(cx, unit, pointer, length);
+    return (struct type_view){.kind = VIEW_WIDE_TEXT, .inner = units, .length = length};
+}
+
+struct type_view view_wide_text_to_nul(struct context *cx, struct type *unit, struct place pointer,
+                                       const struct ir *room)
+{
+    return (struct type_view){.kind = VIEW_WIDE_TEXT, .inner = slice_at(cx, unit, pointer, room)};
+}
+
+struct type_view view_mangled_type(const struct ir *address)
+{
+    return (struct type_view){.kind = VIEW_MANGLED_TYPE, .address = address};
+}
+
+struct type_view view_exception(struct context *cx, struct type_view type, struct type_view value,
+                                const struct ir *type_info, const struct ir *object)
+{
+    struct type_view view = view_typed(cx, type, value, view_plain());
+    view.kind = VIEW_EXCEPTION;
+    view.type_info = type_info;
+    view.object = object;
+    return view;
+}
+
 struct type_view view_errno(struct context *cx, struct place integer)
 {
     return view_referent(place_as_errno(cx, integer, ERRNO_NAMED));

@@ -47,6 +47,9 @@ enum view_kind {
     VIEW_FUNCTION,
     VIEW_IP_ADDRESS,
     VIEW_C_STRING,
+    VIEW_WIDE_TEXT,
+    VIEW_MANGLED_TYPE,
+    VIEW_EXCEPTION,
     VIEW_LABEL,
     VIEW_MISSING,
 };
@@ -68,7 +71,7 @@ struct type_view {
     union {
         const struct ir *present; /* VIEW_OPTIONAL */
         uint32_t size;            /* VIEW_IP_ADDRESS, VIEW_C_STRING */
-        const struct ir *address; /* VIEW_FUNCTION */
+        const struct ir *address; /* VIEW_FUNCTION, VIEW_MANGLED_TYPE */
         const char *text;         /* VIEW_LABEL, VIEW_MISSING */
         struct {                  /* VIEW_WALK */
             view_walk_fn *walk;
@@ -82,6 +85,7 @@ struct type_view {
         struct { /* VIEW_STRUCT, VIEW_TUPLE, VIEW_TYPED */
             const struct view_part *parts;
             size_t part_count;
+            const struct ir *type_info, *object; /* VIEW_EXCEPTION, which has parts too */
         };
         struct { /* VIEW_DURATION, VIEW_TIME */
             const struct ir *seconds, *nanoseconds;
@@ -152,6 +156,17 @@ struct type_view view_function(const struct ir *address);
 struct type_view view_ip_address(struct place place, uint32_t size);
 /* The text in memory from the place on, up to a NUL or `most` bytes. */
 struct type_view view_c_string(struct place first, uint32_t most);
+/* UTF-16 or UTF-32, by the size of `unit`, from where `pointer` points. It has `length` units, or
+ * ends at a 0. Then `room` is the most that it can have, or NULL. */
+struct type_view view_wide_text(struct context *cx, struct type *unit, struct place pointer,
+                                const struct ir *length);
+struct type_view view_wide_text_to_nul(struct context *cx, struct type *unit, struct place pointer,
+                                       const struct ir *room);
+/* The name of a C++ type, whose mangled form is the C string at this address. */
+struct type_view view_mangled_type(const struct ir *address);
+/* As view_typed, with the message that the C++ object at `object` has stored, if any. */
+struct type_view view_exception(struct context *cx, struct type_view type, struct type_view value,
+                                const struct ir *type_info, const struct ir *object);
 /* An integer as the name of an error, such as ENOENT. */
 struct type_view view_errno(struct context *cx, struct place integer);
 /* A bare word, such as nil. */
