@@ -3,11 +3,13 @@ import c_programs
 import container_programs
 import expression_programs
 import go_programs
+import library_programs
 import rust_library_programs
 import rust_programs
 
 ALL = [*c_programs.TOOLCHAINS]
 ALL += container_programs.TOOLCHAINS
+ALL += library_programs.TOOLCHAINS
 ALL += expression_programs.TOOLCHAINS
 ALL += rust_programs.TOOLCHAINS
 ALL += rust_library_programs.TOOLCHAINS
