@@ -277,19 +277,20 @@ static bool read_swiss_layout(struct type *map, struct swiss_layout *layout)
 }
 
 /* The position of the lowest byte that is not 0, in a word whose bytes are 0 or 1. Twice its bit
- * shifts twice that position to the top of a constant. */
-static const struct ir *lowest_byte(struct arena *arena, const struct ir *word)
+ * shifts twice that position to the top of `positions`, which holds BYTE_POSITIONS. */
+static const struct ir *lowest_byte(struct arena *arena, const struct ir *word,
+                                    const struct ir *positions)
 {
     const struct ir *up_to_bit =
         ir_binary(arena, FETCH_XOR, word, ir_with(arena, FETCH_ADD, word, UINT64_MAX));
-    const struct ir *product = ir_binary(arena, FETCH_MUL, ir_constant(arena, BYTE_POSITIONS),
-                                         ir_with(arena, FETCH_ADD, up_to_bit, 1));
+    const struct ir *product =
+        ir_binary(arena, FETCH_MUL, positions, ir_with(arena, FETCH_ADD, up_to_bit, 1));
     return ir_with(arena, FETCH_SHR, product, (SLOTS - 1) * BYTE_BITS + 1);
 }
 
 /* The loop turns only for the slots that are in use, of which a large table may have few. */
 static void walk_group(struct walker *walker, const struct slot_block *group,
-                       const struct ir *address)
+                       const struct ir *address, const struct ir *positions)
 {
     struct context *cx = walker->cx;
     struct arena *arena = cx->arena;
@@ -301,7 +302,7 @@ static void walk_group(struct walker *walker, const struct slot_block *group,
     walk_while(walker, used);
 
     const struct ir *offset =
-        ir_with(arena, FETCH_MUL, lowest_byte(arena, used), group->keys.stride);
+        ir_with(arena, FETCH_MUL, lowest_byte(arena, used, positions), group->keys.stride);
     const struct ir *key = walk_variable(
         walker, ir_binary(arena, FETCH_ADD, offset, column_start(arena, group->keys, address)));
     const struct ir *element =
@@ -357,6 +358,9 @@ static void walk_tables(struct walker *walker, struct place map)
     const struct ir *next = walk_variable(walker, entry);
     const struct ir *end =
         walk_variable(walker, ir_with(arena, FETCH_ADD, entry, layout.group.type->size));
+
+    /* As a constant it would take an operation for each entry. */
+    const struct ir *positions = walk_variable(walker, ir_constant(arena, BYTE_POSITIONS));
     const struct ir *has_more = walk_variable(walker, ir_constant(arena, 1));
     walk_while(walker, has_more);
 
@@ -365,7 +369,7 @@ static void walk_tables(struct walker *walker, struct place map)
     walk_end(walker);
 
     walk_while(walker, ir_binary(arena, FETCH_LT_U, next, end));
-    walk_group(walker, &layout.group, next);
+    walk_group(walker, &layout.group, next, positions);
     walk_advance(walker, next, (int64_t)layout.group.type->size);
     walk_end(walker);
 
