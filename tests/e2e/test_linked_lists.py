@@ -115,7 +115,8 @@ def on_terminal(columns, *arguments):
 
 def test_a_wide_value_is_indented_on_a_terminal(program):
     lines = on_terminal(60, "trace", "--color", "never", "-n", "1", "--view", COUNTED,
-                        "--view", "table=rows[0..used]->id", "serve *request, method", "--", program)
+                        "--view", "table=rows[0..used]->id", "serve *request, method",
+                        "--", program)
     assert lines[0].endswith("serve")
     assert lines[1:] == ['    *request={',
                          '        path="/index.html",',
