@@ -4,7 +4,7 @@
 #include "symdb/sites/producer.h"
 #include "symdb/values/expression.h"
 #include "symdb/values/lang/convention.h"
-#include "symdb/values/stale_vectors.h"
+#include "symdb/values/reordered_vectors.h"
 
 /* Of a DW_AT_const_value. */
 static struct place constant_place(struct context *cx, struct type *type, struct attr constant)
@@ -131,9 +131,9 @@ static struct place checked_place(struct context *cx, struct die variable, bool 
     cx->reads_vectors = reads_vectors;
 
     struct place place = variable_place_by_dwarf(cx, variable);
-    if (reads_vectors)
-        place = without_stale_vectors(cx, variable, place);
     place = convention_of(cx->site->subprogram)->variable(cx, variable, place);
+    if (reads_vectors)
+        place = without_reordered_vectors(cx, variable, place);
 
     cx->reads_vectors = before;
     return place;

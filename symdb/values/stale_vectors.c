@@ -4,7 +4,7 @@
 #include "symdb/values/lang/convention.h"
 #include "symdb/values/location.h"
 
-static const char CLOBBERED[] = "optimized out: a call may have changed its vector register";
+static const char CLOBBERED[] = "optimized out: its vector register may hold something else by now";
 
 static bool is_held_before(struct context *cx, struct die variable, const struct insn *insn,
                            unsigned number)
@@ -26,6 +26,15 @@ static bool is_clobbered_by(struct context *cx, struct die variable, const struc
     return !call_leaves_alone(cx->module, call, number);
 }
 
+/* LLVM 22 may keep a float's name on a register in which it goes on to compute two numbers at once.
+ */
+static bool is_packed_over(struct context *cx, struct die variable, const struct insn *insn,
+                           unsigned number)
+{
+    return cx->module->arch->is_packed(&cx->module->decoder, insn) &&
+           is_held_before(cx, variable, insn, number);
+}
+
 static bool is_clobbered(struct context *cx, struct die variable, unsigned number)
 {
     const struct site *site = cx->site;
@@ -35,8 +44,10 @@ static bool is_clobbered(struct context *cx, struct die variable, unsigned numbe
     AUTO_VEC insn_refs producers = {0};
     register_producers(site->subprogram, site->insn, number, &producers);
     vec_each (producer, &producers) {
-        bool is_call = *producer && (*producer)->flow == FLOW_CALL;
-        if (is_call && is_clobbered_by(cx, variable, *producer, number))
+        if (!*producer)
+            continue;
+        if ((*producer)->flow == FLOW_CALL ? is_clobbered_by(cx, variable, *producer, number)
+                                           : is_packed_over(cx, variable, *producer, number))
             return true;
     }
     return false;
@@ -66,5 +77,5 @@ static struct place checked_part(struct context *cx, struct die variable, struct
 
 struct place without_stale_vectors(struct context *cx, struct die variable, struct place place)
 {
-    return checked_part(cx, variable, place, 8 * place.type->size);
+    return cx->reads_vectors ? checked_part(cx, variable, place, 8 * place.type->size) : place;
 }

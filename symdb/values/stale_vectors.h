@@ -4,6 +4,6 @@
 
 #include "symdb/values/place.h"
 
-/* Withholds the parts that are in a register which a call may have changed, or which are wider than
+/* Withholds the parts that are in a register which may have been overwritten, or are wider than
  * the 64 bits that a probe reads of one. */
 struct place without_stale_vectors(struct context *cx, struct die variable, struct place place);

@@ -72,7 +72,8 @@ def test_a_site_does_not_move_across_a_write(output):
 
 def test_conditions_and_casts(output):
     calls, seen = traced(build("floats", PLAIN), "scale n if x > 100.3", "scale n if x < factor",
-                         "scale n if factor > n && x < n", "scale%return n=@entry(n) if $return < 0",
+                         "scale n if factor > n && x < n",
+                         "scale%return n=@entry(n) if $return < 0",
                          "scale (int)x, (float)x/x, (double)factor, (double)n, (unsigned)x",
                          output=output)
     scales = calls.of_type("scale")

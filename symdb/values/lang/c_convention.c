@@ -11,6 +11,7 @@
 #include "symdb/values/names.h"
 #include "symdb/values/stack_arguments.h"
 #include "symdb/values/stale_registers.h"
+#include "symdb/values/stale_vectors.h"
 #include "symdb/values/unwritten_slots.h"
 
 enum {
@@ -184,7 +185,8 @@ static struct place variable(struct context *cx, struct die die, struct place by
     if (is_parameter && may_be_unconstructed(cx->site->subprogram, die, by_dwarf.type))
         return place_missing(cx, by_dwarf.type, UNUSED_ARGUMENT);
 
-    struct place place = without_compilers_mistakes(cx, die, by_dwarf);
+    struct place place = without_stale_vectors(cx, die, by_dwarf);
+    place = without_compilers_mistakes(cx, die, place);
     place = without_unwritten_slots(cx, place);
     place = without_stale_registers(cx, die, place);
     place = without_values_of_other_lines(cx, die, place);
@@ -192,13 +194,6 @@ static struct place variable(struct context *cx, struct die die, struct place by
     if (is_parameter && is_at_own_entry(cx->site))
         return parameter_at_entry(cx, die, place);
     return place;
-}
-
-static struct place believe_dwarf(struct context *cx, struct die die, struct place by_dwarf)
-{
-    (void)cx;
-    (void)die;
-    return by_dwarf;
 }
 
 const struct ir *c_argument_word(struct context *cx, uint64_t index)
@@ -221,7 +216,7 @@ const struct convention C_CONVENTION = {
 
 const struct convention MINIMAL_CONVENTION = {
     .result = c_one_word_result,
-    .variable = believe_dwarf,
+    .variable = without_stale_vectors,
     .argument = c_argument_word,
     .result_vectors = 2,
 };

@@ -9,6 +9,7 @@
 #include "symdb/values/lang/go_variables.h"
 #include "symdb/values/location.h"
 #include "symdb/values/names.h"
+#include "symdb/values/stale_vectors.h"
 
 enum {
     STACK_TOP_IN_G = 8 /* the offset of stack.hi in the runtime's struct g */
@@ -119,7 +120,7 @@ static struct place variable(struct context *cx, struct die die, struct place by
         die_inherited(die, DW_AT_decl_line).value >= site->line)
         return place_missing(cx, by_dwarf.type,
                              "not initialized here: it is declared on this line or further down");
-    return go_variable_place(cx, die, parameter, by_dwarf);
+    return go_variable_place(cx, die, parameter, without_stale_vectors(cx, die, by_dwarf));
 }
 
 static const struct ir *argument(struct context *cx, uint64_t index)

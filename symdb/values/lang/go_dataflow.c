@@ -62,22 +62,6 @@ bool go_takes_address(const struct accesses *accesses, const struct go_claim *cl
            go_storage_overlaps(go_stack_operand(accesses), claim->whole);
 }
 
-uint32_t go_own_line(const struct site *site, const struct insn *insn)
-{
-    const struct row *row = subprogram_row_at(site->subprogram, insn->address);
-    uint32_t line = row ? row->line : 0;
-
-    const struct scope *instance =
-        scope_descend(site->subprogram->scopes, insn->address, true)->instance;
-    while (instance != site_instance(site)) {
-        if (!instance->parent)
-            return 0;
-        line = (uint32_t)die_attr(instance->die, DW_AT_call_line).value;
-        instance = instance->parent->instance;
-    }
-    return line;
-}
-
 /* A search backwards, for the instructions that last wrote the storage. */
 struct history {
     const struct go_claim *claim;
@@ -91,7 +75,7 @@ struct history {
 static bool is_ahead_of_its_line(const struct site *site, const struct insn *insn)
 {
     return insn < site->insn && site->role == SITE_STATEMENT &&
-           go_compiler_of(site->subprogram).optimizes && go_own_line(site, insn) > site->line;
+           go_compiler_of(site->subprogram).optimizes && site_own_line(site, insn) > site->line;
 }
 
 /* An assignment may be computed ahead of its line, even before a call. A spill can have the line of
@@ -250,7 +234,7 @@ bool go_is_ever_read(const struct go_claim *claim)
     for (size_t i = 0; i < code->count; i++) {
         bool may_read =
             go_reads(&accesses[i], claim->whole) || go_takes_address(&accesses[i], claim);
-        if (may_read && go_own_line(claim->site, &code->insns[i]) != claim->declared_at)
+        if (may_read && site_own_line(claim->site, &code->insns[i]) != claim->declared_at)
             return true;
     }
     return false;
@@ -266,7 +250,7 @@ bool go_awaits_store(const struct go_claim *claim)
     for (size_t i = (size_t)(site->insn - code->insns); i < block_end; i++) {
         bool may_store =
             go_writes(&accesses[i], claim->storage) || go_takes_address(&accesses[i], claim);
-        if (may_store && go_own_line(site, &code->insns[i]) < site->line)
+        if (may_store && site_own_line(site, &code->insns[i]) < site->line)
             return true;
     }
     return false;

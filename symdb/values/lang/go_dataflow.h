@@ -8,6 +8,7 @@
 #include "symdb/sites/register_flow.h"
 #include "symdb/values/frame_accesses.h"
 #include "symdb/values/names.h"
+#include "symdb/values/own_lines.h"
 
 /* A register or a stack slot. */
 struct go_storage {
@@ -65,9 +66,6 @@ bool go_takes_address(const struct accesses *accesses, const struct go_claim *cl
 bool go_copy_source(const struct subprogram *subprogram, const struct accesses *accesses,
                     struct go_storage *source);
 bool go_copy_target(const struct accesses *accesses, struct go_storage *target);
-/* The instruction's line in the site's own function, which for inlined code is that of the call.
- * 0 if it is not part of that function. */
-uint32_t go_own_line(const struct site *site, const struct insn *insn);
 
 /* Appends the instructions that may be the last to write the storage. False if a path has none. */
 bool go_find_writers(const struct go_claim *claim, const struct insn *before, insn_refs *writers);

@@ -39,7 +39,7 @@ static bool is_untimely_call(const struct go_lookup *lookup, const struct go_cla
                              const struct insn *insn)
 {
     const struct site *site = claim->site;
-    uint32_t line = insn->flow == FLOW_CALL ? go_own_line(site, insn) : 0;
+    uint32_t line = insn->flow == FLOW_CALL ? site_own_line(site, insn) : 0;
     if (!line)
         return false;
 
@@ -65,9 +65,9 @@ static bool is_condition(const struct go_lookup *lookup, const struct go_claim *
     if (!test || !go_accesses_of(site->subprogram, test)->compares)
         return false;
 
-    uint32_t line = go_own_line(site, test);
+    uint32_t line = site_own_line(site, test);
     return go_reads(go_accesses_of(site->subprogram, test), claim->storage) &&
-           line > claim->declared_at && line < site->line && line <= go_own_line(site, writer);
+           line > claim->declared_at && line < site->line && line <= site_own_line(site, writer);
 }
 
 /* Go 1.19 to 1.26 name values, not variables: for "a = b" anywhere in a function, b's value is

@@ -92,19 +92,6 @@ static bool passes_on(struct subprogram *subprogram, const struct insn *insn, un
     return memchr(subprogram->module->arch->go_arguments.at, (int)number, count) != NULL;
 }
 
-static bool declares_variable(const struct scope *instance, uint32_t line)
-{
-    for (const struct scope *scope = instance; scope < instance->end; scope++) {
-        if (scope->instance != instance)
-            continue;
-        die_each_child (child, scope->die)
-            if (die_tag(child) == DW_TAG_variable &&
-                die_inherited(child, DW_AT_decl_line).value == line)
-                return true;
-    }
-    return false;
-}
-
 /* Only arithmetic is put off. A call, store or comparison on an earlier line is part of a loop. */
 static bool stays_in_order(const struct insn *insn, const struct accesses *accesses)
 {
@@ -117,7 +104,7 @@ static bool steps_loop(const struct site *site, const struct insn *insn, uint32_
     const struct code *code = subprogram_code(site->subprogram);
     for (int i = 0; insn && i < LONGEST_LOOP_HEAD; i++) {
         if (go_accesses_of(site->subprogram, insn)->compares)
-            return go_own_line(site, insn) == line;
+            return site_own_line(site, insn) == line;
 
         if (insn->flow == FLOW_JUMP)
             insn = code_find(code, insn->target);
@@ -137,8 +124,8 @@ static bool may_select_late(const struct site *site, const struct insn *move, ui
     for (size_t i = (size_t)(move - code->insns); i-- > code->blocks[move->block].first;) {
         if (!subprogram_accesses(site->subprogram)[i].compares)
             continue;
-        uint32_t line = go_own_line(site, &code->insns[i]);
-        return line < first_line || line == go_own_line(site, move);
+        uint32_t line = site_own_line(site, &code->insns[i]);
+        return line < first_line || line == site_own_line(site, move);
     }
     return true;
 }
@@ -168,7 +155,7 @@ static void record_use(struct use_search *search, struct visit visit,
 {
     const struct site *site = search->claim->site;
     const struct insn *insn = &search->code->insns[visit.insn];
-    uint32_t line = go_own_line(site, insn);
+    uint32_t line = site_own_line(site, insn);
     if (accesses->selects && may_select_late(site, insn, visit.first_line))
         search->is_overdue = true;
 
@@ -188,7 +175,7 @@ static void record_use(struct use_search *search, struct visit visit,
     } else if (!is_earlier) {
         search->is_used = true;
         search->is_used_without_constant |= !meets_constant(search, insn);
-    } else if (!accesses->copies && !declares_variable(site_instance(site), line)) {
+    } else if (!accesses->copies && !line_declares_variable(site_instance(site), line)) {
         search->is_overdue = true;
     }
 }
@@ -210,7 +197,7 @@ static uint32_t first_line_after(const struct use_search *search, struct visit v
     if (!accesses->compares || !next || next->flow != FLOW_BRANCH)
         return visit.first_line;
 
-    uint32_t tested_line = go_own_line(search->claim->site, insn);
+    uint32_t tested_line = site_own_line(search->claim->site, insn);
     return tested_line ? MIN(tested_line, visit.first_line) : visit.first_line;
 }
 
@@ -277,7 +264,8 @@ static bool line_computes(const struct site *site, uint32_t line)
     const struct accesses *accesses = subprogram_accesses(subprogram);
 
     for (size_t i = 0; i < code->count; i++)
-        if (accesses[i].writes && !accesses[i].copies && go_own_line(site, &code->insns[i]) == line)
+        if (accesses[i].writes && !accesses[i].copies &&
+            site_own_line(site, &code->insns[i]) == line)
             return true;
     return false;
 }
@@ -294,7 +282,7 @@ static bool may_follow_assignment(const struct use_search *search)
         return false;
 
     for (uint32_t line = claim->declared_at + 1; line < site->line; line++) {
-        if (line_has_effect(site, line) || declares_variable(site_instance(site), line))
+        if (line_has_effect(site, line) || line_declares_variable(site_instance(site), line))
             continue;
         if (!search->is_used_without_constant || line_computes(site, line))
             return true;
@@ -326,9 +314,9 @@ static bool follows_own_arithmetic(const struct go_claim *claim)
         if (!go_reads(&all[i], claim->storage) || !starts_arithmetic(&all[i], &all[i + 1]))
             continue;
 
-        uint32_t line = go_own_line(site, insn);
+        uint32_t line = site_own_line(site, insn);
         if (line > claim->declared_at && line < site->line &&
-            !declares_variable(site_instance(site), line) && !line_has_effect(site, line))
+            !line_declares_variable(site_instance(site), line) && !line_has_effect(site, line))
             return true;
     }
     return false;
@@ -359,7 +347,7 @@ static bool is_fresh(const struct go_claim *claim)
         if (!is_changed && !is_tested)
             continue;
 
-        uint32_t line = go_own_line(site, insn);
+        uint32_t line = site_own_line(site, insn);
         return line + 1 == site->line && (!is_changed || line == claim->declared_at);
     }
     return false;

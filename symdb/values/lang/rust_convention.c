@@ -8,11 +8,13 @@
 #include "symdb/values/lang/rust_stack_arguments.h"
 #include "symdb/values/lang/view_rust_io_error.h"
 #include "symdb/values/released_frame.h"
+#include "symdb/values/stale_vectors.h"
 #include "symdb/values/unwritten_slots.h"
 
 static struct place variable(struct context *cx, struct die die, struct place by_dwarf)
 {
-    struct place place = without_released_frame(cx, die, by_dwarf);
+    struct place place = without_stale_vectors(cx, die, by_dwarf);
+    place = without_released_frame(cx, die, place);
     place = rust_with_future_found(cx, place);
     place = rust_with_address_loaded(cx, place);
     place = rust_without_unused_arguments(cx, place);
