@@ -65,7 +65,7 @@ def run():
     floats = cost([SYMTAP, "trace", "-o", OUTPUT, "hot_float x", "--", program, 100000, "float"],
                   "x=7.5")
     unsaved = OUTPUT.read_text().count("in a vector register")
-    row("a hit that reads a vector register", floats, "a hit, `--exact`", exact, 5)
+    row("a hit that reads a vector register", floats, "a hit, `--exact`", exact, 6)
 
     once = measure(symtap(program, 1), 9, ["1 hit"])
     row("`trace`, one hit", once.seconds, "bpftrace",

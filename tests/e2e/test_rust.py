@@ -49,7 +49,8 @@ def test_a_pattern_is_not_bound_before_its_line(how):
 @pytest.mark.parametrize("how", BUILDS[1::2])
 def test_a_slot_is_not_read_from_a_released_frame(how):
     result = trace(build("rust-epilogue", how), "spills pair.1", "spills%return pair.1")
-    assert result.values(0) + result.values(1) in ([(None,), (None,)], [(None,), (1.5,)])
+    assert result.values(0) == [(1.5,)]
+    assert result.values(1) in ([(None,)], [(1.5,)])
 
 
 @pytest.mark.parametrize("how", BUILDS)
