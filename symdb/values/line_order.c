@@ -113,6 +113,20 @@ static bool stored_range(struct context *cx, const struct insn *insn, int64_t *f
     return true;
 }
 
+/* Whether the instruction is of a call that an earlier line has inlined, such as a constructor. */
+static bool is_of_earlier_call(const struct site *site, const struct insn *insn)
+{
+    struct site there = site_at(site->subprogram, insn->address, SITE_INSTRUCTION);
+    const struct scope *callee = site_instance(&there);
+    while (callee && callee->parent && scope_caller(callee) != site_instance(site))
+        callee = scope_caller(callee);
+    if (!callee || !callee->parent || !equal(scope_call_file(callee), site->file))
+        return false;
+
+    struct row call = {.file = site->file, .line = scope_call_line(callee)};
+    return call.line && call.line < site->line && !line_branches(site->subprogram, &call);
+}
+
 static bool is_overdue(const struct site *site, const struct insn *insn)
 {
     if (is_of_caller(site, insn))
@@ -121,7 +135,7 @@ static bool is_overdue(const struct site *site, const struct insn *insn)
     /* clang gives no line to the stores that put an inlined function's parameters in place. */
     if (site->role == SITE_ENTRY)
         return !subprogram_row_at(site->subprogram, insn->address);
-    return is_of_earlier_line(site, insn);
+    return is_of_earlier_line(site, insn) || is_of_earlier_call(site, insn);
 }
 
 void clear_overdue_bytes(struct context *cx, int64_t slot, uint64_t size, bool *is_current)

@@ -40,6 +40,20 @@ static bool is_held_during(const struct claim *claim, const struct insn *call, u
     return names_register(claim, variable_place_by_dwarf(&there, claim->variable), number);
 }
 
+/* Whether the location goes on through the next call, though that need not preserve the register.
+ * Then gcc has stopped following the variable, as gcc 16 does with some small structs. */
+static bool outlasts_next_call(const struct claim *claim, unsigned number)
+{
+    struct subprogram *subprogram = claim->cx->site->subprogram;
+    if (registers_include(subprogram->module->arch->callee_saved, number))
+        return false;
+
+    const struct insn *insn = claim->cx->site->insn;
+    while (insn && insn->flow == FLOW_NEXT)
+        insn = code_next(subprogram_code(subprogram), insn);
+    return insn && insn->flow == FLOW_CALL && is_held_during(claim, insn, number);
+}
+
 /* Such as the `movzbl %bl,%ebx` that takes one member out of a struct. */
 static bool keeps_fewer_bytes(const struct claim *claim, const struct insn *insn)
 {
@@ -72,6 +86,34 @@ static bool is_never_passed(const struct claim *claim, unsigned number)
            !memchr(arguments.at, (int)number, arguments.count);
 }
 
+/* gcc may leave a struct parameter in the register that it came in, whatever is written there. */
+static bool is_struct_where_it_came(const struct claim *claim, unsigned number)
+{
+    struct subprogram *subprogram = claim->cx->site->subprogram;
+    if (die_tag(claim->variable) != DW_TAG_formal_parameter || site_is_inlined(claim->cx->site))
+        return false;
+    if (claim->whole.type->kind != TYPE_RECORD || claim->whole.kind == PLACE_MEMORY)
+        return false;
+
+    const struct insn *entry = code_find(subprogram_code(subprogram), subprogram->entry);
+    return entry && is_held_across(claim, entry, number);
+}
+
+/* Whether the register may have its old value afterwards, from another one or from the stack. */
+static bool may_restore(const struct claim *claim, const struct insn *writer, unsigned number)
+{
+    struct module *module = claim->cx->module;
+    if (writer->flow == FLOW_CALL)
+        return call_leaves_alone(module, writer, number);
+
+    struct copy copy;
+    if (!module->arch->copy || !module->arch->copy(claim->cx->arena, writer, &copy))
+        return false;
+
+    uint64_t sources = ir_cells(copy.value) & low_mask(module->arch->program_counter);
+    return sources && sources != UINT64_C(1) << number;
+}
+
 /* Following every path is costly, so it is not done for a one-word scalar with a location list. */
 static bool is_overwritten_on_some_path(const struct claim *claim, unsigned number)
 {
@@ -91,7 +133,12 @@ static bool is_overwritten_on_some_path(const struct claim *claim, unsigned numb
             continue;
         if (keeps_fewer_bytes(claim, *writer))
             return true;
-        if (is_no_assignment(claim, *writer, number) && is_held_across(claim, *writer, number))
+        if (is_struct_where_it_came(claim, number) && !may_restore(claim, *writer, number))
+            return true;
+
+        bool is_suspect =
+            is_no_assignment(claim, *writer, number) || outlasts_next_call(claim, number);
+        if (is_suspect && is_held_across(claim, *writer, number))
             return true;
     }
     return false;
