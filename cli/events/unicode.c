@@ -31,6 +31,11 @@ static bool is_among_surrogates(uint64_t unit, uint32_t first)
 
 bool add_as_utf8(struct text *out, struct bytes units, unsigned unit_size, bool is_cut)
 {
+    if (unit_size == 1) {
+        text_add_bytes(out, (const char *)units.data ?: "", units.size);
+        return true;
+    }
+
     struct cursor cursor = cursor_at(units, 0);
     while (cursor_left(&cursor) >= unit_size) {
         uint64_t code = cursor_uint(&cursor, unit_size);

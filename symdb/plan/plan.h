@@ -72,7 +72,7 @@ enum shape_kind {
     /* Its `size` in bytes says what it is: an in_addr (4), an in6_addr (16), the start of a
      * sockaddr_in (8) or a sockaddr_in6 (28). */
     SHAPE_IP_ADDRESS,
-    SHAPE_WIDE_TEXT,    /* the whole window, as UTF-16 or UTF-32 in units of `size` bytes */
+    SHAPE_WIDE_TEXT,    /* the whole window, as UTF-8, -16 or -32 in units of `size` bytes */
     SHAPE_MANGLED_TYPE, /* the whole window, which is a C++ type's mangled name */
 
     SHAPE_KINDS, /* how many there are; no kind itself */

@@ -167,7 +167,7 @@ bool plan_shape_is_sound(const struct plan *plan, uint32_t position)
         return false;
     if (shape->kind == SHAPE_ARRAY && (shape->element >= position || !shape->size))
         return false;
-    if (shape->kind == SHAPE_WIDE_TEXT && shape->size != 2 && shape->size != 4)
+    if (shape->kind == SHAPE_WIDE_TEXT && shape->size != 1 && shape->size != 2 && shape->size != 4)
         return false;
     if (!has_right_field_count(shape))
         return false;

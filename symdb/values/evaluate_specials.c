@@ -64,6 +64,17 @@ static struct symdb_error *evaluate_duration(struct evaluator *ev, const struct 
     return NULL;
 }
 
+/* Elsewhere it may be SystemTap's way to write a variable of that name. */
+static struct symdb_error *evaluate_exception(struct evaluator *ev, const struct expr *expr,
+                                              struct place *place)
+{
+    if (find_thrown_exception(&ev->cx, place))
+        return NULL;
+
+    struct symdb_error *error = evaluate_name(ev, expr, place);
+    return error ? error_hint(error, "for a C++ exception, probe " CXX_THROW_FUNCTION) : NULL;
+}
+
 static struct place id_place(struct context *cx, enum fetch_context which)
 {
     return place_value(type_builtin(cx->module, "int"), ir_leaf(cx->arena, IR_CONTEXT, which));
@@ -126,8 +137,8 @@ struct symdb_error *evaluate_special(struct evaluator *ev, const struct expr *ex
         return evaluate_result(ev, expr, place);
     if (equal(name, "duration"))
         return evaluate_duration(ev, expr, place);
-    if (equal(name, "exception") && find_thrown_exception(&ev->cx, place))
-        return NULL;
+    if (equal(name, "exception"))
+        return evaluate_exception(ev, expr, place);
 
     if (expr_is_group(expr)) {
         struct symdb_error *error = error_new(

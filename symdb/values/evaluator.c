@@ -89,7 +89,7 @@ struct symdb_error *integer_of(struct evaluator *ev, struct operand operand,
     if (slice_under_member(operand.expr) && !ev->element.expr)
         return wrong_type(ev, operand.expr, place.type, "a number: a member of a slice is a list");
 
-    if (place.type->view)
+    if (place.type->view && place.type->view->kind != VIEW_EXCEPTION)
         return wrong_type(ev, operand.expr, place.type, "a number: '-->' gives a list");
 
     struct type_view view = type_view_of(cx, place);

@@ -153,7 +153,8 @@ class Derived(Object):
 
     def definition(self):
         bases = ", ".join("virtual " * is_virtual + base.name for base, is_virtual in self.bases)
-        own = f"{self.member.declare('in_' + self.name)} = {self.member.make(Words(0, 'made_at + '))}"
+        value = self.member.make(Words(0, "made_at + "))
+        own = f"{self.member.declare('in_' + self.name)} = {value}"
         return f"struct {self.name}{' : ' if bases else ''}{bases} " \
                f"{{ {own}; virtual ~{self.name}() {{}} }};"
 

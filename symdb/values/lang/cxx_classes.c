@@ -141,7 +141,9 @@ static uint64_t key_of(const char *name)
 static int compare_symbols(const void *a, const void *b)
 {
     const struct class_symbol *x = a, *y = b;
-    return ORDER(x->key, y->key) ?: ORDER(x->is_vtable, y->is_vtable) ?: ORDER(x->address, y->address);
+    if (x->key != y->key)
+        return ORDER(x->key, y->key);
+    return ORDER(x->is_vtable, y->is_vtable) ?: ORDER(x->address, y->address);
 }
 
 static void list_symbols(struct module *module, class_symbols *symbols)

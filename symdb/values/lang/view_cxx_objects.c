@@ -193,12 +193,14 @@ static void list_thrown_classes(struct context *cx, struct place thrown, struct 
 bool find_thrown_exception(struct context *cx, struct place *place)
 {
     struct arena *arena = cx->arena;
-    if (cx->site->role != SITE_ENTRY || !equal(cx->site->function, CXX_THROW_FUNCTION))
+    const char *function = cx->site->function;
+    bool throws = equal(function, CXX_THROW_FUNCTION) || equal(function, CXX_THROW_FUNCTION "@plt");
+    if (cx->site->role != SITE_ENTRY || !throws)
         return false;
 
     const struct ir *object = throw_argument(cx, 1), *type_info = throw_argument(cx, 2);
     struct type *type =
-        type_new(cx->module, (struct type){.kind = TYPE_RECORD, .name = "exception"});
+        type_new(cx->module, (struct type){.kind = TYPE_VOID, .name = "C++ exception"});
     *place = place_memory(type, object, NULL);
 
     struct type_view value =

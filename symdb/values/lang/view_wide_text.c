@@ -8,7 +8,13 @@ enum {
 /* In C these are typedefs of integers. */
 static bool is_wide_character(const struct type *type)
 {
-    if (type->kind != TYPE_INTEGER || (type->size != 2 && type->size != 4) || type->withheld)
+    if (type->kind != TYPE_INTEGER || type->withheld)
+        return false;
+
+    /* gcc 12 describes char8_t as a number. With other compilers it is text already. */
+    if (type->size == 1)
+        return type->character == NOT_A_CHARACTER && equal(die_name(type->die), "char8_t");
+    if (type->size != 2 && type->size != 4)
         return false;
 
     struct die die = type->declared;
