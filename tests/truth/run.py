@@ -15,8 +15,6 @@ from runners import argument_parser, print_markdown, seeds_of  # noqa: E402
 # their kinds. They count as wrong in the table, but don't fail the run.
 KNOWN_FAULTS = [
     r"new_gcc_(optimized|LTO)_3 'main.c:1609' .* p2.m645 ",  # a bit-field's formula
-    r"new_g\+\+_(optimized|LTO)_1 'main.cc:693' .* p6\.",  # a reused register
-    r"containers_of_new_g\+\+_optimized_2 'main.cc:418' .* p3 ",  # the same
     r"new_g\+\+_(optimized|LTO)_2 'main.cc:2774' .* l2 ",  # a slot before its store
     r"new_g\+\+_(optimized|LTO)_3 'main.cc:573' .* p1 ",  # another float's constant
     r"clang_1[49]_(optimized|LTO)_3 'f21' .* p1 ",  # only the bits that are used
