@@ -28,6 +28,7 @@ PROGRAMS = [
      "aarch64-linux-gnu-gcc -O2 -g -idirafter /usr/include/x86_64-linux-gnu"),
     ("containers.md", "containers", "cxx-containers", "g++ -O2 -g -std=c++20"),
     ("containers.md", "orders", "go-orders", "go -trimpath"),
+    ("README.md", "orders", "go-orders", "go -trimpath"),
     ("recipes.md", "orders", "go-orders", "go -trimpath"),
     ("containers.md", "c-data", "c-data", "gcc -O2 -g"),
     ("values.md", "failing", "errno", "gcc"),
