@@ -43,6 +43,11 @@ static inline char format_of(const struct capture *c)
     return c->is_raw ? 'r' : c->format;
 }
 
+static inline bool has_free_slots(const struct capture *c)
+{
+    return c->emitter->slots < c->last_slot;
+}
+
 /* A loop's variables can't be recomputed when cells run out, as a tree's parts can. */
 static inline bool has_cells_for_a_loop(const struct capture *c)
 {
@@ -61,8 +66,9 @@ uint32_t capture_part(struct capture *c, struct place place, struct position at)
 /* The same, with the container's operations in the program at hand. */
 uint32_t capture_here(struct capture *c, struct place place, struct position at);
 
-/* capture_views.c, capture_walks.c, capture_routines.c */
+/* capture_arrays.c, capture_views.c, capture_walks.c, capture_routines.c */
 
+uint32_t capture_array(struct capture *c, struct place array, struct position at);
 uint32_t capture_view(struct capture *c, struct type_view view, struct position at);
 uint32_t capture_walk(struct capture *c, struct type_view view, struct position at);
 /* The array is in memory. */

@@ -80,6 +80,12 @@ struct place select_by_own_subscript(struct context *cx, struct place container,
 struct place select_slice(struct context *cx, struct indexable indexable, const struct ir *start,
                           const struct ir *end);
 
+/* evaluate_slice_members.c */
+
+/* `slice` is slice_under_member(expr). Unlike the others, this evaluates its own operands. */
+struct symdb_error *evaluate_slice_member(struct evaluator *ev, const struct expr *expr,
+                                          const struct expr *slice, struct place *place);
+
 /* evaluate_casts.c */
 
 /* The type between the parentheses. */
