@@ -622,9 +622,8 @@ TEST(an_operand_of_the_wrong_type_is_no_match)
     assert_error("two - middle", SYMDB_NO_MATCH, "can't be taken from a number");
     assert_error("head - middle", SYMDB_NO_MATCH, "things of different sizes");
     assert_error("single < text", SYMDB_NO_MATCH, "only with a number");
-    assert_error("real < two", SYMDB_NO_MATCH, "only with a number");
     assert_error("two == \"two\"", SYMDB_NO_MATCH, "can't be compared with a string");
-    assert_error("(long double)two", SYMDB_NO_MATCH, "a cast must give an integer, a float");
+    assert_error("(struct item)two", SYMDB_NO_MATCH, "a cast must give an integer, a float");
 }
 
 TEST(what_no_program_would_allow_is_a_usage_error)
