@@ -135,7 +135,7 @@ enum fetch_trait {
     ROW(FETCH_CONVERT, 48, "convert", FETCH_ARITHMETIC)                                            \
     /* The address of the first byte `size` from x up to y, or else y. It gives up with the        \
      * reason after FETCH_LONGEST_SEARCH bytes, and each of its steps spends fuel. */              \
-    ROW(FETCH_FIND, 60, "find", FETCH_ARITHMETIC | FETCH_USES_BYTE | FETCH_USES_REASON)            \
+    ROW(FETCH_FIND, 49, "find", FETCH_ARITHMETIC | FETCH_USES_BYTE | FETCH_USES_REASON)            \
                                                                                                    \
     /* The runner ends each routine with this one. */                                              \
     ROW(FETCH_RETURN, 46, "return", 0)                                                             \

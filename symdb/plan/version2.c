@@ -5,6 +5,11 @@
  * has to change, convert it here: fixtures/plan-v2 holds the format still. */
 #include "symdb/plan/version2.h"
 
+_Static_assert(SHAPE_ORIGIN == 18 && SHAPE_WALK == 19 && SHAPE_CALL == 20 && SHAPE_TYPED == 21 &&
+                   SHAPE_DURATION == 22 && SHAPE_TIME == 23 && SHAPE_FUNCTION == 24 &&
+                   SHAPE_IP_ADDRESS == 25 && SHAPE_WIDE_TEXT == 26 && SHAPE_MANGLED_TYPE == 27,
+               "shapes keep their numbers");
+
 /* It has `out` to write to, or else `in` to read from. */
 struct stream {
     struct text *out;

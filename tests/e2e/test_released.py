@@ -70,3 +70,15 @@ def test_the_first_plan_still_runs(tmp_path):
     (tmp_path / "plan").write_bytes(bytes.fromhex((FIXTURES / "plan-v1/plan.hex").read_text()))
     result = symtap("trace", "--json", "--plan", tmp_path / "plan", "--", build("plan-v1"))
     assert result.values() == [(42, "kept")]
+
+
+def test_a_plan_of_version_2_still_runs(tmp_path):
+    (tmp_path / "plan").write_bytes(bytes.fromhex((FIXTURES / "plan-v2/plan.hex").read_text()))
+    result = symtap("trace", "--json", "--plan", tmp_path / "plan", "--", build("plan-v2"))
+
+    ((first, second), *numbers), = result.values()
+    assert first == {"next": first["next"], "words": ["one", None, "three"],
+                     "access": "READ|APPEND", "peer": "127.0.0.1", "visit": "show"}
+    assert second == {"next": "0x0", "words": [], "access": "CREATE", "peer": "0.0.0.0",
+                      "visit": "0x0"}
+    assert numbers == [len("select a order by b"), 2.75, 2]
