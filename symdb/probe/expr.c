@@ -1,10 +1,10 @@
-/* A recursive-descent parser for values and conditions. After the first error it sees no more
- * input, so each function returns with some node and needs no check of its own. */
+/* A recursive-descent parser for one expression. */
 #include <ctype.h>
 
 #include "symdb/base/text.h"
 #include "symdb/probe/lexing.h"
 #include "symdb/probe/literals.h"
+#include "symdb/probe/parser.h"
 
 enum {
     DEEPEST = 100,
@@ -13,59 +13,7 @@ enum {
 
 static const char TOO_DEEP[] = "the expression is nested too deeply: the limit is 100 levels";
 
-struct parser {
-    struct arena *arena;
-    const char *text;
-    uint32_t at, end; /* `end` is just past the last token taken */
-    uint32_t depth;
-    struct symdb_error *error;
-    const struct probe *named; /* in a condition: the probe whose NAMEs it may use */
-};
-
-static const struct expr *parse_expression(struct parser *p);
 static const struct expr *parse_unary(struct parser *p);
-
-/* Skips spaces, and returns the input that is left. */
-static const char *rest(struct parser *p)
-{
-    p->at += (uint32_t)strspn(p->text + p->at, " ");
-    return p->error ? "" : p->text + p->at;
-}
-
-static void advance(struct parser *p, size_t length)
-{
-    p->at += (uint32_t)length;
-    p->end = p->at;
-}
-
-/* Underlines the next token. Only the first error counts. */
-static void fail(struct parser *p, const char *why)
-{
-    size_t length = strcspn(rest(p), " ,");
-    if (!p->error)
-        p->error = error_underline(error_new(SYMDB_USAGE, "%s", why), p->text, p->at, length, NULL);
-}
-
-static bool take(struct parser *p, const char *token)
-{
-    bool found = starts_with(rest(p), token);
-    if (found)
-        advance(p, strlen(token));
-    return found;
-}
-
-static void expect(struct parser *p, const char *token)
-{
-    if (!take(p, token))
-        fail(p, arena_format(p->arena, "'%s' is missing", token));
-}
-
-static const char *take_text(struct parser *p, size_t length)
-{
-    const char *text = arena_strndup(p->arena, p->text + p->at, length);
-    advance(p, length);
-    return text;
-}
 
 static uint32_t depth_of(const struct expr *node)
 {
@@ -341,8 +289,7 @@ static const struct operator_info {
     {"/", EXPR_DIVIDE, 9},       {"%", EXPR_REMAINDER, 9},
 };
 
-/* Whether "/x" or the like comes next, and ends a value. Anywhere else it divides. */
-static bool is_at_format(struct parser *p)
+bool is_at_format(struct parser *p)
 {
     if (p->named || *rest(p) != '/')
         return false;
@@ -385,7 +332,7 @@ static const struct expr *parse_level(struct parser *p, unsigned level)
     }
 }
 
-static const struct expr *parse_expression(struct parser *p)
+const struct expr *parse_expression(struct parser *p)
 {
     const struct expr *condition = parse_level(p, LOOSEST);
     if (!take(p, "?"))
@@ -399,123 +346,6 @@ static const struct expr *parse_expression(struct parser *p)
     node.c = parse_expression(p);
     p->depth--;
     return finish(p, condition->start, node);
-}
-
-/* Takes "NAME =" and returns NAME, or NULL if there is none. */
-static const char *take_label(struct parser *p)
-{
-    size_t length = word_length(rest(p));
-    const char *after = rest(p) + length;
-    after += strspn(after, " ");
-    if (!length || after[0] != '=' || after[1] == '=' || starts_with(after, "=~ \""))
-        return NULL;
-
-    const char *label = take_text(p, length);
-    take(p, "=");
-    return label;
-}
-
-/* Takes "/x" or the like and returns its letter, or 0 if there is none. */
-static char take_format(struct parser *p)
-{
-    if (!is_at_format(p))
-        return 0;
-
-    take(p, "/");
-    char letter = *rest(p);
-    advance(p, 1);
-    return letter;
-}
-
-static struct probe_value parse_value(struct parser *p)
-{
-    struct probe_value value = {0};
-    value.label = take_label(p);
-    value.expr = parse_expression(p);
-    value.format = take_format(p);
-
-    uint32_t start = value.expr->start;
-    if (!value.label && !p->error)
-        value.label = arena_strndup(p->arena, p->text + start, p->end - start);
-    return value;
-}
-
-static bool have_same_text(const struct parser *p, const struct probe_value *a,
-                           const struct probe_value *b)
-{
-    size_t length = a->expr->end - a->expr->start;
-    return a->format == b->format && length == b->expr->end - b->expr->start &&
-           memcmp(p->text + a->expr->start, p->text + b->expr->start, length) == 0;
-}
-
-/* A hit has one value for each name. */
-static struct symdb_error *check_names(const struct parser *p, const struct probe *probe)
-{
-    const struct probe_value *values = probe->values;
-
-    for (size_t i = 0; i < probe->value_count; i++) {
-        for (size_t j = 0; j < i; j++) {
-            if (!equal(values[i].label, values[j].label) ||
-                have_same_text(p, &values[i], &values[j]))
-                continue;
-
-            const struct expr *expr = values[i].expr;
-            struct symdb_error *error =
-                error_new(SYMDB_USAGE, "two values are called '%s'", values[i].label);
-            return error_underline(error, p->text, expr->start, expr->end - expr->start,
-                                   "give this one another name, as in NAME=EXPR");
-        }
-    }
-    return NULL;
-}
-
-static void parse_value_list(struct parser *p, struct probe *probe)
-{
-    AUTO_VEC VEC(struct probe_value) values = {0};
-    bool more = *rest(p) && !is_keyword_if(rest(p));
-    while (more) {
-        vec_push(&values, parse_value(p));
-        more = take(p, ",");
-    }
-
-    probe->values = vec_keep(p->arena, &values);
-    probe->value_count = values.count;
-}
-
-static void expect_end(struct parser *p, const struct probe *probe)
-{
-    char next = *rest(p);
-    if (!next)
-        return;
-
-    if (!probe->condition && next == '=')
-        fail(p, "assignments are not supported; to compare, write '=='");
-    else if (!probe->condition)
-        fail(p, "a ',' or 'if' is missing");
-    else if (next == '=')
-        fail(p, "to compare, write '=='");
-    else
-        fail(p, "the condition should end here");
-}
-
-struct symdb_error *probe_parse_values(struct arena *arena, size_t offset, struct probe *probe)
-{
-    struct parser p = {
-        .arena = arena,
-        .text = probe->text,
-        .at = (uint32_t)offset,
-        .end = (uint32_t)offset,
-    };
-
-    parse_value_list(&p, probe);
-    TRY(p.error);
-    TRY(check_names(&p, probe));
-
-    p.named = probe;
-    if (is_keyword_if(rest(&p)) && take(&p, "if"))
-        probe->condition = parse_expression(&p);
-    expect_end(&p, probe);
-    return p.error;
 }
 
 bool expr_is_selection(const struct expr *expr)
