@@ -32,8 +32,7 @@ static const struct ir *segment_is_at(struct arena *arena, struct segment segmen
              size++)
             word |= (uint64_t)byte << 8 * size;
 
-        const struct ir *read =
-            ir_load(arena, ir_with(arena, FETCH_ADD, address, i), size ?: 1, NULL);
+        const struct ir *read = ir_load_at(arena, address, i, size ?: 1);
         so_far = ir_and(arena, so_far,
                         size ? ir_with(arena, FETCH_EQ, read, word)
                              : ir_accepts(arena, &segment.items[i], read));

@@ -215,6 +215,17 @@ const struct ir *ir_load(struct arena *arena, const struct ir *address, unsigned
     return make(arena, (struct ir){.kind = IR_LOAD, .value = size, .a = address, .text = pointer});
 }
 
+const struct ir *ir_load_at(struct arena *arena, const struct ir *address, uint64_t offset,
+                            unsigned size)
+{
+    return ir_load(arena, ir_with(arena, FETCH_ADD, address, offset), size, NULL);
+}
+
+const struct ir *ir_word_at(struct arena *arena, const struct ir *address, int64_t offset)
+{
+    return ir_load_at(arena, address, (uint64_t)offset, sizeof(uint64_t));
+}
+
 const struct ir *ir_select(struct arena *arena, const struct ir *a, const struct ir *b,
                            const struct ir *c)
 {

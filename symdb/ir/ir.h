@@ -82,6 +82,11 @@ const struct ir *ir_link_address(struct arena *arena, const struct ir *run_addre
 /* An unsigned number of `size` bytes. `pointer` may be NULL. */
 const struct ir *ir_load(struct arena *arena, const struct ir *address, unsigned size,
                          const char *pointer);
+/* The same at a fixed distance from the address, with no name for the pointer. */
+const struct ir *ir_load_at(struct arena *arena, const struct ir *address, uint64_t offset,
+                            unsigned size);
+/* A 64-bit word there. */
+const struct ir *ir_word_at(struct arena *arena, const struct ir *address, int64_t offset);
 
 /* Choices. */
 

@@ -41,12 +41,6 @@ static const char UNUSED_YET[] =
 static const char UNKNOWN_LOADER[] =
     "unsupported: the code that finds this thread-local is not that of a known loader";
 
-static const struct ir *word_at(struct arena *arena, const struct ir *address, int64_t offset)
-{
-    return ir_load(arena, ir_with(arena, FETCH_ADD, address, (uint64_t)offset), sizeof(uint64_t),
-                   NULL);
-}
-
 static const struct ir *is_at_most(struct arena *arena, const struct ir *a, const struct ir *b)
 {
     return ir_compare(arena, IR_LESS | IR_EQUAL, false, a, b);
@@ -59,19 +53,19 @@ static const struct ir *thread_pointer(struct arena *arena)
 
 static const struct ir *thread_vector(struct context *cx)
 {
-    return word_at(cx->arena, thread_pointer(cx->arena), cx->module->arch->thread_vector_offset);
+    return ir_word_at(cx->arena, thread_pointer(cx->arena), cx->module->arch->thread_vector_offset);
 }
 
 /* glibc's only. */
 static const struct ir *vector_generation(struct context *cx)
 {
-    return word_at(cx->arena, thread_vector(cx), 0);
+    return ir_word_at(cx->arena, thread_vector(cx), 0);
 }
 
 static const struct ir *vector_entry(struct context *cx, const struct ir *number, uint64_t size)
 {
     const struct ir *offset = ir_with(cx->arena, FETCH_MUL, number, size);
-    return word_at(cx->arena, ir_binary(cx->arena, FETCH_ADD, thread_vector(cx), offset), 0);
+    return ir_word_at(cx->arena, ir_binary(cx->arena, FETCH_ADD, thread_vector(cx), offset), 0);
 }
 
 const struct ir *after_endbr(struct arena *arena, const struct ir *function)
@@ -103,7 +97,7 @@ static const struct ir *glibc_block(struct context *cx, const struct ir *number,
 {
     struct arena *arena = cx->arena;
     const struct ir *block = vector_entry(cx, number, GLIBC_ENTRY);
-    const struct ir *length = word_at(arena, thread_vector(cx), -GLIBC_ENTRY);
+    const struct ir *length = ir_word_at(arena, thread_vector(cx), -GLIBC_ENTRY);
     const struct ir *exists = ir_and(arena, is_at_most(arena, number, length),
                                      ir_binary(arena, FETCH_LT_S, ir_constant(arena, 0), block));
     return ir_select(arena, ir_and(arena, exists, is_up_to_date), block,
@@ -115,7 +109,7 @@ static const struct ir *musl_block(struct context *cx, const struct ir *number)
 {
     struct arena *arena = cx->arena;
     const struct ir *block = vector_entry(cx, number, MUSL_ENTRY);
-    const struct ir *length = word_at(arena, thread_vector(cx), 0);
+    const struct ir *length = ir_word_at(arena, thread_vector(cx), 0);
     return ir_select(arena, ir_and(arena, is_at_most(arena, number, length), block), block,
                      ir_unavailable(arena, UNUSED_YET));
 }
@@ -126,16 +120,16 @@ static const struct ir *has_seen_load(struct context *cx, const struct ir *numbe
                                       const struct ir *generation_address)
 {
     struct arena *arena = cx->arena;
-    const struct ir *list = word_at(arena, generation_address, -GENERATION_FROM_SLOTINFO);
+    const struct ir *list = ir_word_at(arena, generation_address, -GENERATION_FROM_SLOTINFO);
     const struct ir *entry =
         ir_binary(arena, FETCH_ADD, list, ir_with(arena, FETCH_MUL, number, SLOTINFO_ENTRY));
 
-    const struct ir *link_map = word_at(arena, entry, SLOTINFO_HEADER + SLOTINFO_LINK_MAP);
-    const struct ir *bias = word_at(arena, link_map, 0);
+    const struct ir *link_map = ir_word_at(arena, entry, SLOTINFO_HEADER + SLOTINFO_LINK_MAP);
+    const struct ir *bias = ir_word_at(arena, link_map, 0);
     const struct ir *is_own = ir_and(arena, ir_unary(arena, IR_KNOWN, bias),
                                      ir_binary(arena, FETCH_EQ, bias, ir_cell(arena, FETCH_BIAS)));
 
-    const struct ir *loaded_in = word_at(arena, entry, SLOTINFO_HEADER);
+    const struct ir *loaded_in = ir_word_at(arena, entry, SLOTINFO_HEADER);
     return ir_and(arena, is_own, is_at_most(arena, loaded_in, vector_generation(cx)));
 }
 
@@ -151,7 +145,7 @@ static const struct ir *is_entry_current(struct context *cx, const struct ir *nu
 
     const struct ir *newest = ir_binary(arena, FETCH_ADD, next_insn, displacement);
     const struct ir *has_seen_all =
-        ir_binary(arena, FETCH_EQ, vector_generation(cx), word_at(arena, newest, 0));
+        ir_binary(arena, FETCH_EQ, vector_generation(cx), ir_word_at(arena, newest, 0));
 
     /* The first module was there from the start, and so is never unloaded. */
     return ir_or(arena, ir_with(arena, FETCH_EQ, number, 1),
@@ -162,7 +156,7 @@ static const struct ir *tls_get_addr(struct context *cx)
 {
     vec_each (relocation, module_relocations(cx->module))
         if (equal(relocation->name, "__tls_get_addr"))
-            return word_at(cx->arena, ir_address(cx->arena, relocation->slot), 0);
+            return ir_word_at(cx->arena, ir_address(cx->arena, relocation->slot), 0);
     return ir_unavailable(cx->arena, UNKNOWN_LOADER);
 }
 
@@ -212,13 +206,13 @@ static const struct ir *numbered_block(struct context *cx, const struct ir *numb
 static const struct ir *described_address(struct context *cx, const struct ir *descriptor)
 {
     struct arena *arena = cx->arena;
-    const struct ir *function = word_at(arena, descriptor, 0);
+    const struct ir *function = ir_word_at(arena, descriptor, 0);
     const struct ir *code = after_endbr(arena, function);
-    const struct ir *argument = word_at(arena, descriptor, DESCRIPTOR_ARGUMENT);
+    const struct ir *argument = ir_word_at(arena, descriptor, DESCRIPTOR_ARGUMENT);
 
-    const struct ir *number = word_at(arena, argument, 0);
-    const struct ir *offset = word_at(arena, argument, INDEX_OFFSET);
-    const struct ir *generation = word_at(arena, argument, INDEX_GENERATION);
+    const struct ir *number = ir_word_at(arena, argument, 0);
+    const struct ir *offset = ir_word_at(arena, argument, INDEX_OFFSET);
+    const struct ir *generation = ir_word_at(arena, argument, INDEX_GENERATION);
     const struct ir *is_current = is_at_most(arena, generation, vector_generation(cx));
 
     const struct ir *block =
@@ -245,15 +239,15 @@ const struct ir *thread_relocation_target(struct context *cx,
     struct arena *arena = cx->arena;
     const struct ir *slot = ir_address(arena, relocation->slot);
     if (relocation->type == cx->module->arch->relocations.thread_module) {
-        const struct ir *block = numbered_block(cx, word_at(arena, slot, 0));
+        const struct ir *block = numbered_block(cx, ir_word_at(arena, slot, 0));
         if (!*relocation->name)
             return block;
-        return ir_binary(arena, FETCH_ADD, block, word_at(arena, slot, INDEX_OFFSET));
+        return ir_binary(arena, FETCH_ADD, block, ir_word_at(arena, slot, INDEX_OFFSET));
     }
 
     const struct ir *address;
     if (relocation->type == cx->module->arch->relocations.thread_offset)
-        address = ir_binary(arena, FETCH_ADD, thread_pointer(arena), word_at(arena, slot, 0));
+        address = ir_binary(arena, FETCH_ADD, thread_pointer(arena), ir_word_at(arena, slot, 0));
     else
         address = described_address(cx, slot);
     return ir_with(arena, FETCH_SUB, address, (uint64_t)relocation->addend);

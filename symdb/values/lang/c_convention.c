@@ -204,7 +204,7 @@ const struct ir *c_argument_word(struct context *cx, uint64_t index)
 
     uint64_t offset = arch->entry_frame_size + WORD * (index - arch->arguments.count);
     const struct ir *stack_pointer = ir_cell(cx->arena, arch->stack_pointer);
-    return ir_load(cx->arena, ir_with(cx->arena, FETCH_ADD, stack_pointer, offset), WORD, NULL);
+    return ir_load_at(cx->arena, stack_pointer, offset, WORD);
 }
 
 const struct convention C_CONVENTION = {

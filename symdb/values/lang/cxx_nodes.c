@@ -128,7 +128,7 @@ bool find_node_layout(struct context *cx, struct type *container, const struct n
 
 const struct ir *node_link(struct context *cx, const struct ir *node, uint64_t offset)
 {
-    return ir_load(cx->arena, ir_with(cx->arena, FETCH_ADD, node, offset), FETCH_ONE_WORD, NULL);
+    return ir_load_at(cx->arena, node, offset, FETCH_ONE_WORD);
 }
 
 static struct place part_place(struct context *cx, const struct ir *node, struct node_part part)

@@ -21,11 +21,6 @@ enum {
     MESSAGE = 8, /* after the vtable pointer */
 };
 
-static const struct ir *word_at(struct arena *arena, const struct ir *address, int64_t offset)
-{
-    return ir_load(arena, ir_with(arena, FETCH_ADD, address, (uint64_t)offset), WORD, NULL);
-}
-
 /* Compares `size` bytes, and stops at the first word that differs. */
 static const struct ir *has_bytes(struct arena *arena, const struct ir *address, const char *bytes,
                                   size_t size)
@@ -36,7 +31,7 @@ static const struct ir *has_bytes(struct arena *arena, const struct ir *address,
         uint64_t wanted = 0;
         memcpy(&wanted, bytes + i, step);
 
-        const struct ir *read = ir_load(arena, ir_with(arena, FETCH_ADD, address, i), step, NULL);
+        const struct ir *read = ir_load_at(arena, address, i, step);
         const struct ir *is_equal = ir_with(arena, FETCH_EQ, read, wanted);
         so_far = so_far ? ir_and(arena, so_far, is_equal) : is_equal;
     }
@@ -45,17 +40,17 @@ static const struct ir *has_bytes(struct arena *arena, const struct ir *address,
 
 const struct ir *rtti_type_info(struct arena *arena, const struct ir *vtable)
 {
-    return word_at(arena, vtable, TYPE_INFO);
+    return ir_word_at(arena, vtable, TYPE_INFO);
 }
 
 const struct ir *rtti_offset_to_top(struct arena *arena, const struct ir *vtable)
 {
-    return word_at(arena, vtable, OFFSET_TO_TOP);
+    return ir_word_at(arena, vtable, OFFSET_TO_TOP);
 }
 
 const struct ir *rtti_name(struct arena *arena, const struct ir *type)
 {
-    return word_at(arena, type, NAME);
+    return ir_word_at(arena, type, NAME);
 }
 
 const struct ir *rtti_is_named(struct arena *arena, const struct ir *type, const char *name)
@@ -67,7 +62,7 @@ const struct ir *rtti_is_named(struct arena *arena, const struct ir *type, const
  * what it describes. `kind` is eight bytes from the middle of its mangled name. */
 static const struct ir *is_of_kind(struct arena *arena, const struct ir *type, const char *kind)
 {
-    const struct ir *name = rtti_name(arena, rtti_type_info(arena, word_at(arena, type, 0)));
+    const struct ir *name = rtti_name(arena, rtti_type_info(arena, ir_word_at(arena, type, 0)));
     return has_bytes(arena, ir_with(arena, FETCH_ADD, name, strlen("N10__cxxabiv1")), kind, WORD);
 }
 
@@ -79,7 +74,7 @@ const struct ir *rtti_has_sole_base(struct arena *arena, const struct ir *type)
 
 const struct ir *rtti_sole_base(struct arena *arena, const struct ir *type)
 {
-    return word_at(arena, type, SOLE_BASE);
+    return ir_word_at(arena, type, SOLE_BASE);
 }
 
 const struct ir *rtti_has_base_list(struct arena *arena, const struct ir *type)
@@ -96,7 +91,7 @@ const struct ir *rtti_is_class(struct arena *arena, const struct ir *type)
 
 const struct ir *rtti_base_count(struct arena *arena, const struct ir *type)
 {
-    return ir_load(arena, ir_with(arena, FETCH_ADD, type, BASE_COUNT), sizeof(uint32_t), NULL);
+    return ir_load_at(arena, type, BASE_COUNT, sizeof(uint32_t));
 }
 
 const struct ir *rtti_first_base_entry(struct arena *arena, const struct ir *type)
@@ -106,19 +101,19 @@ const struct ir *rtti_first_base_entry(struct arena *arena, const struct ir *typ
 
 const struct ir *rtti_base_type(struct arena *arena, const struct ir *entry)
 {
-    return word_at(arena, entry, 0);
+    return ir_word_at(arena, entry, 0);
 }
 
 const struct ir *rtti_base_object(struct arena *arena, const struct ir *entry,
                                   const struct ir *object)
 {
-    const struct ir *word = word_at(arena, entry, BASE_OFFSET_AND_FLAGS);
+    const struct ir *word = ir_word_at(arena, entry, BASE_OFFSET_AND_FLAGS);
     const struct ir *stated = ir_with(arena, FETCH_SAR, word, BASE_FLAG_BITS);
     const struct ir *is_virtual = ir_with(arena, FETCH_AND, word, BASE_IS_VIRTUAL);
 
     /* For a virtual base, the entry says where in the vtable the offset is. */
-    const struct ir *slot = ir_binary(arena, FETCH_ADD, word_at(arena, object, 0), stated);
-    const struct ir *offset = ir_select(arena, is_virtual, word_at(arena, slot, 0), stated);
+    const struct ir *slot = ir_binary(arena, FETCH_ADD, ir_word_at(arena, object, 0), stated);
+    const struct ir *offset = ir_select(arena, is_virtual, ir_word_at(arena, slot, 0), stated);
     return ir_binary(arena, FETCH_ADD, object, offset);
 }
 
@@ -130,5 +125,5 @@ const struct ir *rtti_stores_message(struct arena *arena, const struct ir *type)
 
 const struct ir *stored_message(struct arena *arena, const struct ir *object)
 {
-    return word_at(arena, object, MESSAGE);
+    return ir_word_at(arena, object, MESSAGE);
 }

@@ -133,7 +133,7 @@ static const struct ir *argument(struct context *cx, uint64_t index)
     /* The first word has the return address, or on arm64 room for it. */
     uint64_t offset = GO_WORD * (1 + index - registers);
     const struct ir *stack_pointer = ir_cell(cx->arena, arch->stack_pointer);
-    return ir_load(cx->arena, ir_with(cx->arena, FETCH_ADD, stack_pointer, offset), GO_WORD, NULL);
+    return ir_load_at(cx->arena, stack_pointer, offset, GO_WORD);
 }
 
 /* Before the register ABI, x86-64 had the goroutine in the last thread-local word. */

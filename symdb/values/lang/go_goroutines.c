@@ -61,7 +61,7 @@ const struct ir *go_goroutine_id(struct context *cx, const struct ir *g)
     if (!offset)
         return NULL;
 
-    return ir_load(cx->arena, ir_with(cx->arena, FETCH_ADD, g, offset), sizeof(uint64_t), NULL);
+    return ir_load_at(cx->arena, g, offset, sizeof(uint64_t));
 }
 
 struct place go_current_goroutine(struct context *cx)

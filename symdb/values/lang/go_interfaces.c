@@ -56,11 +56,6 @@ static struct place text_at(struct context *cx, const struct ir *address, const 
     return place_memory(type_slice_of(type_builtin(cx->module, "char"), length), address, NULL);
 }
 
-static const struct ir *load_byte(struct arena *arena, const struct ir *address, uint64_t offset)
-{
-    return ir_load(arena, ir_with(arena, FETCH_ADD, address, offset), 1, NULL);
-}
-
 /* Types that the reflect package or a plugin has made have their names elsewhere. */
 static const struct ir *name_address(struct arena *arena, struct range range,
                                      const struct ir *descriptor)
@@ -80,16 +75,16 @@ struct place go_type_name(struct context *cx, struct range range, const struct i
 {
     struct arena *arena = cx->arena;
     const struct ir *name = name_address(arena, range, descriptor);
-    const struct ir *first = load_byte(arena, name, 1);
+    const struct ir *first = ir_load_at(arena, name, 1, 1);
     const struct ir *is_long = ir_with(arena, FETCH_SHR, first, VARINT_BITS);
 
-    const struct ir *high = ir_with(arena, FETCH_SHL, load_byte(arena, name, 2), VARINT_BITS);
+    const struct ir *high = ir_with(arena, FETCH_SHL, ir_load_at(arena, name, 2, 1), VARINT_BITS);
     const struct ir *long_length =
         ir_binary(arena, FETCH_OR, high, ir_narrow(arena, first, VARINT_BITS, false));
     const struct ir *length = ir_select(arena, is_long, long_length, first);
 
-    const struct ir *flag = ir_with(arena, FETCH_AND, load_byte(arena, descriptor, GO_FLAGS_OFFSET),
-                                    GO_FLAG_EXTRA_STAR);
+    const struct ir *flag = ir_with(
+        arena, FETCH_AND, ir_load_at(arena, descriptor, GO_FLAGS_OFFSET, 1), GO_FLAG_EXTRA_STAR);
     const struct ir *stars = ir_with(arena, FETCH_NE, flag, 0);
     const struct ir *skipped =
         ir_with(arena, FETCH_ADD, ir_binary(arena, FETCH_ADD, is_long, stars), 2);

@@ -210,6 +210,11 @@ static struct type_view view_of_parts(struct context *cx, enum view_kind kind,
     return (struct type_view){.kind = kind, .parts = kept, .part_count = count};
 }
 
+void view_add_case(struct view_cases *cases, uint64_t number, struct type_view view)
+{
+    vec_push(&cases->list, (struct view_case){.number = number, .view = view});
+}
+
 struct type_view view_struct(struct context *cx, const struct view_part *parts, size_t count)
 {
     return view_of_parts(cx, VIEW_STRUCT, parts, count);

@@ -139,6 +139,8 @@ struct type_view view_indexed(struct place container, const struct ir *length, v
 /* One of several views, by a number that is known only at the hit. There may be thousands of cases,
  * so they are listed only when the value is to be shown. */
 struct type_view view_choice(struct place value, const struct ir *selector, view_cases_fn *list);
+/* For the function that lists them. */
+void view_add_case(struct view_cases *cases, uint64_t number, struct type_view view);
 /* Made of other views; view_referent shows a place as it is. The parts are copied. */
 struct type_view view_struct(struct context *cx, const struct view_part *parts, size_t count);
 struct type_view view_tuple(struct context *cx, const struct view_part *parts, size_t count);

@@ -75,7 +75,7 @@ static void list_derived_classes(struct context *cx, struct place base, struct v
 
         struct type_view value = view_members(cx, place_memory(class->type, object.start, NULL));
         struct type_view typed = view_typed(cx, view_label(class->name), value, view_plain());
-        vec_push(&cases->list, (struct view_case){.number = class->identity, .view = typed});
+        view_add_case(cases, class->identity, typed);
     }
 
     struct type_view name = view_name(cx->arena, object.type_info);
@@ -92,7 +92,7 @@ static void add_exception_classes(struct context *cx, const struct ir *start,
             continue;
 
         struct type_view value = view_members(cx, place_memory(class->type, start, NULL));
-        vec_push(&cases->list, (struct view_case){.number = class->identity, .view = value});
+        view_add_case(cases, class->identity, value);
     }
 }
 

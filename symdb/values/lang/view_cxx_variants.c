@@ -65,7 +65,7 @@ static void list_alternatives(struct context *cx, struct place place, struct vie
             break;
 
         struct type_view view = view_alternative(cx, variant.layout, first);
-        vec_push(&cases->list, (struct view_case){.number = i, .view = view});
+        view_add_case(cases, i, view);
         if (!find_member(cx, rest, variant.layout->others, &rest))
             break;
     }
@@ -74,7 +74,7 @@ static void list_alternatives(struct context *cx, struct place place, struct vie
             view_missing("unsupported: the debug information lacks its alternatives");
 
     uint64_t no_index = low_mask(8 * (unsigned)variant.index.type->size);
-    vec_push(&cases->list, (struct view_case){.number = no_index, .view = view_label("valueless")});
+    view_add_case(cases, no_index, view_label("valueless"));
 }
 
 static struct type_view view_variant(struct context *cx, struct place place)
@@ -130,8 +130,8 @@ static void list_outcomes(struct context *cx, struct place place, struct view_ca
 
     struct view_part error = {.name = "error", .view = expected.error};
     struct view_part value = {.name = "value", .view = expected.value};
-    vec_push(&cases->list, (struct view_case){.number = 0, .view = view_struct(cx, &error, 1)});
-    vec_push(&cases->list, (struct view_case){.number = 1, .view = view_struct(cx, &value, 1)});
+    view_add_case(cases, 0, view_struct(cx, &error, 1));
+    view_add_case(cases, 1, view_struct(cx, &value, 1));
 }
 
 static struct type_view view_expected(struct context *cx, struct place place)

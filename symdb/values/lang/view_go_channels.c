@@ -20,7 +20,7 @@ static void list_nil_or_sizes(struct context *cx, struct place channel, struct v
         {.name = "len", .view = view_referent(length)},
         {.name = "cap", .view = view_referent(capacity)},
     };
-    vec_push(&cases->list, (struct view_case){.number = 0, .view = view_label("nil")});
+    view_add_case(cases, 0, view_label("nil"));
     cases->otherwise = view_struct(cx, sizes, COUNT_OF(sizes));
 }
 

@@ -5,7 +5,7 @@
 static void list_nil_or_name(struct context *cx, struct place function, struct view_cases *cases)
 {
     const struct ir *code = ir_load(cx->arena, place_number(cx, function), sizeof(uint64_t), NULL);
-    vec_push(&cases->list, (struct view_case){.number = 0, .view = view_label("nil")});
+    view_add_case(cases, 0, view_label("nil"));
     cases->otherwise = view_function(code);
 }
 

@@ -73,7 +73,7 @@ static void list_types(struct context *cx, struct place place, struct view_cases
             vec_push(&cases->list, case_of(cx, type, interface.data));
 
     struct type_view nil = view_label("nil");
-    vec_push(&cases->list, (struct view_case){.number = CASE_NIL, .view = nil});
+    view_add_case(cases, CASE_NIL, nil);
     if (!all->count) {
         cases->otherwise = view_missing("unsupported: the program's types were not found; try /r");
         return;
@@ -81,7 +81,7 @@ static void list_types(struct context *cx, struct place place, struct view_cases
 
     struct type_view name = view_referent(go_type_name(cx, all->range, interface.descriptor));
     struct type_view nil_pointer = view_typed(cx, name, nil, view_plain());
-    vec_push(&cases->list, (struct view_case){.number = CASE_NIL_POINTER, .view = nil_pointer});
+    view_add_case(cases, CASE_NIL_POINTER, nil_pointer);
 
     struct type_view unread = view_missing("unsupported: the plan has no case for this type here");
     cases->otherwise = view_typed(cx, name, unread, view_plain());

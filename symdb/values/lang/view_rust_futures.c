@@ -65,11 +65,8 @@ static struct type_view view_state(struct context *cx, struct place future,
 static void list_states(struct context *cx, struct place future, struct view_cases *cases)
 {
     vec_each (state, &type_record(future.type)->variants) {
-        struct view_case one = {
-            .number = variant_discriminant(future.type, state),
-            .view = view_state(cx, future, state),
-        };
-        vec_push(&cases->list, one);
+        view_add_case(cases, variant_discriminant(future.type, state),
+                      view_state(cx, future, state));
     }
 }
 

@@ -67,8 +67,7 @@ static bool find_error(struct context *cx, struct place place, struct io_error *
 static void add_case(struct context *cx, struct view_cases *cases, enum io_error_tag tag,
                      const struct view_part *parts, size_t count)
 {
-    struct view_case one = {.number = tag, .view = view_struct(cx, parts, count)};
-    vec_push(&cases->list, one);
+    view_add_case(cases, tag, view_struct(cx, parts, count));
 }
 
 static void list_forms(struct context *cx, struct place place, struct view_cases *cases)

@@ -41,22 +41,18 @@ static bool may_hold(struct place socket, unsigned family, uint64_t size)
     return socket.kind == PLACE_MEMORY && (size <= type->size || socket.pointed_to == socket.type);
 }
 
-static void add_case(struct view_cases *cases, unsigned family, struct type_view view)
-{
-    vec_push(&cases->list, (struct view_case){.number = family, .view = view});
-}
-
 static void list_families(struct context *cx, struct place socket, struct view_cases *cases)
 {
     if (may_hold(socket, AF_INET, sizeof(struct sockaddr_in)))
-        add_case(cases, AF_INET, view_ip_address(socket, offsetof(struct sockaddr_in, sin_zero)));
+        view_add_case(cases, AF_INET,
+                      view_ip_address(socket, offsetof(struct sockaddr_in, sin_zero)));
     if (may_hold(socket, AF_INET6, sizeof(struct sockaddr_in6)))
-        add_case(cases, AF_INET6, view_ip_address(socket, sizeof(struct sockaddr_in6)));
+        view_add_case(cases, AF_INET6, view_ip_address(socket, sizeof(struct sockaddr_in6)));
 
     if (may_hold(socket, AF_UNIX, sizeof(struct sockaddr_un))) {
         size_t start = offsetof(struct sockaddr_un, sun_path);
         struct place path = place_part(cx, socket, 8 * start, 0, type_builtin(cx->module, "char"));
-        add_case(cases, AF_UNIX, view_c_string(path, sizeof(struct sockaddr_un) - start));
+        view_add_case(cases, AF_UNIX, view_c_string(path, sizeof(struct sockaddr_un) - start));
     }
 
     cases->otherwise = view_referent(socket);
