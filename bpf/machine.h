@@ -121,15 +121,15 @@ MACHINE_INLINE void machine_find(struct machine *m, const struct fetch_op *op, _
 
 MACHINE_INLINE void machine_repeat(struct machine *m, const struct fetch_op *op)
 {
-    __u8 turns = op->dst;
-    if (m->fault[turns])
+    __u8 iterations = op->dst;
+    if (m->fault[iterations])
         return;
-    if (!m->cell[turns] || !m->fuel) {
-        machine_set(m, turns, 0, op->tag << FETCH_TAG_SHIFT | FETCH_REFUSED);
+    if (!m->cell[iterations] || !m->fuel) {
+        machine_set(m, iterations, 0, op->tag << FETCH_TAG_SHIFT | FETCH_REFUSED);
         return;
     }
 
-    m->cell[turns]--;
+    m->cell[iterations]--;
     m->fuel--;
     m->pc -= op->span + 1;
 }

@@ -98,7 +98,7 @@ static const struct ir *find_message_base(struct emitter *e, struct type_view ex
     unsigned first_free_cell = e->next_cell;
 
     s.type = emit_variable(e, exception.type_info);
-    const struct ir *turns = emit_variable(e, ir_constant(arena, MOST_CLASSES));
+    const struct ir *iterations = emit_variable(e, ir_constant(arena, MOST_CLASSES));
     for (struct base_list *list = s.lists; list < s.lists + MOST_OPEN_LISTS; list++) {
         list->entry = emit_variable(e, zero);
         list->left = emit_variable(e, zero);
@@ -110,12 +110,12 @@ static const struct ir *find_message_base(struct emitter *e, struct type_view ex
     const struct ir *goes_on = emit_keep(e, ir_and(arena, s.type, is_other));
     size_t branch = emit_if(e, ir_after(arena, s.object, goes_on));
     go_to_next_class(&s);
-    emit_repeat(e, top, turns, "its class has too many bases, or it is corrupt");
+    emit_repeat(e, top, iterations, "its class has too many bases, or it is corrupt");
     emit_end_if(e, branch);
 
     /* Whatever has stopped the search early is the result's fault. */
     const struct ir *found = ir_after(arena, s.object, ir_select(arena, s.type, s.object, zero));
-    emit_assign(e, s.object, ir_after(arena, turns, ir_after(arena, goes_on, found)));
+    emit_assign(e, s.object, ir_after(arena, iterations, ir_after(arena, goes_on, found)));
     e->next_cell = first_free_cell;
     return s.object;
 }

@@ -6,7 +6,7 @@
 #include "symdb/compile/capturing.h"
 
 enum {
-    /* First cells are multiples of this apart, so that most callers agree on one. */
+    /* A routine's first cell is rounded up by this step, so that most callers can share one. */
     CELL_STEP = 12,
     LAST_FIRST_CELL = FETCH_FIRST_FREE + (FETCH_DEEPEST_CALLS - 1) * CELL_STEP,
     MOST_ARGUMENTS = 4,

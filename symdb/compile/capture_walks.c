@@ -3,13 +3,13 @@
 #include "symdb/values/lang/walker.h"
 
 enum {
-    /* How often all loops of one walk may turn. Some turns find nothing, as in a hash table. */
-    SPARE_TURNS = 2048,
-    TURNS_AN_ELEMENT = 16,
+    /* The iterations that all loops of one walk may make. Some find nothing, as in a hash table. */
+    SPARE_ITERATIONS = 2048,
+    ITERATIONS_AN_ELEMENT = 16,
     LARGEST_PAYLOAD = 1 << 20, /* far more than an event holds */
 };
 
-static const char TOO_MANY_TURNS[] = "the walk was given up: it is very sparse, or corrupt";
+static const char TOO_MANY_ITERATIONS[] = "the walk was given up: it is very sparse, or corrupt";
 
 /* A `while` or an `if` that has not been ended yet. */
 struct open_block {
@@ -27,7 +27,7 @@ struct walk {
     uint32_t element_slot;
 
     /* Variables of the program. A fault in either says why the walk was stopped. */
-    const struct ir *elements_left, *turns_left;
+    const struct ir *elements_left, *iterations_left;
 
     VEC(struct open_block) blocks;
     field_list fields; /* of an element: a value, or a key and a value */
@@ -79,12 +79,13 @@ static void end_block(struct walker *walker)
     struct open_block block = walk->blocks.at[--walk->blocks.count];
 
     if (block.repeats)
-        emit_repeat(e, block.top, walk->turns_left, TOO_MANY_TURNS);
+        emit_repeat(e, block.top, walk->iterations_left, TOO_MANY_ITERATIONS);
     emit_end_if(e, block.branch);
 
     /* A loop that has ended because its condition could not be read has not seen all there is. */
     if (block.repeats)
-        emit_assign(e, walk->turns_left, ir_after(e->arena, block.condition, walk->turns_left));
+        emit_assign(e, walk->iterations_left,
+                    ir_after(e->arena, block.condition, walk->iterations_left));
     e->next_cell = block.first_cell;
 }
 
@@ -167,7 +168,7 @@ static void add_visit(struct walker *walker, const struct ir *node, const struct
 
     struct place first = with_kept_address(e, key ? *key : value);
     walk->exit = emit_element(e, walk->element_slot, node ?: identity_of(walk, first),
-                              walk->elements_left, walk->turns_left);
+                              walk->elements_left, walk->iterations_left);
 
     uint32_t small_size = key ? size_of_small_entry(walk->c, first, value) : 0;
     if (small_size) {
@@ -212,14 +213,15 @@ static uint32_t capture_loops(struct capture *c, struct type_view view, struct p
     walk.element_slot = emit_new_slot(e);
     uint32_t end_slot = emit_new_slot(e);
     walk.elements_left = emit_variable(e, ir_constant(arena, most));
-    walk.turns_left = emit_variable(e, ir_constant(arena, SPARE_TURNS + TURNS_AN_ELEMENT * most));
+    walk.iterations_left =
+        emit_variable(e, ir_constant(arena, SPARE_ITERATIONS + ITERATIONS_AN_ELEMENT * most));
     const struct ir *is_complete = emit_variable(e, ir_constant(arena, 0));
 
     view.walk(&walk.walker, view.inner);
     emit_assign(e, is_complete, ir_constant(arena, 1));
     emit_end_if(e, walk.exit);
 
-    const struct ir *outcome = ir_after(arena, walk.turns_left, is_complete);
+    const struct ir *outcome = ir_after(arena, walk.iterations_left, is_complete);
     emit_word_in_slot(e, end_slot, ir_after(arena, walk.elements_left, outcome));
 
     shape.size = e->slots - shape.slot;
@@ -260,6 +262,6 @@ uint32_t capture_array_in_loop(struct capture *c, struct place array, const stru
     array.ir = emit_keep(c->emitter, array.ir);
     array.type = type_slice_of(type_target(array.type), length);
 
-    /* With addresses in its chunks, equal arrays would take several of the kernel's tallies. */
+    /* With addresses in its chunks, the kernel could not count equal arrays as one. */
     return capture_loops(c, view_walk(array, length, walk_array), at, false);
 }

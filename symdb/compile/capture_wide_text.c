@@ -11,7 +11,7 @@ static const struct ir *count_units(struct emitter *e, struct place units, const
     struct arena *arena = e->arena;
     unsigned size = (unsigned)type_target(units.type)->size;
     const struct ir *count = emit_variable(e, ir_constant(arena, 0));
-    const struct ir *turns = emit_variable(e, ir_constant(arena, FETCH_FUEL));
+    const struct ir *iterations = emit_variable(e, ir_constant(arena, FETCH_FUEL));
 
     const struct ir *offset = ir_with(arena, FETCH_MUL, count, size);
     const struct ir *address = ir_binary(arena, FETCH_ADD, units.ir, offset);
@@ -22,9 +22,9 @@ static const struct ir *count_units(struct emitter *e, struct place units, const
         emit_keep(e, ir_and(arena, ir_binary(arena, FETCH_LT_U, count, limit), unit));
     size_t branch = emit_if(e, goes_on);
     emit_assign(e, count, ir_with(arena, FETCH_ADD, count, 1));
-    emit_repeat(e, top, turns, "the text is too long to search");
+    emit_repeat(e, top, iterations, "the text is too long to search");
     emit_end_if(e, branch);
-    return ir_after(arena, turns, ir_after(arena, goes_on, count));
+    return ir_after(arena, iterations, ir_after(arena, goes_on, count));
 }
 
 uint32_t capture_wide_text(struct capture *c, struct type_view view, struct position at)

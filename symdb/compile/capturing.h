@@ -37,7 +37,7 @@ struct position {
     bool is_case;     /* one of the many of a choice, whose records each get a routine */
 };
 
-/* As capture_start takes it. */
+/* The format to give capture_start for a part of this value. */
 static inline char format_of(const struct capture *c)
 {
     return c->is_raw ? 'r' : c->format;

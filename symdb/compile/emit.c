@@ -255,10 +255,11 @@ size_t emit_position(const struct emitter *e)
     return e->plan->ops.count;
 }
 
-void emit_repeat(struct emitter *e, size_t position, const struct ir *turns, const char *reason)
+void emit_repeat(struct emitter *e, size_t position, const struct ir *iterations,
+                 const char *reason)
 {
-    struct fetch_op op =
-        tagged_operation(FETCH_REPEAT, (unsigned)turns->value, plan_add_string(e->plan, reason));
+    struct fetch_op op = tagged_operation(FETCH_REPEAT, (unsigned)iterations->value,
+                                          plan_add_string(e->plan, reason));
     op.span = (uint32_t)(e->plan->ops.count - position);
     append(e, op);
 }
@@ -404,12 +405,12 @@ uint32_t emit_new_slot(struct emitter *e)
 }
 
 size_t emit_element(struct emitter *e, uint32_t slot, const struct ir *identity,
-                    const struct ir *elements_left, const struct ir *turns_left)
+                    const struct ir *elements_left, const struct ir *iterations_left)
 {
     struct fetch_op op = operation(FETCH_ELEMENT, (unsigned)elements_left->value);
     op.slot = (uint16_t)slot;
     op.a = compute(e, identity, free_cell(e));
-    op.b = (uint8_t)turns_left->value;
+    op.b = (uint8_t)iterations_left->value;
     append(e, op);
 
     e->payload += chunk_room(FETCH_ONE_WORD);

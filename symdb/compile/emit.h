@@ -35,9 +35,10 @@ void emit_assign(struct emitter *e, const struct ir *variable, const struct ir *
 
 /* Of the next operation, for emit_repeat. */
 size_t emit_position(const struct emitter *e);
-/* Jumps back, and takes one from the variable `turns`. Without a turn left it goes on instead, and
- * the variable has a fault with the reason. */
-void emit_repeat(struct emitter *e, size_t position, const struct ir *turns, const char *reason);
+/* Jumps back, and takes one from the variable `iterations`. If that is 0 it goes on instead, and
+ * the variable gets a fault with the reason. */
+void emit_repeat(struct emitter *e, size_t position, const struct ir *iterations,
+                 const char *reason);
 
 /* What follows, up to emit_end_if, runs only if the condition holds. */
 size_t emit_if(struct emitter *e, const struct ir *condition);
@@ -78,6 +79,6 @@ uint32_t emit_call(struct emitter *e, uint32_t routine, uint32_t payload);
 uint32_t emit_new_slot(struct emitter *e);
 /* See FETCH_ELEMENT. Returns the branch that it skips. */
 size_t emit_element(struct emitter *e, uint32_t slot, const struct ir *identity,
-                    const struct ir *elements_left, const struct ir *turns_left);
+                    const struct ir *elements_left, const struct ir *iterations_left);
 /* Also for a slot that another branch of the program has introduced. */
 void emit_word_in_slot(struct emitter *e, uint32_t slot, const struct ir *value);

@@ -62,7 +62,7 @@ static void search_for(const struct matcher *m, struct segment segment)
     int first_byte = glob_only_byte(segment.items);
 
     size_t unless_failed = emit_if(e, m->matches);
-    const struct ir *turns = emit_variable(e, ir_constant(arena, FETCH_FUEL));
+    const struct ir *iterations = emit_variable(e, ir_constant(arena, FETCH_FUEL));
 
     size_t top = emit_position(e);
     if (first_byte >= 0)
@@ -72,10 +72,10 @@ static void search_for(const struct matcher *m, struct segment segment)
 
     size_t try_again = emit_if(e, ir_and(arena, ir_not(arena, m->matches), fits));
     emit_assign(e, m->start, ir_with(arena, FETCH_ADD, m->start, 1));
-    emit_repeat(e, top, turns, TOO_LONG);
+    emit_repeat(e, top, iterations, TOO_LONG);
     emit_end_if(e, try_again);
 
-    emit_assign(e, m->matches, ir_after(arena, turns, m->matches));
+    emit_assign(e, m->matches, ir_after(arena, iterations, m->matches));
     emit_assign(e, m->start, ir_with(arena, FETCH_ADD, m->start, segment.length));
     emit_end_if(e, unless_failed);
     e->next_cell = first_free_cell;

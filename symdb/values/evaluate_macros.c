@@ -18,7 +18,7 @@ static bool is_constant(struct place place)
     return place.kind == PLACE_BYTES;
 }
 
-/* An enumerator is an int, but operators could no longer tell one under the macro's name. */
+/* An enumerator is an int, but operators can't recognize one under a macro's name. */
 static struct symdb_error *promote(struct evaluator *ev, const struct expr *name,
                                    struct place *place)
 {

@@ -53,7 +53,7 @@ const struct expr *slice_under_member(const struct expr *expr)
     return slice;
 }
 
-/* A long holds 292 years of them. */
+/* A long holds 292 years of nanoseconds. */
 static const struct ir *in_nanoseconds(struct arena *arena, struct type_view duration)
 {
     uint64_t most = INT64_MAX / NANOSECONDS - 1;

@@ -111,7 +111,7 @@ struct view_cases {
 
 /* By the viewer that fits the place's type best. VIEW_PLAIN if none fits. */
 struct type_view type_view_of(struct context *cx, struct place place);
-/* The same among the viewers that are not rich. */
+/* The same among the viewers that are not rich, which JSON and plans use without --rich. */
 struct type_view released_view_of(struct context *cx, struct place place);
 
 /* What a viewer may return. */

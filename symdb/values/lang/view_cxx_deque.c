@@ -4,7 +4,7 @@
 #include "symdb/values/lang/walker.h"
 
 enum {
-    /* A block of libc++ has as many elements as fit in so many bytes, but at least so many. */
+    /* libc++ fits a block to this size in bytes, but gives it at least this many elements. */
     LIBCXX_BLOCK_BYTES = 4096,
     LIBCXX_LEAST_IN_BLOCK = 16,
 };

@@ -9,7 +9,7 @@
 #include "symdb/values/lang/cxx_library.h"
 #include "symdb/values/lang/cxx_rtti.h"
 
-/* By depth. Each class may have references to others, so the cases would multiply. */
+/* The most cases at each depth. A class may refer to others, so the cases would multiply. */
 static const size_t MOST_CASES[] = {2048, 64, 16};
 
 struct object {
@@ -28,7 +28,8 @@ static struct object object_at(struct context *cx, struct place place)
     };
 }
 
-/* As struct cxx_class has it. 0 if the vtable pointer is junk, as it is before a constructor. */
+/* The `identity` of its struct cxx_class. 0 if the vtable pointer is junk, as it is before a
+ * constructor has run. */
 static const struct ir *identity_of(struct arena *arena, struct object object)
 {
     const struct ir *first_vtable = ir_load(arena, object.start, sizeof(uint64_t), NULL);

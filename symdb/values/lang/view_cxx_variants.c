@@ -1,6 +1,7 @@
 /* std::variant and std::expected.
  *
- * A variant has an index, and a union of its first alternative and a union of the others. */
+ * A variant has an index and a union. That holds the first alternative, or a union of the others.
+ */
 #include "symdb/values/lang/cxx_library.h"
 
 enum {

@@ -3,7 +3,7 @@
 
 static struct type_view view_atomic(struct context *cx, struct place atomic)
 {
-    /* libstdc++ has a layout each for most types, bools, pointers and floats. Then libc++. */
+    /* The layouts of libstdc++ for most types, bools, pointers and floats, then that of libc++. */
     static const char *const PATHS[] = {"_M_i", "_M_base._M_i", "_M_b._M_p", "_M_fp",
                                         "__a_.__a_value"};
 

@@ -11,7 +11,7 @@ enum {
     CASE_NIL_POINTER, /* the interface itself is then not nil */
 };
 
-/* By depth. Each case may have interfaces in it, whose cases may have more. */
+/* The most cases at each depth. A case may have interfaces in it, whose cases may have more. */
 static const size_t MOST_CASES[] = {1024, 512, 96, 64};
 
 static struct type_view view_message(struct context *cx, struct place value)

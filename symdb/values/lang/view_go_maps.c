@@ -100,7 +100,7 @@ static const struct ir *column_start(struct arena *arena, struct column column,
 }
 
 /* The key or element that a slot has at that address. */
-static struct place cell_of(struct context *cx, struct column column, const struct ir *address)
+static struct place slot_content(struct context *cx, struct column column, const struct ir *address)
 {
     if (column.type->size > LARGEST_IN_SLOT)
         address = ir_load(cx->arena, address, sizeof(uint64_t), NULL);
@@ -167,7 +167,8 @@ static void walk_chain(struct walker *walker, const struct slot_block *bucket,
     /* The quotient is 0 for a lower hash, and takes one operation less than a comparison. */
     const struct ir *hash = ir_narrow(arena, hashes, BYTE_BITS, false);
     walk_if(walker, ir_with(arena, FETCH_DIV_U, hash, LEAST_TOP_HASH));
-    walk_entry(walker, cell_of(cx, bucket->keys, key), cell_of(cx, bucket->elements, element));
+    walk_entry(walker, slot_content(cx, bucket->keys, key),
+               slot_content(cx, bucket->elements, element));
     walk_end(walker);
 
     walk_assign(walker, hashes, ir_with(arena, FETCH_SHR, hashes, BYTE_BITS));
@@ -181,7 +182,7 @@ static void walk_chain(struct walker *walker, const struct slot_block *bucket,
 
 /* Moves the two cursors to the old buckets that may not have been evacuated yet. There are half as
  * many old ones as new ones, unless the map only grows to get rid of overflow buckets. */
-static void turn_to_old_buckets(struct walker *walker, struct place map, uint64_t bucket_size,
+static void move_to_old_buckets(struct walker *walker, struct place map, uint64_t bucket_size,
                                 const struct ir *next, const struct ir *end)
 {
     struct context *cx = walker->cx;
@@ -225,7 +226,7 @@ static void walk_buckets(struct walker *walker, struct place map)
 
     walk_advance(walker, arrays_left, -1);
     walk_if(walker, arrays_left);
-    turn_to_old_buckets(walker, map, bucket.type->size, next, end);
+    move_to_old_buckets(walker, map, bucket.type->size, next, end);
     walk_end(walker);
 
     walk_end(walker);
@@ -276,8 +277,9 @@ static bool read_swiss_layout(struct type *map, struct swiss_layout *layout)
            read_group_column(map, slots, "elem", AT_GO_ELEMENT, &group->elements);
 }
 
-/* The position of the lowest byte that is not 0, in a word whose bytes are 0 or 1. Twice its bit
- * shifts twice that position to the top of `positions`, which holds BYTE_POSITIONS. */
+/* The position of the lowest byte that is not 0, in a word whose bytes are 0 or 1. Multiplying
+ * `positions`, which holds BYTE_POSITIONS, by the word's lowest set bit moves the answer into the
+ * top byte. This multiplies by twice that bit, and so shifts the product by one bit more. */
 static const struct ir *lowest_byte(struct arena *arena, const struct ir *word,
                                     const struct ir *positions)
 {
@@ -288,7 +290,7 @@ static const struct ir *lowest_byte(struct arena *arena, const struct ir *word,
     return ir_with(arena, FETCH_SHR, product, (SLOTS - 1) * BYTE_BITS + 1);
 }
 
-/* The loop turns only for the slots that are in use, of which a large table may have few. */
+/* The loop visits only the slots that are in use, of which a large table may have few. */
 static void walk_group(struct walker *walker, const struct slot_block *group,
                        const struct ir *address, const struct ir *positions)
 {
@@ -307,7 +309,8 @@ static void walk_group(struct walker *walker, const struct slot_block *group,
         walker, ir_binary(arena, FETCH_ADD, offset, column_start(arena, group->keys, address)));
     const struct ir *element =
         ir_with(arena, FETCH_ADD, key, group->elements.offset - group->keys.offset);
-    walk_entry(walker, cell_of(cx, group->keys, key), cell_of(cx, group->elements, element));
+    walk_entry(walker, slot_content(cx, group->keys, key),
+               slot_content(cx, group->elements, element));
 
     walk_assign(walker, used,
                 ir_binary(arena, FETCH_AND, used, ir_with(arena, FETCH_ADD, used, UINT64_MAX)));
@@ -316,7 +319,7 @@ static void walk_group(struct walker *walker, const struct slot_block *group,
 
 /* Moves the cursors `next` and `end` to the groups of the table at `entry` of the directory, and
  * `entry` to the next table. A table that is less deep than the directory has several entries. */
-static void turn_to_table(struct walker *walker, struct place map,
+static void move_to_table(struct walker *walker, struct place map,
                           const struct swiss_layout *layout, const struct ir *entry,
                           const struct ir *next, const struct ir *end)
 {
@@ -365,7 +368,7 @@ static void walk_tables(struct walker *walker, struct place map)
     walk_while(walker, has_more);
 
     walk_if(walker, ir_binary(arena, FETCH_LT_U, entry, directory_end));
-    turn_to_table(walker, map, &layout, entry, next, end);
+    move_to_table(walker, map, &layout, entry, next, end);
     walk_end(walker);
 
     walk_while(walker, ir_binary(arena, FETCH_LT_U, next, end));

@@ -13,8 +13,8 @@
  * A tree is computed where a statement uses it, with the values that its variables have then.
  *
  * A walk needs no defence against a container that is corrupt, or that another thread is changing.
- * It is stopped after --max-array elements, after too many turns of its loops, and at memory that
- * can't be read. Its result is marked if it was stopped, if it met an element twice, or if it
+ * It is stopped after --max-array elements, after too many iterations of its loops, and at memory
+ * that can't be read. Its result is marked if it was stopped, if it met an element twice, or if it
  * disagrees with the container's own length. */
 #pragma once
 
@@ -82,7 +82,7 @@ static inline void walk_element(struct walker *walker, struct place element)
     walker->operations->visit(walker, NULL, NULL, element);
 }
 
-/* The same for an element that is only derived from a node. The node's address shows a cycle. */
+/* The same for a value that is computed from a node. Cycles are found by the node's address. */
 static inline void walk_element_of(struct walker *walker, const struct ir *node,
                                    struct place element)
 {
