@@ -98,6 +98,16 @@ static const struct ir *has_byte(struct context *cx, struct string string, uint6
     return ir_with(cx->arena, FETCH_NE, byte_at(cx, string, position), 0);
 }
 
+/* "*" matches every string, but a null or wild pointer is not one. */
+static const struct ir *true_if_readable(struct context *cx, struct string string)
+{
+    struct arena *arena = cx->arena;
+    const struct ir *yes = ir_constant(arena, 1);
+    const struct ir *after_first_byte = ir_after(arena, byte_at(cx, string, 0), yes);
+    return string.length ? ir_select(arena, string.length, after_first_byte, yes)
+                         : after_first_byte;
+}
+
 /* Without a loop: each way in which the items from `item` on can match is spelled out. */
 static const struct ir *match_from(struct context *cx, struct string string, uint64_t position,
                                    const struct glob *glob, size_t item)
@@ -109,7 +119,7 @@ static const struct ir *match_from(struct context *cx, struct string string, uin
 
     bool is_star = glob->items[item].is_star;
     if (is_star && item + 1 == glob->count)
-        return ir_constant(arena, 1);
+        return position ? ir_constant(arena, 1) : true_if_readable(cx, string);
 
     /* What follows a star is no star, and so needs a byte too. */
     if (ir_failed(goes_on) || (goes_on->kind == IR_CONSTANT && !goes_on->value))

@@ -56,6 +56,14 @@ def test_a_search_that_can_not_end_is_no_answer(program):
     assert "too long" in hit["unavailable"]["long"] and "null" in hit["unavailable"]["null"]
 
 
+def test_a_star_matches_only_what_is_a_string(program):
+    subjects = ["(char *)0", "(char *)8", "((char *)0)[0..size]", "bytes[size..0]",
+                "((char *)0)[0..size - size]", "string"]
+    values = ", ".join(f'{subject} ~ "*"' for subject in subjects)
+    hit, = trace(program, f"offer {values}", args=["a"]).hits
+    assert list(hit["values"].values()) == [None, None, None, None, True, True]
+
+
 def test_a_glob_at_the_entry_decides_about_the_return(program):
     probe = 'offer%return @entry(number) if @entry(string) ~ "*b*" && len(@entry(string)) < 4'
     assert trace(program, probe, args=["a", "abc", "abcd"]).values() == [(1,)]
