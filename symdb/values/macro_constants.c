@@ -36,14 +36,17 @@ static bool is_bare_bit_and(const struct expr *expr)
     return expr->kind == EXPR_BIT_AND && expr->start == expr->a->start;
 }
 
-/* In a probe, & binds tighter than a comparison. */
-static bool is_parsed_as_in_c(const struct expr *expr)
+/* In a probe, & binds tighter than a comparison, and 'abcd' is a string and no number. */
+static bool is_parsed_as_in_c(const char *text, const struct expr *expr)
 {
     if (!expr)
         return true;
+    if (expr->kind == EXPR_STRING)
+        return text[expr->start + strspn(text + expr->start, "( ")] == '"';
     if (is_comparison(expr) && (is_bare_bit_and(expr->a) || is_bare_bit_and(expr->b)))
         return false;
-    return is_parsed_as_in_c(expr->a) && is_parsed_as_in_c(expr->b) && is_parsed_as_in_c(expr->c);
+    return is_parsed_as_in_c(text, expr->a) && is_parsed_as_in_c(text, expr->b) &&
+           is_parsed_as_in_c(text, expr->c);
 }
 
 static struct parsed_macro failed_macro(const char *why)
@@ -69,7 +72,7 @@ struct parsed_macro parse_macro(struct context *cx, const char *name)
     struct probe probe = {.text = arena_format(cx->arena, "(%s)", expansion.text)};
     bool is_parsed = !error_discard(probe_parse_values(cx->arena, 0, &probe));
     if (!is_parsed || probe.value_count != 1 || probe.condition ||
-        !is_parsed_as_in_c(probe.values->expr))
+        !is_parsed_as_in_c(probe.text, probe.values->expr))
         return failed_macro(arena_format(cx->arena, "it stands for %.200s", expansion.text));
     return (struct parsed_macro){
         .is_found = true, .text = expansion.text, .parsed = probe.text, .expr = probe.values->expr};

@@ -163,7 +163,7 @@ def test_macros_that_are_no_constants():
     for name, words in {
             "EMPTY": "it is empty", "BIT": "it takes arguments", "CALL": 'it stands for puts ("x")',
             "VARIABLE": "it stands for", "ENDLESS": "it stands for", "TRAP": "it stands for",
-            "VAST": "it is too long"}.items():
+            "VAST": "it is too long", "FOURCC": "it stands for 'RIFF'"}.items():
         error = symtap("resolve", program, f"{line} {name}", status=1).err
         assert f"the macro {name} can't be used as a constant: {words}" in error
 
