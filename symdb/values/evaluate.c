@@ -161,6 +161,20 @@ static struct symdb_error *evaluate_arithmetic(struct evaluator *ev, const struc
 }
 
 /* In sizeof(name), the name may be a variable's or a type's. */
+/* A comparison is an int in C and a bool in C++, and 'a' is an int in C and a char in C++. */
+static struct type *type_in_language(struct evaluator *ev, const struct expr *expr,
+                                     struct type *type)
+{
+    const struct subprogram *function = ev->cx.site->subprogram;
+    const struct language *language = function ? function->language : NULL;
+    bool is_truth = expr->kind == EXPR_NOT || (expr->kind >= EXPR_MATCH && expr->kind <= EXPR_OR);
+    if (language == &C_LANGUAGE && is_truth)
+        return type_builtin(ev->cx.module, "int");
+    if (language == &CXX_LANGUAGE && expr->kind == EXPR_NUMBER && equal(expr->type ?: "", "char"))
+        return type_builtin(ev->cx.module, "char");
+    return type;
+}
+
 static struct symdb_error *evaluate_sizeof(struct evaluator *ev, const struct expr *expr,
                                            struct place *place)
 {
@@ -180,7 +194,7 @@ static struct symdb_error *evaluate_sizeof(struct evaluator *ev, const struct ex
     struct place subject;
     struct symdb_error *error = evaluate(ev, expr->a, &subject);
     if (!error)
-        return apply_sizeof(ev, expr, subject.type, place);
+        return apply_sizeof(ev, expr, type_in_language(ev, expr->a, subject.type), place);
     if (expr->a->kind != EXPR_NAME || error_discard(cast_type(ev, expr->a, &type)))
         return error;
 
@@ -338,6 +352,11 @@ static struct symdb_error *evaluate_at_entry(struct evaluator *ev, const struct 
 {
     if (ev->is_start)
         return evaluate(ev, expr->a, place);
+    if (ev->object) {
+        struct symdb_error *error = error_new(SYMDB_USAGE, "a view can't use @entry");
+        return underline_expr(ev, expr, error,
+                              must_strdup("put @entry() around the probe's value"));
+    }
 
     /* Had there been a hit at the entry, the value would have been carried from there. */
     *place = place_missing(&ev->cx, type_unknown(ev->cx.module),

@@ -189,15 +189,60 @@ static bool have_one_type(struct place a, struct place b)
     return a.type == b.type || (a.type->die.abbrev && die_same(a.type->die, b.type->die));
 }
 
+static bool is_literal_text(struct place place)
+{
+    return place.kind == PLACE_BYTES && place.type->kind == TYPE_ARRAY;
+}
+
+static bool is_null_constant(struct integer integer)
+{
+    return integer.value->kind == IR_CONSTANT && !integer.value->value;
+}
+
+/* Whether what is of one type may be read as the other, whatever their typedefs and qualifiers. */
+static bool are_alike(struct type *a, struct type *b)
+{
+    while (a->kind == b->kind && (a->kind == TYPE_POINTER || a->kind == TYPE_ARRAY) &&
+           a->size == b->size) {
+        a = type_target(a);
+        b = type_target(b);
+    }
+    if (a->kind != b->kind)
+        return false;
+    if (a->kind == TYPE_RECORD)
+        return equal(type_core_name(a) ?: "", type_core_name(b) ?: "");
+    return a->size == b->size && a->is_signed == b->is_signed;
+}
+
+/* The type of `c ? first : second`. To take either's would misread what the other points to. */
+static struct symdb_error *common_pointer(struct evaluator *ev, const struct expr *expr,
+                                          struct integer first, struct integer second,
+                                          struct type **type)
+{
+    struct type *a = type_target(first.type), *b = type_target(second.type);
+    if (is_null_constant(first) || is_null_constant(second)) {
+        *type = is_null_constant(second) ? first.type : second.type;
+        return NULL;
+    }
+    if (a->kind == TYPE_VOID || b->kind == TYPE_VOID || are_alike(a, b)) {
+        *type = b->kind == TYPE_VOID ? second.type : first.type;
+        return NULL;
+    }
+
+    struct symdb_error *error = error_new(SYMDB_NO_MATCH, "%s and %s point to different types",
+                                          type_name(first.type), type_name(second.type));
+    return underline_expr(ev, expr, error, must_strdup("cast one to the other's type"));
+}
+
 struct symdb_error *apply_conditional(struct evaluator *ev, const struct expr *expr,
                                       const struct ir *condition, struct operand if_true,
                                       struct operand if_false, struct place *place)
 {
     struct context *cx = &ev->cx;
     struct place a = if_true.place, b = if_false.place;
-    if (a.kind == PLACE_BYTES && a.type->kind == TYPE_ARRAY) {
+    if (is_literal_text(a) || is_literal_text(b)) {
         struct symdb_error *error = error_new(SYMDB_USAGE, "'?:' does not support string literals");
-        return underline_expr(ev, expr->b, error, NULL);
+        return underline_expr(ev, is_literal_text(a) ? expr->b : expr->c, error, NULL);
     }
 
     bool are_in_memory = a.kind == PLACE_MEMORY && b.kind == PLACE_MEMORY;
@@ -216,7 +261,9 @@ struct symdb_error *apply_conditional(struct evaluator *ev, const struct expr *e
     TRY(integer_of(ev, if_false, &second));
 
     struct type *type = common_type(cx->module, first.type, second.type);
-    if (is_pointer(first) || is_pointer(second))
+    if (is_pointer(first) && is_pointer(second))
+        TRY(common_pointer(ev, expr, first, second, &type));
+    else if (is_pointer(first) || is_pointer(second))
         type = is_pointer(first) ? first.type : second.type;
     *place = place_value(type, ir_select(cx->arena, condition, first.value, second.value));
     return NULL;

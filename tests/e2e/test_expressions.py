@@ -14,6 +14,8 @@ LITERALS = {
     r'''use c == '\xff', c == '\377', s == "A\012", s == "\u0041\n" if n''': [(True,) * 4],
     "use 1 < i == 2 < i, i & 4 == 4, (long unsigned int)neg, odd.top/d if n": [
         (True, True, 2**64 - 1, 5)],
+    "use sizeof(i > 1), sizeof(!i), (!n ? (void *)0 : a)->id, (n ? a : a->next)->id if n": [
+        (4, 4, 1, 1)],
     "use i" + " == 1" * 90 + ", " + "(int)!" * 40 + "i if n": [(False, 1)],
 }
 SLICES = {
@@ -53,6 +55,9 @@ def test_a_long_list_of_members_is_marked_as_cut():
     ("a + a", "can't be added to a pointer"),
     ("1 - a", "can't be taken from a number"),
     ("a - s", "different sizes"),
+    ("*(n ? a : s)", "point to different types"),
+    ("*(n ? (long *)a : (int *)a)", "point to different types"),
+    ('n ? s : "none"', "does not support string literals"),
     ("v=i, v=neg", "two values are called 'v'"),
     ("i, i=neg", "two values are called 'i'"),
     ("a[0..n].id + 1", "is a list"),
