@@ -1,3 +1,5 @@
+#include <ctype.h>
+
 #include "cli/probe_files.h"
 
 #include <fcntl.h>
@@ -68,6 +70,16 @@ static struct symdb_error *read_text(const char *path, char **text, size_t *size
                               "save it as UTF-8");
 }
 
+static bool has_word_if(const char *start, const char *end)
+{
+    for (const char *at = strstr(start, "if"); at && at < end; at = strstr(at + 1, "if")) {
+        char next = at[strlen("if")];
+        if (at > start && strchr(BLANKS, at[-1]) && !isalnum((unsigned char)next) && next != '_')
+            return true;
+    }
+    return false;
+}
+
 /* The TYPE=EXPR of a line "view TYPE=EXPR", or NULL. Any other line that starts with that word is a
  * probe on a function called view. */
 static char *view_in_line(char *line)
@@ -78,10 +90,12 @@ static char *view_in_line(char *line)
 
     char *view = line + strlen("view");
     char *sign = view + strcspn(view, "=!\"$@");
-    bool has_condition = memmem(view, (size_t)(sign - view), " if ", strlen(" if "));
+    bool has_condition = has_word_if(view, strchrnul(view, '"'));
+    bool is_pair = memmem(view, (size_t)(sign - view), "~~", strlen("~~"));
     bool has_values =
         memchr(view, ',', (size_t)(sign - view)) && !memchr(view, '<', (size_t)(sign - view));
-    return sign[0] == '=' && sign[1] != '=' && !has_condition && !has_values ? view : NULL;
+    return sign[0] == '=' && sign[1] != '=' && !has_condition && !is_pair && !has_values ? view
+                                                                                         : NULL;
 }
 
 static void take_line(struct invocation *in, struct probe_line line, word_list *probes)

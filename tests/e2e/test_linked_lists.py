@@ -94,10 +94,19 @@ def test_views_come_from_a_probe_file_and_build_on_each_other(program, tmp_path)
     ("counted_t=method", 1, "no member 'method'"),
     ("countde_t=data", 0, "no probed file has such a type"),
     ("counted_t=this", 0, ""),
+    ("counted_t=@entry(len)", 2, "can't use @entry"),
     ("counted_t=len(*(counted_t *)data)", 1, "in the view of counted_t"),
 ])
 def test_mistakes_in_a_view(program, view, status, saying):
     assert saying in symtap("resolve", "--view", view, program, "serve method", status=status).err
+
+
+@pytest.mark.parametrize("line", ["view n if(n>=3)", "view n\tif\tn<=3", "view ~~ serve a=1",
+                                  "view k=n if k"])
+def test_a_probe_on_a_function_called_view_is_no_view(program, tmp_path, line):
+    (tmp_path / "probes").write_text(line)
+    error = symtap("trace", "-f", tmp_path / "probes", "--", program, status=1).err
+    assert "no function 'view'" in error
 
 
 def on_terminal(columns, *arguments):
