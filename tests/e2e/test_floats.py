@@ -56,6 +56,14 @@ def test_members_locals_and_dropped_results(how, output):
     assert seen.values(4) in ([(None,)] * 4, [(n / 2,) for n in range(4)])
 
 
+@pytest.mark.parametrize("how", [PLAIN, "clang -O2 -g", "gcc -O0 -g"])
+def test_a_float_that_is_passed_as_a_double(how, output):
+    calls, seen = traced(build("floats", how), "old_style a, i", output=output)
+    for shown, truth in zip(seen.values(), fields(calls, "old_style", "a", "i"), strict=True):
+        assert shown[0] in (truth[0], None) and shown[1] in (truth[1], None)
+        assert shown == truth or "-O0" not in how
+
+
 def test_a_blank_go_parameter_takes_a_register(output):
     calls, seen = traced(build("floats-go", "go -trimpath"), "main.blank x", output=output)
     assert seen.values() in (fields(calls, "blank", "x"), [(None,)] * 4)

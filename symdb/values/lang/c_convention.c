@@ -179,6 +179,34 @@ static bool may_be_unconstructed(struct subprogram *function, struct die paramet
     return subprogram_code(function)->is_whole && !has_use_for(function, address_register);
 }
 
+/* A function that is defined in the old style, without a prototype, gets a float as a double. */
+static bool is_promoted_float(const struct site *site, struct die parameter,
+                              const struct type *type)
+{
+    const struct subprogram *function = site->subprogram;
+    if (function->language != &C_LANGUAGE || type->kind != TYPE_FLOAT || type->size >= WORD)
+        return false;
+
+    return is_own_parameter(site->subprogram, parameter) &&
+           !die_inherited(function->scopes->die, DW_AT_prototyped).value;
+}
+
+/* gcc's DWARF takes the double's place for the float's, until the function has converted it. Only
+ * a slot in the function's own frame is sure to hold the float, and only without optimization. */
+static struct place promoted_float(struct context *cx, struct place place)
+{
+    struct subprogram *function = cx->site->subprogram;
+    int64_t slot;
+    bool is_in_own_frame =
+        place.kind == PLACE_MEMORY && frame_offset(cx, place.ir, &slot) && slot < 0;
+    bool is_converted = !function->is_optimized && is_in_own_frame;
+    if (is_converted || !subprogram_is_by_gcc(function))
+        return place;
+
+    return place_missing(cx, place.type,
+                         "unsupported: without a prototype, it is passed as a double");
+}
+
 static struct place variable(struct context *cx, struct die die, struct place by_dwarf)
 {
     bool is_parameter = die_tag(die) == DW_TAG_formal_parameter;
@@ -191,6 +219,8 @@ static struct place variable(struct context *cx, struct die die, struct place by
     place = without_stale_registers(cx, die, place);
     place = without_values_of_other_lines(cx, die, place);
 
+    if (is_parameter && is_promoted_float(cx->site, die, place.type))
+        return promoted_float(cx, place);
     if (is_parameter && is_at_own_entry(cx->site))
         return parameter_at_entry(cx, die, place);
     return place;
