@@ -1,8 +1,10 @@
 #include "symdb/values/stale_vectors.h"
 
+#include "symdb/sites/producer.h"
 #include "symdb/sites/register_flow.h"
 #include "symdb/values/lang/convention.h"
 #include "symdb/values/location.h"
+#include "symdb/values/names.h"
 
 static const char CLOBBERED[] = "optimized out: its vector register may hold something else by now";
 
@@ -35,6 +37,24 @@ static bool is_packed_over(struct context *cx, struct die variable, const struct
            is_held_before(cx, variable, insn, number);
 }
 
+/* LLVM gives a parameter one register for the whole function, even if the first instructions have
+ * yet to move it there. Nothing else would write a register that holds it throughout. */
+static bool is_still_to_be_loaded(struct context *cx, struct die variable, unsigned number)
+{
+    struct subprogram *function = cx->site->subprogram;
+    if (subprogram_is_by_gcc(function) || !is_own_parameter(function, variable) ||
+        !attr_is_block(die_attr(variable, DW_AT_location)))
+        return false;
+
+    struct register_access access;
+    for (const struct insn *insn = cx->site->insn; insn && insn->flow == FLOW_NEXT;
+         insn = code_next(subprogram_code(function), insn))
+        if (insn_access(cx->module, insn, number, &access) &&
+            registers_include(access.writes, number))
+            return true;
+    return false;
+}
+
 static bool is_clobbered(struct context *cx, struct die variable, unsigned number)
 {
     const struct site *site = cx->site;
@@ -44,7 +64,10 @@ static bool is_clobbered(struct context *cx, struct die variable, unsigned numbe
     AUTO_VEC insn_refs producers = {0};
     register_producers(site->subprogram, site->insn, number, &producers);
     vec_each (producer, &producers) {
-        if (!*producer)
+        bool is_from_entry = !*producer;
+        if (is_from_entry && is_still_to_be_loaded(cx, variable, number))
+            return true;
+        if (is_from_entry)
             continue;
         if ((*producer)->flow == FLOW_CALL ? is_clobbered_by(cx, variable, *producer, number)
                                            : is_packed_over(cx, variable, *producer, number))

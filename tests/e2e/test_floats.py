@@ -64,6 +64,15 @@ def test_a_float_that_is_passed_as_a_double(how, output):
         assert shown == truth or "-O0" not in how
 
 
+@pytest.mark.parametrize("how", C_BUILDS)
+def test_unions_and_another_convention(how, output):
+    calls, seen = traced(build("floats", how), "unions w.real, p", "moved w.real", "windows%return",
+                         output=output)
+    assert seen.values(0) == fields(calls, "unions", "w", "p")
+    assert seen.values(1) in (fields(calls, "unions", "w"), [(None,)] * 4)
+    assert seen.values(2) in (fields(calls, "unions", "p"), [(None,)] * 4)
+
+
 def test_a_blank_go_parameter_takes_a_register(output):
     calls, seen = traced(build("floats-go", "go -trimpath"), "main.blank x", output=output)
     assert seen.values() in (fields(calls, "blank", "x"), [(None,)] * 4)

@@ -13,6 +13,7 @@ enum {
 struct parts {
     uint16_t integers, floats, x87;
     bool has_whole_vector; /* one of 16 bytes, which takes a single register */
+    uint16_t small_floats; /* those that are not of such a vector */
     bool is_misaligned, is_unknown;
     uint64_t natural_alignment, stated_alignment;
     uint64_t float_size; /* of the first floating-point part */
@@ -54,6 +55,8 @@ static void add_scalar(struct parts *parts, struct type *type, uint64_t offset)
         parts->integers |= bytes;
 
     parts->has_whole_vector |= is_float && size == LARGEST_IN_REGISTERS;
+    if (is_float && size < LARGEST_IN_REGISTERS)
+        parts->small_floats |= bytes;
     /* For these it depends on the compiler, or on the instructions that it may use. */
     parts->is_unknown |=
         is_vector && (size > LARGEST_IN_REGISTERS || size < WORD || type->count == 1);
@@ -164,6 +167,8 @@ static void classify_by_system_v(struct passing *passing, struct type *type,
     if (passing->on_stack)
         return;
 
+    /* In a union, a float in the second word splits a whole vector into two registers. */
+    bool is_whole_vector = parts->has_whole_vector && !word_of(parts->small_floats, 1);
     passing->is_empty = type->size == 1 && !parts->integers;
     for (unsigned word = 0; word < 2 && !passing->is_empty; word++) {
         if (word_of(parts->integers, word))
@@ -171,11 +176,11 @@ static void classify_by_system_v(struct passing *passing, struct type *type,
         else if (word_of(parts->floats, word))
             passing->vectors++;
         passing->vector[word] =
-            !passing->integer[word] && word_of(parts->floats, word) && !parts->has_whole_vector;
+            !passing->integer[word] && word_of(parts->floats, word) && !is_whole_vector;
         passing->is_unknown |= is_gcc && may_hide_bit_field(type, parts, word);
     }
 
-    if (parts->has_whole_vector && !parts->integers)
+    if (is_whole_vector && !parts->integers)
         passing->vectors = 1;
 }
 

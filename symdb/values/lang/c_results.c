@@ -138,6 +138,35 @@ struct place c_one_word_result(struct context *cx, struct subprogram *function)
     return place_missing(cx, type, UNKNOWN_RESULT);
 }
 
+/* ms_abi returns a small struct of floats in a general register, and a leaf function may show no
+ * other sign of that convention. By System V, nothing would be left there unused. */
+static bool returns_floats_as_integer(struct context *cx, const struct type *type,
+                                      const struct passing *passing)
+{
+    struct subprogram *function = cx->site->subprogram;
+    const struct arch *arch = cx->module->arch;
+    bool is_small_aggregate = type->kind != TYPE_FLOAT && type->size <= sizeof(uint64_t);
+    if (!cx->reads_vectors || !is_small_aggregate || !passing->vectors || !cx->site->insn ||
+        !arch->c_abi.has_unmarked_conventions || !subprogram_is_by_gcc(function))
+        return false;
+
+    unsigned number = arch->results.at[0];
+    AUTO_VEC insn_refs producers = {0};
+    register_producers(function, cx->site->insn, number, &producers);
+    vec_each (producer, &producers) {
+        if (!*producer || (*producer)->flow == FLOW_CALL)
+            return false;
+
+        AUTO_VEC insn_refs consumers = {0};
+        register_consumers(function, code_next(subprogram_code(function), *producer), number,
+                           &consumers);
+        vec_each (consumer, &consumers)
+            if (insn_reads(function, *consumer, number))
+                return false;
+    }
+    return producers.count > 0;
+}
+
 struct place c_declared_result(struct context *cx, struct subprogram *function)
 {
     struct type *type = type_of(cx->module, function->scopes->die);
@@ -145,7 +174,7 @@ struct place c_declared_result(struct context *cx, struct subprogram *function)
         return c_one_word_result(cx, function);
 
     const struct c_signature *signature = c_signature(function);
-    if (signature->is_foreign)
+    if (signature->is_foreign || returns_floats_as_integer(cx, type, &signature->result))
         return place_missing(cx, type, OTHER_CONVENTION);
     if (signature->has_result_address)
         return result_in_memory(cx, function, type);
