@@ -67,9 +67,10 @@ def test_a_float_that_is_passed_as_a_double(how, output):
 @pytest.mark.parametrize("how", C_BUILDS)
 def test_unions_and_another_convention(how, output):
     calls, seen = traced(build("floats", how), "unions w.real, p", "moved w.real", "windows%return",
-                         output=output)
+                         "opened%return $return.first", output=output)
     assert seen.values(0) == fields(calls, "unions", "w", "p")
-    assert seen.values(1) in (fields(calls, "unions", "w"), [(None,)] * 4)
+    for probe in (1, 3):
+        assert seen.values(probe) in (fields(calls, "unions", "w"), [(None,)] * 4)
     assert seen.values(2) in (fields(calls, "unions", "p"), [(None,)] * 4)
 
 

@@ -14,6 +14,7 @@ struct parts {
     uint16_t integers, floats, x87;
     bool has_whole_vector; /* one of 16 bytes, which takes a single register */
     uint16_t small_floats; /* those that are not of such a vector */
+    bool has_empty_array, has_flexible_array;
     bool is_misaligned, is_unknown;
     uint64_t natural_alignment, stated_alignment;
     uint64_t float_size; /* of the first floating-point part */
@@ -104,6 +105,8 @@ static void add_elements(struct parts *parts, struct type *array, uint64_t offse
 {
     struct type *element = type_target(array);
     uint64_t stride = element->size;
+    parts->has_empty_array |= !array->count;
+    parts->has_flexible_array |= !array->has_count;
 
     for (uint64_t i = 0; i < array->count; i++) {
         if (i > 0 && (!stride || i * stride >= LARGEST_IN_REGISTERS))
@@ -166,6 +169,11 @@ static void classify_by_system_v(struct passing *passing, struct type *type,
     passing->is_unknown |= !is_large && parts->x87 && (parts->integers || parts->floats);
     if (passing->on_stack)
         return;
+
+    /* clang passes a struct with a flexible array in memory. gcc may count the element of an empty
+     * array, and then a word of floats becomes one of integers. */
+    bool is_gcc_unsure = parts->has_empty_array && parts->floats;
+    passing->is_unknown |= is_gcc ? is_gcc_unsure : parts->has_flexible_array;
 
     /* In a union, a float in the second word splits a whole vector into two registers. */
     bool is_whole_vector = parts->has_whole_vector && !word_of(parts->small_floats, 1);
