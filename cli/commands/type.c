@@ -33,7 +33,7 @@ static void json_member(struct json *json, const struct type_layout *type,
 
     if (member->kind == TYPE_MEMBER_ENUMERATOR) {
         AUTO_FREE char *value = enumerator_text(type, member->value);
-        text_add(json_begin_number(json, "value"), value);
+        text_add(json_begin_value(json, "value"), value);
     } else {
         json_string(json, "type", member->type);
         json_optional(json, "offset", member->offset, has_offset(member));

@@ -90,7 +90,7 @@ static void show_histogram(struct sink *sink, const struct summary_row *row, con
         json_float(&json, "sum", measure_as_float(row->histogram->sum), 64);
     else
         json_integer(&json, "sum", (unsigned __int128)row->histogram->sum, true);
-    text_format(json_begin_number(&json, "mean"), "%.17Lg", row_mean(row));
+    text_format(json_begin_value(&json, "mean"), "%.17Lg", row_mean(row));
     add_buckets(&json, row);
     json_end_line(&json);
 }

@@ -53,7 +53,7 @@ static void name_new_tracks(struct perfetto_state *state, const struct event *ev
 
 static void json_microseconds(struct json *json, const char *key, uint64_t nanoseconds)
 {
-    struct text *digits = json_begin_number(json, key);
+    struct text *digits = json_begin_value(json, key);
     text_add_unsigned(digits, nanoseconds / 1000, 0);
     text_add_char(digits, '.');
     text_add_unsigned(digits, nanoseconds % 1000, 3);

@@ -31,13 +31,15 @@ void text_format(struct text *text, const char *format, ...)
 void text_add_unsigned(struct text *text, uint64_t value, unsigned digits)
 {
     char buffer[MOST_DECIMAL_DIGITS];
-    size_t length = 0;
+    char *end = buffer + sizeof(buffer), *start = end;
     do {
-        buffer[sizeof(buffer) - ++length] = (char)('0' + value % 10);
+        *--start = (char)('0' + value % 10);
         value /= 10;
-    } while (value || length < MIN(digits, sizeof(buffer)));
+    } while (value);
 
-    text_add_bytes(text, buffer + sizeof(buffer) - length, length);
+    while ((size_t)(end - start) < MIN(digits, sizeof(buffer)))
+        *--start = '0';
+    text_add_bytes(text, start, (size_t)(end - start));
 }
 
 void text_add_signed(struct text *text, int64_t value)
@@ -144,6 +146,9 @@ static void add_escape(struct text *text, uint32_t point, bool json)
 /* Whether the byte is ASCII that needs no escape between `quote`s; 0 stands for no quotes. */
 static bool is_plain(uint8_t byte, char quote)
 {
+    /* Most text is lower-case letters, which come after both the quotes and the backslash. */
+    if (byte > '\\' && byte <= '~')
+        return true;
     if (byte < ' ' || byte > '~')
         return false;
     return !quote || (byte != (uint8_t)quote && byte != '\\');
