@@ -96,7 +96,7 @@ CALLS = [
         "make_big%return": [{"a": 7, "b": 8, "c": 9}],
         "make_small%return": [{"a": 9, "b": -2}],
         "name_of%return": ["some"],
-        "half%return": [1.5],
+        "half%return $return": [1.5],
         "negative%return $return, @entry(n) if $return < 0": [(-6, 6)],
         "depth%return @entry(n), $return": [(n, n + 1) for n in range(100)],
         "depth%span n, $return if n > 96 && $duration > 0": [(97, 98), (98, 99), (99, 100)],
