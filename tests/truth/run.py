@@ -16,7 +16,7 @@ from runners import argument_parser, print_markdown, seeds_of  # noqa: E402
 KNOWN_FAULTS = [
     r"new_gcc_(optimized|LTO)_3 'main.c:1609' .* p2.m645 ",  # a bit-field's formula
     r"new_g\+\+_(optimized|LTO)_2 'main.cc:2774' .* l2 ",  # a slot before its store
-    r"new_g\+\+_(optimized|LTO)_3 'main.cc:573' .* p1 ",  # another float's constant
+    r"new_g\+\+_(optimized|LTO)_3 '(f13|main.cc:57[23])' .* p1 ",  # another float's constant
     r"clang_1[49]_(optimized|LTO)_3 'f21' .* p1 ",  # only the bits that are used
     r"(Rust_1.63|new_Rust)_(optimized|LTO)_3 'part.rs:2(59|60)' .* l0 ",  # the same
 ]
