@@ -8,8 +8,9 @@
 /* What the captures of one plan share. */
 struct captures {
     struct shape_store *store;
-    bool is_rich;            /* rich views are used; see struct type_viewer */
-    bool has_left_out_views; /* a value would have looked different with them */
+    bool is_rich;                  /* rich views are used; see struct type_viewer */
+    bool looks_for_left_out_views; /* and so sets the next */
+    bool has_left_out_views;       /* a value would have looked different with them */
     enum {
         LOOPS_NEVER,
         LOOPS_IF_NESTED, /* only for lists of lists, so that most plans fit in version 1 */

@@ -19,6 +19,10 @@ struct type_view shown_view(struct capture *c, struct place place)
     if (wants_address || (c->is_raw && !is_reference(place.type)))
         return view_plain();
 
+    /* Looking for a rich view may be slow, and is of use only until one has been found. */
+    if (!c->captures->is_rich && !c->captures->looks_for_left_out_views)
+        return released_view_of(c->cx, place);
+
     struct type_view view = type_view_of(c->cx, place);
     if (!view.is_rich)
         return view;
@@ -29,6 +33,7 @@ struct type_view shown_view(struct capture *c, struct place place)
     if (c->captures->is_rich)
         return view;
     c->captures->has_left_out_views = true;
+    c->captures->looks_for_left_out_views = false;
     return released_view_of(c->cx, place);
 }
 

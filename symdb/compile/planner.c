@@ -289,6 +289,7 @@ struct symdb_error *plan_build(struct symdb *db, const struct plan_request *requ
     struct planner planner = {.db = db, .request = request, .plan = plan, .store.plan = plan};
     captures_init(&planner.captures, &planner.store);
     planner.captures.is_rich = request->is_rich;
+    planner.captures.looks_for_left_out_views = request->has_left_out_views != NULL;
     planner.captures.loops =
         request->is_portable && !request->is_rich ? LOOPS_IF_NESTED : LOOPS_ALWAYS;
 
