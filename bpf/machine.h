@@ -314,3 +314,35 @@ MACHINE_INLINE bool machine_step(struct machine *m, const struct fetch_op *op)
     }
     return true;
 }
+
+/* Runs the operation if it is a jump or plain arithmetic on cells without faults. False if it is
+ * left to machine_step, which gives the same results. */
+MACHINE_INLINE bool machine_quick_step(struct machine *m, const struct fetch_op *op)
+{
+    __u64 x = m->cell[op->a];
+    __u64 y = m->cell[op->b] + op->imm;
+    if (m->fault[op->a] | m->fault[op->b])
+        return false;
+
+    switch (op->code) {
+    case FETCH_SKIP_UNLESS:
+        m->pc += 1 + (x ? 0 : op->span);
+        return true;
+    case FETCH_REPEAT:
+        m->pc++;
+        machine_repeat(m, op);
+        return true;
+    case FETCH_ADD:
+    case FETCH_MUL:
+    case FETCH_AND:
+    case FETCH_SHR:
+    case FETCH_NE:
+    case FETCH_LT_U:
+    case FETCH_SECOND:
+        m->pc++;
+        machine_set(m, op->dst, fetch_arithmetic(op->code, x, y), FETCH_OK);
+        return true;
+    default:
+        return false;
+    }
+}

@@ -8,6 +8,7 @@
 #include "bpf/remaps.h"
 
 enum {
+    QUICK_STEPS_A_ROUND = 4,
     MOST_STEPS = 1 << 23 /* all that bpf_loop allows */
 };
 
@@ -47,6 +48,10 @@ static long step(__u32 round, struct machine **machine)
     (void)round;
     struct machine *m = *machine;
     const struct fetch_op *op = bpf_map_lookup_elem(&ops, &m->pc);
+
+    /* A round of bpf_loop costs more than a simple operation, of which a walk has many. */
+    for (int i = 0; i < QUICK_STEPS_A_ROUND && op && machine_quick_step(m, op); i++)
+        op = bpf_map_lookup_elem(&ops, &m->pc);
     return !op || !machine_step(m, op);
 }
 

@@ -127,9 +127,15 @@ static inline bool host_run_from(const struct fetch_op *ops, size_t first, size_
 
     /* Without spending fuel, it can only run through the operations once, and return. */
     size_t most_steps = end * (ROOM / MACHINE_STRING_STEP + 4);
-    for (size_t steps = 0; machine->pc < end && machine_step(machine, &ops[machine->pc]); steps++)
+    for (size_t steps = 0; machine->pc < end; steps++) {
+        /* In the kernel too, an operation may be run by either of the two. */
+        const struct fetch_op *op = &ops[machine->pc];
+        bool is_done = steps % 2 && machine_quick_step(machine, op);
+        if (!is_done && !machine_step(machine, op))
+            break;
         if (steps > most_steps * (FETCH_FUEL - machine->fuel + 1))
             return false;
+    }
 
     const uint8_t *guard = space.bytes + sizeof(space.bytes) - GUARD;
     return guard[0] == DIRT && !memcmp(guard, guard + 1, GUARD - 1);
