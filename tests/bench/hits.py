@@ -35,6 +35,11 @@ def flat_out(program, form):
     return f"as {form} {lost} lost, {large.mebibytes:.0f} MiB ({small.mebibytes:.0f} for a quarter)"
 
 
+def nested_operations():
+    printed = run_once([SYMTAP, "resolve", "-v", build("hot-map", "g++ -O2 -g"), "nested rows"])[1]
+    return len(re.findall(r"^ *\d+  [a-z_]+ ", printed, re.M))
+
+
 def map_cost():
     """The seconds that a map of 32 entries adds to a hit."""
     program = build("hot-map", "g++ -O2 -g")
@@ -78,5 +83,6 @@ def run():
     return ["A million hits flat out: " + "; ".join(flat_out(program, form)
                                                     for form in ("text", "json")) + ".",
             f"Of 100,000 hits that read a vector register, {unsaved} had no value.",
+            f"A vector<vector<string>> takes {nested_operations()} operations; the budget is 300.",
             "Function entries and lines that move: " + ", ".join(shares)
             + f"; libstdc++, by its symbols, {moved_share('libstdc++', '*')} of entries."]

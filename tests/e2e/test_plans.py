@@ -1,5 +1,6 @@
 """Plans: made where the debug information is, and run where it is not."""
 import random
+import re
 import shutil
 import struct
 import zlib
@@ -107,3 +108,14 @@ def test_a_plan_leaves_out_what_it_could_not_prove_again(tmp_path):
     made = symtap("plan", program, "--count", "interpret:*", "-o", tmp_path / "plan")
     assert "only DWARF proves that an instruction starts there" in made.err
     assert trace(program, "--plan", tmp_path / "plan").summary["hits"] > 0
+
+
+def test_a_list_of_lists_is_captured_by_routines_that_sites_share(tmp_path):
+    program = build("hot-map", "g++ -O2 -g")
+    once, twice = (symtap("resolve", "-v", program, *["nested rows"] * times).out
+                   for times in (1, 2))
+    assert len(re.findall(r"^ *\d+  [a-z_]+ ", once, re.M)) < 300
+    assert once.count("\nroutine ") == twice.count("\nroutine ") == 2
+
+    symtap("plan", program, "nested rows", "-o", tmp_path / "plan")
+    assert (tmp_path / "plan").read_bytes()[8] == 2
