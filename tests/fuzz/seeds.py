@@ -23,11 +23,12 @@ PROGRAMS = {
     "type-units": "clang++ -O1 -gdwarf-4 -fdebug-types-section cxx-names/main.cc",
     "macros": "gcc -O2 -g3 -undef -DCONSTANT=JOIN(1,OTHER)+OTHER -DJOIN(a,b)=a##0*b "
               "-DOTHER=(char)2 optimized/main.c",
+    "objects": "g++ -std=c++20 -O1 -g cxx-objects/main.cc",
     "packed": "gcc -O2 -g -gz ifunc/main.c",
     "stripped": "gcc -O2 -s refused-instructions/main.c refused-instructions/bare.S",
 }
 DWARF_SEEDS = ["c", "cxx", "markers", "markers-arm64", "plain", "optimized", "old", "calls",
-               "type-units", "macros", "rust"]
+               "type-units", "macros", "objects", "rust"]
 ELF_SEEDS = ["c", "markers", "markers-arm64", "type-units", "packed", "stripped"]
 PLANS = [
     ["scalars $vars if i > 0 && text == \"hi\""], ["records *node, *numbers, *bits"],

@@ -56,7 +56,7 @@ static bool fits(const struct type_viewer *viewer, struct subject *subject)
 
     if (viewer->name)
         return equal(subject_name(subject), viewer->name);
-    return !viewer->prefix || starts_with(subject_name(subject), viewer->prefix);
+    return !viewer->prefix || starts_with(type_core_name(subject->type), viewer->prefix);
 }
 
 /* How much of a type's name the viewer fixes. */

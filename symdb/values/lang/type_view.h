@@ -182,8 +182,8 @@ struct type_viewer {
     const struct language *language; /* such as &CXX_LANGUAGE; NULL for all */
     enum type_kind kind;             /* if it is left out, TYPE_RECORD: a struct, class or union */
     /* The type's whole name, or else how it starts; with neither, any name fits. The name has its
-     * namespaces and template arguments, but no "struct". A typedef counts only as the name of a
-     * type that has none of its own. */
+     * namespaces and template arguments, but no "struct". A typedef counts only as the whole name
+     * of a type that has none of its own. */
     const char *name, *prefix;
     struct type_view (*view)(struct context *cx, struct place place);
     /* symtap 0.1.0 showed the type otherwise, and scripts may rely on that. So JSON and saved plans
