@@ -8,7 +8,12 @@
 MACHINE_INLINE __u8 *machine_data(struct machine *m, __u64 offset)
 {
     MACHINE_PIN(offset);
-    return offset <= host_room() ? m->data + offset : (__u8 *)0;
+    __u8 *data = offset <= host_room() ? m->data + offset : (__u8 *)0;
+
+    /* Else the compiler turns the caller's test for NULL into a second test of the offset, and the
+     * verifier of Linux 6.12 does not always see that the two agree. */
+    MACHINE_PIN(data);
+    return data;
 }
 
 /* The next chunk as words, of which the first is its header. NULL if there is no room. */

@@ -1,0 +1,32 @@
+"""Each kernel's verifier takes the BPF program, and its loops give the right values there.
+
+A verifier follows only the code that a run's settings leave alive, so each run has other settings.
+"""
+import pytest
+
+import guest
+from harness import SYMTAP, build
+
+IDS = "head-->next->id"
+RUNS = {
+    "small": [f'show {IDS} if head->name ~ "*od*"'],
+    "large": ["--stack", "--follow", f"show%span {IDS}, head-->next->name"],
+    "count": ["--count", f"show {IDS}"],
+    "histogram": ["--hist", f"show len(head->name), {IDS}"],
+}
+
+
+@pytest.mark.parametrize("kernel", ["6.1", "6.12", "6.18", "7.1"])
+def test_every_kind_of_run(kernel):
+    def session():
+        lists, floats = build("linked-lists", "gcc -O2 -g"), build("floats", "gcc -O2 -g")
+        trace = [SYMTAP, "trace", "--json"]
+        commands = {name: [*trace, *words, "--", lists] for name, words in RUNS.items()}
+        commands["floats"] = [*trace, "--count", "scale%span x", "--", floats, 3]
+        return guest.script_of(commands), [lists, floats]
+
+    results = guest.results_of("verifier", kernel, session)
+    for name in RUNS:
+        shown = [item["values"][IDS] for item in guest.result_of(results, name).objects[:-1]]
+        assert [0, 1, 2] in shown and list(range(32)) in shown
+    assert guest.result_of(results, "floats").summary["hits"] == 3
