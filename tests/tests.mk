@@ -9,7 +9,8 @@ RECORDER := $(BUILD)/tests/recorder/record
 UNPACKED := $(BUILD)
 kernel_images = $(patsubst %,$(UNPACKED)/kernels/%/vmlinuz,$(1))
 include tests/truth/toolchains.mk
-E2E_NEEDS := $(call kernel_images,6.1 6.12 6.18 7.1) $(NEW_GO) $(NEW_RUSTC) $(UNPACKED)/sources/cjson
+E2E_NEEDS := $(call kernel_images,6.1 6.12 6.18 7.1) $(NEW_GO) $(NEW_RUSTC) \
+	$(UNPACKED)/sources/cjson
 E2E_NEEDS += $(LIBCXX)
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 # Debian's own, which has Debian's pytest.
