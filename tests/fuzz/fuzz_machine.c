@@ -37,6 +37,8 @@ static struct fetch_op take_op(struct cursor *c, const struct plan *plan, bool i
     op.size = (uint16_t)cursor_uleb(c);
     if (op.code == FETCH_LOAD)
         op.size %= FETCH_ONE_WORD + 1;
+    else if (op.code == FETCH_VECTOR)
+        op.size %= FETCH_VECTORS;
     else if (op.code == FETCH_COUNT)
         op.size %= FETCH_UNMEASURED + 1;
 
@@ -107,6 +109,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                                                      "\xc3\xa9 ~~ ",
                                                      PLAN_PATH_SELF PLAN_PATH_INDEX,
                                                      "a" PLAN_PATH_INDEX PLAN_PATH_INDEX};
+
     struct cursor c = cursor_at((struct bytes){data, size}, 0);
     struct plan plan;
     plan_init(&plan, (enum plan_mode)take_below(&c, PLAN_HISTOGRAM + 1));
@@ -114,11 +117,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         plan_add_string(&plan, strings[i]);
     vec_push(&plan.files, (struct plan_file){0});
     vec_push(&plan.probes, (struct plan_probe){.point = take_below(&c, STRINGS), .measure = 4});
+
     vec_push(&plan.shapes, (struct shape){SHAPE_ELIDED});
     for (uint32_t left = take_below(&c, 8); left; left--)
         take_shape(&c, &plan);
     for (uint32_t left = take_below(&c, 3); left; left--)
         take_routine(&c, &plan);
+
     for (int i = 0; i < SITES; i++) {
         struct plan_site site = {.length = 1, .slots = SLOTS, .flags = cursor_u8(&c)};
         site.function = site.source = site.marker = take_below(&c, STRINGS);
@@ -127,8 +132,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         take_ops(&c, &plan, &site);
         vec_push(&plan.sites, site);
     }
-    if (!plan_flaw(&plan))
-        play_plan(&plan, cursor_take(&c, cursor_left(&c)));
+
+    EXPECT(!plan_flaw(&plan));
+    play_plan(&plan, cursor_take(&c, cursor_left(&c)));
     plan_deinit(&plan);
     return 0;
 }
