@@ -42,7 +42,8 @@ static void add_integer_bits(struct text *key, const struct value *value)
     unsigned __int128 bits = value->integer.bits;
     bool is_wide = bits > UINT64_MAX;
     bool is_negative = value->integer.is_signed && (__int128)bits < 0;
-    text_add_char(key, (char)(is_wide + is_negative));
+    add_flag(key, is_wide);
+    add_flag(key, is_negative);
     add_number(key, (uint64_t)bits);
     if (is_wide)
         add_number(key, (uint64_t)(bits >> 64));

@@ -13,7 +13,8 @@ struct layout {
     size_t width;
 };
 
-size_t shown_width(const char *text, size_t length)
+/* The columns that text takes, without the escapes for colours. */
+static size_t shown_width(const char *text, size_t length)
 {
     size_t width = 0;
     for (const char *end = text + length; text < end; text++) {

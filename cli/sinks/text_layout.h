@@ -3,8 +3,6 @@
 
 #include "cli/events/value.h"
 
-/* The columns that text takes, without the escapes for colours. */
-size_t shown_width(const char *text, size_t length);
 /* As add_values_text, at the end of a line that may be `width` columns wide. */
 void add_values_laid_out(struct text *out, const struct value *first, bool uses_color,
                          size_t width);

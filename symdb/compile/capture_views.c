@@ -59,7 +59,8 @@ static uint32_t capture_parts(struct capture *c, struct type_view view, enum sha
     for (size_t i = 0; i < view.part_count; i++) {
         const struct view_part *part = &view.parts[i];
         struct position inner = at;
-        inner.depth += adds_level;
+        if (adds_level)
+            inner.depth++;
         inner.path = part->name ? arena_format(c->cx->arena, "%s.%s", at.path, part->name)
                                 : arena_format(c->cx->arena, "%s[%zu]", at.path, i);
 

@@ -22,7 +22,7 @@ static const struct ir *count_units(struct emitter *e, struct place units, const
         emit_keep(e, ir_and(arena, ir_binary(arena, FETCH_LT_U, count, limit), unit));
     size_t branch = emit_if(e, goes_on);
     emit_assign(e, count, ir_with(arena, FETCH_ADD, count, 1));
-    emit_repeat(e, top, iterations, "the text is too long to search");
+    emit_repeat(e, top, iterations, TOO_LONG_TO_SEARCH);
     emit_end_if(e, branch);
     return ir_after(arena, iterations, ir_after(arena, goes_on, count));
 }

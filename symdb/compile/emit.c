@@ -2,6 +2,8 @@
 
 #include "symdb/compile/emit_match.h"
 
+const char TOO_LONG_TO_SEARCH[] = "the text is too long to search";
+
 enum {
     /* Two cells are left over, for saying that an expression needs more than there are. */
     LAST_CELL = FETCH_CELLS - 3,
@@ -142,7 +144,7 @@ static uint8_t compute_entry_value(struct emitter *e, const struct ir *value, un
 
 static uint8_t compute_find(struct emitter *e, const struct ir *find, unsigned dst)
 {
-    uint32_t reason = plan_add_string(e->plan, "the text is too long to search");
+    uint32_t reason = plan_add_string(e->plan, TOO_LONG_TO_SEARCH);
     struct fetch_op op = tagged_operation(FETCH_FIND, dst, reason);
     op.size = (uint16_t)find->value;
     return append_with(e, op, find->a, find->b);

@@ -7,6 +7,9 @@
 #include "symdb/ir/ir.h"
 #include "symdb/plan/plan.h"
 
+/* The reason of any loop over text that gives up. */
+extern const char TOO_LONG_TO_SEARCH[];
+
 /* With a tag, it identifies a saved value or saved chunks within a process. */
 struct save_key {
     const struct ir *owner, *frame;

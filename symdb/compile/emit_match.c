@@ -5,8 +5,6 @@
 
 #include "symdb/ir/matching.h"
 
-static const char TOO_LONG[] = "the text is too long to search";
-
 struct segment {
     const struct glob_item *items;
     size_t length;
@@ -19,24 +17,38 @@ struct matcher {
     const struct ir *start, *end; /* of the text that is left */
 };
 
+/* Packs the plain bytes from `start` on into a word, as memory has them. Returns how many. */
+static unsigned pack_plain_bytes(struct segment segment, size_t start, uint64_t *word)
+{
+    unsigned count = 0;
+    *word = 0;
+    for (; count < FETCH_ONE_WORD && start + count < segment.length; count++) {
+        int byte = glob_only_byte(&segment.items[start + count]);
+        if (byte < 0)
+            break;
+        *word |= (uint64_t)byte << 8 * count;
+    }
+    return count;
+}
+
 /* The caller has made sure that the text is long enough, so plain bytes are compared by words. */
 static const struct ir *segment_is_at(struct arena *arena, struct segment segment,
                                       const struct ir *address)
 {
     const struct ir *so_far = ir_constant(arena, 1);
     for (size_t i = 0; i < segment.length;) {
-        uint64_t word = 0;
-        unsigned size = 0;
-        for (int byte; size < FETCH_ONE_WORD && i + size < segment.length &&
-                       (byte = glob_only_byte(&segment.items[i + size])) >= 0;
-             size++)
-            word |= (uint64_t)byte << 8 * size;
+        uint64_t word;
+        unsigned plain_count = pack_plain_bytes(segment, i, &word);
 
-        const struct ir *read = ir_load_at(arena, address, i, size ?: 1);
-        so_far = ir_and(arena, so_far,
-                        size ? ir_with(arena, FETCH_EQ, read, word)
-                             : ir_accepts(arena, &segment.items[i], read));
-        i += size ?: 1;
+        const struct ir *matches;
+        if (plain_count) {
+            matches = ir_with(arena, FETCH_EQ, ir_load_at(arena, address, i, plain_count), word);
+            i += plain_count;
+        } else {
+            matches = ir_accepts(arena, &segment.items[i], ir_load_at(arena, address, i, 1));
+            i++;
+        }
+        so_far = ir_and(arena, so_far, matches);
     }
     return so_far;
 }
@@ -72,7 +84,7 @@ static void search_for(const struct matcher *m, struct segment segment)
 
     size_t try_again = emit_if(e, ir_and(arena, ir_not(arena, m->matches), fits));
     emit_assign(e, m->start, ir_with(arena, FETCH_ADD, m->start, 1));
-    emit_repeat(e, top, iterations, TOO_LONG);
+    emit_repeat(e, top, iterations, TOO_LONG_TO_SEARCH);
     emit_end_if(e, try_again);
 
     emit_assign(e, m->matches, ir_after(arena, iterations, m->matches));
@@ -99,7 +111,8 @@ static size_t shortest_match(const struct glob *glob)
 {
     size_t length = 0;
     for (size_t i = 0; i < glob->count; i++)
-        length += !glob->items[i].is_star;
+        if (!glob->items[i].is_star)
+            length++;
     return length;
 }
 

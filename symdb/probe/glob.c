@@ -4,7 +4,8 @@
 static const uint8_t *read_set(const uint8_t *at, const uint8_t *end, struct glob_item *item)
 {
     bool is_inverted = at < end && (*at == '!' || *at == '^');
-    at += is_inverted;
+    if (is_inverted)
+        at++;
 
     /* A ']' that comes first is a member. */
     for (const uint8_t *first = at; at < end && (*at != ']' || at == first);) {

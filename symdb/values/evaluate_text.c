@@ -155,7 +155,8 @@ static const struct ir *string_matches(struct context *cx, struct string string,
 
     size_t stars = 0;
     for (size_t i = 0; i < glob->count; i++)
-        stars += glob->items[i].is_star;
+        if (glob->items[i].is_star)
+            stars++;
     uint64_t room = room_outside_memory(string);
     if (stars > MOST_STARS_OUTSIDE_MEMORY || !room || room > LONGEST_OUTSIDE_MEMORY)
         return ir_unavailable(cx->arena, "unsupported: this glob on text that is not in memory");

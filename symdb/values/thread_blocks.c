@@ -126,7 +126,7 @@ static const struct ir *has_seen_load(struct context *cx, const struct ir *numbe
 
     const struct ir *link_map = ir_word_at(arena, entry, SLOTINFO_HEADER + SLOTINFO_LINK_MAP);
     const struct ir *bias = ir_word_at(arena, link_map, 0);
-    const struct ir *is_own = ir_and(arena, ir_unary(arena, IR_KNOWN, bias),
+    const struct ir *is_own = ir_and(arena, ir_known(arena, bias),
                                      ir_binary(arena, FETCH_EQ, bias, ir_cell(arena, FETCH_BIAS)));
 
     const struct ir *loaded_in = ir_word_at(arena, entry, SLOTINFO_HEADER);

@@ -281,7 +281,7 @@ static const struct ir *distance_by_landmark(struct context *cx, const struct li
 
     /* In another build, nothing may be mapped where this one has its mark. */
     const struct ir *mark = ir_with(arena, FETCH_ADD, bias, library->mark_address);
-    const struct ir *is_mapped = ir_unary(arena, IR_KNOWN, load_word(arena, mark));
+    const struct ir *is_mapped = ir_known(arena, load_word(arena, mark));
     const struct ir *is_same = ir_and(arena, is_mapped, code_is(cx, mark, library->mark));
     return ir_select(arena, is_same, known_distance(arena, library->accessor, bias), otherwise);
 }
