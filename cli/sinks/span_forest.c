@@ -68,14 +68,11 @@ static void release(struct span_forest *forest, struct release_limits limits)
     struct table old = forest->tasks;
     forest->tasks = (struct table){0};
 
-    for (size_t i = 0; i < old.room; i++) {
-        root_list *roots = old.entries[i].value.pointer;
-        if (!roots)
-            continue;
-
+    table_each (entry, &old) {
+        root_list *roots = entry->value.pointer;
         release_roots(forest, roots, limits);
         if (roots->count) {
-            table_slot(&forest->tasks, old.entries[i].key)->pointer = roots;
+            table_slot(&forest->tasks, entry->key)->pointer = roots;
         } else {
             free(roots->at);
             free(roots);

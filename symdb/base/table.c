@@ -32,12 +32,16 @@ void table_prefetch(const struct table *table, uint64_t key)
         __builtin_prefetch(&table->entries[first_position(table, key)]);
 }
 
-/* The key's entry, or the empty one where it belongs. */
+/* The key's entry, or the empty one where it belongs. An empty entry has the key 0, so that key
+ * itself has an entry after all the others. */
 static struct table_entry *find_entry(const struct table *table, uint64_t key)
 {
+    if (!key)
+        return &table->entries[table->room];
+
     for (size_t i = first_position(table, key);; i++) {
         struct table_entry *entry = &table->entries[i & (table->room - 1)];
-        if (!entry->value.number || entry->key == key)
+        if (!entry->key || entry->key == key)
             return entry;
     }
 }
@@ -51,12 +55,14 @@ static void resize(struct table *table, size_t room)
 {
     struct table old = *table;
     table->room = room;
-    table->entries = must_calloc(room, sizeof(*table->entries));
+    table->entries = must_calloc(room + 1, sizeof(*table->entries));
     prefer_huge_pages(table->entries, room * sizeof(*table->entries));
 
-    for (size_t i = 0; i < old.room; i++)
-        if (old.entries[i].value.number)
-            *find_entry(table, old.entries[i].key) = old.entries[i];
+    table->count = 0;
+    table_each (entry, &old) {
+        *find_entry(table, entry->key) = *entry;
+        table->count++;
+    }
     free(old.entries);
 }
 
@@ -81,8 +87,8 @@ union table_value *table_slot(struct table *table, uint64_t key)
         table_reserve(table, table->count);
 
     struct table_entry *entry = find_entry(table, key);
-    if (!entry->value.number)
-        table->count++;
+    bool is_new = !entry->key && !entry->value.number;
+    table->count += is_new;
     entry->key = key;
     return &entry->value;
 }

@@ -32,12 +32,13 @@ struct table {
         uint64_t key;
         union table_value value;
     } * entries;
-    size_t count, room;
+    size_t count; /* may include keys whose value is zero, until the table grows */
+    size_t room;
 };
 
 union table_value table_get(const struct table *table, uint64_t key);
-/* The key's value, zero if it is new. Valid until the next call; the caller must make it
- * non-zero. */
+/* The key's value, zero if it is new. Valid until the next call. Setting it to zero makes the key
+ * absent. */
 union table_value *table_slot(struct table *table, uint64_t key);
 /* Makes room for so many keys in all, so that the table need not grow step by step. */
 void table_reserve(struct table *table, size_t count);
@@ -48,7 +49,7 @@ void table_deinit(struct table *table);
 /* In no particular order. The loop's body may not add keys to the table. */
 #define table_each(entry, table)                                                                   \
     for (const struct table_entry *entry = (table)->entries;                                       \
-         entry && entry < (table)->entries + (table)->room; entry++)                               \
+         entry && entry <= (table)->entries + (table)->room; entry++)                              \
         if (entry->value.number)
 
 /* Keeps one copy of each string, and numbers them from 0 in order of arrival. */

@@ -13,7 +13,7 @@ struct mover {
     struct planner *planner;
     struct arena trees;       /* for the group in hand */
     unsigned lowest_cell;     /* that a stand-in's program may use */
-    struct table trap_counts; /* 1 + the groups that trap at an instruction, by trap_key */
+    struct table trap_counts; /* of the groups that trap at an instruction, by trap_key */
 };
 
 /* No address reaches the top 16 bits, so those have the file. */
@@ -26,16 +26,13 @@ static uint64_t trap_key(const struct group *group, const struct insn *insn)
 static uint64_t traps_at(const struct mover *mover, const struct group *group,
                          const struct insn *insn)
 {
-    uint64_t stored = table_get(&mover->trap_counts, trap_key(group, insn)).number;
-    return stored ? stored - 1 : 0;
+    return table_get(&mover->trap_counts, trap_key(group, insn)).number;
 }
 
-/* A value of 0 would empty the table's entry, and hide the keys that have collided with it. */
 static void count_traps(struct mover *mover, const struct group *group, const struct insn *insn,
                         int change)
 {
-    uint64_t count = traps_at(mover, group, insn) + (uint64_t)change;
-    table_slot(&mover->trap_counts, trap_key(group, insn))->number = 1 + count;
+    table_slot(&mover->trap_counts, trap_key(group, insn))->number += (uint64_t)change;
 }
 
 /* A saved plan may meet a stripped copy. Without unwind information, that can prove no more than a
