@@ -10,6 +10,7 @@
 #include "symdb/base/parallel.h"
 #include "symdb/base/path.h"
 #include "symdb/base/text.h"
+#include "symdb/files/bus_guard.h"
 #include "symdb/files/cache.h"
 #include "symdb/files/inputs.h"
 

@@ -1,11 +1,10 @@
 /* Mapped files, and surviving their being cut short.
  *
- * Reading a page that a file has lost raises SIGBUS. While a *guard* is up, a handler puts zeros in
- * place of the lost pages and marks the mapping. The reader, be it ours, libelf or libdw, goes on
- * as it would in a damaged file. So before a result is used or kept, ask mapped_find_cut. */
+ * Reading a page that a file has lost raises SIGBUS. While a guard is up (bus_guard.h), a handler
+ * puts zeros in place of the lost pages and marks the mapping. The reader, be it ours, libelf or
+ * libdw, goes on as it would in a damaged file. So before a result is used or kept, ask
+ * mapped_find_cut. */
 #pragma once
-
-#include <signal.h>
 
 #include "symdb/base/cursor.h"
 
@@ -29,12 +28,6 @@ const char *mapped_find_cut(const void *owner);
 /* Whether a guard has put zeros into one of them. This reads from none. */
 bool mapped_has_faulted(const void *owner);
 
-struct bus_guard {
-    bool was_blocked; /* SIGBUS, in this thread */
-};
-
-/* Guards this thread and those that it starts. Guards may nest. A SIGBUS that is not from one of
- * these mappings goes to the action that the process had, which the last guard to end puts back. */
-struct bus_guard bus_guard_begin(void);
-void bus_guard_end(const struct bus_guard *guard);
-#define AUTO_BUS_GUARD __attribute__((cleanup(bus_guard_end), unused))
+/* For the handler of SIGBUS: replaces all from the address to the end of its mapping, and marks
+ * that. False if the address is in none of these mappings. */
+bool mapped_put_zeros_at(uintptr_t address);

@@ -1,8 +1,8 @@
 /* The functions of symdb.h that read files. Each does so under a guard against SIGBUS (see
- * files/mapped.h). A question starts only if the files are still as they were. */
+ * files/bus_guard.h). A question starts only if the files are still as they were. */
 #include "symdb/compile/planner.h"
+#include "symdb/files/bus_guard.h"
 #include "symdb/files/changes.h"
-#include "symdb/files/mapped.h"
 #include "symdb/plan/file.h"
 #include "symdb/query/query.h"
 #include "symdb/query/results.h"
