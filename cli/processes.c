@@ -4,8 +4,6 @@
 #include "symdb/base/table.h"
 #include "symdb/query/handle.h"
 
-static const char PROCESS_PREFIX[] = "pid:";
-
 struct symdb_error *add_pids(struct invocation *in, struct option_value value)
 {
     /* pidof puts spaces between its ids, and pgrep new lines. */

@@ -5,8 +5,6 @@
 #include "symdb/sites/targets.h"
 #include "symdb/values/user_views.h"
 
-static const char PROCESS_PREFIX[] = "pid:";
-
 void handle_look_in_process(struct symdb *db, pid_t pid)
 {
     targets_look_in_process(db, pid);

@@ -4,6 +4,10 @@
 #include "symdb/dwarf/names.h"
 #include "symdb/index/module.h"
 
+enum {
+    MOST_TYPEDEFS = 16 /* that are followed in a row: damaged DWARF may have a cycle of them */
+};
+
 enum type_kind {
     TYPE_UNKNOWN,
     TYPE_VOID,

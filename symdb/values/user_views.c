@@ -4,7 +4,6 @@
 #include "symdb/values/type_lookup.h"
 
 enum {
-    MOST_TYPEDEFS = 16,
     DEEPEST_VIEWS = 4, /* that are evaluated within one another */
 };
 

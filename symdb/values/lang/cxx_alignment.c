@@ -4,7 +4,6 @@
 
 enum {
     MOST_VISITS = 1024, /* damage can make a type contain itself */
-    MOST_TYPEDEFS = 16,
     LARGEST_ALIGNMENT = 1 << 28,
     FIRST_DWARF_WITH_ALIGNMENT = 5, /* before it, -gstrict-dwarf leaves DW_AT_alignment out */
 };

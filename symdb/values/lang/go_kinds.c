@@ -1,9 +1,5 @@
 #include "symdb/values/lang/go_kinds.h"
 
-enum {
-    MOST_TYPEDEFS = 8 /* broken DWARF may have a cycle of them */
-};
-
 struct die go_kind_entry(const struct type *type)
 {
     struct die die = type->declared;

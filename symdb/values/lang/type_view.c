@@ -3,10 +3,6 @@
 #include "symdb/values/errno_names.h"
 #include "symdb/values/user_views.h"
 
-enum {
-    MOST_TYPEDEFS = 16 /* broken DWARF may have a cycle of them */
-};
-
 /* The linker defines these at the two ends of the section that TYPE_VIEWER fills. */
 extern const struct type_viewer *const __start_symdb_type_viewers[]
     __attribute__((visibility("hidden")));

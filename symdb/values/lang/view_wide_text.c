@@ -1,10 +1,6 @@
 /* Pointers to wchar_t, char16_t and char32_t, and arrays of them, in C and C++. */
 #include "symdb/values/lang/type_view.h"
 
-enum {
-    MOST_TYPEDEFS = 16
-};
-
 /* In C these are typedefs of integers. */
 static bool is_wide_character(const struct type *type)
 {
