@@ -182,6 +182,17 @@ static struct point absolute_lines(const struct point *point, const struct insta
     return absolute;
 }
 
+/* A line above the function was most likely counted from the function's start, as perf does. */
+static void hint_relative_line(const struct point *point, const struct instance *instance,
+                               struct symdb_error *error)
+{
+    uint32_t heading = heading_of(instance).line;
+    bool is_one_line = point->kind == POINT_LINES && point->first_line == point->last_line;
+    if (is_one_line && point->first_line < heading)
+        error_hint(error, "%s starts at line %u; to count from there, write %s:+%u", point->name,
+                   heading, point->subject, point->first_line);
+}
+
 /* For a point that has no site: uses the next line that has code if that is allowed, or fails. */
 static struct symdb_error *nearest_function_line_sites(struct module *module,
                                                        const struct point *point,
@@ -192,9 +203,11 @@ static struct symdb_error *nearest_function_line_sites(struct module *module,
     if (!file)
         return no_line_information(module, point);
 
-    struct point lines = absolute_lines(point, &instances->at[instances->count - 1]);
+    const struct instance *last = &instances->at[instances->count - 1];
+    struct point lines = absolute_lines(point, last);
     uint32_t next_line;
     struct symdb_error *error = explain_empty_lines(module, &lines, file, &next_line);
+    hint_relative_line(point, last, error);
     if (!next_line || !may_use_nearest(module, point))
         return error;
 

@@ -38,6 +38,7 @@ def small_program(tmp_path):
 @pytest.mark.parametrize("probe, saying", [
     ("small.c:5", ["small.c:5 has no code", "nearest lines: 4", " 6"]),
     ("small.c:99", ["small.c:99 has no code", "nearest line: 8"]),
+    ("main@small.c:1", ["main starts at line 8", "write main@small.c:+1"]),
     ("other.c:4", ["no source file 'other.c'", "symtap files"]),
     ("mesure", ["no function 'mesure'", "did you mean 'measure'"]),
     ("zzz*", ["no function 'zzz*'", "symtap funcs"]),
