@@ -4,6 +4,7 @@
 
 #include "cli/console.h"
 #include "cli/print/colors.h"
+#include "symdb/base/target_names.h"
 
 /* A longer cell pushes its own row out, not its whole column. */
 enum {
@@ -19,7 +20,7 @@ struct listing listing_for(const struct invocation *in)
     const char *target = word_at(in, 0);
     return (struct listing){.is_json = in->json,
                             .uses_color = wants_color(in, STDOUT_FILENO),
-                            .has_several_files = target && starts_with(target, "pid:")};
+                            .has_several_files = target && starts_with(target, PROCESS_PREFIX)};
 }
 
 /* Padding is put off until more text follows, so that no line ends in spaces. */

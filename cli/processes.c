@@ -2,6 +2,7 @@
 
 #include "attach/cgroups.h"
 #include "symdb/base/table.h"
+#include "symdb/base/target_names.h"
 #include "symdb/query/handle.h"
 
 struct symdb_error *add_pids(struct invocation *in, struct option_value value)

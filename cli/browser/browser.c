@@ -9,6 +9,7 @@
 #include "cli/browser/paint.h"
 #include "cli/browser/terminal.h"
 #include "cli/console.h"
+#include "symdb/base/target_names.h"
 
 enum {
     /* Most answers come sooner, and then the screen changes once and not twice. */
@@ -113,7 +114,7 @@ static void print_outcome(const struct browser *browser)
 
 struct symdb_error *browse(struct invocation *in, const char *target)
 {
-    bool is_process = starts_with(target, "pid:") && in->run.pids.count;
+    bool is_process = starts_with(target, PROCESS_PREFIX) && in->run.pids.count;
     AUTO_FREE char *link = is_process ? must_format("/proc/%d/exe", in->run.pids.at[0]) : NULL;
     AUTO_FREE char *executable = link ? realpath(link, NULL) : NULL;
     struct browser browser = {

@@ -10,6 +10,7 @@
 #include "cli/browser/catalog.h"
 #include "cli/browser/code_pages.h"
 #include "cli/browser/terminal.h"
+#include "symdb/base/target_names.h"
 #include "symdb/query/handle.h"
 
 /* A process has many binaries, and a name is to mean only the one that is on the screen. */
@@ -101,7 +102,7 @@ static struct symdb_error *open_target(struct worker *worker, const char *target
 
 static struct symdb *handle_of(struct worker *worker, const char *path)
 {
-    if (!starts_with(worker->target, "pid:"))
+    if (!starts_with(worker->target, PROCESS_PREFIX))
         return worker->db;
     vec_each (binary, &worker->binaries)
         if (equal(binary->path, path))

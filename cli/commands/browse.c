@@ -4,6 +4,7 @@
 #include "cli/commands/commands.h"
 #include "cli/overhead_option.h"
 #include "cli/processes.h"
+#include "symdb/base/target_names.h"
 
 static struct symdb_error *check_has_terminal(const char *target)
 {
@@ -35,8 +36,8 @@ static struct symdb_error *run(struct invocation *in)
     if (in->run.most_overhead < 1)
         TRY(choose_max_overhead(in));
 
-    AUTO_FREE char *target =
-        in->words.count ? must_strdup(word_at(in, 0)) : must_format("pid:%d", in->run.pids.at[0]);
+    AUTO_FREE char *target = in->words.count ? must_strdup(word_at(in, 0))
+                                             : must_format(PROCESS_PREFIX "%d", in->run.pids.at[0]);
     TRY(check_has_terminal(target));
     return browse(in, target);
 }

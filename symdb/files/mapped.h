@@ -28,6 +28,6 @@ const char *mapped_find_cut(const void *owner);
 /* Whether a guard has put zeros into one of them. This reads from none. */
 bool mapped_has_faulted(const void *owner);
 
-/* For the handler of SIGBUS: replaces all from the address to the end of its mapping, and marks
- * that. False if the address is in none of these mappings. */
+/* For the handler of SIGBUS. Maps zeros from the address to the end of its mapping, and marks the
+ * mapping as cut. False if the address is in none of these mappings. */
 bool mapped_put_zeros_at(uintptr_t address);

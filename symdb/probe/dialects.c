@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "symdb/base/target_names.h"
 #include "symdb/base/text.h"
 
 enum {
@@ -71,7 +72,7 @@ static const char *stap_target(struct arena *arena, const char *argument)
 {
     size_t length = strlen(argument);
     if (strspn(argument, "0123456789") == length && length <= LONGEST_PID)
-        return arena_format(arena, "pid:%s", argument);
+        return arena_format(arena, PROCESS_PREFIX "%s", argument);
     if (strspn(argument, "0123456789abcdefABCDEF") == length && length >= SHORTEST_BUILD_ID)
         return arena_format(arena, "buildid:%s", argument);
     return argument;

@@ -1,5 +1,6 @@
 #include "symdb/probe/wprof.h"
 
+#include "symdb/base/target_names.h"
 #include "symdb/probe/lexing.h"
 #include "symdb/probe/wprof_arguments.h"
 
@@ -219,7 +220,8 @@ static void parse_settings(struct definition *d)
 /* An end without a file has that of the other, or else all files of the process. */
 static void choose_files(struct arena *arena, struct probe *probe, struct point *until)
 {
-    const char *of_process = probe->pid > 0 ? arena_format(arena, "pid:%d", probe->pid) : NULL;
+    const char *of_process =
+        probe->pid > 0 ? arena_format(arena, PROCESS_PREFIX "%d", probe->pid) : NULL;
     probe->point.target = probe->point.target ?: of_process;
     if (until)
         until->target = until->target ?: probe->point.target;

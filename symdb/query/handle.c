@@ -1,5 +1,6 @@
 #include "symdb/query/handle.h"
 
+#include "symdb/base/target_names.h"
 #include "symdb/files/cache.h"
 #include "symdb/files/inputs.h"
 #include "symdb/sites/targets.h"

@@ -6,9 +6,6 @@
 
 #include "symdb/base/error.h"
 
-/* Starts a target that names a process, as in "pid:4711". */
-#define PROCESS_PREFIX "pid:"
-
 /* Names of targets then mean the files that this process maps. If no target is added, points are
  * looked for in its executable, and then in its libraries. Each call adds a process. */
 void handle_look_in_process(struct symdb *db, pid_t pid);

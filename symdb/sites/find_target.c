@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "symdb/base/path.h"
+#include "symdb/base/target_names.h"
 #include "symdb/files/debuginfod.h"
 #include "symdb/files/locate.h"
 #include "symdb/files/process.h"
@@ -250,7 +251,7 @@ static struct symdb_error *add_by_build_id(struct symdb *db, const char *typed, 
 static struct symdb_error *add_by_pid(struct symdb *db, const char *name, module_list *list)
 {
     uint64_t pid;
-    if (!parse_number(name + strlen("pid:"), &pid) || !pid || pid > INT32_MAX)
+    if (!parse_number(name + strlen(PROCESS_PREFIX), &pid) || !pid || pid > INT32_MAX)
         return error_new(SYMDB_USAGE, "'%s' names no process: write pid:N", name);
     return add_mapped(db, (pid_t)pid, NULL, list, list);
 }
@@ -264,7 +265,7 @@ struct symdb_error *find_target(struct symdb *db, const char *name, module_list 
 {
     if (starts_with(name, "buildid:"))
         return add_by_build_id(db, name + strlen("buildid:"), list);
-    if (starts_with(name, "pid:"))
+    if (starts_with(name, PROCESS_PREFIX))
         return add_by_pid(db, name, list);
 
     /* What the process or command itself loads comes before other files of that name. */
@@ -306,7 +307,8 @@ static struct symdb_error *add_libraries(struct symdb *db, const char *program, 
 {
     AUTO_VEC module_list programs = {0};
     uint64_t pid;
-    if (program && starts_with(program, "pid:") && parse_number(program + strlen("pid:"), &pid))
+    if (program && starts_with(program, PROCESS_PREFIX) &&
+        parse_number(program + strlen(PROCESS_PREFIX), &pid))
         return add_mapped(db, (pid_t)pid, NULL, &programs, list);
     if (db->processes.count)
         return add_mapped_by_any(db, NULL, &programs, list);

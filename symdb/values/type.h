@@ -5,7 +5,8 @@
 #include "symdb/index/module.h"
 
 enum {
-    MOST_TYPEDEFS = 16 /* that are followed in a row: damaged DWARF may have a cycle of them */
+    /* The longest chain of typedefs that is followed. Damaged DWARF may have a cycle. */
+    MOST_TYPEDEFS = 16
 };
 
 enum type_kind {
