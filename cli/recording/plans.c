@@ -77,9 +77,8 @@ static bool is_sound_site(const struct plan *plan, const struct plan_site *site)
     if (site->first_op || site->op_count)
         return false;
 
-    bool has_file = site->file < plan->files.count || site->flags & SITE_WATCHES;
-    if (!has_file || site->probe >= plan->probes.count || site->call > plan->calls.count ||
-        site->slots >= FETCH_SLOT_STACK)
+    if (site->file >= plan->files.count || site->probe >= plan->probes.count ||
+        site->call > plan->calls.count || site->slots >= FETCH_SLOT_STACK)
         return false;
     if ((uint64_t)site->first_value + site->value_count > plan->fields.count ||
         (uint64_t)site->first_caller + site->caller_count > plan->callers.count)

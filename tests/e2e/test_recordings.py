@@ -2,6 +2,7 @@
 import datetime
 import json
 import os
+import re
 import shutil
 import struct
 import subprocess
@@ -204,6 +205,24 @@ def test_cuts_and_damage(tmp_path):
     for at in (13, 40, *range(ends[4], ends[4] + 7), ends[-1] - 1, len(content) - 1):
         path.write_bytes(content[:at] + bytes([content[at] ^ 4]) + content[at + 1:])
         assert "is damaged at byte" in report(path, status=1).err
+
+
+def test_a_watchpoint_in_a_file_that_the_plan_lacks_is_damage(tmp_path):
+    path = tmp_path / "rec"
+    record(path, "watch:total")
+    content = bytearray(path.read_bytes())
+    ends = [end for end, _ in entries(content)]
+
+    # The table of sites: a count of 1, file 0, probe 0, and three bytes of flags that have 32768.
+    [site] = re.finditer(rb"\x01\0\0[\x80-\xff]{2}\x02", content[:ends[1]])
+    content[site.start() + 1] = 1
+
+    checksum = 0
+    for start, end in zip([12, *ends], ends):
+        checksum = zlib.crc32(content[start:end - 4], checksum)
+        content[end - 4:end] = struct.pack("<I", checksum)
+    path.write_bytes(content)
+    assert "a site is out of bounds" in report(path, status=1).err
 
 
 def test_other_files_get_clear_errors(tmp_path):
