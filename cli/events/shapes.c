@@ -206,7 +206,7 @@ static void decode_outcome(struct decoding *decoding, const struct walk *walk, u
         text_format(&flaw, "its length is %" PRIu64 ", but it has more elements", length);
     }
 
-    value->flaw = flaw.length ? keep_text(decoding, &flaw) : NULL;
+    value->flaw = flaw.at ? keep_text(decoding, &flaw) : NULL;
     value->is_cut = value->flaw || !(is_complete || has_all);
 }
 
