@@ -76,14 +76,19 @@ static bool is_no_assignment(const struct claim *claim, const struct insn *write
     return whole.kind == PLACE_PIECES && !insn_reads(claim->cx->site->subprogram, writer, number);
 }
 
+/* Whether DWARF puts a parameter in the memory that a register points to. */
+static bool is_parameter_by_address(const struct claim *claim)
+{
+    return die_tag(claim->variable) == DW_TAG_formal_parameter &&
+           claim->whole.kind == PLACE_MEMORY && claim->whole.ir->kind == IR_CELL;
+}
+
 /* gcc gives a parameter that ms_abi passes by address one register from the entry on, though only
  * the prologue loads it. */
 static bool is_never_passed(const struct claim *claim, unsigned number)
 {
     struct register_list arguments = claim->cx->module->arch->arguments;
-    return die_tag(claim->variable) == DW_TAG_formal_parameter &&
-           claim->whole.kind == PLACE_MEMORY && claim->whole.ir->kind == IR_CELL &&
-           !memchr(arguments.at, (int)number, arguments.count);
+    return is_parameter_by_address(claim) && !memchr(arguments.at, (int)number, arguments.count);
 }
 
 /* gcc may leave a struct parameter in the register that it came in, whatever is written there. */
@@ -200,23 +205,26 @@ static struct place checked_part(const struct claim *claim, struct place part)
  * reference. It names the register that the address came in, throughout the function. */
 static bool has_lost_address(const struct claim *claim)
 {
-    const struct site *site = claim->cx->site;
-    struct place whole = claim->whole;
-    if (die_tag(claim->variable) != DW_TAG_formal_parameter || whole.kind != PLACE_MEMORY ||
-        whole.ir->kind != IR_CELL)
+    if (!is_parameter_by_address(claim))
         return false;
 
     const struct arch *arch = claim->cx->module->arch;
-    unsigned number = (unsigned)whole.ir->value;
+    unsigned number = (unsigned)claim->whole.ir->value;
     if (number >= arch->program_counter || number == arch->stack_pointer ||
         registers_include(arch->callee_saved, number))
         return false;
 
+    const struct site *site = claim->cx->site;
     AUTO_VEC insn_refs writers = {0};
-    bool is_lost = !register_producers(site->subprogram, site->insn, number, &writers);
-    vec_each (writer, &writers)
-        is_lost |= *writer || is_never_passed(claim, number);
-    return is_lost;
+    if (!register_producers(site->subprogram, site->insn, number, &writers))
+        return true;
+
+    vec_each (writer, &writers) {
+        bool is_from_entry = !*writer;
+        if (!is_from_entry || is_never_passed(claim, number))
+            return true;
+    }
+    return false;
 }
 
 struct place without_stale_registers(struct context *cx, struct die variable, struct place place)
