@@ -206,6 +206,7 @@ static void decode_outcome(struct decoding *decoding, const struct walk *walk, u
         text_format(&flaw, "its length is %" PRIu64 ", but it has more elements", length);
     }
 
+    /* A crafted plan may give an empty reason, whose buffer must be handed over too. */
     value->flaw = flaw.at ? keep_text(decoding, &flaw) : NULL;
     value->is_cut = value->flaw || !(is_complete || has_all);
 }

@@ -32,8 +32,7 @@ void table_prefetch(const struct table *table, uint64_t key)
         __builtin_prefetch(&table->entries[first_position(table, key)]);
 }
 
-/* The key's entry, or the empty one where it belongs. An empty entry has the key 0, so that key
- * itself has an entry after all the others. */
+/* The key's entry, or the empty one where it belongs. */
 static struct table_entry *find_entry(const struct table *table, uint64_t key)
 {
     if (!key)
@@ -88,7 +87,8 @@ union table_value *table_slot(struct table *table, uint64_t key)
 
     struct table_entry *entry = find_entry(table, key);
     bool is_new = !entry->key && !entry->value.number;
-    table->count += is_new;
+    if (is_new)
+        table->count++;
     entry->key = key;
     return &entry->value;
 }

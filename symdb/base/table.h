@@ -26,7 +26,8 @@ union table_value {
     void *pointer;
 };
 
-/* From 64-bit keys to values. */
+/* From 64-bit keys to values, with linear probing. An entry is empty if its key is 0. So that 0 can
+ * be a key too, it has an extra entry of its own, entries[room]. */
 struct table {
     struct table_entry {
         uint64_t key;
