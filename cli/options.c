@@ -314,7 +314,7 @@ const struct option_info OPTIONS[] = {
      .value = "N",
      .most = 1 << 24,
      .group = OPTIONS_TRACE,
-     .help = "room for a summary's rows, and for open spans with a key",
+     .help = "room for a summary's rows (default: sites + 16384) and open keyed spans",
      SETS_NUMBER(run.records.most_keys)},
     {.name = "buffer",
      .value = "MIB",
