@@ -2,7 +2,6 @@
 #pragma once
 
 #include <sys/types.h>
-#include <time.h>
 
 #include "attach/uprobe.h"
 #include "symdb/base/error.h"
@@ -47,4 +46,3 @@ const char *missing_capabilities(void);
 /* The inode of this process's pid namespace, or 0 if it is the initial one. */
 uint32_t own_pid_namespace(void);
 void raise_descriptor_limit(void);
-uint64_t clock_nanoseconds(clockid_t clock);

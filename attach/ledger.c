@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "attach/kernel.h"
+#include "symdb/base/time_units.h"
 
 /* After so long, what a group has cost counts for about a third. */
 static const double MEMORY_NS = 1e9;

@@ -9,6 +9,7 @@
 
 #include "attach/kernel.h"
 #include "attach/procfs.h"
+#include "symdb/base/time_units.h"
 
 enum {
     BUFFER_PAGES = 128,

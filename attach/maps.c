@@ -3,6 +3,7 @@
 #include "attach/history.h"
 #include "attach/kernel.h"
 #include "attach/mapping_events.h"
+#include "symdb/base/time_units.h"
 
 enum {
     MOST_ANCESTORS = 64

@@ -6,6 +6,7 @@
 #include "attach/coverage.h"
 #include "attach/kernel.h"
 #include "symdb/base/text.h"
+#include "symdb/base/time_units.h"
 
 enum {
     LOOK_NS = 20000000 /* between two looks at the processes */

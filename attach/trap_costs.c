@@ -8,6 +8,7 @@
 
 #include "attach/debug_registers.h"
 #include "attach/kernel.h"
+#include "symdb/base/time_units.h"
 
 enum {
     BATCHES = 7,

@@ -5,6 +5,7 @@
 
 #include "attach/kernel.h"
 #include "cli/print/colors.h"
+#include "symdb/base/time_units.h"
 
 enum {
     QUIET_MS = 150, /* quick work shows no progress at all */

@@ -4,6 +4,7 @@
 
 #include "attach/kernel.h"
 #include "cli/browser/state.h"
+#include "symdb/base/time_units.h"
 
 /* An Esc that comes this long after a key that is still held is from someone who has given up. */
 static const uint64_t PATIENCE_NS = 500000000;

@@ -6,6 +6,7 @@
 #include "attach/kernel.h"
 #include "cli/console.h"
 #include "cli/session/totals.h"
+#include "symdb/base/time_units.h"
 #include "symdb/query/first_value.h"
 
 enum {

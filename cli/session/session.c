@@ -15,6 +15,7 @@
 #include "cli/session/totals.h"
 #include "cli/session/writer.h"
 #include "cli/sinks/output.h"
+#include "symdb/base/time_units.h"
 #include "symdb/query/unwind.h"
 
 enum {

@@ -10,9 +10,9 @@ enum {
     NS_PER_SECOND = 1000000000,
 };
 
-static inline int64_t nanoseconds_on(clockid_t clock)
+static inline uint64_t clock_nanoseconds(clockid_t clock)
 {
     struct timespec now;
     clock_gettime(clock, &now);
-    return now.tv_sec * (int64_t)NS_PER_SECOND + now.tv_nsec;
+    return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
 }

@@ -155,7 +155,7 @@ bool cache_load(struct env *env, const char *name, struct cached *entry)
 
 static uint64_t processor_time(void)
 {
-    return (uint64_t)nanoseconds_on(CLOCK_PROCESS_CPUTIME_ID);
+    return clock_nanoseconds(CLOCK_PROCESS_CPUTIME_ID);
 }
 
 bool cache_load_or_claim(struct env *env, const char *name, const char *task, struct cached *entry)

@@ -43,13 +43,16 @@ enum outcome {
 
 static int64_t cpu_time_of_other_threads(void)
 {
-    return nanoseconds_on(CLOCK_PROCESS_CPUTIME_ID) - nanoseconds_on(CLOCK_THREAD_CPUTIME_ID);
+    int64_t of_process = (int64_t)clock_nanoseconds(CLOCK_PROCESS_CPUTIME_ID);
+    int64_t of_this_thread = (int64_t)clock_nanoseconds(CLOCK_THREAD_CPUTIME_ID);
+    return of_process - of_this_thread;
 }
 
 /* False once the heartbeat is to stop. */
 static bool sleep_until_next_beat(struct cache_lock *lock)
 {
-    int64_t due = nanoseconds_on(CLOCK_MONOTONIC) + HEARTBEAT_MS * (int64_t)NS_PER_MILLISECOND;
+    int64_t now = (int64_t)clock_nanoseconds(CLOCK_MONOTONIC);
+    int64_t due = now + HEARTBEAT_MS * (int64_t)NS_PER_MILLISECOND;
     struct timespec until = {.tv_sec = due / NS_PER_SECOND, .tv_nsec = due % NS_PER_SECOND};
     return sem_clockwait(&lock->must_stop, CLOCK_MONOTONIC, &until) != 0;
 }
